@@ -1,0 +1,14 @@
+"""Bounds on input, each far above real use. docs/limits.md lists them for users."""
+
+INPUT_BYTES = 128 * 2**20
+YAML_BYTES = 8 * 2**20
+CODE_BYTES = 4 * 2**20
+DUMP_LINES = 2_000_000
+LINE_LENGTH = 65_536
+TYPE_DEPTH = 32
+REPEATED_DEFAULT = 1024
+YAML_DEPTH = 64
+YAML_NODES = 1_000_000
+MACRO_TOKENS = 500_000
+EVALUATION_STEPS = 500_000
+RIVAL_OVERLOADS = 64

@@ -1,0 +1,1 @@
+"""The schema language: grammar, model, printer and subtyping. Knows nothing of inputs."""
