@@ -18,7 +18,11 @@ if TYPE_CHECKING:
 _SCALARS = frozenset({"int", "float", "complex", "bool", "str", "Scalar", "SymFloat", OPTIONAL})
 _NULLABLE = frozenset({"Tensor", "Generator", "Quantizer"})
 _LIST_ELEMENTS = frozenset({"int", "float", "complex", "bool"})
-_KEYWORDS = {"None": Default("none"), "True": Default("bool", True), "False": Default("bool", False)}
+_KEYWORDS = {
+    "None": Default("none"),
+    "True": Default("bool", True),
+    "False": Default("bool", False),
+}
 _UNESCAPED = {letter: character for character, letter in ESCAPES.items()}
 _SLIPS = frozenset({"true", "false", "none", "null", "nullptr", "nullopt", *DTYPES})
 

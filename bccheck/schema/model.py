@@ -63,7 +63,9 @@ class Alias(NamedTuple):
 
 
 # `repeated` is a list of unknown length: the printer writes `int[] x=[3, 3]` as `int[] x=3`.
-DefaultKind = Literal["none", "bool", "int", "float", "complex", "str", "device", "list", "repeated"]
+DefaultKind = Literal[
+    "none", "bool", "int", "float", "complex", "str", "device", "list", "repeated"
+]
 
 
 class Default(NamedTuple):

@@ -54,19 +54,20 @@ def parse_whole(text: str, dialect: Dialect = Dialect.ANY) -> Schema:
     return Builder(dialect).schema(tree)
 
 
-def doubtful(texts: Iterable[str]) -> Iterator[str]:
-    """The texts that may not parse, found without building a schema for any of them."""
+def doubtful(texts: Iterable[str]) -> Iterator[int]:
+    """The indices of the texts that may not parse, found without building any schema."""
     known: set[str] = set()
-    for text in texts:
+    for index, text in enumerate(texts):
         head, _, signature = text.partition("(")
         if signature not in known:
-            arguments, _, returns = signature.rpartition(") -> ")
-            if "#" in signature or _returns(returns) is None or _items(arguments) is None:
-                yield text
+            arguments, arrow, returns = signature.rpartition(") -> ")
+            is_plain = arrow and "#" not in signature and len(text) <= limits.LINE_LENGTH
+            if not is_plain or _returns(returns) is None or _arguments(arguments) is None:
+                yield index
                 continue
             known.add(signature)
         if _head(head) is None:
-            yield text
+            yield index
 
 
 def _parse_in_pieces(text: str) -> Schema | None:

@@ -71,5 +71,3 @@ def is_subtype(narrow: Type, wide: Type) -> bool:
             map(is_subtype, narrow.members, wide.members)
         )
     return False
-
-

@@ -1,0 +1,40 @@
+"""For maintainers: `python -m bccheck.cli.add_release` bundles a release of PyTorch."""
+
+from __future__ import annotations
+
+import re
+
+import click
+
+from bccheck.errors import BccheckError
+from bccheck.inputs.loader import LIVE, Loader
+from bccheck.inputs.scanner import Scanner
+from bccheck.inputs.sides import canonical_lines, require_schemas
+from bccheck.releases import store
+from bccheck.sources.options import LiveOptions, SourceOptions
+
+
+@click.command()
+@click.option("--python", metavar="EXE", help="The Python that has the release installed.")
+@click.option("--store", "path", default=store.PATH, metavar="FILE", help="The file to add it to.")
+def add_release(python: str | None, path: str) -> None:
+    """Add the installed PyTorch to the bundled releases, or replace its release there."""
+    try:
+        snapshot = require_schemas(Loader(Scanner(SourceOptions()), LiveOptions(python)).load(LIVE))
+        assert snapshot.build is not None
+        version, lacks = snapshot.build.version, snapshot.build.lacks
+        release = re.match(r"\d+\.\d+", version)
+        if release is None or lacks:
+            lacking = f", built without {' or '.join(lacks)}" if lacks else ""
+            raise BccheckError(
+                f"this is PyTorch `{version}`{lacking}; install the official Linux x86-64 wheel"
+            )
+        lines = canonical_lines([snapshot])
+        store.add_release(release[0], f"official Linux x86-64 wheel, {version}", lines, path)
+    except BccheckError as error:
+        raise click.UsageError(str(error)) from None
+    click.echo(f"added torch@{release[0]}: {len(lines):,} schemas")
+
+
+if __name__ == "__main__":
+    add_release()

@@ -1,0 +1,166 @@
+"""Chooses the two sides of a check in git, from the options or else from the environment."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from bccheck.cli.options import Options
+from bccheck.errors import BccheckError
+from bccheck.trees.changes import Uncommitted
+from bccheck.trees.git import Repository
+
+_DEFAULT_BRANCHES = (
+    *(
+        f"{remote}/{name}"
+        for remote in ("upstream", "origin")
+        for name in ("HEAD", "main", "master")
+    ),
+    *("main", "master", "trunk", "develop"),
+)
+
+
+class Found(NamedTuple):
+    revision: str
+    source: str
+
+
+class Baseline(NamedTuple):
+    commit: str | None
+    """None before a first commit."""
+    head: str | Uncommitted
+    base_name: str
+    head_name: str | None
+    description: str
+
+
+def choose_baseline(repository: Repository, options: Options) -> Baseline:
+    env = os.environ
+    if options.head and options.staged:
+        raise BccheckError("--head and --staged both name the new side; give one")
+    head_name = options.head
+    found = Found(options.base, "--base") if options.base else None
+    if not found and env.get("PRE_COMMIT_FROM_REF") and env.get("PRE_COMMIT_TO_REF"):
+        found = Found(env["PRE_COMMIT_FROM_REF"], "pre-commit's range")
+        head_name = head_name or env["PRE_COMMIT_TO_REF"]
+    if not head_name and not repository.has_work_tree:
+        head_name = "HEAD"
+    tip = repository.commit(head_name) if head_name else repository.find("HEAD")
+    uncommitted = Uncommitted.INDEX if options.staged else Uncommitted.WORK_TREE
+    head = tip if head_name and tip else uncommitted
+    if tip is None and (not found or found.revision == "HEAD"):
+        return Baseline(None, head, "HEAD", None, "nothing, as there is no commit yet")
+    found = found or _from_environment(repository, env, options.staged)
+    is_tip = found.revision == "HEAD" and not head_name
+    base = tip if is_tip and tip else repository.commit(found.revision)
+    commit = repository.merge_base(base, tip, found.revision) if tip else base
+    what = found.revision if commit == base else f"the merge base with {found.revision}"
+    return Baseline(
+        commit, head, found.revision, head_name, f"{what} ({commit[:10]}), from {found.source}"
+    )
+
+
+def _from_environment(repository: Repository, env: Mapping[str, str], staged: bool) -> Found:
+    # git names the index for a hook that runs during a commit, and for no other.
+    if staged and "GIT_INDEX_FILE" in env:
+        return Found("HEAD", "the commit under way")
+    if found := _from_github(repository, env) or _from_gitlab(repository, env):
+        return found
+    if (
+        staged
+        and "PRE_COMMIT" in env
+        and repository.run("diff-index", "--cached", "--name-only", "HEAD", "--")
+    ):
+        return Found("HEAD", "pre-commit, as changes are staged")
+    if branch := _default_branch(repository, env):
+        return Found(branch, "the default branch")
+    if staged and "CI" not in env:
+        return Found("HEAD", "--staged, as there is no default branch")
+    fetch = "; this clone is shallow, so first run `git fetch --unshallow`" * repository.is_shallow
+    raise BccheckError(f"found no base to compare against; name one, as in `--base main`{fetch}")
+
+
+def _default_branch(repository: Repository, env: Mapping[str, str]) -> str | None:
+    named = env.get("CI_DEFAULT_BRANCH") or _field(_event(env), "repository", "default_branch")
+    if named:  # If CI names it, a clone without it is an error, and no other branch will do.
+        return _remote_or_local(repository, named)
+    listed = repository.run(
+        "for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads", "refs/remotes"
+    )
+    branches = set(os.fsdecode(listed).split("\n"))
+    return next((branch for branch in _DEFAULT_BRANCHES if branch in branches), None)
+
+
+def _remote_or_local(repository: Repository, branch: str) -> str:
+    remote = f"origin/{branch}"
+    return branch if not repository.find(remote) and repository.find(branch) else remote
+
+
+def _event(env: Mapping[str, str]) -> Any:
+    if not env.get("GITHUB_EVENT_PATH"):
+        return None
+    import json
+
+    try:
+        with open(env["GITHUB_EVENT_PATH"], encoding="utf-8") as file:
+            return json.load(file)
+    except (OSError, ValueError):
+        return None
+
+
+def _field(data: Any, *keys: str) -> str:
+    for key in keys:
+        data = data.get(key) if isinstance(data, dict) else None
+    return data if isinstance(data, str) else ""
+
+
+def _from_github(repository: Repository, env: Mapping[str, str]) -> Found | None:
+    event = _event(env)
+    if queued := _field(event, "merge_group", "base_sha"):
+        return Found(queued, "GitHub's merge queue")
+    branch = env.get("GITHUB_BASE_REF") or _field(event, "pull_request", "base", "ref")
+    base_tip = _field(event, "pull_request", "base", "sha")
+    if not branch and not base_tip:
+        return _before_push(
+            repository,
+            _field(event, "before"),
+            env.get("GITHUB_REF_NAME"),
+            _field(event, "repository", "default_branch"),
+            "GitHub",
+        )
+    if _is_test_merge(repository, env):
+        return Found("HEAD^1", "GitHub's test merge")
+    remote = _remote_or_local(repository, branch) if branch else base_tip
+    is_only_tip = not repository.find(remote) and base_tip and repository.find(base_tip)
+    return Found(base_tip if is_only_tip else remote, "GitHub's pull request")
+
+
+def _is_test_merge(repository: Repository, env: Mapping[str, str]) -> bool:
+    """The pull request's own head may be checked out instead, and may be a merge too."""
+    if not env.get("GITHUB_REF", "").endswith("/merge") or not repository.find("HEAD^2"):
+        return False
+    return env.get("GITHUB_SHA") in (None, repository.find("HEAD"))
+
+
+def _from_gitlab(repository: Repository, env: Mapping[str, str]) -> Found | None:
+    # The first is set only when the pipeline runs on the merged result.
+    for name in ("CI_MERGE_REQUEST_TARGET_BRANCH_SHA", "CI_MERGE_REQUEST_DIFF_BASE_SHA"):
+        if env.get(name):
+            return Found(env[name], "GitLab's merge request")
+    if branch := env.get("CI_MERGE_REQUEST_TARGET_BRANCH_NAME"):
+        return Found(_remote_or_local(repository, branch), "GitLab's merge request")
+    before = env.get("CI_COMMIT_BEFORE_SHA", "")
+    return _before_push(
+        repository, before, env.get("CI_COMMIT_BRANCH"), env.get("CI_DEFAULT_BRANCH"), "GitLab"
+    )
+
+
+def _before_push(
+    repository: Repository, before: str, branch: str | None, default: str | None, host: str
+) -> Found | None:
+    """Another branch answers to the default one, or a second push would hide the first's break."""
+    is_side_branch = branch and default and branch != default
+    if not before.strip("0") or (is_side_branch and repository.find(f"origin/{default}")):
+        return None
+    return Found(before, f"{host}'s push")

@@ -1,0 +1,87 @@
+"""The `bccheck` command: finds the subcommand, and turns every ending into an exit code."""
+
+from __future__ import annotations
+
+import gc
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+import click
+
+from bccheck.cli import output
+from bccheck.errors import BccheckError
+from bccheck.schema import tables
+from bccheck.version import __version__
+
+BAD_INPUT, BUG, INTERRUPTED = 2, 3, 130
+
+_MODULES = {"diff": "check"}
+_COMMANDS = ("check", "diff", "dump", "lint", "allow", "explain", "history", "support", "init")
+
+
+class _LazyGroup(click.Group):
+    """Imports only the command that runs."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        module = import_module(f"bccheck.cli.{_MODULES.get(cmd_name, cmd_name)}")
+        command: click.Command = getattr(module, cmd_name)
+        return command
+
+
+@click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="bccheck", message="%(prog)s %(version)s")
+def bccheck() -> None:
+    """Find breaking changes in PyTorch-style operator schemas, with no build and no PyTorch.
+
+    Exit codes: 0 compatible, 1 breaking, 2 bad usage or input, 3 a bug in bccheck.
+    """
+
+
+def _cache_directory() -> str | None:
+    home = os.environ.get("XDG_CACHE_HOME") or os.environ.get("LOCALAPPDATA")
+    directory = os.path.join(home or os.path.expanduser("~/.cache"), "bccheck")
+    return directory if os.path.isabs(directory) else None
+
+
+def run(arguments: Sequence[str] | None = None) -> int:
+    tables.cache_in(_cache_directory())
+    try:
+        return int(bccheck.main(arguments, prog_name="bccheck", standalone_mode=False) or 0)
+    except click.UsageError as error:
+        error.show()
+        return BAD_INPUT
+    except BccheckError as error:
+        output.say("error", str(error))
+        return BAD_INPUT
+    except (click.Abort, KeyboardInterrupt):
+        output.say("error", "interrupted")
+        return INTERRUPTED
+    except MemoryError:
+        pass  # Reported below, when the frames that hold the memory are gone.
+    except OSError as error:
+        output.say("error", f"{error.filename or 'the system'}: {error.strerror or error}")
+        return BAD_INPUT
+    except Exception:
+        import traceback
+
+        traceback.print_exc()
+        output.say("error", "this is a bug in bccheck; please report it with the lines above")
+        return BUG
+    output.say("error", "out of memory while reading or comparing the inputs")
+    return BAD_INPUT
+
+
+def main() -> None:
+    # A run makes many small objects and few cycles, so frequent collections only cost time.
+    gc.set_threshold(200_000, 20, 20)
+    output.use_utf8()
+    code = run()
+    gc.freeze()
+    sys.exit(code)

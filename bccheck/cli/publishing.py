@@ -1,0 +1,105 @@
+"""Writes a report where it was asked for, in each format."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from bccheck import reports
+from bccheck.cli import output
+from bccheck.errors import BccheckError
+from bccheck.files import find_upward, replace_file
+from bccheck.findings import Report
+from bccheck.location import Location
+from bccheck.policy import profiles
+
+_READ_BY_CI = ("github", "sarif", "gitlab", "junit")
+
+
+class Destination(NamedTuple):
+    format: str
+    path: str | None
+    """None is standard output."""
+
+
+def destinations(format: str, outputs: Sequence[str]) -> list[Destination]:
+    found = []
+    for each in outputs:
+        name, _, path = each.partition("=")
+        problem = (
+            profiles.choice_problem("format", name, reports.FORMATS)
+            if path
+            else "expected FORMAT=FILE"
+        )
+        profiles.require(problem and f"--output {each}: {problem}")
+        found.append(Destination(name, path))
+    return [Destination(format, None), *found]
+
+
+def publish(report: Report, folder: str, targets: Sequence[Destination]) -> None:
+    """`folder` is what the report's paths are relative to."""
+    for warning in report.warnings:
+        output.say("warning", warning)
+    for format, path in targets:
+        shown = _from_repository_top(report, folder) if format in _READ_BY_CI else report
+        if format == "text" and path is None and output.wants_colour():
+            from bccheck.reports.text import render_in_colour
+
+            output.write(render_in_colour(shown))
+        else:
+            _deliver(reports.render(shown, format), path)
+        if format == "github":
+            _append_step_summary(shown)
+
+
+def publish_error(error: BccheckError, targets: Sequence[Destination]) -> None:
+    """A JUnit reader takes a missing file for no tests, so it is told of the error."""
+    for format, path in targets:
+        if format == "junit":
+            from bccheck.reports.junit import render_error
+
+            _deliver(render_error(str(error)), path)
+
+
+def _deliver(text: str, path: str | None) -> None:
+    if path is None:
+        output.write(text)
+    else:
+        replace_file(path, text.encode(errors="backslashreplace"))
+
+
+def _append_step_summary(report: Report) -> None:
+    from bccheck.reports.github import step_summary
+
+    if path := os.environ.get("GITHUB_STEP_SUMMARY"):
+        try:
+            with open(path, "ab") as file:
+                file.write(step_summary(report, file.tell()))
+        except OSError as error:
+            raise BccheckError(
+                f"{path}: the step summary cannot be written: {error.strerror}"
+            ) from None
+
+
+def _from_repository_top(report: Report, folder: str) -> Report:
+    top = os.path.realpath(os.path.dirname(find_upward(".git", ".") or ""))
+
+    def moved(location: Location, start: str = folder) -> Location:
+        on_disk = os.path.realpath(os.path.join(start, location.path))
+        relative = os.path.relpath(on_disk, top).replace(os.sep, "/")
+        is_inside = os.path.exists(on_disk) and not relative.startswith("../")
+        return Location(relative, location.line) if is_inside else location
+
+    findings = tuple(
+        replace(
+            finding,
+            old_location=finding.old_location and moved(finding.old_location),
+            new_location=finding.new_location and moved(finding.new_location),
+            used_at=tuple(moved(use, ".") for use in finding.used_at),
+        )
+        for finding in report.findings
+    )
+    unknowns = tuple(replace(each, location=moved(each.location)) for each in report.unknowns)
+    return replace(report, findings=findings, unknowns=unknowns)

@@ -1,0 +1,182 @@
+"""Runs the rules over two snapshots."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from bccheck.compare import printers, torch_verdict
+from bccheck.compare.change import Change
+from bccheck.compare.overloads import captures
+from bccheck.compare.pairing import Entry, Packet, Pair, changed_packets, pair_up
+from bccheck.compare.rule import CALLERS, DETECTORS, Hit, Rule, Severity, Trigger
+from bccheck.compare.rules import operators
+from bccheck.compare.successors import Successors
+from bccheck.compare.witness import Witness, find_witness, witness_of_removal
+from bccheck.schema.model import Schema
+from bccheck.snapshot import Snapshot
+from bccheck.sources.declaration import Unknown
+
+_REJECTIONS = (Severity.REJECTED, Severity.RELABELLED)
+
+
+class Detection(NamedTuple):
+    """A rule's hit on a pair, before any policy has given it a level."""
+
+    rule: Rule
+    hit: Hit
+    old: Entry | None
+    new: Entry | None
+    breaks: tuple[str, ...] = ()
+    silent: bool = False
+    witness: Witness | None = None
+    direction: str = "backward"
+
+    @property
+    def schema(self) -> Schema:
+        entry = self.old or self.new
+        assert entry is not None
+        return entry.schema
+
+
+class Comparison(NamedTuple):
+    detections: list[Detection]
+    unreadable: list[tuple[Entry, Unknown]]
+    """Operators that vanished behind an unknown, and so are not called removed."""
+
+
+def compare(old: Snapshot, new: Snapshot, *, forward: bool = False) -> Comparison:
+    detections: list[Detection] = []
+    gone: list[Entry] = []
+    added: list[Entry] = []
+    is_ordered = not (old.is_sorted or new.is_sorted)
+    for packet in changed_packets(old.declarations, new.declarations):
+        pairs, fresh = pair_up(packet)
+        added += fresh
+        for pair in pairs:
+            if pair.new is None:
+                gone.append(pair.old)
+                continue
+            detections += _backward(pair.old, pair.new, old, new, is_unique=not pair.rivals)
+            if forward:
+                detections += _forward(pair, pair.new, old, new)
+        detections += _captures(packet, is_ordered)
+    removed, unreadable = _split_vanished(gone, added, old, new)
+    successors = Successors([e.schema for e in added if removed], [e.schema for e in removed])
+    for entry in removed:
+        detections.append(_removal(entry, successors))
+        if forward:
+            hit = Hit("it was removed, which PyTorch's forward rule rejects too")
+            detections.append(Detection(operators.FORWARD, hit, entry, None, direction="forward"))
+    detections += (Detection(operators.ADDED, Hit("it was added"), None, e) for e in added)
+    return Comparison(_without_twins(detections), unreadable)
+
+
+def _as_printed_alike(
+    before: Schema, after: Schema, old: Snapshot, new: Snapshot
+) -> tuple[Schema, Schema]:
+    if old.has_old_printer and not new.has_old_printer:
+        after = printers.as_old_printer_shows(after)
+    elif new.has_old_printer and not old.has_old_printer:
+        before = printers.as_old_printer_shows(before)
+    return printers.with_losses_restored(before, after), printers.with_losses_restored(
+        after, before
+    )
+
+
+def _backward(
+    before: Entry, after: Entry, old: Snapshot, new: Snapshot, is_unique: bool
+) -> list[Detection]:
+    alike = _as_printed_alike(before.schema, after.schema, old, new)
+    found = []
+    if alike[0] != alike[1]:
+        change = Change(*alike)
+        for rule, detect in DETECTORS:
+            for hit in detect(change):
+                found.append(_with_evidence(Detection(rule, hit, before, after), change, is_unique))
+    is_explained = any(detection.rule.severity in _REJECTIONS for detection in found)
+    if not is_explained and not torch_verdict.is_backward_compatible(before.schema, after.schema):
+        # Passing here would hide a break, so a gap in the rules is a crash instead.
+        assert torch_verdict.is_backward_compatible(*alike), f"no rule explains {before}, {after}"
+        hit = Hit("one side was printed with less detail than the other")
+        found.append(Detection(operators.REPRINTED, hit, before, after))
+    return found
+
+
+def _with_evidence(detection: Detection, change: Change, is_unique: bool) -> Detection:
+    rule, hit = detection.rule, detection.hit
+    breaks = rule.breaks if hit.breaks is None else hit.breaks
+    has_call = hit.trigger is not Trigger.VALUE or hit.value is not None
+    witness = find_witness(change, hit) if CALLERS in breaks and has_call else None
+    silent = hit.silent
+    if silent is None:
+        silent = rule.silent if witness is None else not witness.fails
+    # Where a name repeats, torch.ops cannot say which schema a call is for.
+    witness = witness if is_unique else None
+    return Detection(rule, hit, detection.old, detection.new, breaks, silent, witness)
+
+
+def _forward(pair: Pair, after: Entry, old: Snapshot, new: Snapshot) -> Iterator[Detection]:
+    before = pair.old
+    candidates = [after.schema, *(rival.schema for rival in pair.rivals)]
+    obstacles = [torch_verdict.forward_obstacle(before.schema, schema) for schema in candidates]
+    if all(obstacles):
+        alike = (_as_printed_alike(before.schema, schema, old, new) for schema in candidates)
+        real = [torch_verdict.forward_obstacle(*schemas) for schemas in alike]
+        rule, message = (
+            (operators.FORWARD, real[0]) if all(real) else (operators.REPRINTED, obstacles[0])
+        )
+        yield Detection(rule, Hit(message), before, after, rule.breaks, direction="forward")
+
+
+def _captures(packet: Packet, is_ordered: bool) -> Iterator[Detection]:
+    rule = operators.CAPTURED
+    for victim, captor, call, is_certain in captures(packet, is_ordered):
+        calls = "some calls that name no overload" if is_certain or not call else f"`{call}`"
+        message = f"`{captor.schema.op}` now takes {calls}"
+        message += "" if is_certain else ", if it is registered first"
+        witness = Witness(call, fails=False) if is_certain else None
+        yield Detection(rule, Hit(message), victim, captor, rule.breaks, True, witness)
+
+
+def _removal(entry: Entry, successors: Successors) -> Detection:
+    rule, schema = operators.REMOVED, entry.schema
+    what = "method" if schema.owner else "overload" if schema.overload else "operator"
+    hit = Hit(f"the {what} was removed{successors.hint(schema)}")
+    return Detection(rule, hit, entry, None, rule.breaks, witness=witness_of_removal(schema))
+
+
+def _split_vanished(
+    gone: list[Entry], added: list[Entry], old: Snapshot, new: Snapshot
+) -> tuple[list[Entry], list[tuple[Entry, Unknown]]]:
+    """An operator is unreadable if an unknown bears its name, or its file gained a nameless one."""
+    named = {unknown.op: unknown for unknown in new.unknowns if unknown.op}
+    had = Counter(unknown.file for unknown in old.unknowns if not unknown.op)
+    has = Counter(unknown.file for unknown in new.unknowns if not unknown.op)
+    gained = {u.file: u for u in new.unknowns if not u.op and has[u.file] > had[u.file]}
+    # Where one side's namespace is only a stand-in, the bare name has to serve.
+    namesakes = {entry.schema.op.rpartition("::")[2]: entry.declaration for entry in added}
+    removed, unreadable = [], []
+    for entry in gone:
+        op, declaration = entry.schema.op, entry.declaration
+        bare = op.rpartition("::")[2]
+        cover = named.get(op) or named.get(bare)
+        cover = cover or (gained.get(declaration.site.file) if declaration.site else None)
+        namesake = namesakes.get(bare)
+        if not cover and namesake and (namesake.stand_in or declaration.stand_in):
+            cover = Unknown(namesake.location, "its namespace is known on one side only", op)
+        if cover:
+            unreadable.append((entry, cover))
+        else:
+            removed.append(entry)
+    return removed, unreadable
+
+
+def _without_twins(detections: list[Detection]) -> list[Detection]:
+    """The same edit to both declarations of an operator is one cause."""
+    first: dict[object, Detection] = {}
+    for found in detections:
+        schemas = (entry and entry.schema for entry in (found.old, found.new))
+        first.setdefault((found.rule.id, found.direction, found.hit.message, *schemas), found)
+    return list(first.values())

@@ -1,0 +1,195 @@
+"""Decides which new declaration each old one is judged against."""
+
+from __future__ import annotations
+
+import posixpath
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple, TypeVar
+
+from bccheck import limits
+from bccheck.compare.torch_verdict import is_backward_compatible
+from bccheck.schema.model import Schema
+from bccheck.schema.parser import parse
+from bccheck.sources.declaration import Declaration, Site
+
+_Item = TypeVar("_Item")
+_Key = TypeVar("_Key", bound=Hashable)
+
+
+class Entry(NamedTuple):
+    declaration: Declaration
+    schema: Schema
+
+
+class Pair(NamedTuple):
+    """`new` is None for a removal. `rivals` are the other new schemas of that name."""
+
+    old: Entry
+    new: Entry | None
+    rivals: Sequence[Entry] = ()
+
+
+class Packet(NamedTuple):
+    """All overloads of a name that has changed in some way, in the order of each input."""
+
+    old: list[Entry]
+    new: list[Entry]
+
+
+def group(items: Iterable[_Item], key: Callable[[_Item], _Key]) -> dict[_Key, list[_Item]]:
+    groups: dict[_Key, list[_Item]] = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return groups
+
+
+def changed_packets(old: Sequence[Declaration], new: Sequence[Declaration]) -> Iterator[Packet]:
+    """Only the lines that differ, and their namesakes, are parsed."""
+    before, after = ({(d.text, d.site) for d in side} for side in (old, new))
+    names = {packet_name(text) for text, _ in before ^ after}
+    sides = [
+        group((d for d in side if packet_name(d.text) in names), lambda d: packet_name(d.text))
+        for side in (old, new)
+    ]
+    for name in sorted(names):
+        old_entries, new_entries = (_entries(side.pop(name, [])) for side in sides)
+        yield Packet(old_entries, new_entries)
+
+
+def packet_name(text: str) -> str:
+    return text[: text.find("(")].partition(".")[0].replace(" ", "").replace("\t", "")
+
+
+def _entries(declarations: list[Declaration]) -> list[Entry]:
+    if len(declarations) > 1:
+        declarations = [
+            same[0] for same in group(declarations, lambda d: (d.text, d.site)).values()
+        ]
+    return [Entry(declaration, parse(declaration.text)) for declaration in declarations]
+
+
+def pair_up(packet: Packet) -> tuple[list[Pair], list[Entry]]:
+    """The pairs that differ, and the new declarations that succeed nothing."""
+    new_groups = group(packet.new, lambda entry: entry.schema.overload)
+    pairs: list[Pair] = []
+    for overload, old in group(packet.old, lambda entry: entry.schema.overload).items():
+        new = new_groups.get(overload, [])
+        if len(old) == len(new) == 1 and old[0].schema.owner == new[0].schema.owner:
+            pairs.append(Pair(old[0], new[0]))
+        elif any(entry.declaration.site for entry in new):
+            pairs += _pair_twins(old, new)
+        else:
+            pairs += _pair_repeats(old, new)
+    known = {entry.schema for entry in packet.old} | {p.new.schema for p in pairs if p.new}
+    overloads = {entry.schema.overload for entry in packet.old}
+    added = [
+        entry
+        for entry in packet.new
+        if entry.schema not in known
+        and not (entry.declaration.site and entry.schema.overload in overloads)
+    ]
+    return [p for p in pairs if p.new is None or p.new.schema != p.old.schema], added
+
+
+def _pair_repeats(old: list[Entry], new: list[Entry]) -> Iterator[Pair]:
+    """In a dump a name can repeat, and an old schema passes if any candidate accepts it."""
+    old_schemas, new_schemas = ({entry.schema for entry in side} for side in (old, new))
+    index = _Candidates(sorted(new, key=lambda entry: entry.schema in old_schemas))
+    for entry in old:
+        if entry.schema in new_schemas:
+            continue
+        rivals = index.like(entry.schema)
+        fitting = [c for c in rivals if is_backward_compatible(entry.schema, c.schema)]
+        namesakes = [c for c in rivals if c.schema.owner == entry.schema.owner]
+        fresh = [c for c in namesakes if c.schema not in old_schemas]
+        yield Pair(entry, _nearest(entry, fitting or fresh or namesakes), rivals)
+
+
+class _Candidates:
+    """Finds a bounded number of likely successors, so that repeats do not go quadratic."""
+
+    def __init__(self, entries: list[Entry]) -> None:
+        self._entries = entries
+        self._by_prefix: dict[int, list[Entry]] = defaultdict(list)
+        if len(entries) > limits.RIVAL_OVERLOADS:
+            for entry in entries:
+                for key in _prefix_keys(entry.schema):
+                    self._by_prefix[key].append(entry)
+
+    def like(self, schema: Schema) -> list[Entry]:
+        if not self._by_prefix:
+            return self._entries
+        buckets = [self._by_prefix[key] for key in _prefix_keys(schema) if key in self._by_prefix]
+        smallest = sorted(buckets, key=len)[:2]
+        return [entry for bucket in smallest for entry in islice(bucket, 4)] or self._entries[:1]
+
+
+def _prefix_keys(schema: Schema) -> Iterator[int]:
+    """For each run of leading arguments, a hash of its names, and one of its names and types."""
+    names = typed = 0
+    for argument in schema.arguments:
+        names = hash((names, argument.name))
+        typed = hash(
+            (typed, argument.name, argument.compared_type, argument.size, argument.default)
+        )
+        yield from (names, typed)
+
+
+def _pair_twins(old: list[Entry], new: list[Entry]) -> Iterator[Pair]:
+    """In source an operator is often declared twice, and each must have its own successor."""
+    waiting, unclaimed = old, new
+    for place in _PLACES:
+        successors = _by_place(unclaimed, place)
+        unmatched = []
+        for key, twins in _by_place(waiting, place).items():
+            if key in successors:
+                yield from _pair_sets(twins, successors.pop(key))
+            else:
+                unmatched += twins
+        waiting, unclaimed = unmatched, [entry for left in successors.values() for entry in left]
+    # Dropping one of two twins changes nothing for users, if they were of the same schema.
+    yield from _pair_repeats(waiting, new)
+
+
+# From the nearest place in which to look for a successor to the farthest.
+_PLACES: tuple[Callable[[Site], Hashable], ...] = (
+    lambda site: site,
+    lambda site: site.file,
+    lambda site: (posixpath.basename(site.file), site.branch),
+    lambda site: posixpath.splitext(site.file)[1],
+    lambda site: "anywhere",
+)
+
+
+def _by_place(
+    entries: list[Entry], place: Callable[[Site], Hashable]
+) -> dict[Hashable, list[Entry]]:
+    def key(entry: Entry) -> Hashable:
+        site = entry.declaration.site
+        return "anywhere" if site is None else place(site)
+
+    return group(entries, key)
+
+
+def _pair_sets(old: list[Entry], new: list[Entry]) -> Iterator[Pair]:
+    """Every old schema needs a successor, and every altered new one must answer to an old."""
+    pairs = list(_pair_repeats(old, new))
+    yield from (pair._replace(rivals=()) for pair in pairs)
+    judged = {entry.schema for entry in old} | {pair.new.schema for pair in pairs if pair.new}
+    for entry in new:
+        if entry.schema not in judged:
+            yield Pair(_nearest(entry, old[: limits.RIVAL_OVERLOADS]) or old[0], entry)
+
+
+def _nearest(entry: Entry, candidates: Sequence[Entry]) -> Entry | None:
+    def features(schema: Schema) -> set[object]:
+        names = (argument.name for argument in schema.arguments)
+        types = enumerate(argument.type for argument in schema.arguments)
+        return {*schema.arguments, *names, *types, schema.returns}
+
+    if len(candidates) < 2:
+        return candidates[0] if candidates else None
+    own = features(entry.schema)
+    return min(candidates, key=lambda candidate: len(own ^ features(candidate.schema)))

@@ -1,0 +1,80 @@
+"""Reading and replacing whole files, with errors that name the file and the cause."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import stat
+from typing import BinaryIO
+
+from bccheck import limits
+from bccheck.errors import BccheckError, did_you_mean
+
+
+def too_large(name: str, limit: int) -> BccheckError:
+    return BccheckError(f"{name}: larger than the limit of {limit >> 20} MiB")
+
+
+def read_stream(stream: BinaryIO, name: str) -> bytes:
+    chunks, size = [], 0
+    while chunk := stream.read(2**20):
+        chunks.append(chunk)
+        size += len(chunk)
+        if size > limits.INPUT_BYTES:
+            raise too_large(name, limits.INPUT_BYTES)
+    return b"".join(chunks)
+
+
+def read_file(path: str) -> bytes:
+    try:
+        with open(path, "rb") as file:
+            return read_stream(file, path)
+    except FileNotFoundError:
+        raise not_found(path) from None
+    except OSError as error:
+        raise BccheckError(f"{path}: cannot be read: {error.strerror}") from None
+
+
+def not_found(path: str) -> BccheckError:
+    folder, name = os.path.split(path)
+    hint = ""
+    with contextlib.suppress(OSError):
+        hint = did_you_mean(name, os.listdir(folder or "."))
+    return BccheckError(f"{path}: no such file or directory{hint}")
+
+
+def find_upward(name: str, start: str) -> str | None:
+    """The nearest file called `name`, looking no higher than the top of the repository."""
+    folder = os.path.abspath(start)
+    while not os.path.lexists(os.path.join(folder, name)):
+        if os.path.exists(os.path.join(folder, ".git")) or os.path.dirname(folder) == folder:
+            return None
+        folder = os.path.dirname(folder)
+    return os.path.relpath(os.path.join(folder, name))
+
+
+def replace_file(path: str, data: bytes) -> None:
+    """Write all of `data` or nothing: a crash or a full disk leaves the old file whole."""
+    try:
+        if os.path.exists(path) and not os.path.isfile(path):
+            with open(path, "wb") as device:
+                device.write(data)
+        else:
+            _write_and_rename(os.path.realpath(path), data)
+    except OSError as error:
+        raise BccheckError(f"{path}: cannot be written: {error.strerror}") from None
+
+
+def _write_and_rename(target: str, data: bytes) -> None:
+    scratch = f"{target}.{os.urandom(4).hex()}.tmp"
+    try:
+        with open(scratch, "xb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        if os.path.exists(target):
+            os.chmod(scratch, stat.S_IMODE(os.stat(target).st_mode))
+        os.replace(scratch, target)
+    finally:
+        with contextlib.suppress(OSError):
+            os.unlink(scratch)

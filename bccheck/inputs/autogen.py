@@ -1,0 +1,62 @@
+"""Adds the operators that `autogen:` entries stand for."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import lru_cache
+
+from bccheck.schema import variants
+from bccheck.schema.errors import SchemaError
+from bccheck.schema.parser import parse
+from bccheck.schema.printer import show
+from bccheck.sources.declaration import Declaration, Reading, Unknown
+from bccheck.sources.native_yaml import NativeFunction
+
+
+def with_generated(functions: list[NativeFunction], unknowns: list[Unknown]) -> Reading:
+    namesakes = defaultdict(list)
+    for function in functions:
+        namesakes[_stem(function)].append(function)
+    declarations = []
+    for function in functions:
+        declarations.append(function.declaration)
+        if function.autogen:
+            declarations += _generated(function, namesakes[_stem(function)])
+    return Reading(tuple(declarations), tuple(unknowns))
+
+
+def _stem(function: NativeFunction) -> str:
+    head = function.declaration.text.partition("(")[0]
+    return variants.stem(head.partition(".")[0].rpartition(":")[2])
+
+
+@lru_cache(maxsize=4096)
+def _family(text: str) -> object:
+    try:
+        return variants.family(parse(text))
+    except SchemaError:
+        return None  # It is reported where all declarations are checked.
+
+
+@lru_cache(maxsize=4096)
+def _variant(text: str, name: str) -> str | None:
+    schema = parse(text)
+    is_view = variants.is_view(schema) and schema.name != "set_"
+    return None if is_view else show(variants.derive(schema, name))
+
+
+def _generated(function: NativeFunction, namesakes: list[NativeFunction]) -> Iterator[Declaration]:
+    declaration = function.declaration
+    family = _family(declaration.text)
+    if family is None:
+        return
+    if function.is_composite or function.is_bound_by_hand:
+        members = [other for other in namesakes if _family(other.declaration.text) == family]
+        is_core = any("core" in member.declaration.tags for member in members)
+        is_composite = all(member.is_composite for member in members) and not is_core
+        if is_composite or all(member.is_bound_by_hand for member in members):
+            return
+    for name in function.autogen:
+        if text := _variant(declaration.text, name):
+            yield declaration._replace(text=text, tags=frozenset({"generated"}))

@@ -1,0 +1,101 @@
+"""Entries that excuse findings, and how one is matched."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import date
+from typing import NamedTuple
+
+from bccheck.location import Location
+from bccheck.policy import globs
+from bccheck.schema.model import Schema
+from bccheck.schema.parser import parse
+
+
+class AllowEntry(NamedTuple):
+    """The fields before `location` are the allowlist's keys, in the order they are written."""
+
+    op: str = ""
+    regex: str = ""
+    reason: str = ""
+    until: date | None = None
+    rule: str = ""
+    old: str = ""
+    new: str = ""
+    core: bool = False
+    location: Location | None = None
+    """None for an entry that is in no allowlist file, and so is never noted as unused."""
+
+    def as_written(self) -> dict[str, str | bool]:
+        fields = ((key, getattr(self, key)) for key in KEYS)
+        return {key: value if value is True else str(value) for key, value in fields if value}
+
+    def has_expired(self, today: date) -> bool:
+        return self.until is not None and self.until < today
+
+    def covers(self, change: Excusable) -> bool:
+        return (
+            (not self.op or names_operator(self.op, change.old))
+            and self.rule in ("", change.rule)
+            and (not self.regex or re.search(self.regex, change.old_text) is not None)
+            and (not self.old or parse(self.old) == change.old)
+            and (not self.new or parse(self.new) == change.new)
+        )
+
+
+KEYS = AllowEntry._fields[:-1]
+
+
+class Excusable(NamedTuple):
+    rule: str
+    old_text: str
+    old: Schema
+    new: Schema | None
+    is_core: bool
+
+
+def _names(schema: Schema) -> set[str]:
+    if schema.owner:
+        return {schema.op, f"{schema.owner}.{schema.name}"}
+    return {schema.packet, f"{schema.packet}.{schema.overload or 'default'}"}
+
+
+def names_operator(pattern: str, schema: Schema) -> bool:
+    return any(globs.matches(pattern, name) for name in _names(schema))
+
+
+class Allowlist:
+    """Remembers which entries have matched, for the notes and for pruning."""
+
+    def __init__(self, entries: Sequence[AllowEntry], today: date) -> None:
+        self._entries = entries
+        self._today = today
+        self._matched: set[AllowEntry] = set()
+        self._by_name: dict[str, list[AllowEntry]] = defaultdict(list)
+        for entry in entries:
+            self._by_name["" if "*" in entry.op else entry.op].append(entry)
+
+    def excuse(self, change: Excusable) -> tuple[AllowEntry | None, str]:
+        """The entry that applies, or else why one that matches does not."""
+        names = (*sorted(_names(change.old)), "")
+        covering = [e for name in names for e in self._by_name.get(name, ()) if e.covers(change)]
+        self._matched.update(covering)
+        obstacle = ""
+        for entry in covering:
+            where = f"the entry at {entry.location}" if entry.location else f"`{entry.op}`"
+            if entry.has_expired(self._today):
+                obstacle = f"{where} expired on {entry.until}"
+            elif change.is_core and not entry.core:
+                obstacle = f"it is tagged `core`, and {where} does not say `core: true`"
+            else:
+                return entry, ""
+        return None, obstacle
+
+    def expired(self) -> list[AllowEntry]:
+        return [entry for entry in self._entries if entry.has_expired(self._today)]
+
+    def unused(self) -> list[AllowEntry]:
+        current = (e for e in self._entries if e.location and not e.has_expired(self._today))
+        return [entry for entry in current if entry not in self._matched]

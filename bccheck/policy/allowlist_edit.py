@@ -1,0 +1,112 @@
+"""Adds and drops entries in an allowlist file, leaving every other line as it is."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Collection, Sequence
+
+import yaml
+
+from bccheck import limits
+from bccheck.errors import BccheckError
+from bccheck.files import read_file, replace_file
+from bccheck.policy.allowlist import AllowEntry
+from bccheck.policy.allowlist_file import entry_nodes, parse_allowlist
+from bccheck.policy.document import VERSION, Document
+from bccheck.sources.text import decode, encoding_of
+from bccheck.yaml_nodes import Node
+
+
+def edit_allowlist(
+    path: str, *, add: Sequence[AllowEntry] = (), drop: Collection[AllowEntry] = ()
+) -> int:
+    """Returns how many entries were added: one that is there already is not added again."""
+    original = read_file(path) if os.path.exists(path) else b""
+    text = decode(original, path, limits.YAML_BYTES)
+    entries = parse_allowlist(text, path)
+    kept = [entry._replace(location=None) for entry in entries if entry not in drop]
+    fresh = [entry for entry in dict.fromkeys(add) if entry not in kept]
+    if not fresh and len(kept) == len(entries):
+        return 0
+    text = text if text.endswith("\n") or not text else text + "\n"
+    text = _without(text, path, [entry in drop for entry in entries])
+    text = _with(text, path, fresh) if fresh else text
+    try:
+        is_right = [e._replace(location=None) for e in parse_allowlist(text, path)] == kept + fresh
+    except BccheckError:
+        is_right = False
+    if not is_right:
+        raise BccheckError(
+            f"{path}: cannot be edited safely, so it is unchanged; write `allow` as a block list,"
+            " one `- ` entry after another, with no anchor that another entry needs"
+        )
+    replace_file(path, _encoded_like(original, text))
+    return len(fresh)
+
+
+def _encoded_like(original: bytes, text: str) -> bytes:
+    encoding = encoding_of(original)
+    if "\r\n" in original.decode(encoding, "replace"):
+        text = text.replace("\n", "\r\n")
+    has_no_mark = encoding == "utf-8-sig" and not original.startswith(b"\xef\xbb\xbf")
+    return text.encode("utf-8" if has_no_mark else encoding)
+
+
+def _last_line(node: Node) -> int:
+    """Counted from 0. A block scalar's end mark is at the start of the next line."""
+    return int(node.end.line - (node.end.column == 0))
+
+
+def _without(text: str, path: str, doomed: list[bool]) -> str:
+    """Comments above a dropped entry stay: they may be a heading for the entries after it."""
+    lines = text.split("\n")
+    nodes = entry_nodes(Document(text, path, ("allow",)))
+    for node, is_doomed in reversed(list(zip(nodes, doomed, strict=True))):
+        if is_doomed:
+            first = node.start.line
+            while first and not lines[first].lstrip().startswith(("-", "{")):
+                first -= 1
+            span = slice(first, _last_line(node) + 1)
+            lines[span] = [line for line in lines[span] if line.lstrip().startswith("#")]
+    return "\n".join(lines)
+
+
+def _with(text: str, path: str, entries: list[AllowEntry]) -> str:
+    document = Document(text, path, ("allow",))
+    root = document.root
+    if root is None or "allow" not in root.fields:
+        header = f"version: {VERSION}\n" if root is None else ""
+        body = re.sub(r"(?m)^\.\.\.\s*\Z", "", text)
+        return f"{body}{header}allow:\n{_rendered(entries, '  ')}\n"
+    lines = text.split("\n")
+    section, nodes = root.fields["allow"], entry_nodes(document)
+    last = _last_line(section)
+    indent = "  "
+    if section.is_flow and nodes:
+        flow = ", ".join(_dumped(entry, flow=True) for entry in entries)
+        end = nodes[-1].end
+        lines[end.line] = f"{lines[end.line][: end.column]}, {flow}{lines[end.line][end.column :]}"
+        return "\n".join(lines)
+    if isinstance(section.value, list) and not section.is_flow:
+        opening = lines[section.start.line]
+        indent = opening[: len(opening) - len(opening.lstrip())]
+    elif section.start.line == last:
+        line = lines[last]
+        lines[last] = line[: section.start.column].rstrip() + line[section.end.column :]
+    while lines[last + 1].startswith(f"{indent} ") and lines[last + 1].lstrip().startswith("#"):
+        last += 1
+    lines.insert(last + 1, _rendered(entries, indent))
+    return "\n".join(lines)
+
+
+def _dumped(entry: AllowEntry, *, flow: bool) -> str:
+    fields = {k: entry.until if k == "until" else v for k, v in entry.as_written().items()}
+    return yaml.safe_dump(
+        fields, default_flow_style=flow, sort_keys=False, width=2**30, allow_unicode=True
+    ).rstrip("\n")
+
+
+def _rendered(entries: list[AllowEntry], indent: str) -> str:
+    blocks = (_dumped(entry, flow=False).replace("\n", f"\n{indent}  ") for entry in entries)
+    return "\n".join(f"{indent}- {block}" for block in blocks)

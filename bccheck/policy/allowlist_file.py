@@ -1,0 +1,71 @@
+"""Reads an allowlist file."""
+
+from __future__ import annotations
+
+import re
+
+from bccheck import limits
+from bccheck.errors import BccheckError
+from bccheck.files import read_file
+from bccheck.location import Location
+from bccheck.policy.allowlist import KEYS, AllowEntry
+from bccheck.policy.dates import parse_date
+from bccheck.policy.document import Document
+from bccheck.policy.profiles import rule_problem
+from bccheck.schema.errors import SchemaError
+from bccheck.schema.parser import parse
+from bccheck.sources.text import decode
+from bccheck.yaml_nodes import Node
+
+
+def load_allowlist(path: str) -> list[AllowEntry]:
+    return parse_allowlist(decode(read_file(path), path, limits.YAML_BYTES), path)
+
+
+def parse_allowlist(text: str, path: str) -> list[AllowEntry]:
+    document = Document(text, path, ("allow",))
+    return [_entry(document, node) for node in entry_nodes(document)]
+
+
+def entry_nodes(document: Document) -> list[Node]:
+    section = document.fields.get("allow")
+    if section is not None and not isinstance(section.value, list):
+        raise document.error(section, "`allow` must be a list: start each entry with `- `")
+    return [node for node in section.items if node.value is not None] if section else []
+
+
+def entry_problem(key: str, value: str) -> str:
+    """What is wrong with one value of an entry, or nothing."""
+    if key == "rule":
+        return rule_problem(value)
+    if key == "op" and not re.fullmatch(r"[\w:.*]+", value):
+        return f"`op` is a name or a `*` glob, not `{value}`; use `old` for a schema, or `regex`"
+    try:
+        if key == "regex":
+            re.compile(value)
+        elif key in ("old", "new"):
+            parse(value)
+    except (re.error, RecursionError, OverflowError) as error:
+        return f"`regex` is not a valid regular expression: {error}"
+    except SchemaError as error:
+        return f"`{key}` is not a schema: {error.problem}\n{error.pointer(value)}"
+    return ""
+
+
+def _entry(document: Document, node: Node) -> AllowEntry:
+    fields = document.mapping(node, KEYS)
+    core = document.truth(fields.pop("core", None), "core")
+    texts = {key: document.text(value, key) for key, value in fields.items()}
+    if "regex" in fields:
+        texts["regex"] = fields["regex"].text.rstrip("\n")  # Its spaces count.
+    for key, text in texts.items():
+        document.require(fields[key], entry_problem(key, text))
+    if "op" not in texts and "regex" not in texts:
+        raise document.error(node, "an entry needs `op` or `regex`")
+    if "reason" not in texts:
+        raise document.error(node, "an entry needs a `reason`")
+    try:
+        until = parse_date(texts.pop("until")) if "until" in texts else None
+    except BccheckError as error:
+        raise document.error(fields["until"], str(error)) from None
+    return AllowEntry(**texts, until=until, core=core, location=Location(document.path, node.line))

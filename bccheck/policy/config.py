@@ -1,0 +1,103 @@
+"""Reads bccheck.yaml."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, NamedTuple
+
+from bccheck import limits
+from bccheck.files import read_file
+from bccheck.policy.profiles import FORWARD_LEVELS, LEVELS, PROFILES, rule_problem
+from bccheck.sources.options import Wrapper
+from bccheck.sources.text import decode
+
+if TYPE_CHECKING:
+    from bccheck.policy.document import Document
+    from bccheck.yaml_nodes import Node
+
+CONFIG_NAME = "bccheck.yaml"
+ALLOWLIST_NAME = "bccheck-allow.yaml"
+
+
+class Config(NamedTuple):
+    """The fields are the file's keys. Paths are relative to the working directory."""
+
+    sources: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
+    profile: str | None = None
+    forward: str | None = None
+    rules: Mapping[str, str] = {}
+    allowlist: str | None = None
+    macros: Mapping[str, str] = {}
+    wrappers: tuple[Wrapper, ...] = ()
+    ignore: tuple[str, ...] = ()
+    fail_on_unknown: bool = False
+
+
+def load_config(path: str) -> Config:
+    from bccheck.policy.document import Document
+
+    document = Document(decode(read_file(path), path, limits.YAML_BYTES), path, Config._fields)
+    fields = document.fields
+
+    def paths(key: str) -> tuple[str, ...]:
+        written = (text.replace("\\", "/") for text in document.texts(fields.get(key), key))
+        return tuple(os.path.normpath(os.path.join(os.path.dirname(path), p)) for p in written)
+
+    def choice(key: str, choices: tuple[str, ...]) -> str | None:
+        return document.choice(fields[key], key, choices) if key in fields else None
+
+    if "allowlist" in fields:
+        document.text(fields["allowlist"], "allowlist")
+    wrappers = fields["wrappers"].items if "wrappers" in fields else []
+    return Config(
+        sources=paths("sources"),
+        exclude=document.texts(fields.get("exclude"), "exclude"),
+        profile=choice("profile", PROFILES),
+        forward=choice("forward", tuple(FORWARD_LEVELS)),
+        rules=_rules(document, fields.get("rules")),
+        allowlist=next(iter(paths("allowlist")), None),
+        macros=_macros(document, fields.get("macros")),
+        wrappers=tuple(_wrapper(document, node) for node in wrappers if node.value is not None),
+        ignore=tuple(map(_with_namespace, document.texts(fields.get("ignore"), "ignore"))),
+        fail_on_unknown=document.truth(fields.get("fail_on_unknown"), "fail_on_unknown"),
+    )
+
+
+def _with_namespace(pattern: str) -> str:
+    return pattern if "::" in pattern else f"*::{pattern}"
+
+
+def _section(document: Document, node: Node | None) -> dict[str, Node]:
+    return document.mapping(node) if node and node.value != [] else {}
+
+
+def _rules(document: Document, node: Node | None) -> dict[str, str]:
+    levels = {}
+    for rule_id, level in _section(document, node).items():
+        document.require(level, rule_problem(rule_id))
+        levels[rule_id] = document.choice(level, "level", LEVELS)
+    return levels
+
+
+def macro_problem(name: str) -> str:
+    return "" if re.fullmatch(r"[A-Za-z_]\w*", name) else f"`{name}` is not the name of a macro"
+
+
+def _macros(document: Document, node: Node | None) -> dict[str, str]:
+    macros = {}
+    for name, value in _section(document, node).items():
+        document.require(value, macro_problem(name))
+        macros[name] = document.text(value, name)
+    return macros
+
+
+def _wrapper(document: Document, node: Node) -> Wrapper:
+    if isinstance(node.value, str):
+        return Wrapper(node.text)
+    fields = document.mapping(node, Wrapper._fields)
+    if "name" not in fields:
+        raise document.error(node, "a wrapper needs a `name`")
+    return Wrapper(**{key: document.text(value, key) for key, value in fields.items()})

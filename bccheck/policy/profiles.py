@@ -1,0 +1,61 @@
+"""The level that each profile gives each kind of change."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, NamedTuple
+
+from bccheck.errors import BccheckError, did_you_mean
+from bccheck.findings import ERROR, INFO, WARNING
+
+if TYPE_CHECKING:
+    from bccheck.compare.rule import Rule
+
+OFF = "off"
+LEVELS = (ERROR, WARNING, INFO, OFF)
+PROFILES = ("standard", "torch", "strict")
+FORWARD_LEVELS = {"ignore": OFF, "warn": WARNING, "error": ERROR}
+
+# By the name of the Severity, in the order of PROFILES.
+_LEVELS = {
+    "REJECTED": (ERROR, ERROR, ERROR),
+    "RELABELLED": (INFO, ERROR, INFO),
+    "REPRINTED": (OFF, ERROR, OFF),
+    "MISSED": (ERROR, WARNING, ERROR),
+    "RISKY": (WARNING, WARNING, ERROR),
+    "SIGNATURE": (INFO, INFO, ERROR),
+    "HARMLESS": (INFO, INFO, INFO),
+}
+
+
+class Profile(NamedTuple):
+    name: str = "standard"
+    forward: str = "ignore"
+    overrides: Mapping[str, str] = {}
+
+    def level(self, rule: Rule, direction: str = "backward") -> str:
+        levels = _LEVELS.get(rule.severity.name)
+        own = levels[PROFILES.index(self.name)] if levels else None
+        if own is None or (direction == "forward" and own != OFF):
+            own = FORWARD_LEVELS[self.forward]
+        return self.overrides.get(rule.id, own)
+
+
+def choice_problem(what: str, word: str, choices: tuple[str, ...]) -> str:
+    """What is wrong with `word`, or nothing."""
+    if word in choices:
+        return ""
+    hint = did_you_mean(word, choices) or f"; expected one of {', '.join(choices)}"
+    return f"unknown {what} `{word}`{hint}"
+
+
+def rule_problem(rule_id: str) -> str:
+    from bccheck.compare.rules import RULES
+
+    hint = did_you_mean(rule_id, RULES) if rule_id not in RULES else None
+    return "" if hint is None else f"unknown rule `{rule_id}`{hint or '; see `bccheck explain`'}"
+
+
+def require(problem: str) -> None:
+    if problem:
+        raise BccheckError(problem)

@@ -1,0 +1,1 @@
+"""The operator schemas of PyTorch's releases, which are PyTorch's own: see NOTICE."""

@@ -1,0 +1,34 @@
+"""GitLab's code quality report."""
+
+from __future__ import annotations
+
+from bccheck.findings import ERROR, INFO, WARNING, Report
+from bccheck.location import Location
+from bccheck.reports import wording
+
+_SEVERITIES = {ERROR: "critical", WARNING: "minor", INFO: "info"}
+
+
+def render(report: Report) -> str:
+    issues = []
+    for finding in wording.standing(report):
+        severity = "blocker" if finding.fails and finding.silent else _SEVERITIES[finding.level]
+        text = f"{finding.op}: {finding.message} (breaks {finding.impact})"
+        issues.append(
+            _issue(finding.rule, severity, text, finding.location, (finding.old, finding.new))
+        )
+    severity = "critical" if wording.unknowns_fail(report) else "info"
+    for unknown in report.unknowns:
+        text, at = wording.describe_unknown(unknown), unknown.location
+        issues.append(_issue("unknown-declaration", severity, text, at, at.line))
+    return wording.as_json(issues)
+
+
+def _issue(check: str, severity: str, text: str, at: Location, key: object) -> dict[str, object]:
+    return {
+        "description": wording.printable(text),
+        "check_name": check,
+        "fingerprint": wording.fingerprint(check, at.path, text, key),
+        "severity": severity,
+        "location": {"path": at.path, "lines": {"begin": at.line}},
+    }

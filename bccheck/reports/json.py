@@ -1,0 +1,53 @@
+"""The report for programs. schemas/report.schema.json describes it."""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+
+from bccheck.findings import Finding, Report
+from bccheck.location import Location
+from bccheck.reports.wording import as_json
+
+VERSION = 1
+
+
+def render(report: Report) -> str:
+    unknowns = [
+        {"op": unknown.op, "reason": unknown.reason, "location": _place(unknown.location)}
+        for unknown in report.unknowns
+    ]
+    return as_json(
+        {
+            "version": VERSION,
+            "ok": report.ok,
+            "summary": asdict(report.summary),
+            "findings": [_finding(finding) for finding in report.findings],
+            "unknowns": unknowns,
+            "notes": [*report.notes, *report.presentation.remarks],
+            "warnings": report.warnings,
+        }
+    )
+
+
+def _place(location: Location | None) -> dict[str, object] | None:
+    return {"path": location.path, "line": location.line} if location else None
+
+
+def _finding(finding: Finding) -> dict[str, object]:
+    return {
+        "rule": finding.rule,
+        "level": finding.level,
+        "direction": finding.direction,
+        "op": finding.op,
+        "old": finding.old,
+        "new": finding.new,
+        "message": finding.message,
+        "breaks": finding.breaks,
+        "silent": finding.silent,
+        "witness": finding.witness,
+        "old_location": _place(finding.old_location),
+        "new_location": _place(finding.new_location),
+        "allowed": finding.allowed,
+        "fix": finding.fix,
+        "used_at": [_place(location) for location in finding.used_at],
+    }

@@ -1,0 +1,62 @@
+"""SARIF 2.1.0, as GitHub code scanning reads it. It has no suppressions, so allowed is left out."""
+
+from __future__ import annotations
+
+from urllib.parse import quote
+
+from bccheck.compare.rules import RULES
+from bccheck.findings import ERROR, INFO, WARNING, Report
+from bccheck.location import Location
+from bccheck.reports import wording
+from bccheck.version import __version__
+
+_LEVELS = {ERROR: "error", WARNING: "warning", INFO: "note"}
+_UNKNOWN = "unknown-declaration"
+_UNKNOWN_HELP = "A declaration cannot be read from source.", "Write its schema as a string literal."
+
+
+def render(report: Report) -> str:
+    results = [
+        _result(
+            f.rule, _LEVELS[f.level], wording.details(report, f), f.location, (f.old, f.message)
+        )
+        for f in wording.standing(report)
+    ]
+    level = "error" if wording.unknowns_fail(report) else "note"
+    for unknown in report.unknowns:
+        message = wording.printable(wording.describe_unknown(unknown))
+        results.append(_result(_UNKNOWN, level, message, unknown.location, unknown.location.line))
+    rules = [_rule(r.id, r.summary, r.explanation, f"Fix: {r.fix}.") for r in RULES.values()]
+    rules.append(_rule(_UNKNOWN, _UNKNOWN_HELP[0], _UNKNOWN_HELP[0], _UNKNOWN_HELP[1]))
+    driver = {"name": "bccheck", "version": __version__, "rules": rules}
+    return wording.as_json(
+        {
+            "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
+            "version": "2.1.0",
+            "runs": [{"tool": {"driver": driver}, "results": results}],
+        }
+    )
+
+
+def _rule(id: str, summary: str, explanation: str, fix: str) -> dict[str, object]:
+    return {
+        "id": id,
+        "shortDescription": {"text": summary},
+        "fullDescription": {"text": explanation},
+        "help": {"text": f"{explanation} {fix}"},
+    }
+
+
+def _result(rule: str, level: str, text: str, at: Location, key: object) -> dict[str, object]:
+    uri = quote(at.path, errors="surrogateescape")
+    place = {"artifactLocation": {"uri": uri}, "region": {"startLine": at.line}}
+    return {
+        "ruleId": rule,
+        "level": level,
+        # In a SARIF message `[text](target)` is a link, and `{0}` a placeholder.
+        "message": {"text": text.replace("](", "\\](").replace("{", "{{").replace("}", "}}")},
+        "locations": [{"physicalLocation": place}],
+        "partialFingerprints": {
+            "primaryLocationLineHash": wording.fingerprint(rule, text.split("\n")[0], key)
+        },
+    }

@@ -1,0 +1,122 @@
+"""Phrases and escapes that the formats share."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Callable, Iterable, Sequence
+
+from bccheck.errors import counted
+from bccheck.findings import INFO, Finding, Report, Unreadable
+
+SILENT = "silent: wrong results with no error"
+
+
+def printable(text: str) -> str:
+    """One line that no terminal or CI runner takes for a command."""
+    if not text.isprintable():
+        text = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+    return text.replace("##[", r"#\x23[")
+
+
+def as_json(data: object) -> str:
+    import json
+
+    return json.dumps(data, indent=2).replace("##[", r"#\u0023[") + "\n"
+
+
+def summary_line(report: Report) -> str:
+    summary = report.summary
+    counts = [
+        f"{summary.broken:,} broken",
+        f"{summary.allowed:,} allowed",
+        f"{summary.added:,} added",
+    ]
+    if summary.unknown:
+        counts.append(f"{summary.unknown:,} unknown")
+    compared = f"{counted(summary.old, 'schema')} compared"
+    return "; ".join([", ".join(counts), compared, *report.presentation.remarks])
+
+
+def unknowns_fail(report: Report) -> bool:
+    return not report.ok and not report.summary.broken
+
+
+def describe_unknown(unknown: Unreadable) -> str:
+    return f"{unknown.op}: {unknown.reason}" if unknown.op else unknown.reason
+
+
+def witness_label(finding: Finding) -> str:
+    return "stops working" if finding.witness_fails else "changes meaning"
+
+
+def allow_command(report: Report, finding: Finding, pattern: str = "") -> str:
+    """The command that accepts this finding, or all of its rule that `pattern` names."""
+    op = finding.op + ".default" * (finding.op in report.presentation.overloaded)
+    words = ["bccheck", "allow", pattern or op]
+    if pattern:
+        words += ["--rule", finding.rule]
+    elif not report.presentation.is_repeatable:
+        words += ["--old", finding.old or ""]
+        words += ["--new", finding.new] if finding.new else ["--rule", finding.rule]
+    if finding.is_core:
+        words.append("--core")
+    return f'{shlex.join([*words, *report.presentation.allow_options])} --reason "..."'
+
+
+def advice(report: Report, finding: Finding) -> str:
+    return f"{finding.fix}, or accept it: {allow_command(report, finding)}"
+
+
+def evidence(finding: Finding) -> list[str]:
+    lines = [f"breaks: {finding.impact}"]
+    if finding.witness:
+        lines.append(f"{witness_label(finding)}: {finding.witness}")
+    return lines + [f"used at: {location}" for location in finding.used_at]
+
+
+def details(report: Report, finding: Finding) -> str:
+    """A whole finding as plain lines, for formats that have one text field."""
+    lines = [f"{finding.op}: {finding.message}" + f" ({SILENT})" * finding.silent]
+    lines += [f"{sign} {text}" for sign, text in (("-", finding.old), ("+", finding.new)) if text]
+    if finding.level != INFO:
+        lines += [*evidence(finding), f"fix: {advice(report, finding)}"]
+    return "\n".join(map(printable, lines))
+
+
+def standing(report: Report) -> list[Finding]:
+    """The findings that no entry allows."""
+    return [finding for finding in report.findings if finding.allowed is None]
+
+
+def grouped(findings: Iterable[Finding], key: Callable[[Finding], str]) -> dict[str, list[Finding]]:
+    groups: dict[str, list[Finding]] = {}
+    for finding in findings:
+        groups.setdefault(key(finding), []).append(finding)
+    return groups
+
+
+def changelog(findings: Sequence[Finding]) -> list[tuple[str, str, list[Finding]]]:
+    """Each namespace's breaking, harmless and added changes, under those headings."""
+    headings = ("Breaking", "May break", "Breaking for kernels only", "Harmless", "Added")
+
+    def heading(finding: Finding) -> str:
+        if finding.level != INFO:
+            return headings[finding.level != "error"]
+        if finding.old is None:
+            return headings[4]
+        return headings[2 if finding.breaks == ("kernels",) else 1 if finding.breaks else 3]
+
+    return [
+        (namespace or "(no namespace)", title, sections[title])
+        for namespace, own in sorted(grouped(findings, lambda f: f.namespace).items())
+        for sections in [grouped(own, heading)]
+        for title in headings
+        if title in sections
+    ]
+
+
+def fingerprint(*parts: object) -> str:
+    """The same for the same finding, wherever in its file the line moves to."""
+    import hashlib
+
+    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:32]

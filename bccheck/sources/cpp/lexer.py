@@ -1,0 +1,102 @@
+"""Cuts C++ into the tokens that matter here. It accepts any text, templates included."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+_COMMENT = r"//(?:\\\n|[^\n])*|/\*(?s:.*?)(?:\*/|\Z)"
+_STRING = r'"(?:[^"\\\n]|\\(?s:.))*"?'
+_RAW_STRING = r'R"(?P<fence>[^\s()\\"]{0,16})\((?s:.*?)(?:\)(?P=fence)"|\Z)'
+_TOKEN = re.compile(
+    rf"""(?P<skip>{_COMMENT}|\\\n)
+    |(?P<directive>(?:(?<=\n)|\A)[ \t]*\#(?:[^\n"/\\]+|{_STRING}|{_COMMENT}|\\(?s:.)|/)*)
+    |(?P<string>(?:u8|[uUL])?(?:{_RAW_STRING}|{_STRING}))
+    |(?P<name>[A-Za-z_]\w*)
+    |(?P<other>\d(?:'?[\w.])*|'(?:[^'\\\n]|\\.){{1,10}}'|::|->|\#\#|\.\.\.|\S)""",
+    re.VERBOSE,
+)
+_ESCAPES = dict(zip("abfnrtv\n", [*"\a\b\f\n\r\t\v", ""], strict=True))
+
+
+class Arm(NamedTuple):
+    """One arm of an `#if`: the line of the `#if`, the arm's number, and its condition."""
+
+    group: int
+    number: int
+    label: str
+
+
+class Token(NamedTuple):
+    kind: str
+    text: str
+    line: int
+    branch: tuple[Arm, ...] = ()
+
+
+def lex(text: str) -> Iterator[Token]:
+    line, counted_to = 1, 0
+    for match in _TOKEN.finditer(text):
+        kind = match.lastgroup
+        if kind != "skip":
+            start = match.start()
+            line += text.count("\n", counted_to, start)
+            counted_to = start
+            yield Token(kind or "other", match[0], line)
+
+
+def lex_fragment(text: str) -> list[Token]:
+    """Text from inside a directive, where a `#` starts no directive of its own."""
+    return list(lex(";" + text.replace("\\\n", " ")))[1:]
+
+
+def string_value(literal: str) -> str:
+    prefix, _, body = literal.partition('"')
+    if prefix.endswith("R"):
+        fence, _, body = body.partition("(")
+        return body.removesuffix(f'){fence}"')
+
+    def unescape(match: re.Match[str]) -> str:
+        code = match[1]
+        if code[0] in "01234567":
+            return chr(int(code, 8))
+        return chr(int(code[1:], 16)) if len(code) > 1 else _ESCAPES.get(code, code)
+
+    escape = r"(?s)\\([0-7]{1,3}|x[0-9a-fA-F]{1,2}|u[0-9a-fA-F]{4}|.)"
+    return re.sub(escape, unescape, body.removesuffix('"'))
+
+
+def split_arguments(tokens: list[Token], opening: int) -> tuple[list[list[Token]], int] | None:
+    """The arguments after the `(` at `opening`, and the index past their `)`, if it comes."""
+    arguments: list[list[Token]] = [[]]
+    depth = 0
+    outer = set(tokens[opening].branch)
+    for index in range(opening + 1, len(tokens)):
+        token = tokens[index]
+        if token.text == ")" and depth == 0 and outer >= set(token.branch):
+            return arguments, index + 1
+        if token.text == ")" and depth == 0:
+            return _closed_in_each_arm(tokens, index, arguments)
+        if token.text == "," and depth == 0:
+            arguments.append([])
+        else:
+            depth += (token.text == "(") - (token.text == ")")
+            arguments[-1].append(token)
+    return None
+
+
+def _closed_in_each_arm(
+    tokens: list[Token], closing: int, arguments: list[list[Token]]
+) -> tuple[list[list[Token]], int]:
+    """`f("a" #if X "b"); #else "c"); #endif`: the later arms go on with the same argument."""
+    arm = tokens[closing].branch[-1]
+    end = closing + 1
+    later = []
+    while end < len(tokens) and any(other.group == arm.group for other in tokens[end].branch):
+        if arm not in tokens[end].branch:
+            later.append(tokens[end])
+        end += 1
+    if len(arguments) == 1 and all(t.kind == "string" or t.text in ");" for t in later):
+        return [arguments[0] + [token for token in later if token.kind == "string"]], end
+    return arguments, closing + 1

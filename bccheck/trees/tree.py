@@ -1,0 +1,18 @@
+"""What every tree offers."""
+
+from typing import NamedTuple, Protocol
+
+
+class Tree(Protocol):
+    def read(self, path: str) -> bytes | None:
+        """The file at a `/`-separated path from the tree's top, if there is one."""
+
+
+class Listing(NamedTuple):
+    files: list[str]
+    submodules: list[str]
+    ignored: int = 0
+
+
+def is_under(path: str, folder: str) -> bool:
+    return folder in ("", path) or path.startswith(f"{folder}/")

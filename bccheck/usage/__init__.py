@@ -1,0 +1,1 @@
+"""Which operators a downstream project or a saved model uses, and how."""

@@ -1,0 +1,112 @@
+"""Which bundled releases have every operator that a project uses, in a form that fits."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from bccheck.compare.calls import Call, passed
+from bccheck.compare.engine import compare
+from bccheck.compare.rule import Severity
+from bccheck.compare.values import delivered
+from bccheck.location import Location
+from bccheck.releases.store import Releases
+from bccheck.schema.model import Schema
+from bccheck.snapshot import Snapshot
+from bccheck.sources.declaration import Declaration
+from bccheck.usage.catalogue import Catalogue
+from bccheck.usage.relevance import UsedOperators
+from bccheck.usage.use import Role, Use
+
+
+class Problem(NamedTuple):
+    op: str
+    text: str
+    location: Location
+
+
+class Row(NamedTuple):
+    release: str
+    problems: list[Problem]
+    changes: list[Problem]
+    """With no release to go by: what would break a project written for the one before."""
+
+
+class Support(NamedTuple):
+    rows: list[Row]
+    foreign: list[str]
+    """Operators in use that no release has."""
+
+
+def support(uses: Sequence[Use], releases: Releases, built_for: str | None) -> Support:
+    distinct = list({(use.op, use.role, repr(use.call)): use for use in reversed(uses)}.values())
+    anywhere = Catalogue(text for _, text in releases.rows)
+    # A custom operator is no release's affair, but a missing ATen one is every release's.
+    ours = [use for use in distinct if anywhere.named(use) or _is_surely_torchs(use)]
+    wanted = {schema.packet for use in ours for schema in anywhere.named(use)}
+    sides = {release: _side(release, releases, wanted) for release in releases.builds}
+    rows, previous = [], None
+    for release, side in sides.items():
+        catalogue = Catalogue(declaration.text for declaration in side.declarations)
+        problems = {use.op: p for use in ours if (p := _misfit(use, catalogue))}
+        reference = sides[built_for] if built_for else previous
+        breaks = _breaks(ours, reference, side) if reference else ()
+        others = {problem.op: problem for problem in breaks if problem.op not in problems}
+        if built_for:
+            problems, others = problems | others, {}
+        rows.append(Row(release, sorted(problems.values()), sorted(others.values())))
+        previous = side
+    foreign = {use.op for use in distinct} - {use.op for use in ours}
+    return Support(rows if ours else [], sorted(foreign))
+
+
+def _is_surely_torchs(use: Use) -> bool:
+    # TorchScript prints some of its own constructs, which are no operators, as `torch.name`.
+    return use.namespace == "aten" and use.role is not Role.SCRIPTED
+
+
+def _side(release: str, releases: Releases, wanted: set[str]) -> Snapshot:
+    texts = (
+        t for t in releases.schemas(release) if t.partition("(")[0].partition(".")[0] in wanted
+    )
+    return Snapshot(release, [Declaration(text, release, 1) for text in texts], is_sorted=True)
+
+
+def _breaks(uses: Sequence[Use], old: Snapshot, new: Snapshot) -> Iterator[Problem]:
+    detections = compare(old, new).detections
+    used = UsedOperators(uses, old, new) if detections else None
+    for found in detections:
+        relevance = used.relevance(found) if used else None
+        is_error = found.rule.severity in (Severity.REJECTED, Severity.MISSED)
+        if relevance and relevance.uses and found.breaks and (is_error or relevance.hits_kernel):
+            yield Problem(found.schema.op, found.hit.message, relevance.uses[0])
+
+
+def _misfit(use: Use, catalogue: Catalogue) -> Problem | None:
+    schemas = catalogue.named(use)
+    if not schemas:
+        return Problem(use.op, "missing", use.location)
+    faults = [_fault(use.call, schema) for schema in schemas] if use.call else [""]
+    if not all(faults):
+        return None
+    return Problem(
+        use.op, faults[0] if len(faults) == 1 else "no overload fits the call", use.location
+    )
+
+
+def _fault(call: Call, schema: Schema) -> str:
+    names = [argument.name for argument in schema.arguments]
+    given = passed(call, schema)
+    if given is None:
+        if strangers := [name for name in call.keywords if name not in names]:
+            return f"has no argument `{strangers[0]}`"
+        later = schema.arguments[len(call.positional) :]
+        needed = [a.name for a in later if a.default is None and a.name not in call.keywords]
+        return f"needs `{needed[0]}`" if needed else "takes fewer arguments by position"
+    for index, value in given.items():
+        argument = schema.arguments[index]
+        # ATen wraps numbers as tensors, and a type variable takes anything.
+        is_open = argument.type.core.name == "Tensor" or argument.type.core.is_variable
+        if not is_open and delivered(value, argument.type, argument.size) is None:
+            return f"`{argument.name}` does not take the value passed"
+    return ""
