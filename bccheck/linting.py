@@ -87,7 +87,7 @@ def _of_entry(entry: Entry) -> Iterator[Problem]:
 
 
 def _refusal(declaration: Declaration) -> str:
-    """A dump may hold what only the printer writes, and an older native_functions.yaml `Dimname`."""
+    """A dump may hold what only the printer writes, and ATen's older source `Dimname`."""
     text = declaration.text
     if declaration.site is None:
         return ""

@@ -8,7 +8,7 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 from bccheck.schema.dialect import DEVICES
-from bccheck.schema.model import ENUMS, LIST, OPTIONAL, TUPLE, Argument, Default, Type
+from bccheck.schema.model import ENUMS, INT, LIST, OPTIONAL, TUPLE, Argument, Default, Type
 
 
 class Value(NamedTuple):
@@ -24,6 +24,8 @@ UNSEEN = Value("unseen")
 _TRUE = Value("bool", True)
 _ZERO_DIM = Value("tensor0d", 3)
 _NUMBERS = ("bool", "int", "float", "complex")
+_UNBOXED = ("int", "SymInt", "float", "bool", "Tensor")
+_REPEATABLE = (("int", (INT,)), ("bool", (INT,)), ("float", (Type("float"),)))
 ENUM_MEMBERS = {
     "ScalarType": {7: "float64", 4: "int64", 6: "float32"},
     "Layout": {0: "strided", 1: "sparse_coo"},
@@ -134,10 +136,20 @@ def delivered(value: Value, written: Type, size: int | None = None) -> Value | N
 
 def _container(value: Value, written: Type, size: int | None) -> Value | None:
     members = written.members
-    if written.name == LIST and size and value.kind == members[0].name in ("int", "float"):
-        return Value("list", (value,) * min(size, 1024))
+    # Lists of anything but plain numbers and tensors are filled from whatever can be iterated.
+    if written.name != "Dict" and not (written.name == LIST and members[0].name in _UNBOXED):
+        if value.kind == "Tensor":
+            value = Value("list", (_ZERO_DIM, _ZERO_DIM))
+        elif value.kind in ("str", "dict"):
+            parts = (
+                value.data[:1] if value.kind == "dict" else (Value("str", c) for c in value.data)
+            )
+            value = Value("list", tuple(parts))
+    is_repeatable = (value.kind, members[:1]) in _REPEATABLE
+    if written.name == LIST and size and is_repeatable:
+        return Value("list", (delivered(value, members[0]),) * min(size, 1024))
     if written.name == "Dict":
-        kind, fits = "dict", value.kind == "dict"
+        kind, fits = "dict", value.kind == "dict" or value == Value("list", ())
     elif written.name == TUPLE:
         kind, fits = "tuple", value.kind in ("list", "tuple") and len(value.data) == len(members)
     else:

@@ -8,7 +8,13 @@ from typing import TYPE_CHECKING
 from bccheck.errors import BccheckError
 from bccheck.inputs.scanner import Scanner, read_text
 from bccheck.inputs.selection import Selection
-from bccheck.sources.exports import changed_exports, passed_on
+from bccheck.sources.exports import (
+    changed_exports,
+    import_handles,
+    may_import,
+    mentioned,
+    passed_on,
+)
 from bccheck.sources.markers import SUFFIXES, language_of
 from bccheck.trees.changes import Changes, Side
 from bccheck.trees.tree import is_under
@@ -42,21 +48,26 @@ class ChangedSources:
 
     def affected(self) -> tuple[Snapshot, Snapshot] | None:
         """None if the change touches no operator source."""
-        paths = self._touched()
-        if not paths:
-            return None
+        paths, providers = self._touched()
+        if paths and self._needs_whole_tree(paths):
+            return self.whole()
+        if users := set(self._users_of(providers)).difference(paths):
+            paths = sorted(users.union(paths))
+            if self._needs_whole_tree(paths):
+                return self.whole()
+        sides = self._snapshots(paths, Counter()) if paths else None
+        return (
+            sides
+            if sides and any(s.declarations or s.unknowns or s.malformed for s in sides)
+            else None
+        )
+
+    def _needs_whole_tree(self, paths: list[str]) -> bool:
+        """What vanished from these files may live on in one that did not change."""
         from bccheck.inputs.linking import reaches_other_files
 
         old, new = self._readings(paths)
-        if any(map(reaches_other_files, old + new)) or _declared(old) - _declared(new):
-            # What vanished may live on in a file that did not change.
-            return self.whole()
-        snapshots = self._snapshots(paths, old, new, Counter())
-        return (
-            snapshots
-            if any(s.declarations or s.unknowns or s.malformed for s in snapshots)
-            else None
-        )
+        return any(map(reaches_other_files, old + new)) or bool(_declared(old) - _declared(new))
 
     def whole(self) -> tuple[Snapshot, Snapshot]:
         listings = self._changes.old.listing(), self._changes.new.listing()
@@ -64,18 +75,19 @@ class ChangedSources:
             self._refuse_submodule(root)
         files = sorted({path for listing in listings for path in listing.files})
         paths, skipped = self._selection.choose(filter(self._is_source, files))
-        return self._snapshots(paths, *self._readings(paths), skipped)
+        return self._snapshots(paths, skipped)
 
     def _is_source(self, path: str) -> bool:
         return language_of(path) is not None or path in self._selection.roots
 
-    def _touched(self) -> list[str]:
+    def _touched(self) -> tuple[list[str], dict[str, set[str]]]:
+        """The changed files that declare, and those whose exports changed, with the names."""
         changes = self._changes
         sources = list(filter(self._is_source, changes.paths))
         chosen = set(self._selection.choose(sources)[0])
         # A module or header that is no named source can still feed one.
         feeders = set(Selection(exclude=self._scanner.options.exclude).choose(sources)[0]) | chosen
-        touched, names = [], set()
+        touched, providers = [], {}
         for path in sorted(feeders):
             old, new = read_text(changes.old, path), read_text(changes.new, path)
             language = language_of(path)
@@ -83,27 +95,29 @@ class ChangedSources:
                 continue
             declares = not language or any(self._scanner.may_declare(path, t) for t in (old, new))
             touched += [path] * (declares and path in chosen)
-            if old and language and not path.endswith((".c", ".cc", ".cpp", ".cu")):
-                names |= changed_exports(old, new or "", language)
-        return sorted({*touched, *self._users_of(names)})
+            if names := changed_exports(old or "", new or "", path):
+                providers[path] = names
+        return touched, providers
 
-    def _users_of(self, names: set[str]) -> list[str]:
-        """The declaring files that mention any of `names`, or a name derived from one."""
+    def _users_of(self, providers: dict[str, set[str]]) -> list[str]:
+        """The declaring files that take a changed name from a provider, directly or not."""
         users: list[str] = []
-        seen: set[str] = set()
+        seen = set(providers)
         for _ in range(_MOST_HOPS):
-            if not names:
+            if not providers:
                 break
-            seen |= names
-            derived: set[str] = set()
-            found = self._changes.base.files_with(
-                names, [s for s in SUFFIXES if SUFFIXES[s] != "yaml"]
-            )
-            for path in found:
+            handles = {handle for path in providers for handle in import_handles(path)}
+            suffixes = [s for s in SUFFIXES if SUFFIXES[s] in map(language_of, providers)]
+            earlier, providers = providers, {}
+            for path in self._changes.base.files_with(handles, suffixes):
                 text = read_text(self._changes.new, path) or ""
-                users += [path] * self._scanner.may_declare(path, text)
-                derived |= passed_on(text, names)
-            names = derived - seen
+                names = {name for p in earlier if may_import(text, path, p) for name in earlier[p]}
+                used = mentioned(text, names)
+                if used and self._scanner.may_declare(path, text):
+                    users.append(path)
+                if path not in seen and (onward := passed_on(text, path, names, used)):
+                    providers[path] = onward
+            seen |= providers.keys()
         return self._selection.choose(users)[0]
 
     def _readings(self, paths: list[str]) -> tuple[list[Reading], list[Reading]]:
@@ -111,9 +125,8 @@ class ChangedSources:
         old = self._scanner.scan(self._changes.old, sources)
         return old, self._scanner.scan(self._changes.new, sources)
 
-    def _snapshots(
-        self, paths: list[str], old: list[Reading], new: list[Reading], skipped: Counter[str]
-    ) -> tuple[Snapshot, Snapshot]:
+    def _snapshots(self, paths: list[str], skipped: Counter[str]) -> tuple[Snapshot, Snapshot]:
+        old, new = self._readings(paths)
         dumps = [path for path in paths if not language_of(path)]
         return (
             _snapshot(self._changes.old, "the old side", old, dumps, skipped),

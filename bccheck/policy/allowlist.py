@@ -58,7 +58,8 @@ class Excusable(NamedTuple):
 
 def _names(schema: Schema) -> set[str]:
     if schema.owner:
-        return {schema.op, f"{schema.owner}.{schema.name}"}
+        qualified = f"{schema.owner}.{schema.name}"
+        return {schema.op, qualified, qualified.replace(".", "::", 1)}
     return {schema.packet, f"{schema.packet}.{schema.overload or 'default'}"}
 
 

@@ -53,7 +53,8 @@ def judge(
 
 def _rank(finding: Finding) -> tuple[object, ...]:
     level = (ERROR, WARNING, INFO).index(finding.level)
-    return finding.allowed is not None, level, not finding.silent, finding.op, finding.direction
+    name = finding.namespace, finding.op, finding.direction
+    return finding.allowed is not None, level, not finding.silent, name
 
 
 def _each_judged(

@@ -105,7 +105,7 @@ def _crowd(report: Report, findings: list[Finding]) -> Iterator[Line]:
     if first.level == ERROR:
         yield _heading(first, f"{count} in {first.namespace}" if first.namespace else count)
         yield from _removals(findings)
-        pattern = f"{first.namespace}::*" if all("::" in f.op for f in findings) else "*"
+        pattern = f"{first.namespace}::*" if first.namespace else "*"
         fix = f"{first.fix}, or accept them: {wording.allow_command(report, first, pattern)}"
     else:
         yield _heading(first, count)

@@ -5,33 +5,59 @@ A file that declares nothing can still change what another declares through thes
 
 from __future__ import annotations
 
+import posixpath
 import re
 import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from bccheck.sources.markers import PYTHON_WORDS, Language
+from bccheck.sources.markers import PYTHON_WORDS, language_of
 
 if TYPE_CHECKING:
     import ast
 
 
-def changed_exports(old: str, new: str, language: Language) -> set[str]:
+def _is_header(path: str) -> bool:
+    return language_of(path) == "cpp" and not path.endswith((".c", ".cc", ".cpp", ".cu", ".hip"))
+
+
+def changed_exports(old: str, new: str, path: str) -> set[str]:
     """Names that are new are left out: whoever uses one has changed too."""
-    if language == "yaml":
+    if not old or not (_is_header(path) or path.endswith(".py")):
         return set()
-    exports = _macros if language == "cpp" else _python_names
+    exports = _macros if _is_header(path) else _python_names
     before = exports(old)
     after = exports(new) if before else {}
     return {name for name, meaning in before.items() if after.get(name) != meaning}
 
 
-def passed_on(text: str, names: set[str]) -> set[str]:
-    """The names under which a file hands any of `names` on to others."""
-    wanted = "|".join(map(re.escape, names))
-    derived = rf"(?m)^(?:(\w+) *(?::[^=\n]*)?=|[ \t]*#[ \t]*define +(\w+)).*\b(?:{wanted})\b"
-    renamed = re.findall(rf"\b(?:{wanted}) +as +(\w+)", text)
-    return {*renamed, *(first or second for first, second in re.findall(derived, text))}
+def import_handles(path: str) -> list[str]:
+    """Words of which a file must hold one to import or include `path`."""
+    folder, name = posixpath.split(path)
+    if name == "__init__.py":
+        return [posixpath.basename(folder) or "import", "from . import", "from .. import"]
+    return [name.removesuffix(".py")]
+
+
+def may_import(text: str, path: str, provider: str) -> bool:
+    own, *relative = import_handles(provider)
+    return own in text or (bool(relative) and path.startswith(posixpath.dirname(provider)))
+
+
+def mentioned(text: str, names: set[str]) -> set[str]:
+    return {name for name in names if name in text and re.search(rf"{name}\b(?<!\w{name})", text)}
+
+
+def passed_on(text: str, path: str, names: set[str], used: set[str]) -> set[str]:
+    """The names under which a file that uses some of `names` hands them on to others."""
+    forwards_all = _is_header(path) or "import *" in text
+    onward = set(names if forwards_all else used if path.endswith("__init__.py") else ())
+    if used:
+        wanted = rf"\b(?:{'|'.join(used)})\b"
+        derived = rf"(?m)^(?:(\w+) *(?::[^=\n]*)?=|[ \t]*#[ \t]*define +(\w+)).*{wanted}"
+        onward |= {first or second for first, second in re.findall(derived, text)}
+        onward |= set(re.findall(rf"{wanted} +as +(\w+)", text))
+    return onward
 
 
 def _macros(text: str) -> dict[str, list[str]]:

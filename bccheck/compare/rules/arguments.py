@@ -273,16 +273,16 @@ def argument_made_positional(change: Change) -> Iterator[Hit]:
 @rule(
     "varargs-changed",
     Severity.REJECTED,
-    (KERNELS,),
-    old="demo::log(str text) -> ()",
-    new="demo::log(str text, ...) -> ()",
+    (SAVED, KERNELS),
+    old="demo::scan(Tensor x) -> Tensor",
+    new="demo::scan(Tensor x, ...) -> Tensor",
     fix="put the new signature in a new overload",
 )
 def varargs_changed(change: Change) -> Iterator[Hit]:
     """`...` was added to, or removed from, the arguments or the returns.
 
-    A kernel for `...` finds its values on the stack in another way. TorchScript programs that
-    used the extra values fail when `...` goes.
+    With `...` the values lie on the stack in another way, which neither a kernel nor a
+    TorchScript program made for the other form expects.
     """
     old, new = change.old, change.new
     for what, had, has in (
@@ -291,4 +291,4 @@ def varargs_changed(change: Change) -> Iterator[Hit]:
     ):
         if had != has:
             message = f"the {what} {'now' if has else 'no longer'} end in `...`"
-            yield Hit(message, trigger=Trigger.UNBOUND, breaks=(SAVED, KERNELS) if had else None)
+            yield Hit(message, trigger=Trigger.UNBOUND)

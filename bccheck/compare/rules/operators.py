@@ -30,7 +30,7 @@ ADDED = define(
 CAPTURED = define(
     "overload-captures-calls",
     Severity.RISKY,
-    (CALLERS,),
+    (CALLERS, SAVED),
     silent=True,
     old="demo::scan.a(Tensor x, int n) -> Tensor\ndemo::scan.b(Tensor x, float n) -> Tensor",
     new="demo::scan.a(Tensor x, int n) -> Tensor\ndemo::scan.c(Tensor x, Scalar n) -> Tensor\n"
@@ -39,8 +39,9 @@ CAPTURED = define(
     doc="""A call that names no overload now reaches another one.
 
     PyTorch tries overloads in the order of registration and takes the first that binds, so a
-    new or widened overload can take calls from a later one. A sorted dump has lost that
-    order; the finding then has no witness and says that it depends on the order.""",
+    new or widened overload can take calls from a later one, TorchScript's included. A sorted
+    dump has lost that order: a new overload is then taken to come last, and the finding for a
+    widened one has no witness.""",
 )
 
 REPRINTED = define(

@@ -6,7 +6,6 @@ from bccheck.compare.calls import describe
 from bccheck.compare.change import Change, Match
 from bccheck.compare.retyping import Retyping, changes_cpp_type, misfits, retyping
 from bccheck.compare.rule import CALLERS, EVERYONE, KERNELS, SAVED, Hit, Severity, Trigger, rule
-from bccheck.compare.values import NOTHING, usual_values
 from bccheck.schema.printer import show_type
 
 
@@ -29,15 +28,14 @@ def _hit(match: Match, *, saved: bool) -> Hit:
     breaks = (CALLERS,) * bool(found) + (SAVED,) * saved + kernels
     if not found:
         return Hit(_retyped(match), match, Trigger.VALUE, breaks=breaks, silent=False)
-    usual = [*usual_values(match.old.type, match.old.size, 2), NOTHING]
-    altered = [m for m in found if m.after is not None and m.value in usual]
     # 3 arriving as 3.0 is worth saying, but a refusal or an unequal value is the plainer proof.
     proof = next((m for m in found if m.after is None or m.after.data != m.before.data), found[0])
-    told = altered[0] if altered and found[0].after is not None else proof
+    is_widening = retyping(match) is Retyping.CONVERTS_DIFFERENTLY
+    told = found[0] if is_widening else proof
     outcome = "is refused" if told.after is None else f"arrives as {describe(told.after)}"
     contrast = f", not {describe(told.before)}" if told.after and told.before != told.value else ""
     message = f"{_retyped(match)}, so {describe(told.value)} {outcome}{contrast}"
-    silent = told.after is not None or any(m.after is not None for m in found[:2])
+    silent = told.after is not None
     return Hit(message, match, Trigger.VALUE, value=proof.value, breaks=breaks, silent=silent)
 
 

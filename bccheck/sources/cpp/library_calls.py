@@ -45,6 +45,7 @@ class CallFinder:
         self._branch: tuple[Arm, ...] = ()
         self._claimed: set[int] = set()
         self._is_balanced = True
+        self._header_end = 0
         self.helpers: set[str] = set()
         self.constants: dict[str, list[Token]] = {}
 
@@ -57,6 +58,8 @@ class CallFinder:
             elif token.kind == "include":
                 stem = token._replace(text=stem_of(token.text))
                 yield from (LibraryCall("include", h, stem, []) for h, _ in self._open)
+            elif index < self._header_end:
+                continue  # A template's braces in a block's header are not the block's.
             elif token.text == "{":
                 self._depth += 1
             elif token.text == "}":
@@ -112,6 +115,7 @@ class CallFinder:
             yield LibraryCall("unclosed", None, token, [])
             return
         first, *_, last = split[0]
+        self._header_end = split[1]
         # A namespace that stays a macro call stands for itself, as a name.
         namespace = "_".join(part.text for part in first if part.kind == "name") or "_"
         handle = Handle(last[-1].text, namespace, "", "_IMPL" in token.text, token)

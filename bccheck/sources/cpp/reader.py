@@ -90,7 +90,8 @@ def _definition(
     lines: list[str],
 ) -> Iterator[Declaration | Unknown]:
     handle = call.handle
-    if handle is None and not looks_like_schema(text):
+    literals = "".join(token.text[1:-1] for token in tokens if token.kind == "string")
+    if handle is None and not (looks_like_schema(text) or ("(" in literals and "->" in literals)):
         return  # pybind's `def`, or a method of a custom class.
     namespace, stand_in = (handle.namespace, handle.stand_in) if handle else ("", stem_of(path))
     own = [t for t in tokens if t.kind == "string"] or [call.token]

@@ -44,6 +44,9 @@ from bccheck.sources.python.values import (
 
 _VLLM_WRAPPER = Wrapper("direct_register_custom_op")
 _SOUNDS_LIKE_DEFINING = re.compile(r"(?i)defin|declar|regist|(?:\b|_)ops?(?:\b|_)|lib|bind|schema")
+_HANDS_OVER = re.compile(
+    r"""\) *-> *[\w(][^:\n]*["']|(?:\b|_)(?i:lib)[,)]"""
+)  # A schema, a library.
 _DEEPEST_CALL = 8
 
 
@@ -95,9 +98,7 @@ class _Reader(Statements):
 
     def may_declare(self, node: ast.stmt, scope: Scope) -> bool:
         source = scope.module.source(node)
-        return bool(
-            self._words.search(source) or re.search(r"""\) *-> *[\w(][^:\n]*["']""", source)
-        )
+        return bool(self._words.search(source) or _HANDS_OVER.search(source))
 
     def trusts_flags(self) -> bool:
         return self._depth > 0
@@ -293,6 +294,8 @@ class _Reader(Statements):
         schema = self.force(schema)
         own_site = next(s for s in reversed(self._sites) if s.module.path == self._path)
         origin = origin_of(schema) or own_site
+        if isinstance(schema, str) and "(" not in schema and len(self._sites) > 1:
+            return  # A helper that takes a name or a schema was given a name.
         if isinstance(schema, str):
             branch = ", ".join(
                 f"{'if' if holds else 'unless'} {ast.unparse(test) if test else 'no error'}"

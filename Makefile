@@ -1,0 +1,52 @@
+PYTHON ?= python3
+VENV ?= .venv
+TORCH_VENV ?= .venv-torch
+TORCH = torch==2.13.0
+
+.PHONY: demo test lint conformance bench fuzz docs clean
+
+# Exit code 1 is the point of the demo: these two releases do differ.
+demo: $(VENV)/.runtime
+	@$(VENV)/bin/bccheck check schemas/torch-2.13.txt schemas/torch-2.14.txt \
+		--allowlist schemas/allowlist.yaml; test $$? -eq 1
+
+test: $(VENV)/.test
+	$(VENV)/bin/python -m pytest
+
+lint: $(VENV)/.lint
+	$(VENV)/bin/ruff check .
+	$(VENV)/bin/ruff format --check .
+	$(VENV)/bin/mypy --strict
+
+conformance: $(TORCH_VENV)/.torch
+	$(TORCH_VENV)/bin/python -m pytest --conformance
+
+bench: $(TORCH_VENV)/.torch $(VENV)/.runtime
+	$(VENV)/bin/python -m benchmarks.run --torch-python $(TORCH_VENV)/bin/python
+
+FUZZ_SECONDS ?= 60
+fuzz: $(VENV)/.test
+	$(VENV)/bin/python -m pip install -q atheris
+	for target in $$($(VENV)/bin/python -m tests.fuzz_targets); do \
+		$(VENV)/bin/python -m tests.fuzz $$target $(FUZZ_SECONDS) || exit 1; done
+
+docs: $(VENV)/.runtime
+	$(VENV)/bin/bccheck explain --format markdown > docs/rules.md
+	$(VENV)/bin/python docs/make_screenshot.py
+
+clean:
+	rm -rf $(VENV) $(TORCH_VENV) build dist
+
+$(VENV)/.runtime: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(VENV)/bin/python -m pip install -q -e .
+	@touch $@
+
+$(VENV)/.test $(VENV)/.lint: $(VENV)/.%: $(VENV)/.runtime
+	$(VENV)/bin/python -m pip install -q -e '.[$*]'
+	@touch $@
+
+$(TORCH_VENV)/.torch: pyproject.toml
+	$(PYTHON) -m venv $(TORCH_VENV)
+	$(TORCH_VENV)/bin/python -m pip install -q -e '.[test]' $(TORCH) numpy
+	@touch $@

@@ -1,0 +1,105 @@
+"""The inputs of each benchmark, and the commands that bccheck and its peer run on them."""
+
+import gzip
+import subprocess
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+ROOT = Path(__file__).resolve().parent.parent
+BCCHECK = [str(Path(sys.executable).with_name("bccheck")), "check"]
+_PARSE_WITH_TORCHGEN = (
+    "import sys; from torchgen.gen import parse_native_yaml\n"
+    "for path in sys.argv[2:]: parse_native_yaml(path, sys.argv[1])"
+)
+_FIND_TORCHGEN = "import torchgen; print(torchgen.__path__[0])"
+
+
+class Workload(NamedTuple):
+    name: str
+    ours: list[str]
+    exit_code: int
+    peer: list[str]
+    folder: Path
+    most_time: float
+    """The target, as a share of the peer's time."""
+    most_memory: float | None = None
+
+
+def workloads(scratch: Path, torch_python: str) -> Iterator[Workload]:
+    yield from _dumps(scratch, torch_python)
+    yield _native_functions(scratch, torch_python)
+    yield from _hooks(scratch)
+    yield from _multiples(scratch)
+
+
+def _dumps(scratch: Path, torch_python: str) -> Iterator[Workload]:
+    peer = [torch_python, str(ROOT / "benchmarks" / "torch_peer.py")]
+    recent = [str(ROOT / "schemas" / f"torch-{version}.txt") for version in ("2.13", "2.14")]
+    yield Workload("dumps 2.13 to 2.14", BCCHECK + recent, 1, peer + recent, scratch, 1 / 10, 1 / 6)
+    older = [f"torch-{version}.txt" for version in ("1.12", "1.13")]
+    for name in older:
+        packed = (ROOT / "tests" / "data" / f"{name}.gz").read_bytes()
+        (scratch / name).write_bytes(gzip.decompress(packed))
+    yield Workload("dumps 1.12 to 1.13", BCCHECK + older, 1, peer + older, scratch, 1 / 3)
+
+
+def _native_functions(scratch: Path, torch_python: str) -> Workload:
+    torchgen = subprocess.check_output([torch_python, "-c", _FIND_TORCHGEN], text=True).strip()
+    native = Path(torchgen, "packaged", "ATen", "native")
+    text = (native / "native_functions.yaml").read_text(encoding="utf-8")
+    edited = text.replace("- func: _print(str s)", "- func: _print(str text)")
+    for name, content in ("old.yaml", text), ("new.yaml", edited):
+        (scratch / name).write_text(content, encoding="utf-8")
+    files = ["old.yaml", "new.yaml"]
+    peer = [torch_python, "-c", _PARSE_WITH_TORCHGEN, str(native / "tags.yaml"), *files]
+    return Workload("native_functions.yaml, one edit", BCCHECK + files, 1, peer, scratch, 1 / 5)
+
+
+def _bindings(number: int, last_argument: str) -> str:
+    lines = (
+        f'  m.def("op{number}_{n}(Tensor x, Tensor? bias, SymInt[] size, int {name}=1) -> Tensor");'
+        for n, name in enumerate(["step"] * 39 + [last_argument])
+    )
+    return "TORCH_LIBRARY_FRAGMENT(bench, m) {\n" + "\n".join(lines) + "\n}\n"
+
+
+def _hooks(scratch: Path) -> Iterator[Workload]:
+    function = "def scaled(x):\n    return x * {}\n"
+    edits = {
+        "hook, no operator touched": ("pkg0/module0.py", function.format(-1), 0, 2.5),
+        "hook, one binding file edited": ("csrc/ops0.cpp", _bindings(0, "stride"), 1, 8.0),
+    }
+    for name, (path, content, exit_code, most_time) in edits.items():
+        top = scratch / f"repository{exit_code}"
+        files = {f"pkg{n % 100}/module{n}.py": function.format(n) for n in range(9950)}
+        files |= {f"csrc/ops{n}.cpp": _bindings(n, "step") for n in range(50)}
+        for file, text in files.items():
+            (top / file).parent.mkdir(parents=True, exist_ok=True)
+            (top / file).write_text(text, encoding="utf-8")
+        git = ["git", "-C", str(top), "-c", "user.name=bench", "-c", "user.email=b@example.com"]
+        for step in (["init", "-qb", "main"], ["add", "-A"], ["commit", "-qm", "start"]):
+            subprocess.run([*git, "-c", "gc.auto=0", *step], check=True)
+        (top / path).write_text(content, encoding="utf-8")
+        subprocess.run([*git, "add", path], check=True)
+        hook = ["env", "PRE_COMMIT=1", "GIT_INDEX_FILE=.git/index", *BCCHECK, "--staged"]
+        peer = ["env", sys.executable, "-c", "import click"]
+        yield Workload(name, hook, exit_code, peer, top, most_time)
+
+
+def _multiples(scratch: Path) -> Iterator[Workload]:
+    lines = (ROOT / "schemas" / "torch-2.13.txt").read_text(encoding="utf-8").splitlines()
+    operators = [line for line in lines if "::" in line.partition("(")[0]]
+
+    def command(times: int) -> list[str]:
+        names = [f"old{times}.txt", f"new{times}.txt"]
+        old = [f"copy{n}_{line}\n" for n in range(times) for line in operators]
+        new = (line.replace("(", "(int extra, ", 1).replace(", )", ")", 1) for line in old)
+        for name, side in zip(names, (old, new), strict=True):
+            (scratch / name).write_text("".join(side), encoding="utf-8")
+        return BCCHECK + names
+
+    for times in (10, 100):
+        name = f"{times} releases, every line changed"
+        yield Workload(name, command(times), 1, command(1), scratch, times, times)

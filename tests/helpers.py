@@ -1,0 +1,75 @@
+"""What many tests share."""
+
+import gzip
+import json
+import os
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+from bccheck.compare.engine import compare
+from bccheck.snapshot import Snapshot
+from bccheck.sources.declaration import Declaration
+
+ROOT = Path(__file__).parent.parent
+DATA = ROOT / "tests" / "data"
+COMMAND = [sys.executable, "-m", "bccheck"]
+
+
+def read_data(name):
+    raw = (DATA / name).read_bytes()
+    return (gzip.decompress(raw) if name.endswith(".gz") else raw).decode()
+
+
+def records(name):
+    return [json.loads(line) for line in read_data(name).splitlines()]
+
+
+def release(version):
+    """The input that stands for a release, bundled or not."""
+    return f"torch@{version}" if version[0] == "2" else str(DATA / f"torch-{version}.txt.gz")
+
+
+def snapshot(schemas):
+    lines = [schemas] if isinstance(schemas, str) else schemas
+    return Snapshot("test", [Declaration(text, "test", n) for n, text in enumerate(lines, 1)])
+
+
+def detect(old, new, forward=False):
+    return compare(snapshot(old), snapshot(new), forward=forward).detections
+
+
+def write(files):
+    """Write files under the working directory. A text is dedented, and None deletes."""
+    for name, content in files.items():
+        path = Path(name)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if content is None:
+            path.unlink()
+        elif isinstance(content, bytes):
+            path.write_bytes(content)
+        else:
+            text = (
+                textwrap.dedent(content) if isinstance(content, str) else "\n".join([*content, ""])
+            )
+            path.write_text(text, encoding="utf-8")
+
+
+def library(*schemas, namespace="demo"):
+    """A C++ file that declares the schemas, the first on line 2."""
+    body = "".join(f'  m.def("{schema}");\n' for schema in schemas)
+    return f"TORCH_LIBRARY_FRAGMENT({namespace}, m) {{\n{body}}}\n"
+
+
+def git(*arguments, check=True, **env):
+    done = subprocess.run(["git", *arguments], capture_output=True, text=True, env=os.environ | env)
+    assert done.returncode == 0 or not check, done.stdout + done.stderr
+    return done.stdout.strip() if check else done
+
+
+def commit(files):
+    write(files)
+    git("add", "-A")
+    git("commit", "-qm", "change", "--allow-empty", "--no-verify")
+    return git("rev-parse", "HEAD")
