@@ -1,20 +1,14 @@
 """The result of a comparison, from which every report format is made."""
 
-from __future__ import annotations
-
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Mapping
+from typing import NamedTuple
 
 from bccheck.location import Location
-
-if TYPE_CHECKING:
-    from collections.abc import Mapping
 
 ERROR, WARNING, INFO = "error", "warning", "info"
 
 
-@dataclass(frozen=True)
-class Finding:
+class Finding(NamedTuple):
     """One cause, on one schema. docs/reports.md describes the fields."""
 
     rule: str
@@ -50,8 +44,7 @@ class Finding:
         return location
 
 
-@dataclass(frozen=True)
-class Unreadable:
+class Unreadable(NamedTuple):
     """A declaration whose schema cannot be known from text."""
 
     location: Location
@@ -59,8 +52,7 @@ class Unreadable:
     reason: str
 
 
-@dataclass(frozen=True)
-class Summary:
+class Summary(NamedTuple):
     """Counts of schemas, each counted once."""
 
     old: int = 0
@@ -85,8 +77,7 @@ class Presentation(NamedTuple):
     """False when an input was a stream, so that `bccheck allow` must be given the schemas."""
 
 
-@dataclass(frozen=True)
-class Report:
+class Report(NamedTuple):
     """`findings` has silent breaks first. Only a changelog holds those of level `info`."""
 
     ok: bool
@@ -96,4 +87,4 @@ class Report:
     notes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
     """About the inputs, such as skipped lines. The command writes them to standard error."""
-    presentation: Presentation = Presentation()  # noqa: RUF009 (it is immutable)
+    presentation: Presentation = Presentation()

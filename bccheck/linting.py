@@ -1,7 +1,5 @@
 """What is wrong with one side's schemas, with no baseline to compare against."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence

@@ -1,7 +1,5 @@
 """Chooses the two sides of a check in git, from the options or else from the environment."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Mapping
 from typing import Any, NamedTuple

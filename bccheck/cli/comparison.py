@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from bccheck.cli import output
@@ -178,7 +177,7 @@ def make_report(sides: Sides, settings: Settings, *, is_changelog: bool) -> Repo
     presentation = report.presentation._replace(
         allow_options=(*(sides.spelling or ()), *repeated), is_repeatable=sides.spelling is not None
     )
-    return replace(report, presentation=presentation)
+    return report._replace(presentation=presentation)
 
 
 def _repeated(options: Options, names: Iterable[str]) -> Iterator[str]:

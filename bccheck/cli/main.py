@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import gc
 import os
-import sys
 from collections.abc import Sequence
 from importlib import import_module
 
@@ -76,12 +74,3 @@ def run(arguments: Sequence[str] | None = None) -> int:
         return BUG
     output.say("error", "out of memory while reading or comparing the inputs")
     return BAD_INPUT
-
-
-def main() -> None:
-    # A run makes many small objects and few cycles, so frequent collections only cost time.
-    gc.set_threshold(200_000, 20, 20)
-    output.use_utf8()
-    code = run()
-    gc.freeze()
-    sys.exit(code)

@@ -1,10 +1,7 @@
 """Writes a report where it was asked for, in each format."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 from bccheck import reports
@@ -93,13 +90,12 @@ def _from_repository_top(report: Report, folder: str) -> Report:
         return Location(relative, location.line) if is_inside else location
 
     findings = tuple(
-        replace(
-            finding,
+        finding._replace(
             old_location=finding.old_location and moved(finding.old_location),
             new_location=finding.new_location and moved(finding.new_location),
             used_at=tuple(moved(use, ".") for use in finding.used_at),
         )
         for finding in report.findings
     )
-    unknowns = tuple(replace(each, location=moved(each.location)) for each in report.unknowns)
-    return replace(report, findings=findings, unknowns=unknowns)
+    unknowns = tuple(each._replace(location=moved(each.location)) for each in report.unknowns)
+    return report._replace(findings=findings, unknowns=unknowns)

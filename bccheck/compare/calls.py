@@ -1,7 +1,5 @@
 """Python calls: binding one to a schema, and writing one out."""
 
-from __future__ import annotations
-
 import keyword
 from collections.abc import Mapping
 from typing import NamedTuple

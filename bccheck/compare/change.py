@@ -1,7 +1,5 @@
 """An old and a new schema with their arguments lined up, which is what rules look at."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple

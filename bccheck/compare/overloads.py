@@ -1,7 +1,5 @@
 """Finds calls that name no overload and now reach another one."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -32,36 +30,48 @@ def captures(packet: Packet, is_ordered: bool) -> Iterator[Capture]:
         return
     is_ordered = is_ordered and len({entry.declaration.path for entry in packet.new}) == 1
     # Where the order is unknown, a new overload is taken to be registered last.
-    suspects = [
-        entry
+    altered = {
+        name
         for name, entry in new.items()
         if (_takes(old[name].schema) != _takes(entry.schema) if name in old else is_ordered)
-    ]
-    was_reordered = is_ordered and [n for n in old if n in new] != [n for n in new if n in old]
-    if not suspects and not was_reordered:
-        return
-    for name, victim in old.items():
-        for call in _calls(victim.schema) if name in new else ():
-            if bind(call, new[name].schema) is None:
-                continue  # It breaks outright, which another rule reports.
-            if is_ordered:
-                captor = _resolve(call, list(new.values()))
-                was_reached = _resolve(call, list(old.values())) is victim
-            else:
-                captor = _resolve(call, [e for e in suspects if e.schema.overload != name])
-                was_reached = captor is not None and [victim] == [
-                    e for e in old.values() if bind(call, e.schema) is not None
-                ]
-            if was_reached and captor is not None and captor.schema.overload != name:
+    }
+    old_order, new_order = list(old), list(new)
+    for place, (name, victim) in enumerate(old.items()):
+        if name not in new:
+            continue
+        earlier = new_order[: new_order.index(name)] if is_ordered else new_order
+        suspects = [
+            new[other]
+            for other in earlier
+            if other in altered or (is_ordered and other not in old_order[:place])
+            if other != name and _may_overlap(victim.schema, new[other].schema)
+        ]
+        # Only a call that no other overload took before can have been meant for this one.
+        others = [old[n] for n in (old_order[:place] if is_ordered else old_order) if n != name]
+        for call in _calls(victim.schema) if suspects else ():
+            captor = _resolve(call, suspects)
+            # A call that no longer binds to its own overload is another rule's to report.
+            if (
+                captor
+                and _resolve(call, [*others, victim]) is victim
+                and _resolve(call, [new[name]])
+            ):
                 code = show_call(call, victim.schema, name_overload=False)
                 yield Capture(victim, captor, code, is_ordered)
                 break
 
 
 def _takes(schema: Schema) -> list[object]:
-    return [
-        (a.name, a.compared_type, a.size, a.keyword_only, not a.default) for a in schema.arguments
-    ]
+    return [(a.name, a.type, a.size, a.keyword_only, not a.default) for a in schema.arguments]
+
+
+def _may_overlap(victim: Schema, captor: Schema) -> bool:
+    """Rules out most pairs, such as an operator and its out variant, without trying a call."""
+    needed = [argument for argument in captor.arguments if argument.default is None]
+    names = {argument.name for argument in victim.arguments}
+    return len(needed) <= len(victim.arguments) and all(
+        argument.name in names for argument in needed if argument.keyword_only
+    )
 
 
 def _resolve(call: Call, overloads: list[Entry]) -> Entry | None:

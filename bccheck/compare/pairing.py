@@ -1,10 +1,9 @@
 """Decides which new declaration each old one is judged against."""
 
-from __future__ import annotations
-
 import posixpath
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple, TypeVar
 
@@ -49,17 +48,20 @@ def changed_packets(old: Sequence[Declaration], new: Sequence[Declaration]) -> I
     """Only the lines that differ, and their namesakes, are parsed."""
     before, after = ({(d.text, d.site) for d in side} for side in (old, new))
     names = {packet_name(text) for text, _ in before ^ after}
-    sides = [
-        group((d for d in side if packet_name(d.text) in names), lambda d: packet_name(d.text))
-        for side in (old, new)
-    ]
+    del before, after
+    sides: dict[str, tuple[list[Declaration], list[Declaration]]] = {n: ([], []) for n in names}
+    for index, side in enumerate((old, new) if names else ()):
+        for declaration in side:
+            if namesakes := sides.get(packet_name(declaration.text)):
+                namesakes[index].append(declaration)
     for name in sorted(names):
-        old_entries, new_entries = (_entries(side.pop(name, [])) for side in sides)
-        yield Packet(old_entries, new_entries)
+        yield Packet(*map(_entries, sides.pop(name)))
 
 
+@lru_cache(maxsize=16384)
 def packet_name(text: str) -> str:
-    return text[: text.find("(")].partition(".")[0].replace(" ", "").replace("\t", "")
+    name = text.partition("(")[0].partition(".")[0]
+    return "".join(name.split()) if " " in name or "\t" in name else name
 
 
 def _entries(declarations: list[Declaration]) -> list[Entry]:

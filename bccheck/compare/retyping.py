@@ -1,7 +1,5 @@
 """Sorts a change of type into one kind, so that exactly one rule reports it."""
 
-from __future__ import annotations
-
 from enum import Enum, auto
 from functools import lru_cache
 from typing import NamedTuple

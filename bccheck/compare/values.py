@@ -3,8 +3,7 @@
 A model of PyTorch's conversions, kept true by the conformance suite.
 """
 
-from __future__ import annotations
-
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from bccheck.schema.dialect import DEVICES
@@ -33,6 +32,7 @@ ENUM_MEMBERS = {
 }
 
 
+@lru_cache(maxsize=4096)
 def usual_values(written: Type, size: int | None, seed: int) -> list[Value]:
     """What callers normally pass, the plainest first. Different seeds give different values."""
     name = written.name

@@ -1,7 +1,5 @@
 """Finds a call that works on the old schema and fails, or binds other values, on the new."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import NamedTuple
 

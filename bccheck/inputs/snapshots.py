@@ -11,7 +11,7 @@ from bccheck.errors import counted
 from bccheck.inputs.linking import link
 from bccheck.location import Location
 from bccheck.schema.errors import SchemaError
-from bccheck.schema.parser import doubtful, parse
+from bccheck.schema.parser import parse, surely_parses
 from bccheck.snapshot import Malformed, Snapshot
 from bccheck.sources.declaration import Declaration, Reading, Unknown
 from bccheck.sources.dump import read_dump
@@ -82,11 +82,11 @@ def of_readings(
 
 def _faults(declarations: Sequence[Declaration]) -> Iterator[tuple[Declaration, SchemaError]]:
     def each_fault() -> Iterator[tuple[Declaration, SchemaError]]:
-        for index in doubtful(declaration.text for declaration in declarations):
+        for declaration in declarations:
             try:
-                parse(declarations[index].text)
+                _ = surely_parses(declaration.text) or parse(declaration.text)
             except SchemaError as error:
-                yield declarations[index], error
+                yield declaration, error
 
     return islice(each_fault(), _MOST_MALFORMED)
 

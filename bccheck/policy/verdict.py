@@ -1,7 +1,5 @@
 """Turns what the rules detected into findings: a level for each, and its excuse if it has one."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """One operator's signatures across the bundled releases."""
 
-from __future__ import annotations
-
 import re
 from itertools import groupby
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """One gzipped file: a JSON header, then each distinct schema behind a bit mask of its releases."""
 
-from __future__ import annotations
-
 import gzip
 import json
 import os

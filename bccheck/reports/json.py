@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict
-
 from bccheck.findings import Finding, Report
 from bccheck.location import Location
 from bccheck.reports.wording import as_json
@@ -20,7 +18,7 @@ def render(report: Report) -> str:
         {
             "version": VERSION,
             "ok": report.ok,
-            "summary": asdict(report.summary),
+            "summary": report.summary._asdict(),
             "findings": [_finding(finding) for finding in report.findings],
             "unknowns": unknowns,
             "notes": [*report.notes, *report.presentation.remarks],

@@ -39,7 +39,7 @@ def arrange(items: Sequence[Item]) -> tuple[tuple[Argument, ...], bool]:
             elif defaulted and not keyword_only and item.type.name != LIST:
                 problem = f"`{item.name}` needs a default, as it follows an argument that has one"
                 raise MisplacedItem(problem, index)
-            arguments.append(Argument(*item[:-1], True) if keyword_only else item)
+            arguments.append(Argument._make((*item[:-1], True)) if keyword_only else item)
         elif item == "*":
             keyword_only = True
         elif index + 1 < len(items):
@@ -49,10 +49,6 @@ def arrange(items: Sequence[Item]) -> tuple[tuple[Argument, ...], bool]:
         else:
             return tuple(arguments), True
     return tuple(arguments), False
-
-
-def is_valid_overload(overload: str) -> bool:
-    return overload != "default" and not overload.startswith("__")
 
 
 class Builder:
@@ -65,27 +61,31 @@ class Builder:
     def schema(self, tree: Any) -> Schema:
         head, argument_list, return_list = tree.children
         namespace, name, overload = map(_name, head.children)
-        if not is_valid_overload(overload):
+        if overload == "default" or overload.startswith("__"):
             problem = "an overload cannot be named `default` or start with `__`"
             raise SchemaError(problem, head.children[2].start_pos)
-        arguments, is_vararg = self.listed(argument_list)
-        returns, is_varret = self.listed(return_list)
+        arguments, is_vararg = self._listed(argument_list)
+        returns, is_varret = self._listed(return_list)
         return Schema(namespace, name, overload, arguments, returns, is_vararg, is_varret)
 
-    def listed(self, tree: Any) -> tuple[tuple[Argument, ...], bool]:
+    def _listed(self, tree: Any) -> tuple[tuple[Argument, ...], bool]:
         nodes = tree.children
         try:
-            return arrange([str(n) if isinstance(n, str) else self.argument(n) for n in nodes])
+            return arrange([str(n) if isinstance(n, str) else self._argument(n) for n in nodes])
         except MisplacedItem as error:
             raise SchemaError(error.problem, _start(nodes[error.index])) from None
 
-    def argument(self, tree: Any) -> Argument:
+    def _argument(self, tree: Any) -> Argument:
         type_tree, name, *default = tree.children
-        written, alias, size = self._type(type_tree, depth=0)
-        argument = Argument(_name(name), written, compared(written), size, alias)
-        if default and default[0] is not None:
-            return argument._replace(default=build_default(default[0], argument, self._dialect))
-        return argument
+        argument = self.typed(type_tree)._replace(name=_name(name))
+        return self.defaulted(argument, default[0]) if any(default) else argument
+
+    def typed(self, tree: Any) -> Argument:
+        written, alias, size = self._type(tree, depth=0)
+        return Argument("", written, compared(written), size, alias)
+
+    def defaulted(self, argument: Argument, tree: Any) -> Argument:
+        return argument._replace(default=build_default(tree.children[0], argument, self._dialect))
 
     def _type(self, tree: Any, depth: int) -> tuple[Type, Alias | None, int | None]:
         atom, *suffixes = tree.children

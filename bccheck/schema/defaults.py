@@ -28,7 +28,7 @@ _SLIPS = frozenset({"true", "false", "none", "null", "nullptr", "nullopt", *DTYP
 
 
 def build_default(node: Any, argument: Argument, dialect: Dialect) -> Default:
-    """`node` is the grammar's `_default`: a string token, or a number, word or values tree."""
+    """`node` is a string token, or a number, word or values tree."""
     kind = argument.compared_type.name
     if kind == LIST and argument.compared_type.members[0].name in _LIST_ELEMENTS:
         return _list(node, argument, dialect)

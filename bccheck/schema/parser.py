@@ -1,32 +1,31 @@
 """Parses schemas with the lark grammar.
 
-A release has 16,000 arguments but, names aside, only a few hundred distinct ones. So a
-schema in the usual layout is cut at its commas, and the grammar reads each distinct piece
-once. If any cut or piece is in doubt the grammar reads the whole text, which also words
-every error.
+A release has 16,000 arguments but only about 200 distinct types and defaults. So a schema in
+the usual layout is cut into those, and the grammar reads each distinct piece once. If any cut
+or piece is in doubt the grammar reads the whole text, which also words every error.
 """
 
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 from functools import lru_cache
-from typing import Any, TypeVar
+from typing import Any
 
 from bccheck import limits
 from bccheck.schema import tables
-from bccheck.schema.builder import Builder, Item, MisplacedItem, arrange, is_valid_overload
+from bccheck.schema.builder import Builder, Item, MisplacedItem, arrange
 from bccheck.schema.dialect import RESERVED, Dialect
 from bccheck.schema.errors import SchemaError
 from bccheck.schema.model import Argument, Schema
 
-_Built = TypeVar("_Built")
+_Listed = tuple[tuple[Argument, ...], bool]
 
 _NAME = "[A-Za-z_][A-Za-z0-9_]*"
-_HEAD = re.compile(rf"(?:({_NAME})::)?({_NAME})(?:\.({_NAME}))?")
-_ARGUMENT_NAME = re.compile(_NAME)
+_HEAD = re.compile(rf"(?:({_NAME})::)?({_NAME})(?:\.(?!__|default$)({_NAME}))?")
 # A comment hides what follows it, and bare `!` marks are numbered across the whole schema.
 _SPANS_PIECES = re.compile(r"#|!(?!\))")
+_REQUIRED_AFTER_DEFAULT = re.compile(r"=[^=,]*,(?! \*, | [^=,]*=)")
 
 _EXPECTED = {
     "NAME": "a name",
@@ -54,59 +53,60 @@ def parse_whole(text: str, dialect: Dialect = Dialect.ANY) -> Schema:
     return Builder(dialect).schema(tree)
 
 
-def doubtful(texts: Iterable[str]) -> Iterator[int]:
-    """The indices of the texts that may not parse, found without building any schema."""
-    known: set[str] = set()
-    for index, text in enumerate(texts):
-        head, _, signature = text.partition("(")
-        if signature not in known:
-            arguments, arrow, returns = signature.rpartition(") -> ")
-            is_plain = arrow and "#" not in signature and len(text) <= limits.LINE_LENGTH
-            if not is_plain or _returns(returns) is None or _arguments(arguments) is None:
-                yield index
-                continue
-            known.add(signature)
-        if _head(head) is None:
-            yield index
-
-
-def _parse_in_pieces(text: str) -> Schema | None:
+@lru_cache(maxsize=16384)
+def surely_parses(text: str) -> bool:
+    """Builds no schema. False means only that `parse` must be asked."""
     head, _, signature = text.partition("(")
-    names = _head(head)
-    arguments, arrow, returns = signature.rpartition(") -> ")
-    if names is None or not arrow or len(text) > limits.LINE_LENGTH:
-        return None
-    if ("!" in text or "#" in text) and _SPANS_PIECES.search(text):
-        return None
-    takes, gives = _arguments(arguments), _returns(returns)
-    if takes is None or gives is None:
-        return None
-    return Schema(*names, takes[0], gives[0], takes[1], gives[1])
-
-
-def _head(text: str) -> tuple[str, str, str] | None:
-    match = _HEAD.fullmatch(text)
-    if match is None:
-        return None
-    namespace, name, overload = names = match.groups("")
-    is_valid = RESERVED.isdisjoint(names) and (not overload or is_valid_overload(overload))
-    return (namespace, name, overload) if is_valid else None
+    return len(text) <= limits.LINE_LENGTH and _is_sound(signature) and _head(head) is not None
 
 
 @lru_cache(maxsize=8192)
-def _arguments(text: str) -> tuple[tuple[Argument, ...], bool] | None:
-    items = _items(text)
-    try:
-        return None if items is None else arrange(items)
-    except MisplacedItem:
+def _is_sound(signature: str) -> bool:
+    arguments, arrow, returns = signature.rpartition(") -> ")
+    if not arrow or "#" in signature or _returns(returns) is None:
+        return False
+    order_matters = "..." in arguments or _REQUIRED_AFTER_DEFAULT.search(arguments)
+    is_plain = not order_matters and all(map(_argument, arguments.split(", ")))
+    return is_plain or _arguments(arguments) is not None
+
+
+def _parse_in_pieces(text: str) -> Schema | None:
+    if len(text) > limits.LINE_LENGTH:
         return None
+    if ("!" in text or "#" in text) and _SPANS_PIECES.search(text):
+        return None
+    head, _, signature = text.partition("(")
+    arguments, arrow, returns = signature.rpartition(") -> ")
+    names, takes, gives = _head(head), _arguments(arguments), _returns(returns)
+    if not names or not arrow or takes is None or gives is None:
+        return None
+    namespace, name, overload = names.groups("")
+    return Schema(namespace, name, overload, takes[0], gives[0], takes[1], gives[1])
 
 
-def _items(text: str) -> list[Item] | None:
+def _head(text: str) -> re.Match[str] | None:
+    match = _HEAD.fullmatch(text)
+    return match if match and RESERVED.isdisjoint(match.groups()) else None
+
+
+@lru_cache(maxsize=8192)
+def _arguments(text: str) -> _Listed | None:
+    return _listed(text, _argument)
+
+
+@lru_cache(maxsize=1024)
+def _returns(text: str) -> _Listed | None:
+    if text.startswith("(") and text.endswith(")"):
+        return _listed(text[1:-1], _result)
+    lone = _result(text) if text == "..." or text[:1].isidentifier() else None
+    return arrange([lone]) if lone else None
+
+
+def _listed(text: str, read: Callable[[str], Item | None]) -> _Listed | None:
     items: list[Item] = []
     unfinished = ""
     for piece in text.split(", ") if text else ():
-        item = _item(unfinished + piece)
+        item = read(unfinished + piece)
         if item is not None:
             items.append(item)
             unfinished = ""
@@ -114,39 +114,66 @@ def _items(text: str) -> list[Item] | None:
             unfinished += piece + ", "  # The comma may be one inside brackets.
         else:
             return None
-    return None if unfinished else items
+    try:
+        return None if unfinished else arrange(items)
+    except MisplacedItem:
+        return None
+
+
+def _is_name(text: str) -> bool:
+    return text.isidentifier() and text.isascii() and text not in RESERVED
 
 
 @lru_cache(maxsize=16384)
-def _item(text: str) -> Item | None:
+def _argument(text: str) -> Item | None:
     if text in ("*", "..."):
         return text
     declared, equals, default = text.partition("=")
-    type_text, _, name = declared.rpartition(" ")
-    if name in RESERVED or not _ARGUMENT_NAME.fullmatch(name):
+    written, _, name = declared.rpartition(" ")
+    if not _is_name(name):
         return None
-    unnamed = _unnamed_argument(f"{type_text} x{equals}{default}")
+    unnamed = _defaulted(written, default) if equals else _typed(written)
+    return unnamed and Argument(name, *unnamed[1:])
+
+
+@lru_cache(maxsize=1024)
+def _result(text: str) -> Item | None:
+    if text == "...":
+        return text
+    written, space, name = text.rpartition(" ")
+    if not space or not _is_name(name):
+        return _typed(text)
+    unnamed = _typed(written)
     return unnamed and Argument(name, *unnamed[1:])
 
 
 @lru_cache(maxsize=4096)
-def _unnamed_argument(text: str) -> Argument | None:
-    if text.count("(") != text.count(")") or text.count("[") != text.count("]"):
+def _typed(written: str) -> Argument | None:
+    tree = _tree(written, "type")
+    try:
+        return tree and Builder(Dialect.ANY).typed(tree)
+    except SchemaError:
         return None
-    return _piece(text, "argument", Builder(Dialect.ANY).argument)
 
 
 @lru_cache(maxsize=4096)
-def _returns(text: str) -> tuple[tuple[Argument, ...], bool] | None:
-    return _piece(text, "returns", Builder(Dialect.ANY).listed)
+def _defaulted(written: str, default: str) -> Argument | None:
+    argument, tree = _typed(written), _tree(default, "default")
+    try:
+        return argument and tree and Builder(Dialect.ANY).defaulted(argument, tree)
+    except SchemaError:
+        return None
 
 
-def _piece(text: str, rule: str, build: Callable[[Any], _Built]) -> _Built | None:
+@lru_cache(maxsize=1024)
+def _tree(text: str, rule: str) -> Any:
     from lark import UnexpectedInput
 
+    if text.count("(") != text.count(")") or text.count("[") != text.count("]"):
+        return None
     try:
-        return build(tables.grammar().parse(text, start=rule))
-    except (UnexpectedInput, SchemaError):
+        return tables.grammar().parse(text, start=rule)
+    except UnexpectedInput:
         return None
 
 
@@ -159,7 +186,7 @@ def _syntax_error(error: Any, text: str) -> SchemaError:
         found = f"`{(token or text[offset])[:40]}`"
     terminals = error.interactive_parser.accepts()
     options = {_describe(name) for name in terminals - _TYPE_KEYWORDS}
-    if terminals & _TYPE_KEYWORDS:
+    if {"NAME", "OPEN_PAREN"} <= terminals and "QUESTION" not in terminals:
         options = options - {"a name", "`(`"} | {"a type"}
     if "QUESTION" in terminals:
         options -= {"`?`", "`!`", "`[`", "`(`", "`.`"}  # The type so far could always go on.

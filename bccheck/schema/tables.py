@@ -34,7 +34,9 @@ def grammar() -> Lark:
     if saved is not None:
         with contextlib.suppress(Exception):  # Whatever is wrong with it, a rebuild mends it.
             return lark.Lark.load(io.BytesIO(saved))
-    built = lark.Lark(source.decode(), parser="lalr", start=["schema", "argument", "returns"])
+    # The contextual lexer would compile a pattern for each parser state, on every run.
+    starts = ["schema", "type", "default"]
+    built = lark.Lark(source.decode(), parser="lalr", lexer="basic", start=starts)
     if path:
         buffer = io.BytesIO()
         built.save(buffer)

@@ -1,7 +1,5 @@
 """What every reader returns: schema texts with their places, and what it could not read."""
 
-from __future__ import annotations
-
 import posixpath
 import re
 from collections.abc import Callable

@@ -1,6 +1,7 @@
 """A dump, one schema a line, or a CI log that holds one."""
 
 import re
+from itertools import count, repeat
 from typing import NamedTuple
 
 from bccheck import limits
@@ -30,9 +31,11 @@ def read_dump(text: str, path: str) -> Dump:
     lines = text.replace("\ufeff", "").split("\n")
     _check_lengths(lines, path)
     is_log = _LOG_MARK in text and any(map(_logged_schema, lines))
+    schemas = list(map(_logged_schema if is_log else str.strip, lines))
+    if not schemas[-1] and all(map(_STARTS_LIKE_SCHEMA.match, schemas[:-1])):  # The usual case.
+        return Dump(list(map(Declaration, schemas[:-1], repeat(path), count(1))), [], lines)
     declarations, skipped = [], []
-    for number, line in enumerate(lines, 1):
-        schema = _logged_schema(line) if is_log else line.strip()
+    for number, schema in enumerate(schemas, 1):
         if not schema or schema[0] == "#":
             continue
         if is_log or _STARTS_LIKE_SCHEMA.match(schema) or (schema := _undecorated(schema)):

@@ -1,12 +1,18 @@
 """native_functions.yaml, and ExecuTorch's files of the same shape."""
 
-from __future__ import annotations
-
+import re
+from functools import lru_cache
 from typing import NamedTuple
 
+from bccheck.errors import BccheckError
 from bccheck.location import Location
-from bccheck.sources.declaration import Declaration, Unknown, declare, name_in
+from bccheck.sources.declaration import Declaration, Site, Unknown, declare, name_in
 from bccheck.yaml_nodes import Node, YamlError, load_documents
+
+_ENTRY = "\n- func: "
+# A larger file is read whole, so that the limits on YAML apply to all of it.
+_LONGEST_CUT = 2**20
+_MOST_ENTRIES = 8192
 
 
 class NativeFunction(NamedTuple):
@@ -18,10 +24,53 @@ class NativeFunction(NamedTuple):
 
 
 def read_native_yaml(text: str, path: str) -> tuple[list[NativeFunction], list[Unknown]]:
+    if functions := _entry_by_entry(text, path):
+        return functions, []
     try:
-        documents = load_documents(text, path, unique_keys=False)
+        return _functions(load_documents(text, path, unique_keys=False), text, path)
     except YamlError as error:
         return [], [Unknown(Location(path, error.line), error.problem, file=path)]
+
+
+def _entry_by_entry(text: str, path: str) -> list[NativeFunction] | None:
+    """An edit leaves most entries as they were, so each is read once for both sides.
+
+    None if any part does not stand alone, as when it uses an anchor from another.
+    """
+    if len(text) > _LONGEST_CUT:
+        return None
+    preamble, *entries = f"\n{text}".split(_ENTRY)
+    if re.search(r"(?m)^ *[^\s#]", preamble) or len(entries) > _MOST_ENTRIES:
+        return None
+    functions, site = [], Site(path)
+    lines_before = preamble.count("\n")
+    for entry in entries:
+        own = _lone_entry(entry)
+        if own is None:
+            return None
+        for function in own:
+            found = function.declaration
+            placed = Declaration(found.text, path, lines_before + found.line, site, *found[4:])
+            functions.append(NativeFunction(placed, *function[1:]))
+        lines_before += entry.count("\n") + 1
+    return functions
+
+
+@lru_cache(maxsize=_MOST_ENTRIES)
+def _lone_entry(rest: str) -> list[NativeFunction] | None:
+    text = f"{_ENTRY[1:]}{rest}\n"
+    try:
+        documents = load_documents(text, "", unique_keys=False)
+    except BccheckError:
+        return None
+    functions, unknowns = _functions(documents, text, "")
+    stands_alone = len(documents) == 1 and "\n..." not in text
+    return functions if functions and stands_alone and not unknowns else None
+
+
+def _functions(
+    documents: list[Node], text: str, path: str
+) -> tuple[list[NativeFunction], list[Unknown]]:
     entries = [entry for root in documents for entry in root.items if "func" in entry.fields]
     lines = text.split("\n")
     functions, unknowns = [], []

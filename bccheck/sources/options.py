@@ -1,7 +1,5 @@
 """What a user tells the readers."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import NamedTuple
 

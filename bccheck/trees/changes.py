@@ -1,7 +1,5 @@
 """Two sides of a repository, held as the old one and what differs from it."""
 
-from __future__ import annotations
-
 import os
 from enum import Enum
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Gathers the uses in a file or a directory."""
 
-from __future__ import annotations
-
 import os
 import posixpath
 import re

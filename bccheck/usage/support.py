@@ -1,7 +1,5 @@
 """Which bundled releases have every operator that a project uses, in a form that fits."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 

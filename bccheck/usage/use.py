@@ -1,7 +1,5 @@
 """One use of an operator."""
 
-from __future__ import annotations
-
 import re
 from enum import Enum, auto
 from typing import NamedTuple

@@ -20,7 +20,11 @@ def test_the_drop_in_for_pytorchs_scripts(cli, report):
     write(
         {
             "schemas.txt": [upgraded, core, appended],
-            "bccheck-allow.yaml": "allow: [{op: aten::relu, reason: r}, {op: aten::cumsum, reason: r, core: true}]",
+            "bccheck-allow.yaml": [
+                "allow:",
+                "  - {op: aten::relu, reason: r}",
+                "  - {op: aten::cumsum, reason: r, core: true}",
+            ],
         }
     )
     findings = report("--existing-schemas", "schemas.txt").json["findings"]

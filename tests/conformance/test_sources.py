@@ -128,7 +128,7 @@ def functions(draw):
     for index in range(draw(st.integers(0, 4))):
         base = draw(st.sampled_from(["Tensor", "int"]) | st.sampled_from(list(BASES)))
         shape = draw(st.just("{}") | st.sampled_from(SHAPES))
-        choices = BASES[base] * (shape == "{}") + ["None"] * ("Optional[{}]" == shape)
+        choices = BASES[base] * (shape == "{}") + ["None"] * (shape == "Optional[{}]")
         default = draw(st.sampled_from(["", *choices]))
         if "*" not in parameters and (
             draw(st.integers(0, 5)) == 0 or (not default and "=" in str(parameters))

@@ -17,9 +17,31 @@ from tests.helpers import detect
 from tests.strategies import CALLABLE_TYPES, pairs
 
 # Written apart from bccheck's own samples: PyTorch decides which of them an old schema takes.
-VALUES = """None;True;False;0;3;2.5;2j;"cpu";"text";torch.ones(2);torch.tensor(3);[];[2, 3];(2, 3);[2.5, 1.5];[True, False];[torch.ones(2)];[None];["a"];{"k": 3};{};torch.device("cpu");torch.Generator()""".split(
-    ";"
-)  # noqa: E501, SIM905
+VALUES = [
+    "None",
+    "True",
+    "False",
+    "0",
+    "3",
+    "2.5",
+    "2j",
+    '"cpu"',
+    '"text"',
+    "torch.ones(2)",
+    "torch.tensor(3)",
+    "[]",
+    "[2, 3]",
+    "(2, 3)",
+    "[2.5, 1.5]",
+    "[True, False]",
+    "[torch.ones(2)]",
+    "[None]",
+    '["a"]',
+    '{"k": 3}',
+    "{}",
+    'torch.device("cpu")',
+    "torch.Generator()",
+]
 ENUM_VALUES = {
     "ScalarType": "torch.float64",
     "Layout": "torch.strided",

@@ -1,7 +1,5 @@
 """Cuts C++ into the tokens that matter here. It accepts any text, templates included."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from typing import NamedTuple

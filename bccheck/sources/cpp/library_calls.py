@@ -1,7 +1,5 @@
 """Finds what is called on a `torch::Library`, in its block or in a function that takes one."""
 
-from __future__ import annotations
-
 import posixpath
 from collections.abc import Iterator
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Object-like and function-like macros, with `#`, `##` and `__VA_ARGS__`."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
 from typing import NamedTuple
