@@ -81,5 +81,11 @@ def report(cli):
 
 
 @pytest.fixture
+def on_path(monkeypatch):
+    """For shells and hooks that call `bccheck` by name."""
+    monkeypatch.setenv("PATH", os.path.dirname(sys.executable), prepend=os.pathsep)
+
+
+@pytest.fixture
 def repository():
     git("init", "-q", "-b", "main")

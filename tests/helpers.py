@@ -8,6 +8,8 @@ import sys
 import textwrap
 from pathlib import Path
 
+from markdown_it import MarkdownIt
+
 from bccheck.compare.engine import compare
 from bccheck.snapshot import Snapshot
 from bccheck.sources.declaration import Declaration
@@ -60,6 +62,35 @@ def library(*schemas, namespace="demo"):
     """A C++ file that declares the schemas, the first on line 2."""
     body = "".join(f'  m.def("{schema}");\n' for schema in schemas)
     return f"TORCH_LIBRARY_FRAGMENT({namespace}, m) {{\n{body}}}\n"
+
+
+def fences(page):
+    tokens = MarkdownIt().parse(Path(page).read_text())
+    return [(token.info, token.content) for token in tokens if token.type == "fence"]
+
+
+def fake_torch(schemas, more=""):
+    """A folder for PYTHONPATH, whose `torch` lists these schemas and then runs `more`."""
+    source = f"""
+from types import SimpleNamespace as Namespace
+
+class Schema(str):
+    name = property(lambda self: self.partition("(")[0].partition(".")[0])
+    overload_name = property(lambda self: self.partition("(")[0].partition(".")[2])
+
+__version__ = "2.13.0"
+schemas = {list(schemas)!r}
+_C = Namespace(_jit_get_all_schemas=lambda: [Schema(text) for text in schemas])
+ops = Namespace(load_library=lambda path: schemas.append(open(path).read().strip()))
+"""
+    write({"../site/torch.py": source + textwrap.dedent(more)})
+    return os.path.abspath("../site")
+
+
+def spawn(*arguments, **options):
+    """Run the real process, for what the `cli` fixture cannot show."""
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | options
+    return subprocess.run([*COMMAND, *map(str, arguments)], encoding="utf-8", **options)
 
 
 def git(*arguments, check=True, **env):

@@ -148,7 +148,7 @@ def _with_changes_marked(old: str, new: str) -> tuple[Line, Line]:
     from difflib import SequenceMatcher
 
     # Escaped first, since a `##[` that is cut into pieces would not be seen later.
-    before, after = (re.findall(r"\w+|\W", printable(text)) for text in (old, new))
+    before, after = (re.findall(r"\d[\w.]*|\w+|\W", printable(text)) for text in (old, new))
     removed: Line = []
     added: Line = []
     for action, start, end, new_start, new_end in SequenceMatcher(

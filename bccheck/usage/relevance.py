@@ -64,7 +64,9 @@ class UsedOperators:
             return KERNELS in found.breaks or (
                 use.role is Role.PYTHON_KERNEL and _changes_keywords(found)
             )
-        return _is_call_hit(use, found)
+        # An exported program calls through Python, where `...` makes no difference.
+        is_spared = use.role is Role.EXPORTED and found.rule.id == "varargs-changed"
+        return not is_spared and _is_call_hit(use, found)
 
     def _has_heir(self, use: Use, gone: Schema) -> bool:
         """A use that names no overload does not notice one being renamed."""
