@@ -11,8 +11,11 @@ from pathlib import Path
 from markdown_it import MarkdownIt
 
 from bccheck.compare.engine import compare
+from bccheck.inputs.loader import Loader
+from bccheck.inputs.scanner import Scanner
 from bccheck.snapshot import Snapshot
 from bccheck.sources.declaration import Declaration
+from bccheck.sources.options import LiveOptions, SourceOptions
 
 ROOT = Path(__file__).parent.parent
 DATA = ROOT / "tests" / "data"
@@ -104,3 +107,12 @@ def commit(files):
     git("add", "-A")
     git("commit", "-qm", "change", "--allow-empty", "--no-verify")
     return git("rev-parse", "HEAD")
+
+
+def read_tree(files, **macros):
+    """The schemas and the unknowns, as `line op: reason`, of a directory with these files."""
+    write({f"tree/{name}": content for name, content in files.items()})
+    found = Loader(Scanner(SourceOptions(macros)), LiveOptions()).load("tree")
+    assert not found.malformed
+    schemas = sorted({declaration.text for declaration in found.declarations})
+    return schemas, [f"{u.location.line} {u.op}: {u.reason}" for u in found.unknowns]

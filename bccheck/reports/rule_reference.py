@@ -9,6 +9,10 @@ from bccheck.compare.rules import RULES
 from bccheck.policy.profiles import PROFILES, Profile
 
 
+def _filled(text: str, width: int) -> str:
+    return textwrap.fill(text, width, break_on_hyphens=False)
+
+
 def _levels(rule: Rule) -> list[str]:
     if rule.severity is Severity.FORWARD:
         return ["--forward"] * len(PROFILES)
@@ -37,10 +41,10 @@ def rule_as_text(rule: Rule) -> str:
     )
     paragraphs = [
         f"{rule.id}: {rule.summary}",
-        textwrap.fill(rule.explanation, 88),
+        _filled(rule.explanation, 88),
         f"Breaks: {_breaks(rule)}\nLevel:  {levels}",
         "\n".join(["Example:", *(f"  {line}" for line in _example(rule))]),
-        textwrap.fill(f"The safe way: {rule.fix}.", 88),
+        _filled(f"The safe way: {rule.fix}.", 88),
     ]
     return "\n\n".join(paragraphs) + "\n"
 
@@ -48,9 +52,9 @@ def rule_as_text(rule: Rule) -> str:
 def rule_as_markdown(rule: Rule) -> str:
     paragraphs = [
         f"## {rule.id}",
-        textwrap.fill(f"{rule.summary} {rule.explanation}", 100),
+        _filled(f"{rule.summary} {rule.explanation}", 100),
         "\n".join(["```diff", *_example(rule), "```"]),
-        textwrap.fill(f"Breaks: {_breaks(rule)}. The safe way: {rule.fix}.", 100),
+        _filled(f"Breaks: {_breaks(rule)}. The safe way: {rule.fix}.", 100),
     ]
     return "\n\n".join(paragraphs) + "\n"
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import shlex
 from collections.abc import Callable, Iterable, Sequence
 
@@ -14,6 +15,8 @@ SILENT = "silent: wrong results with no error"
 def printable(text: str) -> str:
     """One line that no terminal or CI runner takes for a command."""
     if not text.isprintable():
+        with contextlib.suppress(UnicodeError):  # In a C locale a path's UTF-8 arrives undecoded.
+            text = text.encode(errors="surrogateescape").decode()
         text = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
     return text.replace("##[", r"#\x23[")
 

@@ -122,7 +122,12 @@ def _on_one_line(written: str) -> str:
     if "\n" not in written and "#" not in written:
         return written.strip()
     gaps = rf"({_STRING})|(?:\s|\\\n|#(?! type:)[^\n]*)+"
-    return re.sub(gaps, lambda match: match[1] or " ", written).strip()
+
+    def closed_up(match: re.Match[str]) -> str:
+        is_inside = written.endswith("(", 0, match.start()) or written.startswith(")", match.end())
+        return match[1] or ("" if is_inside else " ")
+
+    return re.sub(gaps, closed_up, written).strip()
 
 
 def _breaks_outside(written: str) -> bool:

@@ -1,0 +1,130 @@
+import errno
+import os
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+import yaml
+
+from tests.helpers import commit, library, write
+
+LIST = Path("bccheck-allow.yaml")
+OLD = ["d::f(int a) -> ()", "d::f.out(int a) -> ()", "d::gone() -> ()"]
+NEW = ["d::f(int b) -> ()", "d::f.out(int b) -> ()"]
+COMMENTED = """\
+# Ours.
+version: 1
+allow:
+  # Expired.
+  - op: d::old
+    reason: r
+    until: 2020-01-01
+  - op: d::gone  # in use
+    reason: r
+  - {op: d::unused, reason: r}
+# The end.
+"""
+
+
+@pytest.fixture(autouse=True)
+def sides():
+    write({"a.txt": OLD, "b.txt": NEW})
+
+
+def printed_commands(out):
+    return [shlex.split(line) for line in re.findall(r"accept (?:it|them): bccheck (.*)", out)]
+
+
+@pytest.mark.parametrize("new", ["b.txt", "-"])
+def test_each_printed_command_accepts_its_own_finding(cli, new):
+    def check():
+        return cli("check", "a.txt", new, stdin="\n".join(NEW).encode())
+
+    for count, command in enumerate(printed_commands(check().out), 1):
+        assert cli(*command).code == 0
+        assert f"{3 - count} broken, {count} allowed" in check().out
+    assert check().code == 0
+
+
+def test_the_printed_command_works_in_git_and_for_core_and_for_crowds(cli, repository):
+    many = library(*(f"g{n}() -> int" for n in range(9)))
+    commit({"n.yaml": "- func: f(int a) -> ()\n  tags: core", "o.cpp": many})
+    write({"n.yaml": "- func: f(int b) -> ()", "o.cpp": None})
+    commands = printed_commands(cli("check").out)
+    assert [cli(*command).code for command in commands] == [0, 0]
+    assert "0 broken, 10 allowed" in cli("check").out
+
+
+def test_an_entry_cannot_hide_a_later_change(cli):
+    cli("allow", "d::*", "a.txt", "b.txt", "--reason", "r")
+    write({"c.txt": ["d::f(int c) -> ()", NEW[1]]})
+    assert [cli("check", old, "c.txt").code for old in ("a.txt", "b.txt")] == [1, 1]
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["", "# c\n", "allow:\n", "allow: []  # c\n", "allow: [{op: x::y, reason: r}]", COMMENTED],
+)
+def test_adding_keeps_what_is_there(cli, text):
+    LIST.write_text(text)
+    reason = "it's: #1\n- [é]"
+    assert cli("allow", "d::f.out", "a.txt", "b.txt", "--reason", reason).code == 0
+    *kept, added = yaml.safe_load(LIST.read_text())["allow"]
+    assert kept == ((yaml.safe_load(text) or {}).get("allow") or [])
+    assert added == {"op": "d::f.out", "reason": reason, "old": OLD[1], "new": NEW[1]}
+    assert all(comment in LIST.read_text() for comment in re.findall("#.*", text))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_pruning_keeps_comments_encoding_and_line_endings(cli, encoding):
+    LIST.write_bytes(COMMENTED.replace("\n", "\r\n").encode(encoding))
+    assert cli("allow", "--prune", "a.txt", "b.txt").out.endswith("2 dropped, 1 kept\n")
+    left = [line for n, line in enumerate(COMMENTED.split("\n")) if n not in (4, 5, 6, 9)]
+    assert LIST.read_bytes() == "\r\n".join(left).encode(encoding)
+
+
+def test_a_full_disk_loses_nothing(cli, monkeypatch):
+    def full(descriptor):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    LIST.write_text(COMMENTED)
+    monkeypatch.setattr(os, "fsync", full)
+    result = cli("allow", "--prune", "a.txt", "b.txt")
+    assert (result.code, LIST.read_text()) == (2, COMMENTED)
+    assert "No space left" in result.err
+    assert sorted(os.listdir()) == ["a.txt", "b.txt", LIST.name]
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("d::f a.txt b.txt", "name an operator and a reason"),
+        ("d::gon a.txt b.txt --reason r", "did you mean `d::gone`"),
+        ("d::f a.txt b.txt --reason r --until 2001-01-01", "in the past"),
+    ],
+)
+def test_bad_usage_writes_nothing(cli, words, message):
+    result = cli("allow", *words.split())
+    assert (result.code, LIST.exists()) == (2, False)
+    assert message in result.err
+
+
+def test_import_converts_without_running(cli):
+    script = """
+        open("ran", "w")
+        ALLOW_LIST = [
+            # Being reworked.
+            ("d::f", datetime.date(2999, 1, 1), "out"),
+            ("static", datetime.date(2020, 1, 1), None, True),
+        ]
+        dont_parse_list = [("d::gone", datetime.date(2999, 9, 17))]
+    """
+    write({"check.py": script})
+    result = cli("allow", "--import", "check.py")
+    assert "`static` covers more than it names: it matches 23 schemas" in result.err
+    entries = yaml.safe_load(LIST.read_text())["allow"]
+    assert (entries[0]["reason"], entries[1]["core"]) == ("Being reworked.", True)
+    assert "Broken ops: [\n\td::f(int a) -> ()\n]" in cli("check", "a.txt", "b.txt").out
+    assert "added 0 entries" in cli("allow", "--import", "check.py").out
+    assert not os.path.exists("ran")

@@ -1,0 +1,112 @@
+import pytest
+
+from bccheck.compare import pairing
+from tests.helpers import detect, library, write
+
+SCAN, RENAMED = "scan(Tensor x, int step) -> Tensor", "scan(Tensor x, int stride) -> Tensor"
+KEPT = "kept(Tensor x) -> Tensor"
+
+
+@pytest.mark.parametrize(
+    ("new", "hint"),
+    [
+        (f"other::{SCAN}", "; it probably moved to `other::scan`"),
+        ("d::scan_v2(Tensor x, int step) -> Tensor", "; it was probably renamed to `d::scan_v2`"),
+        ("d::scan.int(Tensor x, int step) -> Tensor", "; it was probably renamed to `d::scan.int`"),
+        ("d::fold(str name) -> Tensor", ""),
+    ],
+)
+def test_a_removal_says_where_the_operator_went(new, hint):
+    assert detect(f"d::{SCAN}", new)[0].hit.message == f"the operator was removed{hint}"
+
+
+def test_in_a_dump_any_namesake_may_accept_and_else_the_nearest_explains():
+    other = "d::scan(str name) -> str"
+    wider = "d::scan(Tensor x, int step=1) -> Tensor"
+    assert [d.rule.id for d in detect([f"d::{SCAN}", other], [other, wider])] == ["default-added"]
+    (found,) = detect([f"d::{SCAN}", other], [other, f"d::{RENAMED}"])
+    assert (found.rule.id, found.witness) == ("argument-renamed", None)
+
+
+def test_methods_are_told_apart_by_their_class():
+    one, other = (f"__getstate__(__torch__.torch.classes.d.{name} _0) -> int _0" for name in "AB")
+    (found,) = detect([one, other], [other])
+    assert (found.rule.id, found.schema.op) == ("operator-removed", "A.__getstate__")
+
+
+@pytest.mark.parametrize("name", ["d::f", "d::f.o{n}"])
+def test_thousands_of_overloads_take_linear_work(name, monkeypatch):
+    tried = []
+    judge = pairing.is_backward_compatible
+    monkeypatch.setattr(pairing, "is_backward_compatible", lambda *s: tried.append(1) or judge(*s))
+    old, new = (
+        [f"{name.format(n=n)}(int a{n}{more}) -> ()" for n in range(2000)]
+        for more in ("", ", int b=0")
+    )
+    assert [d.rule.id for d in detect(old, new)] == ["defaulted-argument-added"] * 2000
+    assert len(tried) <= 10 * 2000
+
+
+def twins(in_yaml, in_python):
+    return {
+        "ops.yaml": f"- func: demo::{in_yaml}\n",
+        "ops.py": f'import torch\nlib = torch.library.Library("demo", "DEF")\n'
+        f'lib.define("{in_python}")\n',
+    }
+
+
+def compared(report, old, new):
+    write({f"{side}/{n}": t for side, files in (("a", old), ("b", new)) for n, t in files.items()})
+    return report("a", "b")
+
+
+@pytest.mark.parametrize(
+    ("new", "path"), [(twins(RENAMED, SCAN), "b/ops.yaml"), (twins(SCAN, RENAMED), "b/ops.py")]
+)
+def test_an_unchanged_twin_hides_no_break(report, new, path):
+    (finding,) = compared(report, twins(SCAN, SCAN), new).json["findings"]
+    assert (finding["rule"], finding["new_location"]["path"]) == ("argument-renamed", path)
+
+
+def test_the_same_edit_to_both_twins_is_one_finding(report):
+    assert len(compared(report, twins(SCAN, SCAN), twins(RENAMED, RENAMED)).found) == 1
+
+
+def test_twins_that_always_disagreed_are_no_finding(report):
+    assert compared(report, twins(SCAN, RENAMED), twins(SCAN, RENAMED)).found == []
+
+
+def test_the_other_arm_of_an_if_hides_no_break(report):
+    def arms(second):
+        return {"o.cpp": f"#ifdef A\n{library(SCAN)}#else\n{library(second)}#endif\n"}
+
+    assert compared(report, arms(SCAN), arms(RENAMED)).found == [("argument-renamed", "demo::scan")]
+
+
+def test_a_move_between_files_and_languages_is_no_change(report):
+    result = compared(report, {"ops.cpp": library(SCAN)}, twins(SCAN, SCAN))
+    assert (result.code, result.found, result.json["summary"]["added"]) == (0, [], 0)
+
+
+@pytest.mark.parametrize(
+    ("new", "removed"),
+    [
+        ({"o.cpp": library(KEPT), "p.cpp": library("scan")}, False),
+        ({"o.cpp": library(KEPT).replace("}", "m.def(computed());}")}, False),
+        ({"o.cpp": library(KEPT), "p.cpp": library().replace("}", "m.def(computed());}")}, True),
+        ({"o.cpp": library(KEPT, "another")}, True),
+    ],
+)
+def test_only_its_own_unknown_keeps_an_operator_from_being_removed(report, new, removed):
+    result = compared(report, {"o.cpp": library(KEPT, SCAN)}, new)
+    assert result.found == [("operator-removed", "demo::scan")] * removed
+    assert result.json["summary"]["unknown"] >= 1
+    assert report("a", "b", "--fail-on-unknown").code == 1
+
+
+def test_a_malformed_declaration_can_be_repaired_but_not_added(report):
+    broken = {"o.cpp": library(KEPT, "scan(Tensor x, int) -> Tensor")}
+    repaired = compared(report, broken, {"o.cpp": library(KEPT, SCAN)})
+    assert repaired.code == 0
+    assert "a/o.cpp:3 is malformed" in repaired.err
+    assert report("b", "a").err.startswith("error: a/o.cpp:3:28: expected a name")

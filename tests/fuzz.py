@@ -1,0 +1,28 @@
+"""Fuzzes one target with atheris: python -m tests.fuzz TARGET SECONDS"""
+
+import sys
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import atheris
+
+with atheris.instrument_imports(include=["bccheck"]):
+    import bccheck.inputs.autogen
+    import bccheck.sources.cpp.reader
+    import bccheck.sources.python.reader  # noqa: F401 (a lazy import would not be instrumented)
+    from tests import fuzz_targets
+
+
+def main(name, seconds):
+    target = getattr(fuzz_targets, name)
+    with tempfile.TemporaryDirectory() as corpus:
+        for number, seed in enumerate(fuzz_targets.TARGETS[target]):
+            Path(corpus, str(number)).write_text(seed)
+        options = [f"-max_total_time={seconds}", "-timeout=10", "-max_len=1000", "-verbosity=0"]
+        atheris.Setup([sys.argv[0], corpus, *options], partial(fuzz_targets.feed, target))
+        atheris.Fuzz()
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,136 @@
+"""What is fuzzed. Each target takes any bytes, and may fail only with a BccheckError."""
+
+import contextlib
+import io
+import os
+import tempfile
+import zipfile
+
+from bccheck.compare.engine import compare
+from bccheck.errors import BccheckError
+from bccheck.inputs import snapshots
+from bccheck.inputs.scanner import Scanner
+from bccheck.linting import lint
+from bccheck.policy.allowlist_file import parse_allowlist
+from bccheck.schema.parser import parse, parse_whole, surely_parses
+from bccheck.schema.printer import show
+from bccheck.sources.options import SourceOptions
+from bccheck.sources.text import decode
+from bccheck.usage.archives import uses_in_archive
+from bccheck.usage.cpp import uses_in_cpp
+from bccheck.usage.lists import uses_in_yaml
+from bccheck.usage.python import uses_in_python
+
+
+class NoFiles:
+    def read(self, path):
+        return None
+
+
+def grammar(text):
+    if surely_parses(text):
+        assert _parsed(parse_whole, text)
+    schema = _parsed(parse, text)
+    assert schema == _parsed(parse_whole, text)
+    assert schema is None or parse(show(schema)) == schema
+
+
+def _parsed(read, text):
+    with contextlib.suppress(BccheckError):
+        return read(text)
+    return None
+
+
+def dumps(text):
+    sides = [snapshots.of_dump(part, "fuzz", "fuzz") for part in text.partition("\n\n")[::2]]
+    if not any(side.malformed for side in sides):
+        compare(*sides, forward=True)
+
+
+def _declared(text, language):
+    reading = Scanner(SourceOptions()).read(NoFiles(), "fuzz", text, language)
+    lint([snapshots.of_readings([reading], "fuzz")])
+
+
+def cpp(text):
+    _declared(text, "cpp")
+    list(uses_in_cpp(text, "fuzz", {}, lambda path: None))
+
+
+def python(text):
+    _declared(text, "python")
+    list(uses_in_python(text, "fuzz"))
+
+
+def native_yaml(text):
+    _declared(text, "yaml")
+    list(uses_in_yaml(text, "fuzz", is_named=True))
+
+
+def allowlist(text):
+    parse_allowlist(text, "fuzz")
+
+
+def saved_model(text):
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as archive:
+        archive.writestr("m/models/m.json" if text.startswith("{") else "m/code/m.py", text)
+    with tempfile.NamedTemporaryFile() as file:
+        os.write(file.fileno(), packed.getvalue())
+        list(uses_in_archive(file.name))
+
+
+SCHEMA = 'f.out(Tensor(a!)[] x, int[2] n=[1, 2], *, str s="a\\n", float? e=1e-5) -> (Tensor, int r)'
+# Each target with its seeds, which also say which words matter to it.
+TARGETS = {
+    grammar: [
+        f"d::{SCHEMA}",
+        "f(Dict(str, t) d, Union(int, a.b)? u, Tensor! t, ...) -> ...",
+    ],
+    dumps: [
+        f"d::{SCHEMA}\nd::f(Scalar a) -> ()\n\n"
+        f"d::{SCHEMA.replace('int', 'SymInt')}\nd::f(Any a) -> ()",
+        "12:00:01 processing existing schema: d::f(Layout a=0) -> ()\n\nd::f(int? b=None) -> bool",
+    ],
+    cpp: [
+        '#include "a.h"\n#define OP(n, ...) m.def(#n "(int a" __VA_ARGS__ ") -> ()");\n'
+        'void add(torch::Library& l) { l.def(R"x(g() -> int)x").def("h", &h); }\n'
+        "TORCH_LIBRARY(CONCAT(a, b), m) {\n#ifdef A\nOP(f) /* c */\n#else\nadd(m);\n#endif\n}\n",
+        'TORCH_LIBRARY_IMPL(aten, X, m) { m.impl("f.a", at::_ops::f::call); }\n'
+        'auto s = "a"; findSchemaOrThrow(s, "b");',
+    ],
+    python: [
+        'import torch\nfrom .a import *\nl = torch.library.Library("d", "DEF")\n'
+        'for n, k in {"a": 1, "b": [2][0]}.items():\n  if k > 1 or not n:\n'
+        '    l.define(f"{n!r}" + "(%s) -> ()".format(*[x for x in "a,b".split(",")]) % n[:1])\n'
+        'l.impl("a", torch.ops.aten.add.out(1, k=-2))\n',
+        'from torch.library import custom_op\n@custom_op("d::f", mutates_args=("x",))\n'
+        'def f(x: "torch.Tensor", *, n: list[int] | None = 2**3) -> tuple[int, bool]: ...\n'
+        "class A:\n  def __init__(s, n):\n    s.n = n\n"
+        "try:\n  direct_register_custom_op(A('g').n, f)\n"
+        "except E:\n  pass\n",
+    ],
+    native_yaml: [
+        "- func: f_(Tensor(a!) self) -> Tensor(a!)\n  tags: &t [core]\n  autogen: f, f.out\n"
+        "- func: g(Tensor x) -> (Tensor, int)\n  dispatch: {CPU: g}\n  tags: *t\n  autogen: g\n",
+        "backend: X\nsupported: [a.b]\noperators: {a::b: 1}\n",
+    ],
+    allowlist: [
+        "version: 1\nallow:\n  - &e {op: a::b, reason: r, until: 1 May 2027, core: yes}\n"
+        "  - <<: *e\n    regex: ^a(b|c){2}\n    old: a::b() -> ()\n    until: 13/1/2027\n"
+    ],
+    saved_model: [
+        '{"n": [{"target": "torch.ops.a.b.c", "inputs": [{"name": "x", "kind": 1,'
+        ' "arg": {"as_floats": [1.5]}}, {"name": "y", "arg": {"as_float": 1}}]}]}',
+        "def f(x):\n  return torch.add(x[0], int(ops.a.b(from=[-1])))",
+    ],
+}
+
+
+def feed(target, data):
+    with contextlib.suppress(BccheckError):
+        target(decode(data, "fuzz"))
+
+
+if __name__ == "__main__":
+    print(*(target.__name__ for target in TARGETS))

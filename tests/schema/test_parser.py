@@ -1,0 +1,132 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from bccheck.releases.store import bundled
+from bccheck.schema.dialect import Dialect
+from bccheck.schema.errors import SchemaError
+from bccheck.schema.model import Default, Type
+from bccheck.schema.parser import parse, parse_whole, surely_parses
+from bccheck.schema.printer import show
+from tests.helpers import read_data, records
+from tests.strategies import pairs
+
+CORNERS = records("parse.jsonl")
+
+
+def outcome(read, text):
+    try:
+        return read(text)
+    except SchemaError:
+        return None
+
+
+def test_valid_corner_cases_mean_what_pytorch_prints():
+    for case in (case for case in CORNERS if case["valid"]):
+        schema = parse(case["text"])
+        assert schema == parse_whole(case["text"]) == parse(show(schema)), case
+        assert show(parse(case["printed"])) == show(schema) or is_lossy(case), case
+
+
+def is_lossy(case):
+    """PyTorch's printer drops some list lengths, inner annotations, class names and kinds."""
+    printed = case["printed"]
+    lists = (a for a in parse(case["text"]).arguments if a.default and a.default.items)
+    collapses = (len(set(a.default.items)) == 1 and len(a.default.items) != a.size for a in lists)
+    return any(collapses) or "[]()[]" in printed or "PyObject" in printed or "=Mean" in case["text"]
+
+
+def test_the_registration_dialect_refuses_what_pytorch_refuses():
+    for case in CORNERS:
+        is_read = outcome(lambda t: parse_whole(t, Dialect.REGISTRATION), case["text"]) is not None
+        # Text cannot tell whether a class is registered.
+        assert is_read == case["valid"] or "__torch__" in case["text"], case
+
+
+def test_every_line_of_every_release_prints_as_it_was_dumped():
+    lines = [text for _, text in bundled().rows] + read_data("torch-1.13.txt.gz").splitlines()
+    assert [line for line in lines if show(parse(line)) != line] == []
+
+
+@pytest.mark.parametrize("version", ["1.4", "1.5", "1.12"])
+def test_older_dumps_survive_a_round_trip(version):
+    for line in read_data(f"torch-{version}.txt.gz").splitlines():
+        assert parse(show(parse(line))) == parse(line) == parse_whole(line)
+
+
+@pytest.mark.parametrize(
+    ("written", "same_as"),
+    [
+        ("Tensor($0! -> ) x", "Tensor! x"),
+        ("Tensor?(a!)[] x", "Tensor(a!)?[] x"),
+        ("Device d=cuda:1", 'Device d="cuda:1"'),
+        ("Scalar x=0.+2.j", "Scalar x=2j"),
+        ("Dimname[1] x", "str[1] x"),
+        ("Tensor ? x = None", "Tensor? x=None"),
+        ("int[2] x=1", "int[2] x=[1, 1]"),
+        ("int x=Mean", "int x=1"),
+        ("float x=1", "float x=1.0"),
+        ("Union(int, None) x", "int? x"),
+    ],
+)
+def test_spellings_of_one_argument(written, same_as):
+    assert parse(f"d::f({written}) -> ()") == parse(f"d::f({same_as}) -> ()")
+
+
+@pytest.mark.parametrize(
+    "argument", ["SymFloat x", "PyObject x", "float x=-inf", "Tensor!? x", "int!? x", "int Dict"]
+)
+def test_forms_of_other_versions_and_real_sources(argument):
+    text = f"d::f({argument}) -> ()"
+    assert show(parse(text)).replace("?", "") == text.replace("?", "")
+    assert parse(show(parse(text))) == parse_whole(text)
+
+
+def test_the_written_type_is_kept_beside_the_compared_one():
+    size, kind = parse("d::f(SymInt size, ScalarType kind=long) -> ()").arguments
+    assert (size.type, size.compared_type) == (Type("SymInt"), Type("int"))
+    assert (kind.type, kind.compared_type) == (Type("ScalarType"), Type("int"))
+    assert kind.default == Default("int", 4)
+
+
+@pytest.mark.parametrize(
+    ("marked", "problem"),
+    [
+        ("d::f(Tensor x,^) -> ()", "a type, `*` or `...`, found `)`"),
+        ("d::f(Tensor^) -> ()", "expected a name, found `)`"),
+        ("d::f(Tensor x)^", "expected `->`, found the end of the line"),
+        ("d::f(Tensor x) ->^", "a type"),
+        ("d::f(^Tensr x) -> ()", "did you mean `Tensor`"),
+        ("d::f(int a=1, ^int b) -> ()", "`b` needs a default"),
+        ("d::f(Tensor ^in) -> ()", "reserved word `in`"),
+        ("d::f.^default() -> ()", "cannot be named `default`"),
+        ("d::f(Tensor?^(a!) x) -> ()", "before the `?`"),
+        ("d::f(bool x=^true) -> ()", "unknown default `true`"),
+        ("d::f(Tensor x ^@) -> ()", "expected `)`, `,` or `=`, found `@`"),
+        ("d::^(Tensor x) -> ()", "expected a name, found `(`"),
+        ("d::f(^int" + "[]" * 40 + " x) -> ()", "nest at most 32"),
+    ],
+)
+def test_errors_point_at_the_fault(marked, problem):
+    with pytest.raises(SchemaError) as raised:
+        parse(marked.replace("^", ""))
+    assert problem in raised.value.problem
+    assert raised.value.offset == marked.index("^")
+
+
+FRAGMENTS = [*"()[],=*?!#\"' .:", ", ", "...", ") -> ", "int", " x", "=1", "(a!)", "Dict", "None"]
+
+
+@settings(max_examples=1500)
+@given(
+    pairs(), st.lists(st.tuples(st.integers(0, 120), st.sampled_from(["", *FRAGMENTS])), max_size=2)
+)
+def test_reading_in_pieces_equals_reading_whole(pair, edits):
+    text = pair[0]
+    for place, fragment in edits:
+        place %= len(text)
+        text = text[:place] + fragment + text[place + (not fragment) :]
+    whole = outcome(parse_whole, text)
+    assert outcome(parse, text) == whole
+    assert whole is not None or not surely_parses(text)
+    assert whole is None or parse(show(whole)) == whole

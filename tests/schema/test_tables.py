@@ -1,0 +1,63 @@
+import os
+import pickle
+import zlib
+from pathlib import Path
+
+import pytest
+
+from tests.helpers import spawn
+
+SCHEMA = "d::f(int x=1) -> ()\n"
+
+
+@pytest.fixture
+def cached(monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", os.path.abspath("cache"))
+    assert dumped() == SCHEMA
+    (file,) = Path("cache/bccheck").iterdir()
+    return file
+
+
+def dumped():
+    done = spawn("dump", "-", input=SCHEMA)
+    return done.stdout + done.stderr
+
+
+class Planted:
+    def __reduce__(self):
+        return os.mkdir, ("planted",)
+
+
+def plant(file):
+    payload = pickle.dumps(Planted())
+    file.write_bytes(zlib.crc32(payload).to_bytes(4, "big") + payload)
+
+
+def test_a_damaged_cache_is_rebuilt(cached):
+    whole = cached.read_bytes()
+    cached.write_bytes(whole[:1000])
+    assert dumped() == SCHEMA
+    assert cached.stat().st_size > 1000
+
+
+def test_a_cache_that_cannot_be_written_changes_nothing(monkeypatch):
+    Path("file").touch()
+    monkeypatch.setenv("XDG_CACHE_HOME", os.path.abspath("file"))
+    assert dumped() == SCHEMA
+
+
+@pytest.mark.parametrize("opened", ["file", "folder", "nothing"])
+def test_only_a_private_cache_is_loaded(cached, opened):
+    plant(cached)
+    if opened != "nothing":
+        (cached if opened == "file" else cached.parent).chmod(0o777)
+    assert dumped() == SCHEMA
+    assert os.path.exists("planted") == (opened == "nothing")
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a file away")
+def test_another_users_cache_is_not_loaded(cached):
+    plant(cached)
+    os.chown(cached, 12345, 12345)
+    assert dumped() == SCHEMA
+    assert not os.path.exists("planted")

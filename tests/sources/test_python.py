@@ -1,0 +1,98 @@
+import os
+
+import pytest
+
+from tests.helpers import read_tree, write
+
+F = "f(Tensor x) -> Tensor"
+IMPORTS = "import torch\nfrom torch import Tensor\nfrom torch.library import Library, custom_op\n"
+LIB = 'lib = Library("d", "DEF")\n'
+FUNCTION = "def f(x: Tensor) -> Tensor: ...\n"
+
+
+def read(source, **others):
+    return read_tree({"ops.py": IMPORTS + source} | {f"{k}.py": v for k, v in others.items()})
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        f'{LIB}lib.define("{F}")',
+        f'Library("d", "FRAGMENT").define("{F}", tags=())',
+        f'{LIB}lib.define("""\n  f(\n    Tensor x\n  ) -> Tensor\n""")',
+        'torch.library.define("d::f", "(Tensor x) -> Tensor")',
+        'from torch.library import define as d\nd(schema="(Tensor x) -> Tensor", qualname="d::f")',
+        f'ns = "d"\nlib = torch.library.Library(ns, "DEF")\nlib.define("{F}")',
+        f'{LIB}n = "g"\nn = "f"\nlib.define(f"{{n}}(Tensor x) -> Tensor")\nn = "h"',
+        f'{LIB}lib.define("f" + "(%s x) -> {{}}".format("Tensor") % "Tensor")',
+        f'{LIB}for schema in ["{F}"]:\n  lib.define(schema)',
+        f'{LIB}def register():\n  if not hasattr(torch.ops.d, "f"):\n    lib.define("{F}")',
+        f'{LIB}def add(schema):\n  lib.define(schema)\nadd("{F}")',
+        "class Fragment:\n  def __init__(self, ns):\n    self.lib = Library(ns, 'FRAGMENT')\n"
+        f"  def define(self, s):\n    self.lib.define(s)\nFragment('d').define('{F}')",
+        f'@custom_op("d::f", mutates_args=())\n{FUNCTION}',
+        f'@torch.library.triton_op("d::f", mutates_args={{}})\n{FUNCTION}',
+        f'{FUNCTION}custom_op("d::f", f, mutates_args=())',
+        '@custom_op("d::f", mutates_args=(), schema="(Tensor x) -> Tensor")\ndef g(x): ...',
+        f'{LIB}{FUNCTION}lib.define("f" + torch.library.infer_schema(f, mutates_args=()))',
+        f'{LIB}{FUNCTION}direct_register_custom_op("f", f, [], target_lib=lib)',
+        f'{LIB}lib.define("{F}")\nflags.define("verbose", False)',
+    ],
+)
+def test_forms_of_one_declaration(source):
+    assert read(source) == ([f"d::{F}"], [])
+
+
+def test_libraries_and_constants_from_other_modules():
+    core = f'{IMPORTS}{LIB}ARGUMENTS = "Tensor x"'
+    source = 'from .core import lib\nimport core\nlib.define(f"f({core.ARGUMENTS}) -> Tensor")'
+    assert read(source, core=core) == ([f"d::{F}"], [])
+
+
+@pytest.mark.parametrize(
+    ("signature", "mutated", "schema"),
+    [
+        ("(n: int, a: Tensor) -> None", '["a"]', "(SymInt n, Tensor(a1!) a) -> ()"),
+        ("(a: list[Tensor], b: 'Tensor | None') -> None", '"unknown"',
+         "(Tensor(a0!)[] a, Tensor(a1!)? b) -> ()"),
+        ("(*, s: str = 'a', t: torch.dtype = torch.float) -> tuple[Tensor, int]", "()",
+         '(*, str s="a", ScalarType t=float32) -> (Tensor, SymInt)'),
+    ],
+)  # fmt: skip
+def test_inference(signature, mutated, schema):
+    source = f'@custom_op("d::f", mutates_args={mutated})\ndef f{signature}: ...'
+    assert read(source) == ([f"d::f{schema}"], [])
+
+
+def test_vllms_wrapper_has_its_own_namespace():
+    source = "from vllm.utils import direct_register_custom_op\n" + FUNCTION
+    source += 'direct_register_custom_op(op_name="g", op_func=f, mutates_args=["x"])'
+    assert read(source) == (["vllm::g(Tensor(a0!) x) -> Tensor"], [])
+
+
+def test_a_wrapper_named_in_the_config(cli):
+    write({"ops.py": f"from outside import op\nfrom torch import Tensor\n@op\n{FUNCTION}"})
+    assert cli("dump", ".").code == 2
+    write({"bccheck.yaml": "wrappers: [{name: op, namespace: d}]"})
+    assert cli("dump", ".").out == f"d::{F}\n"
+
+
+@pytest.mark.parametrize(
+    ("source", "unknown"),
+    [
+        (f"{LIB}lib.define(make_schema())", "5 : its schema is computed"),
+        (f'{LIB}lib.define(f"f({{arguments()}}) -> ()")', "5 d::f: its schema is computed"),
+        ('@custom_op("d::f", mutates_args=())\ndef f(x: Odd) -> None: ...', "4 d::f: the type of"),
+        (f"{LIB}lib.define(", "5 : the file has a syntax error"),
+        (f'{LIB}s = "x"\nfor _ in range(99):\n  s += s\nlib.define(s)', "its schema is computed"),
+    ],
+)
+def test_what_text_cannot_tell_is_unknown(source, unknown):
+    schemas, (found,) = read(source)
+    assert schemas == []
+    assert unknown in found
+
+
+def test_nothing_is_run():
+    assert read(f'import os\nos.mkdir("ran")\n{LIB}lib.define("{F}")')[0] == [f"d::{F}"]
+    assert not os.path.exists("ran")

@@ -1,0 +1,71 @@
+"""Data flows one way, and a run imports only what it needs."""
+
+import ast
+import subprocess
+import sys
+
+import pytest
+
+from tests.helpers import ROOT, commit, write
+
+PACKAGE = ROOT / "bccheck"
+# Each may import only from the layers before its own.
+LAYERS = [
+    {"errors", "limits", "location", "version"},
+    {"files", "findings", "yaml_nodes"},
+    {"schema"},
+    {"sources", "trees"},
+    {"snapshot"},
+    {"compare"},
+    {"policy", "releases"},
+    {"inputs", "reports"},
+    {"usage"},
+    {"checking", "linting"},
+    {"cli", "__init__"},
+    {"__main__"},
+]
+DEPTH = {name: depth for depth, layer in enumerate(LAYERS) for name in layer}
+
+
+def imports():
+    for path in PACKAGE.rglob("*.py"):
+        own = path.relative_to(PACKAGE).parts[0].removesuffix(".py")
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+                yield from ((own, (prefix + alias.name).split(".")) for alias in node.names)
+
+
+def test_imports_go_one_way():
+    edges = {(own, parts[1]) for own, parts in imports() if parts[0] == "bccheck"}
+    assert [(a, b) for a, b in edges if a != b and DEPTH[a] <= DEPTH[b]] == []
+
+
+def test_sources_do_not_know_the_grammar():
+    used = {parts[2] for own, parts in imports() if own == "sources" and parts[1:2] == ["schema"]}
+    assert used == {"dialect"}
+
+
+@pytest.mark.parametrize(
+    ("module", "users"),
+    [("lark", {"schema"}), ("click", {"cli"}), ("subprocess", {"trees", "sources"})],
+)
+def test_who_may_use_a_library(module, users):
+    assert {own for own, parts in imports() if parts[0] == module} == users
+
+
+def test_there_are_four_runtime_dependencies():
+    outside = {parts[0] for _, parts in imports()} - sys.stdlib_module_names - {"bccheck"}
+    assert outside == {"click", "lark", "rich", "yaml"}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "needed"),
+    [(["check", "--staged"], set()), (["check", "a.txt", "a.txt"], {"lark"})],
+)
+def test_heavy_imports_are_lazy(repository, arguments, needed):
+    commit({"a.txt": "d::f() -> int"})
+    write({"notes.py": "x = 1"})
+    script = f"import sys, bccheck.cli.main as m; m.run({arguments}); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert {"lark", "rich", "yaml"}.intersection(loaded) == needed

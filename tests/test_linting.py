@@ -1,0 +1,45 @@
+import pytest
+
+from tests.helpers import library, write
+
+CUSTOM_OP = 'import torch\n@torch.library.custom_op("demo::f", mutates_args=())\n'
+
+
+@pytest.mark.parametrize(
+    ("schemas", "found", "code"),
+    [
+        (["f(Tensor! x) -> ()", "g(Tensor x) -> Tensor"], [], 0),
+        (["f(Tensor x) -> ()"], ["no-effect"], 0),
+        (["f(Tensor) -> int", "g(int a=1, int b) -> int"], ["malformed"] * 2, 1),
+        (["f(float x=inf) -> int", "other::g() -> int"], ["refused"] * 2, 1),
+        (["f(double x, int64_t n) -> int", "g(t x) -> int"], ["type-variable"] * 3, 1),
+        (["f(int a, int a) -> int"], ["repeated-argument"], 1),
+        (["f(int a) -> int", "f(int b) -> int"], ["declared-twice"], 1),
+        (["f(Tensor! a) -> int", "f(Tensor(a!) a) -> int"], [], 0),
+    ],
+)
+def test_problems(cli, schemas, found, code):
+    write({"ops.cpp": library(*schemas)})
+    result = cli("lint", "ops.cpp", "--format", "json")
+    assert ([rule for rule, _ in result.found], result.code) == (found, code)
+    assert cli("lint", "ops.cpp").code == code
+
+
+def test_a_function_that_pytorch_cannot_infer_is_refused(cli):
+    write({"ops.py": CUSTOM_OP + "def f(x) -> None: ..."})
+    assert cli("lint", "ops.py", "--format", "json").found == [("refused", "demo::f")]
+
+
+def test_unknowns_fail_only_when_asked(cli):
+    write({"ops.cpp": library("f() -> int", "g")})
+    assert [cli("lint", ".", *flag).code for flag in ([], ["--fail-on-unknown"])] == [0, 1]
+
+
+def test_a_release_has_only_its_real_slips(cli):
+    findings = cli("lint", "torch@2.13", "--format", "json").json["findings"]
+    assert [finding["op"] for finding in findings if finding["level"] == "error"] == [
+        "cuda::_exchange_device",
+        "cuda::_maybe_exchange_device",
+        "cuda::_set_device",
+        "static_runtime::clamp_nan_to_num",
+    ]

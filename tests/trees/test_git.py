@@ -1,0 +1,198 @@
+import json
+import os
+import re
+from pathlib import Path
+
+import pytest
+
+from bccheck.inputs.scanner import Scanner
+from tests.helpers import commit, git, library, write
+
+SCAN, RENAMED = "scan(Tensor x, int step) -> Tensor", "scan(Tensor x, int stride) -> Tensor"
+BREAK = [("argument-renamed", "demo::scan")]
+REMOVAL = [("operator-removed", "demo::scan")]
+
+
+@pytest.fixture
+def trunk(repository):
+    """`main` has gained an operator since `topic`, which is checked out, left it."""
+    start = commit({"src/ops.cpp": library(SCAN), "src/more.cpp": library("more() -> int")})
+    commit({"src/ops.cpp": library(SCAN, "later() -> int")})
+    git("switch", "-qc", "topic", start)
+    return start
+
+
+def test_each_new_side(report, trunk):
+    def verdicts():
+        sides = ([], ["--staged"], ["--head", "HEAD"])
+        return [report("--base", "main", *side).code for side in sides]
+
+    assert verdicts() == [0, 0, 0]
+    write({"src/ops.cpp": library(RENAMED)})
+    assert verdicts() == [1, 0, 0]
+    git("add", "-A")
+    write({"src/ops.cpp": library(SCAN)})
+    assert verdicts() == [0, 1, 0]
+    git("commit", "-qm", "rename")
+    assert verdicts() == [0, 1, 1]
+
+
+def test_nothing_is_written(report, trunk):
+    def state():
+        return {p: p.read_bytes() for p in Path().rglob("*") if p.is_file()}
+
+    write({"src/ops.cpp": library(RENAMED)})
+    os.utime("src/more.cpp", (1, 1))
+    before = state()
+    assert report().found == BREAK
+    assert state() == before
+
+
+@pytest.mark.parametrize(
+    ("files", "found"),
+    [
+        ({"src/ops.cpp": None}, REMOVAL),
+        (
+            {"src/ops.cpp": None, "src/more.cpp": None},
+            [("operator-removed", "demo::more"), *REMOVAL],
+        ),
+        ({"src/ops.cpp": None, "new.cpp": library(SCAN)}, []),
+        ({"src/ops.cpp": None, 'ö "d"\n[*] -x.cpp': library(RENAMED)}, BREAK),
+        ({"src/ops.cpp": None, "tests/ops.cpp": library(SCAN)}, REMOVAL),
+    ],
+)
+def test_deleted_and_renamed_files(report, trunk, files, found):
+    write(files)
+    assert report().found == found
+    commit({})
+    assert report("--head", "HEAD").found == found
+
+
+def test_a_dropped_twin_lives_on_in_a_file_that_did_not_change(report, repository):
+    commit({"a.cpp": library(SCAN), "b.cpp": library(SCAN)})
+    write({"a.cpp": None})
+    assert report().found == []
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"names.h": '#define NAME "step"', "o.cpp": '#include "names.h"\n'
+         + library('scan(Tensor x, int " NAME ") -> Tensor')},
+        {"names.py": 'NAME = "step"', "o.py": "import torch\nfrom names import NAME\n"
+         'torch.library.define("demo::scan", f"(Tensor x, int {NAME}) -> Tensor")'},
+    ],
+)  # fmt: skip
+def test_an_edit_to_a_file_that_only_feeds_a_declaration(report, repository, files):
+    commit(files)
+    name, text = next(iter(files.items()))
+    write({name: text.replace("step", "stride")})
+    assert report().found == BREAK
+
+
+@pytest.mark.parametrize(
+    ("files", "parsed"),
+    [
+        ({"notes.py": "x = 1"}, []),
+        ({"src/ops.cpp": library(RENAMED)}, ["src/ops.cpp"] * 2),
+        ({"src/ops.cpp": None}, ["src/ops.cpp", "src/more.cpp"]),
+    ],
+)
+def test_work_is_in_proportion_to_the_change(report, trunk, monkeypatch, files, parsed):
+    paths, parse = [], Scanner._parse
+    monkeypatch.setattr(Scanner, "_parse", lambda s, p, *r: paths.append(p) or parse(s, p, *r))
+    write(files)
+    report()
+    assert paths == parsed
+
+
+def test_a_first_commit(report, repository):
+    write({"ops.cpp": library(SCAN)})
+    git("add", "-A")
+    result = report("--staged")
+    assert (result.code, result.json["summary"]["added"]) == (0, 1)
+
+
+def test_a_linked_worktree_and_a_subdirectory(report, trunk):
+    git("worktree", "add", "-q", "../linked", "main")
+    os.chdir("../linked/src")
+    write({"ops.cpp": library(RENAMED, "later() -> int")})
+    assert report("--base", "main", "--path", "ops.cpp").found == BREAK
+    assert report("HEAD:./ops.cpp", "ops.cpp").found == report("HEAD:src", ".").found == BREAK
+    assert "no such file or folder in git" in report("--path", "op.cpp").err
+
+
+def test_a_bare_repository(report, trunk):
+    commit({"src/ops.cpp": library(RENAMED)})
+    git("clone", "-q", "--bare", ".", "../bare.git")
+    os.chdir("../bare.git")
+    assert report("--base", "main", "--head", "topic").found == BREAK
+    assert report("main:src", "topic:src").found == [("operator-removed", "demo::later"), *BREAK]
+
+
+def test_a_dump_that_is_named(report, repository):
+    commit({"schemas.txt": f"demo::{SCAN}"})
+    write({"schemas.txt": f"demo::{RENAMED}", "bccheck.yaml": "sources: [schemas.txt]"})
+    assert report().found == BREAK
+
+
+def test_submodules(report, trunk):
+    git("clone", "-q", ".", "inner")
+    commit({})
+    git("-C", "inner", "switch", "-q", "main")
+    assert "the submodule inner moved" in report("--base", "HEAD").err
+    assert "run bccheck inside that" in report("--path", "inner/src").err
+    os.chdir("inner")
+    assert report("--base", "HEAD^").json["summary"]["added"] == 1
+
+
+def test_a_shallow_clone_is_told_the_command_that_mends_it(report, trunk):
+    commit({"src/ops.cpp": library(RENAMED)})
+    git("clone", "-q", "--depth=1", Path.cwd().as_uri(), "../shallow")
+    os.chdir("../shallow")
+    result = report("--base", "origin/main")
+    assert result.code == 2
+    git(*re.search(r"`git (fetch [^`]*)`", result.err)[1].split())
+    assert report("--base", "origin/main").found == BREAK
+
+
+def test_an_unknown_revision(report, trunk):
+    assert "unknown revision `mian`" in report("--base", "mian").err
+    assert "unknown revision `mian`" in report("mian:src", "src").err
+    assert report("--base", "--output=x").code == 2
+
+
+@pytest.mark.parametrize(
+    ("env", "event", "source"),
+    [
+        ({}, None, "the default branch"),
+        ({"PRE_COMMIT": "1", "CI": "true"}, None, "the default branch"),
+        ({"GITHUB_BASE_REF": "main"}, None, "GitHub's pull request"),
+        ({}, {"merge_group": {"base_sha": "main"}}, "GitHub's merge queue"),
+        ({}, {"before": "HEAD~2"}, "GitHub's push"),
+        ({}, {"before": "0" * 40}, "the default branch"),
+        ({"CI_MERGE_REQUEST_DIFF_BASE_SHA": "main"}, None, "GitLab's merge request"),
+        ({"CI_COMMIT_BEFORE_SHA": "HEAD~2"}, None, "GitLab's push"),
+        ({"PRE_COMMIT_FROM_REF": "main", "PRE_COMMIT_TO_REF": "topic"}, None, "pre-commit's range"),
+    ],
+)
+def test_the_base_comes_from_the_environment(report, trunk, monkeypatch, env, event, source):
+    commit({"src/ops.cpp": library(RENAMED)})
+    commit({"notes.txt": "later"})
+    write({"../event.json": json.dumps(event)})
+    for name, value in (env | {"GITHUB_EVENT_PATH": "../event.json"}).items():
+        monkeypatch.setenv(name, value)
+    result = report("--staged")
+    assert result.found == BREAK
+    assert result.err.endswith(f"({trunk[:10]}), from {source}\n")
+
+
+def test_githubs_test_merge_at_depth_2(report, trunk, monkeypatch):
+    commit({"src/more.cpp": library("more(int n) -> int")})
+    git("switch", "-qc", "merge", "main")
+    git("merge", "-q", "--no-edit", "topic")
+    git("clone", "-q", "--depth=2", Path.cwd().as_uri(), "../runner")
+    os.chdir("../runner")
+    monkeypatch.setenv("GITHUB_BASE_REF", "main")
+    monkeypatch.setenv("GITHUB_REF", "refs/pull/1/merge")
+    assert report().found == [("required-argument-added", "demo::more")]

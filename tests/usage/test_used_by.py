@@ -1,0 +1,109 @@
+import json
+import zipfile
+
+import pytest
+
+from tests.helpers import write
+
+OLD = "aten::f.ov(Tensor x, int n=1) -> Tensor"
+CHANGES = {
+    "renamed": OLD.replace(" n=", " m="),
+    "default": OLD.replace("=1", "=2"),
+    "appended": OLD.replace("=1", "=1, int k=0"),
+    "removed": "aten::g() -> ()",
+}
+KERNEL, ANY_CALL = "appended removed", "renamed default removed"
+ATEN = "import torch\naten = torch.ops.aten\n"
+
+
+def archive(name, members):
+    with zipfile.ZipFile(name, "w", zipfile.ZIP_DEFLATED) as file:
+        for member, text in members.items():
+            file.writestr(f"model/{member}", text)
+
+
+def hits(report, path):
+    found = []
+    for name, schema in CHANGES.items():
+        write({"a.txt": [OLD, "aten::unused() -> ()"], "b.txt": schema})
+        result = report("a.txt", "b.txt", "--used-by", path)
+        assert {op for _, op in result.found} <= {"aten::f.ov"}
+        found += [name] * result.code
+    return " ".join(found)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "expected"),
+    [
+        ("u.yaml", "backend: XLA\nsupported:\n  - f.ov", KERNEL),
+        ("u.yaml", "- op: f.ov\n  kernels: []", KERNEL),
+        ("u.txt", "# ours\naten::f", "renamed default appended removed"),
+        ("u.cpp", 'TORCH_LIBRARY_IMPL(aten, XLA, m) { m.impl("f.ov", f); }', KERNEL),
+        ("u.cpp", 'auto op = d.findSchemaOrThrow("aten::f", "ov");', KERNEL),
+        ("u.cpp", "at::_ops::f_ov::call(x, 1);", KERNEL),
+        ("u.cpp", 'TORCH_LIBRARY_IMPL(aten, XLA, m) { m.impl("f", f); }', ""),
+        ("u.py", 'lib = Library("aten", "IMPL")\nlib.impl("f.ov", f, "XLA")', KERNEL),
+        ("u.py", "import torch\ntorch.ops.aten.f.ov(x, 3)", "removed"),
+        ("u.py", f"{ATEN}aten.f(x, n=3)", "renamed removed"),
+        ("u.py", f"{ATEN}aten.f(x)", "default removed"),
+        ("u.py", f"{ATEN}aten.f(*arguments)", ANY_CALL),
+        ("u.py", f"{ATEN}table = {{aten.f.ov: 1}}", ANY_CALL),
+        ("u.py", "from torch import ops as o\nf = o.aten.f\nf(x, 3)", "removed"),
+    ],
+)
+def test_how_an_operator_is_used_decides_what_counts(report, name, text, expected):
+    write({name: text})
+    assert hits(report, name) == expected
+
+
+def test_an_exported_program_names_every_argument(report):
+    inputs = [{"name": "x", "arg": {"as_tensor": {}}}, {"name": "n", "arg": {"as_int": 3}}]
+    graph = {"nodes": [{"target": "torch.ops.aten.f.ov", "inputs": inputs}]}
+    archive("m.pt2", {"models/model.json": json.dumps(graph), "data.pkl": "never read"})
+    assert hits(report, "m.pt2") == "renamed removed"
+
+
+def test_torchscript_goes_by_position(report):
+    archive("m.pt", {"code/__torch__.py": "def forward(x):\n  return torch.f(x, 3)"})
+    assert hits(report, "m.pt") == "removed"
+
+
+def test_uses_are_located_and_strangers_listed(report):
+    write({"p/a.py": f"{ATEN}aten.qr(x)\naten.nothing(x)", "p/tests/b.py": f"{ATEN}aten.qr(x)"})
+    result = report("torch@2.13", "torch@2.14", "--used-by", "p").json
+    assert [f["used_at"] for f in result["findings"]] == [[{"path": "p/a.py", "line": 3}]]
+    assert "neither side has 1 operator in use: aten::nothing (p/a.py:4)" in result["notes"]
+
+
+@pytest.mark.parametrize(
+    ("path", "message"),
+    [
+        ("none.py", "uses no operators"),
+        ("prose.txt", "prose.txt:1: expected an operator's name"),
+        ("cut.pt2", "is not a readable saved model"),
+        ("bomb.pt2", "larger than the limit of 64 MiB"),
+    ],
+)
+def test_a_path_that_cannot_be_judged_is_exit_2(report, path, message):
+    write({"none.py": "x = 1", "prose.txt": "Dear reader", "cut.pt2": b"PK\3\4cut"})
+    archive("bomb.pt2", {"models/model.json": " " * 2**26 * (path == "bomb.pt2") + "{}"})
+    result = report("torch@2.13", "torch@2.14", "--used-by", path)
+    assert result.code == 2
+    assert message in result.err
+
+
+def fitting(cli, *arguments):
+    rows = cli("support", *arguments, "--format", "json").json["releases"]
+    return [row["release"] for row in rows if row["fits"]]
+
+
+def test_support_judges_names_and_visible_calls(cli):
+    write({"u.py": f"{ATEN}aten.qr(x)\naten._assert_tensor_metadata(x, device=d)"})
+    assert fitting(cli, "u.py") == [f"2.{minor}" for minor in range(6, 14)]
+    assert "torch@2.14  no    aten::qr: missing (u.py:3)" in cli("support", "u.py").out
+
+
+def test_support_judges_kernels_by_the_release_they_were_built_for(cli):
+    write({"u.yaml": "backend: X\nsupported: [rrelu_with_noise]", "v.txt": "aten::nothing"})
+    assert fitting(cli, "u.yaml", "--built-for", "2.5") == [f"2.{minor}" for minor in range(6)]
+    assert cli("support", "v.txt").code == 1
