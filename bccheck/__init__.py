@@ -55,6 +55,7 @@ def check(
     from bccheck.checking import Policy, check_snapshots, load_sides
     from bccheck.policy import profiles
     from bccheck.policy.allowlist_file import load_allowlist
+    from bccheck.policy.dates import parse_date
     from bccheck.sources.options import SourceOptions
     from bccheck.usage.collect import collect_uses
 
@@ -64,7 +65,7 @@ def check(
     users = [used_by] if isinstance(used_by, str | os.PathLike) else used_by
     usage = collect_uses([os.fspath(path) for path in users], SourceOptions(macros or {}))
     policy = Policy(
-        today or date.today(),
+        parse_date(str(today or date.today())),
         profiles.Profile(profile, forward),
         load_allowlist(os.fspath(allowlist)) if allowlist else (),
         namespaces=namespaces,

@@ -18,7 +18,7 @@ from bccheck.inputs.sides import (
     size_of,
 )
 from bccheck.policy.allowlist import AllowEntry, Allowlist
-from bccheck.policy.profiles import Profile
+from bccheck.policy.profiles import FORWARD_RULE, OFF, Profile
 from bccheck.policy.verdict import Judged, judge
 from bccheck.snapshot import Snapshot
 
@@ -60,7 +60,8 @@ def check_snapshots(
     old: Snapshot, new: Snapshot, policy: Policy, *, is_changelog: bool = False
 ) -> Outcome:
     old, new, notes = comparable(old, new, policy.namespaces)
-    comparison = compare(old, new, forward=policy.profile.forward != "ignore")
+    checks_forward = policy.profile.forward_level != OFF
+    comparison = compare(old, new, forward=checks_forward)
     ignored = [AllowEntry(op=op, reason="ignored by the config") for op in policy.ignore]
     allowlist = Allowlist([*policy.entries, *ignored], policy.today)
     relevance, remarks = None, []
@@ -86,7 +87,10 @@ def check_snapshots(
     if not is_changelog:
         remarks += _unlisted_signature_changes(judged)
     remarks += describe_skipped(new)
-    notes += _stale_notes(allowlist)
+    # An entry is not unused for matching nothing in a run that did not look at all it covers.
+    unused = [] if policy.namespaces else allowlist.unused()
+    unused = [entry for entry in unused if checks_forward or entry.rule != FORWARD_RULE]
+    notes += _stale_notes(allowlist.expired(), unused)
     overloaded = frozenset(
         j.detection.schema.packet
         for j in judged
@@ -101,7 +105,7 @@ def check_snapshots(
         warnings=tuple(dict.fromkeys(old.warnings + new.warnings)),
         presentation=Presentation(is_changelog, tuple(remarks), overloaded=overloaded),
     )
-    return Outcome(report, judged, allowlist.expired() + allowlist.unused())
+    return Outcome(report, judged, allowlist.expired() + unused)
 
 
 def _unknowns(old: Snapshot, new: Snapshot, comparison: Comparison) -> Iterator[Unreadable]:
@@ -113,7 +117,7 @@ def _unknowns(old: Snapshot, new: Snapshot, comparison: Comparison) -> Iterator[
             yield Unreadable(entry.declaration.location, entry.schema.op, reason)
     if any(unknown.op for unknown in old.unknowns):
         present = {u.op for u in new.unknowns} | {
-            d.text.partition("(")[0] for d in new.declarations
+            d.text.partition("(")[0] for d in (*old.declarations, *new.declarations)
         }
         repaired = {malformed.declaration.location for malformed in old.malformed}
         for unknown in old.unknowns:
@@ -128,8 +132,7 @@ def _unlisted_signature_changes(judged: list[Judged]) -> list[str]:
     return [f"{counted(len(ops), 'C++ signature')} changed (see `bccheck diff`)"] if ops else []
 
 
-def _stale_notes(allowlist: Allowlist) -> Iterator[str]:
-    expired, unused = allowlist.expired(), allowlist.unused()
+def _stale_notes(expired: list[AllowEntry], unused: list[AllowEntry]) -> Iterator[str]:
     for entries, state in (expired, "expired"), (unused, "unused"):
         for entry in entries[:_MOST_NAMED]:
             why = (

@@ -16,6 +16,7 @@ from bccheck.schema.model import Type
 from bccheck.schema.parser import parse, parse_whole
 from bccheck.snapshot import Snapshot
 from bccheck.sources.declaration import Declaration, name_in
+from bccheck.sources.markers import language_of
 
 _MEANT_AS_VARIABLE = re.compile(r"[a-z]\d*|t[A-Z]\w*|\w+(?:\.\w+)+")
 _MEANT_INSTEAD = {
@@ -115,6 +116,15 @@ def _disagreeing_twins(entries: list[Entry]) -> Iterator[Problem]:
                 message = f"it is declared otherwise at {first.declaration.location}: {difference}"
                 level = WARNING if _never_meet(first.declaration, other.declaration) else ERROR
                 yield _problem(other, level, "declared-twice", message)
+            elif _always_meet(first.declaration, other.declaration):
+                message = f"it is declared at {first.declaration.location} too"
+                yield _problem(other, ERROR, "declared-twice", message)
+
+
+def _always_meet(one: Declaration, other: Declaration) -> bool:
+    """Python often guards a repeat at run time, but a C++ library block runs whole."""
+    is_cpp = one.site is not None and language_of(one.path) == "cpp"
+    return is_cpp and (one.path, one.site) == (other.path, other.site) and one.line != other.line
 
 
 def _never_meet(one: Declaration, other: Declaration) -> bool:

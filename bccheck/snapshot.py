@@ -1,9 +1,19 @@
 """One side of a comparison."""
 
 from collections.abc import Mapping, Sequence
+from enum import Enum, auto
 from typing import NamedTuple
 
 from bccheck.sources.declaration import Declaration, Unknown
+
+
+class Order(Enum):
+    """Whether overloads stand in the order in which they are registered."""
+
+    KEPT = auto()
+    DOUBTFUL = auto()
+    """A few lines, which may be in alphabetical order by chance."""
+    LOST = auto()
 
 
 class Build(NamedTuple):
@@ -35,7 +45,6 @@ class Snapshot(NamedTuple):
     skipped: Mapping[str, int] = {}
     """How many source files were passed over, by reason."""
     has_old_printer: bool = False
-    is_sorted: bool = False
-    """Whether sorting has lost the order in which overloads were registered."""
+    order: Order = Order.KEPT
     is_bundled: bool = False
     build: Build | None = None

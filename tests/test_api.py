@@ -1,5 +1,5 @@
 import json
-from datetime import date
+from datetime import datetime
 from pathlib import Path
 
 import pytest
@@ -11,7 +11,7 @@ from tests.helpers import write
 def test_check_gives_what_the_command_gives(report):
     write({"list.yaml": "allow: [{op: aten::qr, reason: r, until: 2020-01-02}]"})
     sides = "torch@2.13", "torch@2.14"
-    result = bccheck.check(*sides, allowlist=Path("list.yaml"), today=date(2020, 1, 1))
+    result = bccheck.check(*sides, allowlist=Path("list.yaml"), today=datetime(2020, 1, 1, 12))
     assert (result.ok, result.summary.broken, result.summary.allowed) == (False, 6, 2)
     expected = report(*sides, "--allowlist", "list.yaml", "--today", "2020-01-01").json
     assert json.loads(bccheck.render(result, "json")) == expected
@@ -25,7 +25,7 @@ def test_filters_and_the_changelog():
     assert bccheck.check("a.txt", "b.txt", used_by=["uses.txt"]).ok
 
 
-@pytest.mark.parametrize("options", [{"profile": "lax"}, {"forward": "on"}, {"allowlist": "no"}])
+@pytest.mark.parametrize("options", [{"profile": "lax"}, {"forward": True}, {"allowlist": "no"}])
 def test_bad_arguments_raise_the_one_error(options):
     with pytest.raises(bccheck.BccheckError, match=f"{next(iter(options.values()))}"):
         bccheck.check("torch@2.8", "torch@2.8", **options)

@@ -15,7 +15,7 @@ CUSTOM_OP = 'import torch\n@torch.library.custom_op("demo::f", mutates_args=())\
         (["f(double x, int64_t n) -> int", "g(t x) -> int"], ["type-variable"] * 3, 1),
         (["f(int a, int a) -> int"], ["repeated-argument"], 1),
         (["f(int a) -> int", "f(int b) -> int"], ["declared-twice"], 1),
-        (["f(Tensor! a) -> int", "f(Tensor(a!) a) -> int"], [], 0),
+        (["f(int a) -> int", "f(int a) -> int"], ["declared-twice"], 1),
     ],
 )
 def test_problems(cli, schemas, found, code):
@@ -25,8 +25,14 @@ def test_problems(cli, schemas, found, code):
     assert cli("lint", "ops.cpp").code == code
 
 
-def test_a_function_that_pytorch_cannot_infer_is_refused(cli):
-    write({"ops.py": CUSTOM_OP + "def f(x) -> None: ..."})
+def test_twins_in_two_files_may_differ_in_spelling(cli):
+    write({"a.cpp": library("f(Tensor! a) -> int"), "b.cpp": library("f(Tensor(a!) a) -> int")})
+    assert cli("lint", ".").code == 0
+
+
+@pytest.mark.parametrize("parameters", ["x", "*, x: torch.Tensor"])
+def test_a_function_that_custom_op_does_not_take_is_refused(cli, parameters):
+    write({"ops.py": f"{CUSTOM_OP}def f({parameters}) -> int: ..."})
     assert cli("lint", "ops.py", "--format", "json").found == [("refused", "demo::f")]
 
 

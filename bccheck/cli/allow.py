@@ -30,7 +30,7 @@ from bccheck.trees.git import NoRepository
 @click.option("--rule", help="Accept only this kind of change.")
 @click.option("--core", is_flag=True, help="Accept it although the operator is tagged core.")
 @click.option("--old", metavar="SCHEMA", help="Pin to this old schema, and compare nothing.")
-@click.option("--new", metavar="SCHEMA", help="With --old, pin to this new schema too.")
+@click.option("--new", metavar="SCHEMA", help="Pin to this new schema, and compare nothing.")
 @click.option("--prune", is_flag=True, help="Drop the entries that are expired or unused.")
 @click.option(
     "--import",
@@ -79,8 +79,8 @@ def allow(
 
 
 def _as_given(wanted: AllowEntry) -> AllowEntry:
-    if not wanted.old or not names_operator(wanted.op, parse(wanted.old)):
-        raise BccheckError(f"--old must be a schema of `{wanted.op}`")
+    if not names_operator(wanted.op, parse(wanted.old or wanted.new)):
+        raise BccheckError(f"--{'old' if wanted.old else 'new'} must be a schema of `{wanted.op}`")
     return wanted
 
 
@@ -88,7 +88,7 @@ def _pinned(wanted: AllowEntry, inputs: Sequence[str], settings: Settings) -> li
     snapshots = find_sides(inputs, settings).snapshots
     entries = read_entries(settings, must_exist=False)
     judged = judge_sides(snapshots, settings, entries).judged if snapshots else []
-    findings = [(f, found.schema) for f, found in judged if f.level != INFO and f.old]
+    findings = [(f, found.schema) for f, found in judged if f.level != INFO]
     named = [
         finding
         for finding, schema in findings

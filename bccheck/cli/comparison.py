@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from bccheck.cli import output
 from bccheck.cli.options import Options, Settings
-from bccheck.errors import BccheckError
+from bccheck.errors import BccheckError, counted
 from bccheck.findings import Presentation, Report, Summary
 
 if TYPE_CHECKING:
@@ -95,6 +95,14 @@ def _sides_in_git(settings: Settings) -> Sides:
         # A filter or a named path can be wrong, which only a look at everything shows.
         is_thorough = options.paths or options.namespaces or options.used_by
         snapshots = sources.whole() if is_thorough else sources.affected()
+        passed_over = sources.passed_over()
+    if passed_over:
+        count = counted(len(passed_over), "changed file")
+        output.say(
+            "note",
+            f"skipped {count} that may declare operators, such as {passed_over[0]};"
+            " to check its folder, name it with --path or in `sources`",
+        )
     for submodule in changes.moved_submodules:
         output.say("note", f"the submodule {submodule} moved; its operators are not compared")
     if snapshots and is_thorough:

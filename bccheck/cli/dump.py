@@ -33,7 +33,7 @@ def dump(inputs: tuple[str, ...], filename: str | None, **options: Any) -> int:
             "unknown", ": ".join(filter(None, (str(unknown.location), unknown.op, unknown.reason)))
         )
     if not lines:
-        raise BccheckError("no schema has a known namespace, so there is nothing to write")
+        raise BccheckError("no schema is known in full, so there is nothing to write")
     if unknowns:
         output.say("note", f"{counted(len(lines), 'schema')} written, {len(unknowns):,} unknown")
     text = "".join(f"{line}\n" for line in lines)

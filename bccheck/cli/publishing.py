@@ -31,7 +31,7 @@ def destinations(format: str, outputs: Sequence[str]) -> list[Destination]:
             else "expected FORMAT=FILE"
         )
         profiles.require(problem and f"--output {each}: {problem}")
-        found.append(Destination(name, path))
+        found.append(Destination(name, None if path == "-" else path))
     return [Destination(format, None), *found]
 
 

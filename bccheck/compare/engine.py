@@ -13,7 +13,7 @@ from bccheck.compare.rules import operators
 from bccheck.compare.successors import Successors
 from bccheck.compare.witness import Witness, find_witness, witness_of_removal
 from bccheck.schema.model import Schema
-from bccheck.snapshot import Snapshot
+from bccheck.snapshot import Order, Snapshot
 from bccheck.sources.declaration import Unknown
 
 _REJECTIONS = (Severity.REJECTED, Severity.RELABELLED)
@@ -48,7 +48,7 @@ def compare(old: Snapshot, new: Snapshot, *, forward: bool = False) -> Compariso
     detections: list[Detection] = []
     gone: list[Entry] = []
     added: list[Entry] = []
-    is_ordered = not (old.is_sorted or new.is_sorted)
+    order = Order.LOST if old.order is Order.LOST else new.order
     for packet in changed_packets(old.declarations, new.declarations):
         pairs, fresh = pair_up(packet)
         added += fresh
@@ -59,7 +59,7 @@ def compare(old: Snapshot, new: Snapshot, *, forward: bool = False) -> Compariso
             detections += _backward(pair.old, pair.new, old, new, is_unique=not pair.rivals)
             if forward:
                 detections += _forward(pair, pair.new, old, new)
-        detections += _captures(packet, is_ordered)
+        detections += _captures(packet, order)
     removed, unreadable = _split_vanished(gone, added, old, new)
     successors = Successors([e.schema for e in added if removed], [e.schema for e in removed])
     for entry in removed:
@@ -78,9 +78,8 @@ def _as_printed_alike(
         after = printers.as_old_printer_shows(after)
     elif new.has_old_printer and not old.has_old_printer:
         before = printers.as_old_printer_shows(before)
-    return printers.with_losses_restored(before, after), printers.with_losses_restored(
-        after, before
-    )
+    before = printers.with_losses_restored(before, after)
+    return before, printers.with_losses_restored(after, before)
 
 
 def _backward(
@@ -128,9 +127,9 @@ def _forward(pair: Pair, after: Entry, old: Snapshot, new: Snapshot) -> Iterator
         yield Detection(rule, Hit(message), before, after, rule.breaks, direction="forward")
 
 
-def _captures(packet: Packet, is_ordered: bool) -> Iterator[Detection]:
+def _captures(packet: Packet, order: Order) -> Iterator[Detection]:
     rule = operators.CAPTURED
-    for victim, captor, call, is_certain in captures(packet, is_ordered):
+    for victim, captor, call, is_certain in captures(packet, order):
         calls = "some calls that name no overload" if is_certain or not call else f"`{call}`"
         message = f"`{captor.schema.op}` now takes {calls}"
         message += "" if is_certain else ", if it is registered first"

@@ -8,6 +8,7 @@ from bccheck.compare.calls import Call, bind, sample_call, show_call
 from bccheck.compare.pairing import Entry, Packet
 from bccheck.compare.values import usual_values
 from bccheck.schema.model import Schema
+from bccheck.snapshot import Order
 
 
 class Capture(NamedTuple):
@@ -18,7 +19,7 @@ class Capture(NamedTuple):
     """False when the order of registration, on which it depends, is not known."""
 
 
-def captures(packet: Packet, is_ordered: bool) -> Iterator[Capture]:
+def captures(packet: Packet, order: Order) -> Iterator[Capture]:
     old = {entry.schema.overload: entry for entry in packet.old}
     new = {entry.schema.overload: entry for entry in packet.new}
     names_repeat = any(
@@ -28,7 +29,9 @@ def captures(packet: Packet, is_ordered: bool) -> Iterator[Capture]:
     )
     if len(new) < 2 or max(len(old), len(new)) > limits.RIVAL_OVERLOADS or names_repeat:
         return
-    is_ordered = is_ordered and len({entry.declaration.path for entry in packet.new}) == 1
+    is_ordered = (
+        order is not Order.LOST and len({entry.declaration.path for entry in packet.new}) == 1
+    )
     # Where the order is unknown, a new overload is taken to be registered last.
     altered = {
         name
@@ -57,7 +60,8 @@ def captures(packet: Packet, is_ordered: bool) -> Iterator[Capture]:
                 and _resolve(call, [new[name]])
             ):
                 code = show_call(call, victim.schema, name_overload=False)
-                yield Capture(victim, captor, code, is_ordered)
+                is_placed = order is Order.KEPT or captor.schema.overload in old
+                yield Capture(victim, captor, code, is_ordered and is_placed)
                 break
 
 

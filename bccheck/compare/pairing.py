@@ -49,6 +49,7 @@ def changed_packets(old: Sequence[Declaration], new: Sequence[Declaration]) -> I
     before, after = ({(d.text, d.site) for d in side} for side in (old, new))
     names = {packet_name(text) for text, _ in before ^ after}
     del before, after
+    names |= _reordered(old, new)
     sides: dict[str, tuple[list[Declaration], list[Declaration]]] = {n: ([], []) for n in names}
     for index, side in enumerate((old, new) if names else ()):
         for declaration in side:
@@ -56,6 +57,12 @@ def changed_packets(old: Sequence[Declaration], new: Sequence[Declaration]) -> I
                 namesakes[index].append(declaration)
     for name in sorted(names):
         yield Packet(*map(_entries, sides.pop(name)))
+
+
+def _reordered(old: Sequence[Declaration], new: Sequence[Declaration]) -> set[str]:
+    """The names whose overloads have another order in source, where order is registration."""
+    before, after = (group((d.text for d in side if d.site), packet_name) for side in (old, new))
+    return {name for name, texts in before.items() if after.get(name, texts) != texts}
 
 
 @lru_cache(maxsize=16384)

@@ -9,7 +9,7 @@ from bccheck.compare.pairing import group
 from bccheck.schema.model import Schema
 
 _MOST_TRIED = 8
-_ALIKE = 0.6
+_ALIKE = 0.85
 
 
 def _signature(schema: Schema) -> object:
@@ -49,7 +49,8 @@ class Successors:
         from difflib import SequenceMatcher
 
         def likeness(schema: Schema) -> float:
-            contains = gone.name in schema.name or schema.name in gone.name
+            fewer, more = sorted(({*s.name.split("_")} for s in (gone, schema)), key=len)
+            contains = fewer <= more
             return contains * _ALIKE + SequenceMatcher(None, gone.name, schema.name).ratio()
 
         best = max(twins, key=likeness)

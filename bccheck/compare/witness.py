@@ -6,7 +6,10 @@ from typing import NamedTuple
 from bccheck.compare.calls import Call, bind, sample_call, show_call
 from bccheck.compare.change import Change
 from bccheck.compare.rule import Hit, Trigger
+from bccheck.compare.values import usual_values
 from bccheck.schema.model import Schema
+
+_RARE_SEED = 41
 
 
 class Witness(NamedTuple):
@@ -54,3 +57,7 @@ def _candidates(old: Schema, hit: Hit) -> Iterator[Call | None]:
         yield sample_call(old, {index: hit.value}, by_keyword=by_keyword)
         if hit.trigger in (Trigger.BY_POSITION, Trigger.PASSED):
             yield sample_call(old, dict.fromkeys([*positional, index]))
+            # The usual sample may equal the default of the argument that it now goes to.
+            argument = old.arguments[index]
+            for value in usual_values(argument.type, argument.size, index + _RARE_SEED)[:1]:
+                yield sample_call(old, {index: value})

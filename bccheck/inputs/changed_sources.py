@@ -93,11 +93,25 @@ class ChangedSources:
             language = language_of(path)
             if old == new:
                 continue
-            declares = not language or any(self._scanner.may_declare(path, t) for t in (old, new))
-            touched += [path] * (declares and path in chosen)
+            if path in chosen and (not language or self._may_declare(path, old, new)):
+                touched.append(path)
             if names := changed_exports(old or "", new or "", path):
                 providers[path] = names
         return touched, providers
+
+    def _may_declare(self, path: str, old: str | None, new: str | None) -> bool:
+        sides = (self._changes.old, old), (self._changes.new, new)
+        return any(self._scanner.may_declare(side, path, text) for side, text in sides)
+
+    def passed_over(self) -> list[str]:
+        """The changed files that may declare operators, but are in a folder that is skipped."""
+        changes = self._changes
+        return [
+            path
+            for path in filter(language_of, changes.paths)
+            if self._selection.choose([path])[1].keys() - {"excluded"}
+            if self._may_declare(path, read_text(changes.old, path), read_text(changes.new, path))
+        ]
 
     def _users_of(self, providers: dict[str, set[str]]) -> list[str]:
         """The declaring files that take a changed name from a provider, directly or not."""
@@ -113,7 +127,7 @@ class ChangedSources:
                 text = read_text(self._changes.new, path) or ""
                 names = {name for p in earlier if may_import(text, path, p) for name in earlier[p]}
                 used = mentioned(text, names)
-                if used and self._scanner.may_declare(path, text):
+                if used and self._scanner.may_declare(self._changes.new, path, text):
                     users.append(path)
                 if path not in seen and (onward := passed_on(text, path, names, used)):
                     providers[path] = onward

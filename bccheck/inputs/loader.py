@@ -11,7 +11,7 @@ from bccheck.errors import BccheckError
 from bccheck.files import not_found, read_file, read_stream
 from bccheck.inputs import snapshots
 from bccheck.inputs.scanner import Scanner
-from bccheck.snapshot import Build, Snapshot
+from bccheck.snapshot import Build, Order, Snapshot
 from bccheck.sources.declaration import Declaration, Site
 from bccheck.sources.markers import guess_language, language_of
 from bccheck.sources.options import LiveOptions
@@ -141,4 +141,4 @@ def _bundled(spelling: str) -> Snapshot:
     name = f"torch@{release}"
     lines = enumerate(bundled().schemas(release), 1)
     declarations = [Declaration(text, name, number) for number, text in lines]
-    return Snapshot(name, declarations, is_sorted=True, is_bundled=True)
+    return Snapshot(name, declarations, order=Order.LOST, is_bundled=True)

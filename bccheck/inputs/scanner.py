@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import TYPE_CHECKING
 
 from bccheck import limits
@@ -30,15 +31,23 @@ class Scanner:
         self.progress = progress
         self._known: dict[tuple[str, str], tuple[Reading, dict[str, int]]] = {}
 
-    def may_declare(self, path: str, text: str | None) -> bool:
+    def may_declare(self, tree: Tree, path: str, text: str | None) -> bool:
         language = language_of(path)
-        return bool(text and language and may_declare(text, language, self.options))
+        if not text or language is None:
+            return False
+        if may_declare(text, language, self.options):
+            return True
+        if language != "python" or "Tensor" not in text:
+            return False
+        from bccheck.sources.python.borrowed import borrows_a_declarer
+
+        return borrows_a_declarer(text, path, self.options, partial(read_text, tree))
 
     def scan(self, tree: Tree, paths: Sequence[str]) -> list[Reading]:
         readings = []
         for path in self.progress(paths):
             text, language = read_text(tree, path), language_of(path)
-            if text and language and self.may_declare(path, text):
+            if text and language and self.may_declare(tree, path, text):
                 readings.append(self.read(tree, path, text, language))
         return readings
 

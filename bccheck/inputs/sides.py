@@ -37,7 +37,7 @@ def canonical_lines(snapshots: Iterable[Snapshot]) -> list[str]:
             show(parse(declaration.text), bracket_lone_return=snapshot.has_old_printer)
             for snapshot in snapshots
             for declaration in require_well_formed(snapshot).declarations
-            if not declaration.stand_in
+            if not declaration.gap
         }
     )
 

@@ -12,12 +12,11 @@ from bccheck.inputs.linking import link
 from bccheck.location import Location
 from bccheck.schema.errors import SchemaError
 from bccheck.schema.parser import parse, surely_parses
-from bccheck.snapshot import Malformed, Snapshot
+from bccheck.snapshot import Malformed, Order, Snapshot
 from bccheck.sources.declaration import Declaration, Reading, Unknown
 from bccheck.sources.dump import read_dump
 
 _MOST_MALFORMED = 200
-# Fewer lines may be in alphabetical order by chance.
 _SURELY_SORTED = 20
 
 
@@ -46,8 +45,14 @@ def of_dump(text: str, name: str, path: str) -> Snapshot:
         malformed=malformed,
         warnings=warnings,
         has_old_printer=is_from_old_printer(texts),
-        is_sorted=len(texts) >= _SURELY_SORTED and texts == sorted(texts),
+        order=_order_of(texts),
     )
+
+
+def _order_of(texts: list[str]) -> Order:
+    if texts != sorted(texts):
+        return Order.KEPT
+    return Order.LOST if len(texts) >= _SURELY_SORTED else Order.DOUBTFUL
 
 
 def of_readings(
@@ -70,12 +75,9 @@ def of_readings(
         [each for each in declarations if each not in refused] if refused else declarations
     )
     for each in declarations:
-        if each.stand_in and each.site:
-            reason = f"its namespace is not known, so `{each.stand_in}` stands in for it"
-            bare = each.text.partition("(")[0].partition("::")[2]
-            unknowns.append(
-                Unknown(each.location, reason, f"{each.stand_in}::{bare}", each.site.file)
-            )
+        if each.gap and each.site:
+            op = each.text.partition("(")[0]
+            unknowns.append(Unknown(each.location, each.gap, op, each.site.file))
     unknowns.sort(key=lambda unknown: unknown.location)
     return Snapshot(name, declarations, unknowns, malformed, skipped=skipped)
 

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 OFF = "off"
 LEVELS = (ERROR, WARNING, INFO, OFF)
 PROFILES = ("standard", "torch", "strict")
+FORWARD_RULE = "forward-incompatible"
 FORWARD_LEVELS = {"ignore": OFF, "warn": WARNING, "error": ERROR}
 
 # By the name of the Severity, in the order of PROFILES.
@@ -37,15 +38,19 @@ class Profile(NamedTuple):
         levels = _LEVELS.get(rule.severity.name)
         own = levels[PROFILES.index(self.name)] if levels else None
         if own is None or (direction == "forward" and own != OFF):
-            own = FORWARD_LEVELS[self.forward]
+            own = self.forward_level
         return self.overrides.get(rule.id, own)
+
+    @property
+    def forward_level(self) -> str:
+        return self.overrides.get(FORWARD_RULE, FORWARD_LEVELS[self.forward])
 
 
 def choice_problem(what: str, word: str, choices: tuple[str, ...]) -> str:
     """What is wrong with `word`, or nothing."""
     if word in choices:
         return ""
-    hint = did_you_mean(word, choices) or f"; expected one of {', '.join(choices)}"
+    hint = did_you_mean(str(word), choices) or f"; expected one of {', '.join(choices)}"
     return f"unknown {what} `{word}`{hint}"
 
 

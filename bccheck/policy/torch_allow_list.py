@@ -34,6 +34,14 @@ def _lists(module: ast.Module, path: str) -> Iterator[tuple[str, list[ast.expr]]
                 if not isinstance(node.value, ast.List | ast.Tuple):
                     raise BccheckError(f"{path}:{node.lineno}: `{target.id}` is not a plain list")
                 yield target.id, node.value.elts
+        match node:
+            case ast.Call(ast.Attribute(ast.Name(name), method), [given]) if name in _LISTS:
+                if method == "append":
+                    yield name, [given]
+                elif method == "extend" and isinstance(given, ast.List | ast.Tuple):
+                    yield name, given.elts
+                else:
+                    raise BccheckError(f"{path}:{node.lineno}: `{name}.{method}` is not understood")
 
 
 def _entry(item: ast.expr, list_name: str, lines: list[str], path: str) -> AllowEntry:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from bccheck.compare.engine import Detection
 from bccheck.compare.rule import CALLERS, KERNELS, SAVED, Severity, Trigger
+from bccheck.compare.rules.operators import REMOVED
 from bccheck.findings import ERROR, INFO, WARNING, Finding
 from bccheck.location import Location
 from bccheck.policy.allowlist import AllowEntry, Allowlist, Excusable
@@ -72,10 +73,12 @@ def _each_judged(
             uses = relevance(found)
             is_pinned = profile.name == "torch" or found.rule.id in profile.overrides
             level = ERROR if uses.hits_kernel and not is_pinned else level
-        if found.old and (level != INFO or found.breaks):
-            old, declaration = found.old.schema, found.old.declaration
-            is_core = found.direction == "backward" and (
-                "core" in declaration.tags or (build is not None and old.op in build.core)
+        if (subject := found.old or found.new) and (level != INFO or found.breaks):
+            declaration, old = subject
+            is_core = (
+                found.old is not None
+                and found.direction == "backward"
+                and ("core" in declaration.tags or (build is not None and old.op in build.core))
             )
             new = found.new.schema if found.new else None
             change = Excusable(found.rule.id, declaration.text, old, new, is_core)
@@ -122,13 +125,13 @@ def _finding(
         impact=_impact(found),
         witness_fails=found.witness is not None and found.witness.fails,
         is_core=is_core,
-        fix=found.rule.fix,
+        fix=(REMOVED if new is None else found.rule).fix,
         used_at=uses,
     )
 
 
 def _impact(found: Detection) -> str:
-    if found.direction == "forward":
+    if found.direction == "forward" and found.breaks:
         return "programs made with the new schema, on an old runtime"
     trigger = found.hit.trigger
     words = {

@@ -59,7 +59,7 @@ def allow_command(report: Report, finding: Finding, pattern: str = "") -> str:
     if pattern:
         words += ["--rule", finding.rule]
     elif not report.presentation.is_repeatable:
-        words += ["--old", finding.old or ""]
+        words += ["--old", finding.old] if finding.old else []
         words += ["--new", finding.new] if finding.new else ["--rule", finding.rule]
     if finding.is_core:
         words.append("--core")

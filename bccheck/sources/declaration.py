@@ -8,6 +8,8 @@ from typing import NamedTuple
 from bccheck.location import Location
 
 _STRING = r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'"""
+COMPUTED_DEFAULT = "<computed>"
+"""Stands for a default that text cannot tell, so that the rest of the schema is compared."""
 
 
 class Site(NamedTuple):
@@ -35,6 +37,14 @@ class Declaration(NamedTuple):
     @property
     def location(self) -> Location:
         return Location(self.path, self.line)
+
+    @property
+    def gap(self) -> str:
+        """Why the text is not the whole truth, or nothing. Such a schema is never dumped."""
+        if self.stand_in:
+            return f"its namespace is not known, so `{self.stand_in}` stands in for it"
+        name, found, _ = self.text.partition(f'="{COMPUTED_DEFAULT}"')
+        return f"the default of `{name.rpartition(' ')[2]}` is computed" if found else ""
 
     def locate(self, argument: str) -> Location:
         """The line that declares `argument`, or else the first line."""

@@ -29,9 +29,9 @@ def read_dump(text: str, path: str) -> Dump:
     if "\x1b" in text:
         text = re.sub(_COLOUR, "", text)
     lines = text.replace("\ufeff", "").split("\n")
-    _check_lengths(lines, path)
     is_log = _LOG_MARK in text and any(map(_logged_schema, lines))
     schemas = list(map(_logged_schema if is_log else str.strip, lines))
+    _check_lengths(schemas, path)
     if not schemas[-1] and all(map(_STARTS_LIKE_SCHEMA.match, schemas[:-1])):  # The usual case.
         return Dump(list(map(Declaration, schemas[:-1], repeat(path), count(1))), [], lines)
     declarations, skipped = [], []

@@ -11,6 +11,7 @@ import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from bccheck.sources.cpp.headers import definitions_in
 from bccheck.sources.markers import PYTHON_WORDS, language_of
 
 if TYPE_CHECKING:
@@ -62,7 +63,7 @@ def passed_on(text: str, path: str, names: set[str], used: set[str]) -> set[str]
 
 def _macros(text: str) -> dict[str, list[str]]:
     macros: dict[str, list[str]] = {}
-    for name, body in re.findall(r"(?m)^[ \t]*#[ \t]*define[ \t]+(\w+)((?:\\\n|[^\n])*)", text):
+    for name, body in definitions_in(text):
         macros.setdefault(name, []).append(body)
     return macros
 

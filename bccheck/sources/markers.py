@@ -27,10 +27,12 @@ _CPP_DECLARES = (
     r"(?<![A-Z])TORCH_LIBRARY(?!_IMPL)|Library\s*[&*]|RegisterOperators|(?:torch|jit)::class_"
     r'|\bdef\s*\(\s*(?:\w+\s*\(\s*)?(?:R?"\(?\s*)?[\w:.]+\s*\(.*(?:Tensor|->|"\s*$)'
 )
+# A schema that is handed to a macro from some header.
+_CPP_QUOTED_SCHEMA = r'\) ?-> ?(?:\(|Tensor|SymInt|int|float|bool|str)[^"\n;{]*"\s*[,)]'
 
 
 def language_of(path: str) -> Language | None:
-    return SUFFIXES.get(posixpath.splitext(path.removesuffix(".gz"))[1].lower())
+    return SUFFIXES.get(posixpath.splitext(path.removesuffix(".gz").removesuffix(".in"))[1].lower())
 
 
 def guess_language(text: str) -> Language | None:
@@ -49,7 +51,9 @@ def may_declare(text: str, language: Language, options: SourceOptions) -> bool:
         has_word = any(
             word in text for word in ("LIBRARY", "Library", "def(", "def (", "Operators", "class_")
         )
-        return has_word and re.search(_CPP_DECLARES, text, re.MULTILINE) is not None
+        if has_word and re.search(_CPP_DECLARES, text, re.MULTILINE):
+            return True
+        return re.search(_CPP_QUOTED_SCHEMA, text) is not None
     if any(wrapper.name.rpartition(".")[2] in text for wrapper in options.wrappers):
         return True
     if any(word in text for word in (*PYTHON_WORDS, "Library")) and (

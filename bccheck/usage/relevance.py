@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from bccheck.compare.calls import bind, passed
+from bccheck.compare.change import Match
 from bccheck.compare.engine import Detection
 from bccheck.compare.rule import CALLERS, KERNELS, SAVED, Severity, Trigger
 from bccheck.compare.rules import operators
@@ -98,8 +99,14 @@ def _is_call_hit(use: Use, found: Detection) -> bool:
         Trigger.BY_KEYWORD: index in given and index >= count,
         Trigger.BY_POSITION: index < count,
         Trigger.OMITTED: index not in given,
-        Trigger.VALUE: False,
+        Trigger.VALUE: hit.match is not None and _changes_length(hit.match),
     }.get(hit.trigger, True)
+
+
+def _changes_length(match: Match) -> bool:
+    """`int[2] n=1` to `int[3] n=1` is one edit, which also hits calls that leave `n` out."""
+    old, new = match.old.default, match.new.default
+    return old is not None and new is not None and len(old.items) != len(new.items)
 
 
 def _is_value_hit(use: Use, found: Detection, value: Value, is_named: bool) -> bool:

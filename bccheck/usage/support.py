@@ -10,7 +10,7 @@ from bccheck.compare.values import delivered
 from bccheck.location import Location
 from bccheck.releases.store import Releases
 from bccheck.schema.model import Schema
-from bccheck.snapshot import Snapshot
+from bccheck.snapshot import Order, Snapshot
 from bccheck.sources.declaration import Declaration
 from bccheck.usage.catalogue import Catalogue
 from bccheck.usage.relevance import UsedOperators
@@ -67,7 +67,7 @@ def _side(release: str, releases: Releases, wanted: set[str]) -> Snapshot:
     texts = (
         t for t in releases.schemas(release) if t.partition("(")[0].partition(".")[0] in wanted
     )
-    return Snapshot(release, [Declaration(text, release, 1) for text in texts], is_sorted=True)
+    return Snapshot(release, [Declaration(text, release, 1) for text in texts], order=Order.LOST)
 
 
 def _breaks(uses: Sequence[Use], old: Snapshot, new: Snapshot) -> Iterator[Problem]:

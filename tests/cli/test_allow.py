@@ -84,6 +84,24 @@ def test_pruning_keeps_comments_encoding_and_line_endings(cli, encoding):
     assert LIST.read_bytes() == "\r\n".join(left).encode(encoding)
 
 
+@pytest.mark.parametrize(
+    ("entry", "options"),
+    [("op: e::f", ["--namespace", "d"]), ("op: d::f, rule: forward-incompatible", [])],
+)
+def test_pruning_keeps_what_the_run_did_not_look_at(cli, entry, options):
+    LIST.write_text(f"allow:\n  - {{{entry}, reason: r}}\n")
+    assert cli("allow", "--prune", "a.txt", "b.txt", *options).out == "0 dropped, 1 kept\n"
+
+
+@pytest.mark.parametrize("new", ["a.txt", "-"])
+def test_an_addition_that_is_an_error_can_be_accepted(cli, new):
+    write({"b.txt": OLD[:2]})
+    check = ["check", "b.txt", new, "--level", "operator-added=error"]
+    stdin = "\n".join(OLD).encode()
+    (command,) = printed_commands(cli(*check, stdin=stdin).out)
+    assert (cli(*command).code, cli(*check, stdin=stdin).code) == (0, 0)
+
+
 def test_a_full_disk_loses_nothing(cli, monkeypatch):
     def full(descriptor):
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
@@ -118,7 +136,8 @@ def test_import_converts_without_running(cli):
             ("d::f", datetime.date(2999, 1, 1), "out"),
             ("static", datetime.date(2020, 1, 1), None, True),
         ]
-        dont_parse_list = [("d::gone", datetime.date(2999, 9, 17))]
+        dont_parse_list = []
+        dont_parse_list.append(("d::gone", datetime.date(2999, 9, 17)))
     """
     write({"check.py": script})
     result = cli("allow", "--import", "check.py")

@@ -20,6 +20,27 @@ def test_a_removal_says_where_the_operator_went(new, hint):
     assert detect(f"d::{SCAN}", new)[0].hit.message == f"the operator was removed{hint}"
 
 
+def test_a_shared_prefix_is_no_sign_of_a_rename():
+    old = [f"d::_foreach_{name}(Tensor x) -> ()" for name in ("abs", "cos")]
+    assert not any(";" in d.hit.message for d in detect(old, "d::_foreach_zero(Tensor x) -> ()"))
+
+
+OVERLOADS = ["f.int(int n) -> int", "f.Scalar(Scalar n) -> int"]
+
+
+def test_overloads_that_change_places_in_source(report):
+    result = compared(report, {"o.cpp": library(*OVERLOADS)}, {"o.cpp": library(*OVERLOADS[::-1])})
+    assert result.found == [("overload-captures-calls", "demo::f.int")]
+    assert report("b", "a").json["findings"][0]["witness"] == "torch.ops.demo.f(1)"
+
+
+@pytest.mark.parametrize(("others", "witnesses"), [(0, [None]), (20, [])])
+def test_a_sorted_dump_does_not_show_where_a_new_overload_is(report, others, witnesses):
+    old = [f"d::{OVERLOADS[0]}", *(f"d::g{n}() -> int" for n in range(others))]
+    write({"a.txt": sorted(old), "b.txt": sorted([*old, f"d::{OVERLOADS[1]}"])})
+    assert [f["witness"] for f in report("a.txt", "b.txt").json["findings"]] == witnesses
+
+
 def test_in_a_dump_any_namesake_may_accept_and_else_the_nearest_explains():
     other = "d::scan(str name) -> str"
     wider = "d::scan(Tensor x, int step=1) -> Tensor"
@@ -95,6 +116,7 @@ def test_a_move_between_files_and_languages_is_no_change(report):
         ({"o.cpp": library(KEPT).replace("}", "m.def(computed());}")}, False),
         ({"o.cpp": library(KEPT), "p.cpp": library().replace("}", "m.def(computed());}")}, True),
         ({"o.cpp": library(KEPT, "another")}, True),
+        ({"o.cpp": library(KEPT).replace("}", 'm.class_<C>("C");}')}, True),
     ],
 )
 def test_only_its_own_unknown_keeps_an_operator_from_being_removed(report, new, removed):

@@ -25,6 +25,7 @@ SCHEMA = json.loads((ROOT / "schemas" / "config.schema.json").read_text())
         ("rules: {defaulted-argument-added: error}", [], 1),
         ("", ["--level", "defaulted-argument-added=error"], 1),
         ("forward: error", [], 1),
+        ("rules: {forward-incompatible: error}", [], 1),
     ],
 )
 def test_the_config_is_found_upward_and_options_win(cli, config, options, code):

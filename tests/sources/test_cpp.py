@@ -57,6 +57,17 @@ def test_helpers_and_macros_in_other_files():
     assert read_tree(files) == ([f"d::{F}"], [])
 
 
+@pytest.mark.parametrize(
+    ("header", "source"),
+    [
+        ("#define REG(s, f) TORCH_LIBRARY_FRAGMENT(d, m) { m.def(s, f); }", f'REG("{F}", f);'),
+        (f'constexpr const char* kSchema =\n  "{F}";', block("m.def(names::kSchema);")),
+    ],
+)
+def test_a_header_may_hold_the_block_or_the_schema(header, source):
+    assert read_tree({"a.h": header, "o.cpp.in": f'#include "a.h"\n{source}'}) == ([f"d::{F}"], [])
+
+
 def test_a_build_macro_is_given_or_stands_for_itself():
     files = {"o.cpp": f'TORCH_LIBRARY_EXPAND(CONCAT(EXT, _io), m) {{ m.def("{F}"); }}'}
     assert read_tree(files, EXT="_C")[0] == [f"_C_io::{F}"]
@@ -69,7 +80,8 @@ def test_a_build_macro_is_given_or_stands_for_itself():
         ('m.def("f", &f);', "3 d::f: its schema is inferred from a C++ function"),
         ('m.def("f_{{ kind }}(Tensor x) -> ()");', "3 : its schema is a template"),
         ('m.def("f(" + arguments + ") -> ()");', "3 d::f: its schema is computed"),
-        ('m.class_<C>("C").def("get", &C::get);', "3 : a custom class"),
+        ('m.class_<C>("C").def("get", &C::get);', "3 C: a custom class"),
+        ('m.def("f(int k=" STRINGIFY(N) ") -> ()");', "3 d::f: its schema holds the macro `N`"),
         ("elsewhere(m);", "3 : the library is handed to `elsewhere`"),
         ('m.def("f() -> ()"', "never closed"),
     ],

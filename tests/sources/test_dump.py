@@ -29,9 +29,10 @@ def logged(prefix, suffix=""):
         f"# caf\xe9\n{CLEAN}".encode("cp1252"),
         (CLEAN * 2).encode(),
         gzip.compress(CLEAN.encode("utf-16")),
-        logged("Feb 29 08:19:04 ").encode(),
+        logged("Feb 29 08:19:04 ").encode() + b"g++ " + b"-Ipath " * 20_000,
         logged("2024-05-01T10:00:00.1234567Z \x1b[36;1m", "\x1b[0m").encode(),
     ],
+    ids=lambda data: "",
 )
 def test_files_as_people_have_them(cli, data):
     write({"däta.txt": data})

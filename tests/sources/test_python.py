@@ -36,6 +36,7 @@ def read(source, **others):
         '@custom_op("d::f", mutates_args=(), schema="(Tensor x) -> Tensor")\ndef g(x): ...',
         f'{LIB}{FUNCTION}lib.define("f" + torch.library.infer_schema(f, mutates_args=()))',
         f'{LIB}{FUNCTION}direct_register_custom_op("f", f, [], target_lib=lib)',
+        f'{LIB}add = lib.define\nadd("{F}")',
         f'{LIB}lib.define("{F}")\nflags.define("verbose", False)',
     ],
 )
@@ -62,6 +63,30 @@ def test_libraries_and_constants_from_other_modules():
 def test_inference(signature, mutated, schema):
     source = f'@custom_op("d::f", mutates_args={mutated})\ndef f{signature}: ...'
     assert read(source) == ([f"d::f{schema}"], [])
+
+
+@pytest.mark.parametrize(
+    ("helper", "use"),
+    [
+        ('def mark(f):\n  return custom_op("d::" + f.__name__, f, mutates_args=())', "@mark\n{}"),
+        ('def mark(n):\n  return custom_op(f"d::{n}", mutates_args=())', '@mark("f")\n{}'),
+        ("from torch.library import custom_op as mark", '@mark("d::f", mutates_args=())\n{}'),
+        (
+            f"{LIB}def mark(n, f):\n  lib.define(n + torch.library.infer_schema(f))",
+            '{}mark(\n    "f", f\n)',
+        ),
+    ],
+)
+def test_a_file_with_no_marker_that_uses_the_projects_helper(helper, use):
+    files = {"p/impl.py": IMPORTS + helper, "p/__init__.py": "from .impl import (\n  mark,\n)"}
+    files["ops.py"] = "from torch import Tensor\nfrom p import mark\n" + use.format(FUNCTION)
+    assert read_tree(files)[0] == [f"d::{F}"]
+
+
+def test_star_imports():
+    source = "from typing import *\nfrom torch.library import *\nfrom torch import *\n"
+    files = {"ops.py": f'{source}@custom_op("d::f", mutates_args=())\n{FUNCTION}'}
+    assert read_tree(files) == ([f"d::{F}"], [])
 
 
 def test_vllms_wrapper_has_its_own_namespace():
@@ -91,6 +116,17 @@ def test_what_text_cannot_tell_is_unknown(source, unknown):
     schemas, (found,) = read(source)
     assert schemas == []
     assert unknown in found
+
+
+@pytest.mark.parametrize(
+    ("parameters", "found"),
+    [("k: int, s: float = 3.14", []), ("s: float = scale()", [("argument-removed", "d::f")])],
+)
+def test_a_computed_default_leaves_the_rest_compared(cli, report, parameters, found):
+    source = IMPORTS + '@custom_op("d::f", mutates_args=())\ndef f({}) -> int: ...'
+    write({"a.py": source.format("k: int, s: float = scale()"), "b.py": source.format(parameters)})
+    assert report("a.py", "b.py").found == found
+    assert "a.py:5: d::f: the default of `s` is computed" in cli("dump", "a.py").err
 
 
 def test_nothing_is_run():

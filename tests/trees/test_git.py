@@ -79,6 +79,10 @@ def test_a_dropped_twin_lives_on_in_a_file_that_did_not_change(report, repositor
     [
         {"names.h": '#define NAME "step"', "o.cpp": '#include "names.h"\n'
          + library('scan(Tensor x, int " NAME ") -> Tensor')},
+        {"names.h": f'const char* kSchema = "{SCAN}";', "o.cpp": '#include "names.h"\n'
+         "TORCH_LIBRARY(demo, m) { m.def(kSchema); }"},
+        {"o.py": "from names import op\n@op\ndef scan(x: Tensor, step: int) -> Tensor: ...",
+         "names.py": "import torch\nop = torch.library.custom_op('demo::scan', mutates_args=())"},
         {"names.py": 'NAME = "step"', "o.py": "import torch\nfrom names import NAME\n"
          'torch.library.define("demo::scan", f"(Tensor x, int {NAME}) -> Tensor")'},
     ],
@@ -104,6 +108,13 @@ def test_work_is_in_proportion_to_the_change(report, trunk, monkeypatch, files, 
     write(files)
     report()
     assert paths == parsed
+
+
+def test_a_changed_declaration_in_a_skipped_folder_is_noted(report, repository):
+    commit({"extern/o.cpp": library(SCAN)})
+    write({"extern/o.cpp": library(RENAMED), "tests/x.py": "x = 1"})
+    assert "skipped 1 changed file that may declare operators, such as extern/o.cpp" in report().err
+    assert report("--path", "extern").found == BREAK
 
 
 def test_a_first_commit(report, repository):

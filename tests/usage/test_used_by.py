@@ -68,6 +68,13 @@ def test_torchscript_goes_by_position(report):
     assert hits(report, "m.pt") == "removed"
 
 
+def test_a_list_size_that_changes_the_default_hits_calls_that_leave_it_out(report):
+    write({name: f"aten::f(int[{name}] n=1) -> ()" for name in "23"})
+    write({"u.py": f"{ATEN}aten.f([1, 2])"})
+    archive("m.pt", {"code/__torch__.py": "torch.f()"})
+    assert [report("2", "3", "--used-by", path).code for path in ("u.py", "m.pt")] == [0, 1]
+
+
 def test_uses_are_located_and_strangers_listed(report):
     write({"p/a.py": f"{ATEN}aten.qr(x)\naten.nothing(x)", "p/tests/b.py": f"{ATEN}aten.qr(x)"})
     result = report("torch@2.13", "torch@2.14", "--used-by", "p").json

@@ -39,9 +39,9 @@ CAPTURED = define(
     doc="""A call that names no overload now reaches another one.
 
     PyTorch tries overloads in the order of registration and takes the first that binds, so a
-    new or widened overload can take calls from a later one, TorchScript's included. A sorted
-    dump has lost that order: a new overload is then taken to come last, and the finding for a
-    widened one has no witness.""",
+    new or widened overload can take calls from a later one, TorchScript's included. So can one
+    that moves up. A sorted dump of 20 lines or more has lost that order: a new overload is then
+    taken to come last, and the finding for a widened one has no witness.""",
 )
 
 REPRINTED = define(

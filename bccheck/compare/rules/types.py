@@ -6,6 +6,7 @@ from bccheck.compare.calls import describe
 from bccheck.compare.change import Change, Match
 from bccheck.compare.retyping import Retyping, changes_cpp_type, misfits, retyping
 from bccheck.compare.rule import CALLERS, EVERYONE, KERNELS, SAVED, Hit, Severity, Trigger, rule
+from bccheck.errors import counted
 from bccheck.schema.printer import show_type
 
 
@@ -70,10 +71,16 @@ def list_size_changed(change: Change) -> Iterator[Hit]:
     """A list gained, lost or changed its size.
 
     The size is not enforced. It says how often a single number is repeated, so only calls that
-    pass one are affected, and nobody by a size that is new. `bool[N]` is an array in C++.
+    pass one, or leave out a default that is one, are affected. `bool[N]` is an array in C++.
     """
     for match in _of_kind(change.edited + change.edited_returns, Retyping.RESIZED):
-        yield _hit(match, saved=False)
+        hit = _hit(match, saved=False)
+        before, after = (len(a.default.items) if a.default else 0 for a in (match.old, match.new))
+        if before and after and before != after:
+            message = f"{hit.message}, and its default has {counted(after, 'item')}, not {before}"
+            breaks = (CALLERS, SAVED, *[KERNELS] * changes_cpp_type(match))
+            hit = hit._replace(message=message, breaks=breaks, silent=True)
+        yield hit
 
 
 @rule(

@@ -2,6 +2,7 @@
 
 import posixpath
 from collections.abc import Iterator
+from itertools import takewhile
 from typing import NamedTuple
 
 from bccheck.sources.cpp.lexer import Arm, Token, split_arguments, string_value
@@ -90,7 +91,8 @@ class CallFinder:
         elif name in _LIBRARY_TYPES and after in ("&", "*"):
             self._open_helper(index, token)
         elif name == "class_" and (before == "." or self._text(index - 2) in ("torch", "jit")):
-            yield LibraryCall("class_", None, token, [])
+            parameter = takewhile(lambda t: t.text != "(", self._tokens[index + 1 : index + 20])
+            yield LibraryCall("class_", None, token, [t for t in parameter if t.kind == "name"])
         elif before in (".", "->"):
             is_stray = name in ("def", "op") and index not in self._claimed
             if is_stray and (split := self._arguments(index + 1)):

@@ -9,6 +9,7 @@ import posixpath
 import re
 from collections.abc import Iterator, Mapping
 
+from bccheck.sources.cpp.headers import definitions_in, included_by
 from bccheck.sources.cpp.lexer import Arm, Token, lex, lex_fragment
 from bccheck.sources.cpp.macros import Expander, Macro, parse_definition
 from bccheck.sources.declaration import ReadNeighbour, folders_above
@@ -27,7 +28,8 @@ _COMMON = {
     "C10_STRINGIZE": _QUOTE,
 }
 _DIRECTIVE = re.compile(r"\s*#\s*(\w*)(.*)", re.DOTALL)
-_HEADER_LINE = re.compile(r"^[ \t]*#[ \t]*(define|include)\b((?:\\\n|[^\n])*)", re.MULTILINE)
+# Headers are read only for a name that is spelled like a macro or a schema's constant.
+_MAY_BE_INCLUDED = re.compile(r"(?!TORCH_FN)[A-Z_][A-Z\d_]+|k[A-Z]\w*|\w*[sS]chema\w*")
 _FOREIGN = ("ATen/", "c10/", "torch/", "pybind11/", "cutlass/", "cute/", "cub/", "thrust/", "sys/")
 _INCLUDE_DEPTH = 3
 _MOST_VARIANTS = 4
@@ -114,7 +116,9 @@ class _MacroTable:
     def _starts_library(self, name: str) -> bool:
         if "LIBRARY" in name or name.endswith("Library") or name in ("def", "RegisterOperators"):
             return True
-        return any(re.search(r"LIBRARY|Library|\bdef\b", m.body) for m in self._own.get(name, ()))
+        included = self._from_headers(name) if name.isupper() else None
+        macros = (*self._own.get(name, ()), included)
+        return any(m and re.search(r"LIBRARY|Library|\bdef\b", m.body) for m in macros)
 
     def _obey(self, token: Token) -> list[Token]:
         word, rest = _directive(token)
@@ -124,10 +128,9 @@ class _MacroTable:
             self._own[name] = [*rivals[-_MOST_VARIANTS:], macro._replace(branch=token.branch)]
         elif word == "undef":
             self._own.pop("".join(rest.split()[:1]), None)
-        elif word == "include" and (header := _header_name(rest)):
-            self._unread_includes.append(header)
-            return [token._replace(kind="include", text=header)]
-        return []
+        headers = included_by(token.text) if word == "include" else []
+        self._unread_includes += headers
+        return [token._replace(kind="include", text=header) for header in headers]
 
     def _look_up(self, name: str) -> Macro | None:
         if name in self._given:
@@ -138,10 +141,12 @@ class _MacroTable:
         if fitting:
             self.most_alternatives = max(self.most_alternatives, len(fitting))
             return fitting[min(self._variant, len(fitting) - 1)]
-        is_macro_like = name.isupper() and len(name) > 1 and not name.startswith("TORCH_FN")
-        while is_macro_like and self._unread_includes:
+        return self._from_headers(name) or _COMMON.get(name)
+
+    def _from_headers(self, name: str) -> Macro | None:
+        while self._unread_includes and _MAY_BE_INCLUDED.fullmatch(name):
             self._include(self._unread_includes.pop(), self._path, depth=1)
-        return self._included.get(name) or _COMMON.get(name)
+        return self._included.get(name)
 
     def _include(self, header: str, includer: str, depth: int) -> None:
         if header.startswith(_FOREIGN) or "." not in header or header in self._seen_headers:
@@ -155,16 +160,11 @@ class _MacroTable:
                     return
 
     def _take_macros(self, text: str, path: str, depth: int) -> None:
-        for word, rest in _HEADER_LINE.findall(text):
-            if word == "define" and (definition := parse_definition(rest)):
+        for name, rest in definitions_in(text):
+            if definition := parse_definition(name + rest):
                 self._included.setdefault(*definition)
-            elif word == "include" and depth < _INCLUDE_DEPTH:
-                self._include(_header_name(rest), path, depth + 1)
-
-
-def _header_name(text: str) -> str:
-    match = re.match(r'\s*["<]([^">]+)', text)
-    return match[1] if match else ""
+        for header in included_by(text) if depth < _INCLUDE_DEPTH else ():
+            self._include(header, path, depth + 1)
 
 
 def excludes(one: tuple[Arm, ...], other: tuple[Arm, ...]) -> bool:

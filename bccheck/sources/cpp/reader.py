@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import re
 from collections.abc import Iterator, Mapping
 
 from bccheck.location import Location
@@ -52,7 +53,9 @@ def _meaning(
     if handle and handle.is_impl:
         return
     if call.method == "class_":
-        yield Unknown(location, "a custom class, whose methods are inferred from C++", file=path)
+        # Named, so that it is never taken for an operator that vanished from its file.
+        name = call.argument[-1].text if call.argument else "class_"
+        yield Unknown(location, "a custom class, whose methods are inferred from C++", name, path)
     elif call.method == "unclosed":
         yield Unknown(location, "a bracket that opens here is never closed", file=path)
     elif handle and call.method in ("handover", "include"):
@@ -98,11 +101,14 @@ def _definition(
     first, last = min(t.line for t in own), max(t.line + t.text.count("\n") for t in own)
     location = Location(path, first)
     is_template = "{{" in text or "{%" in text
-    if is_whole and "(" in text and not is_template:
+    excerpt = "\n".join(lines[first - 1 : last])
+    unset = re.search(r"[=\[] ?([A-Z][A-Z\d_]*) ?[,)\]]", text)
+    if unset and not any(unset[0] in line for line in lines):
+        reason = f"its schema holds the macro `{unset[1]}`; set it with --define or in the config"
+        yield Unknown(location, reason, name_in(text, namespace), path)
+    elif is_whole and "(" in text and not is_template:
         branch = ", ".join(arm.label for arm in arms)
-        yield declare(
-            text, namespace, location, branch, "\n".join(lines[first - 1 : last]), stand_in
-        )
+        yield declare(text, namespace, location, branch, excerpt, stand_in)
     elif is_whole and not is_template:
         yield Unknown(
             location, "its schema is inferred from a C++ function", name_in(text, namespace), path

@@ -159,6 +159,8 @@ class Expressions(ABC):
                 return Partial(member, Arguments((owner,), {})) if is_method else member
             case Function() if name == "__name__":
                 return owner.node.name
+            case Library() if name == "define":
+                return Partial(Ref("torch.library.define"), Arguments((owner,), {}))
             case Library() if name == "ns":
                 return owner.namespace
         return owner if name == "value" and is_constant(owner) else OPAQUE  # An enum's member.

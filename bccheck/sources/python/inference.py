@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from bccheck.schema.dialect import DTYPE_NAMES, DTYPES
+from bccheck.sources.declaration import COMPUTED_DEFAULT
 from bccheck.sources.python.values import Function, Generic, Opaque, Origin, Ref, text_from
 
 # By the last part of the name, as PyTorch also does for annotations in quotes.
@@ -30,6 +31,7 @@ _PARAMETERS = {
     "torch._C.Generator",
 }
 _RETURNS = {"Tensor", "Tensor[]", "Scalar", *_NUMBER}
+_TAKES_ANY_DEFAULT = {"Scalar", "ScalarType", "str", *_NUMBER}
 _OWN_MODULES = ("builtins.", "typing.", "collections.")
 
 
@@ -73,7 +75,7 @@ class _Inference:
                 shown = shown.replace("Tensor", written[-1])
             elif names and name in names:
                 raise _CannotInfer(f"`mutates_args` names `{name}`, no tensor", is_refused=True)
-            items.append(f"{shown} {name}{self._default(name)}")
+            items.append(f"{shown} {name}{self._default(name, shown)}")
         listed = tags if isinstance(tags, tuple) else (tags,)
         if written and (Ref("torch.Tag.inplace") in listed or Ref("torch.Tag.out") in listed):
             returns = written[0] if len(written) == 1 else f"({', '.join(written)})"
@@ -142,7 +144,7 @@ class _Inference:
         members = ", ".join(self._type(m, "a return", _RETURNS) for m in value.arguments)
         return f"(({members}))" if len(value.arguments) == 1 else f"({members})"
 
-    def _default(self, name: str) -> str:
+    def _default(self, name: str, shown: str) -> str:
         if name not in self._function.defaults:
             return ""
         value = self._evaluate(self._function.defaults[name])
@@ -153,6 +155,8 @@ class _Inference:
         if isinstance(value, Ref) and (dtype := value.dotted.removeprefix("torch.")) in DTYPES:
             return f"={DTYPE_NAMES[DTYPES[dtype]]}"
         is_refused = isinstance(value, tuple | dict)
+        if not is_refused and (shown in _TAKES_ANY_DEFAULT or shown.endswith("?")):
+            return f'="{COMPUTED_DEFAULT}"'
         state = "is a collection, which PyTorch does not take" if is_refused else "is computed"
         raise _CannotInfer(f"the default of `{name}` {state}", is_refused=is_refused)
 

@@ -160,8 +160,9 @@ class _Reader(Statements):
 
         def find() -> Any:
             found = (value for ref in reversed(refs) if (value := self.force(ref)) != ref)
-            outside = (ref for ref in refs if ref.dotted.startswith(("torch.", "typing.")))
-            return next(found, None) or next(outside, OPAQUE)
+            outside = [ref for ref in refs if torch_api.known_function(ref.dotted)]
+            outside += (ref for ref in refs if ref.dotted.startswith(("torch.", "typing.")))
+            return next(found, None) or next(iter(outside), OPAQUE)
 
         return Lazy(find) if refs else Ref(name)
 
@@ -230,6 +231,7 @@ class _Reader(Statements):
         is_local = isinstance(callee, Function) and callee.scope.module.path == self._path
         return any(
             isinstance(value, Library)
+            or (isinstance(value, Function) and value.node.returns is not None)
             or (isinstance(value, str) and (is_local or "::" in value or looks_like_schema(value)))
             for value in arguments.values
         )
@@ -288,7 +290,7 @@ class _Reader(Statements):
             return constants.call_function(callee.dotted, Arguments(forced, arguments.keywords))
         return Opaque(label=label)
 
-    def declare(self, schema: Any, namespace: str, stand_in: str = "") -> None:
+    def declare(self, schema: Any, namespace: str, stand_in: str = "", refusal: str = "") -> None:
         if self._is_muted:
             return
         schema = self.force(schema)
@@ -303,7 +305,7 @@ class _Reader(Statements):
                 if module.path == self._path and (test or not holds)
             )
             found = declare(schema, namespace, origin.location, branch, origin.excerpt, stand_in)
-            self._found[found] = None
+            self._found[found._replace(refusal=found.refusal or refusal)] = None
             if not found.stand_in:
                 self._settled |= {
                     s.location for s in (*self._sites, origin) if s.module.path != self._path

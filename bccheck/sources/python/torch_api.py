@@ -29,7 +29,9 @@ KNOWN_LIBRARIES = {
 class Host(Protocol):
     def force(self, value: Any) -> Any: ...
     def known(self, node: ast.AST | None, scope: Scope) -> Any: ...
-    def declare(self, schema: Any, namespace: str, stand_in: str = "") -> None: ...
+    def declare(
+        self, schema: Any, namespace: str, stand_in: str = "", refusal: str = ""
+    ) -> None: ...
 
 
 def _joined(host: Host, *parts: Any) -> Any:
@@ -95,7 +97,10 @@ def _custom_op(host: Host, arguments: Arguments) -> Any:
         signature = host.force(schema) or _signature(
             host, function, _mutated(arguments, None), tags
         )
-        host.declare(_joined(host, arguments.get(0, "name", "qualname"), signature), "", "library")
+        whole = _joined(host, arguments.get(0, "name", "qualname"), signature)
+        takes = signature.rpartition(") ->")[0] if isinstance(signature, str) else ""
+        is_refused = "Tensor" in takes.partition("*, ")[2] and tags is None
+        host.declare(whole, "", "library", "`custom_op` takes no keyword-only tensor" * is_refused)
 
     return _now_or_as_decorator(function, apply)
 
