@@ -75,7 +75,7 @@ def saved_model(text):
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w") as archive:
         archive.writestr("m/models/m.json" if text.startswith("{") else "m/code/m.py", text)
-    with tempfile.NamedTemporaryFile() as file:
+    with tempfile.NamedTemporaryFile(prefix="fuzz") as file:
         os.write(file.fileno(), packed.getvalue())
         list(uses_in_archive(file.name))
 

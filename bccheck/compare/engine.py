@@ -2,8 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
+from bccheck import limits
 from bccheck.compare import printers, torch_verdict
 from bccheck.compare.change import Change
 from bccheck.compare.overloads import captures
@@ -89,8 +91,10 @@ def _backward(
     found = []
     if alike[0] != alike[1]:
         change = Change(*alike)
+        # Each finding spells out a whole call, so one for each argument would be quadratic.
+        is_huge = any(len(schema.arguments) > limits.ITEMIZED_ARGUMENTS for schema in alike)
         for rule, detect in DETECTORS:
-            for hit in detect(change):
+            for hit in islice(detect(change), 1 if is_huge else None):
                 found.append(_with_evidence(Detection(rule, hit, before, after), change, is_unique))
     is_explained = any(detection.rule.severity in _REJECTIONS for detection in found)
     if not is_explained and not torch_verdict.is_backward_compatible(before.schema, after.schema):

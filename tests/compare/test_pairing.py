@@ -68,6 +68,13 @@ def test_thousands_of_overloads_take_linear_work(name, monkeypatch):
     assert len(tried) <= 10 * 2000
 
 
+def test_a_schema_of_thousands_of_arguments_gives_a_bounded_report():
+    old, new = (
+        [f"d::f({', '.join(f'{kind} a{n}' for n in range(1000))}) -> ()"] for kind in ("int", "str")
+    )
+    assert [d.rule.id for d in detect(old, new)] == ["argument-type-changed"]
+
+
 def twins(in_yaml, in_python):
     return {
         "ops.yaml": f"- func: demo::{in_yaml}\n",

@@ -92,9 +92,18 @@ def test_what_text_cannot_tell_is_unknown(body, unknown):
     assert unknown in unknowns[0]
 
 
-def test_macros_that_explode_are_an_unknown():
-    doubling = "\n".join(f"#define M{n} M{n + 1} M{n + 1}" for n in range(40))
-    assert "past the limit" in read_tree({"o.cpp": block("M0", doubling)})[1][0]
+@pytest.mark.parametrize(
+    ("body", "directives"),
+    [
+        ("M0", "\n".join(f"#define M{n} M{n + 1} M{n + 1}" for n in range(40))),
+        ("D(" * 60 + "x" + ")" * 60, "#define C(a) a##a\n#define D(a) C(a)"),
+        ("D(" * 60 + "x" + ")" * 60, "#define C(a) #a #a\n#define D(a) C(a)"),
+        ("", "#if A\n" * 100),
+    ],
+    ids=["repeated", "pasted", "quoted", "conditions"],
+)
+def test_directives_that_explode_are_an_unknown(body, directives):
+    assert "past the limit" in read_tree({"o.cpp": block(body, directives)})[1][0]
 
 
 def test_a_finding_points_at_the_arguments_own_line(report):

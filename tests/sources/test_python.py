@@ -129,6 +129,20 @@ def test_a_computed_default_leaves_the_rest_compared(cli, report, parameters, fo
     assert "a.py:5: d::f: the default of `s` is computed" in cli("dump", "a.py").err
 
 
+@pytest.mark.parametrize(
+    ("first", "step", "use"),
+    [
+        ("(1, 1)", "(a, a)", "lib.define(str(a))"),
+        ("(1, 1)", "{1: (a,) * 2}[1]", "lib.define(str(a))"),
+        ("int", "tuple[a, a]", '@custom_op("d::f", mutates_args=())\ndef f(x: a) -> int: ...'),
+        ("int", "a | a", '@custom_op("d::f", mutates_args=())\ndef f(x: a) -> int: ...'),
+    ],
+)
+def test_a_value_that_doubles_again_and_again_is_an_unknown(first, step, use):
+    schemas, unknowns = read(f"{LIB}a = {first}\n" + f"a = {step}\n" * 60 + use)
+    assert (schemas, len(unknowns)) == ([], 1)
+
+
 def test_nothing_is_run():
     assert read(f'import os\nos.mkdir("ran")\n{LIB}lib.define("{F}")')[0] == [f"d::{F}"]
     assert not os.path.exists("ran")

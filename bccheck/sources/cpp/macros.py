@@ -95,6 +95,10 @@ class Expander:
             if before == "##" and result and pieces and result[-1].text != ",":
                 pasted = result[-1].text + pieces[0].text
                 pieces = [result.pop()._replace(text=pasted), *pieces[1:]]
+            if pieces and len(pieces[0].text) > limits.LINE_LENGTH:
+                raise TooMuchExpansion(
+                    f"a macro makes a token past the limit of {limits.LINE_LENGTH:,} characters"
+                )
             result += pieces
             if len(result) > self._budget:
                 break

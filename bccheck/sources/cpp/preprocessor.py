@@ -9,9 +9,10 @@ import posixpath
 import re
 from collections.abc import Iterator, Mapping
 
+from bccheck import limits
 from bccheck.sources.cpp.headers import definitions_in, included_by
 from bccheck.sources.cpp.lexer import Arm, Token, lex, lex_fragment
-from bccheck.sources.cpp.macros import Expander, Macro, parse_definition
+from bccheck.sources.cpp.macros import Expander, Macro, TooMuchExpansion, parse_definition
 from bccheck.sources.declaration import ReadNeighbour, folders_above
 
 LIBRARY_MACRO = re.compile(r"(?:STABLE_)?TORCH_LIBRARY(?:_FRAGMENT|_IMPL)?(?:_EXPAND)?")
@@ -66,6 +67,8 @@ def _with_branches(tokens: Iterator[Token]) -> Iterator[Token]:
         label = " ".join([word, *(part.text for part in lex_fragment(rest))])
         if word.startswith("if"):
             branch = (*branch, Arm(token.line, 0, label))
+            if len(branch) > limits.CONDITION_DEPTH:
+                raise TooMuchExpansion(f"`#if` nests past the limit of {limits.CONDITION_DEPTH}")
         elif word == "endif":
             branch = branch[:-1]
         elif branch:

@@ -32,6 +32,8 @@ from bccheck.sources.python.values import (
 )
 
 _MUTATORS = ("append", "extend", "insert", "update", "add", "pop", "remove", "setdefault")
+_MOST_PARTS = 50_000
+_PARTS_A_STEP = 16
 
 
 class TooMuchWork(Exception):
@@ -60,10 +62,25 @@ class Expressions(ABC):
     def known(self, node: ast.AST | None, scope: Scope) -> Any:
         return self.force(self.evaluate(node, scope))
 
-    def evaluate(self, node: ast.AST | None, scope: Scope) -> Any:
-        self._steps += 1
+    def spend(self, steps: int = 1) -> None:
+        self._steps += steps
         if self._steps > limits.EVALUATION_STEPS:
             raise TooMuchWork
+
+    def _bounded(self, value: Any) -> Any:
+        """Each `a = (a, a)` doubles the work of looking into `a`, so a huge value is given up."""
+        parts = [value]
+        for part in parts:
+            if isinstance(part, tuple | dict):
+                parts += part.values() if isinstance(part, dict) else part
+            if len(parts) > _MOST_PARTS:
+                value = OPAQUE
+                break
+        self.spend(len(parts) // _PARTS_A_STEP)
+        return value
+
+    def evaluate(self, node: ast.AST | None, scope: Scope) -> Any:
+        self.spend()
         match node:
             case None:
                 return None
@@ -121,8 +138,11 @@ class Expressions(ABC):
 
     def later(self, operation: type, *operands: Any) -> Any:
         if any(isinstance(operand, Ref | Lazy) for operand in operands):
-            return Lazy(lambda: constants.operate(operation, *map(self.force, operands)))
-        return constants.operate(operation, *operands)
+            return Lazy(lambda: self._operate(operation, *map(self.force, operands)))
+        return self._operate(operation, *operands)
+
+    def _operate(self, operation: type, *operands: Any) -> Any:
+        return self._bounded(constants.operate(operation, *operands))
 
     def _subscript(self, base: Any, index: Any) -> Any:
         if isinstance(base, Ref):
@@ -192,12 +212,14 @@ class Expressions(ABC):
                 items += spread if is_known else ()
             else:
                 items.append(self.evaluate(node, scope))
-        return tuple(items) if is_known else OPAQUE
+        return self._bounded(tuple(items)) if is_known else OPAQUE
 
     def _dict(self, node: ast.Dict, scope: Scope) -> Any:
         keys = tuple(self.evaluate(key, scope) if key else OPAQUE for key in node.keys)
         values = [self.evaluate(value, scope) for value in node.values]
-        return dict(zip(keys, values, strict=True)) if is_constant(keys) else OPAQUE
+        if not is_constant(keys):
+            return OPAQUE
+        return self._bounded(dict(zip(keys, values, strict=True)))
 
     def rounds(self, target: ast.expr, iterable: ast.expr, scope: Scope) -> Iterator[bool]:
         """Binds each item in turn, or one unknown item. Yields whether the items are known."""
@@ -224,7 +246,7 @@ class Expressions(ABC):
                 is_known &= False in truths or run(clauses[1:])
             return is_known
 
-        return tuple(items) if run(node.generators) else OPAQUE
+        return self._bounded(tuple(items)) if run(node.generators) else OPAQUE
 
     def _formatted(self, node: ast.JoinedStr, scope: Scope) -> Any:
         parts = [

@@ -113,6 +113,7 @@ class _Reader(Statements):
             self._is_muted = was_muted
 
     def force(self, value: Any) -> Any:
+        self.spend()
         if isinstance(value, Ref):
             return torch_api.KNOWN_LIBRARIES.get(value.dotted) or self._imported(value)
         if isinstance(value, Lazy) and value.compute is not None:
