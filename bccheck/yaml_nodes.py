@@ -6,6 +6,7 @@ Built from parser events, which is several times faster than loading objects, an
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -69,12 +70,20 @@ def load_documents(text: str, path: str, *, unique_keys: bool) -> list[Node]:
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
         line = mark.line + 1 if mark else 1
-        lines = text.split("\n")
-        is_tab = line <= len(lines) and lines[line - 1].lstrip(" ").startswith("\t")
-        problem = "indent with spaces, not tabs" if is_tab else error.problem
+        problem = _invisible_fault(text.split("\n")[:line]) or error.problem
         raise YamlError(path, line, f"not valid YAML: {problem}") from None
     except yaml.YAMLError as error:
         raise YamlError(path, 1, f"not valid YAML: {str(error).splitlines()[0]}") from None
+
+
+def _invisible_fault(lines: list[str]) -> str:
+    """What is wrong with the lines up to an error, where an editor would not show it."""
+    if lines[-1].lstrip(" ").startswith("\t"):
+        return "indent with spaces, not tabs"
+    for number, line in enumerate(lines, 1):
+        if re.match(r"[ -]*(?:[\w-]+:)?\xa0", line):
+            return f"line {number} has a no-break space (U+00A0); type a plain space there"
+    return ""
 
 
 class _Composer:

@@ -85,6 +85,7 @@ def test_empty_allowlists(run, text):
         ("allow:\n  - op: a::b\n", ":2: an entry needs a `reason`"),
         ("allow:\n  - op: *b\n", "put it in quotes"),
         ("allow:\n\t- op: a::b\n", "indent with spaces"),
+        ("version:\xa01\nallow:\n", "line 1 has a no-break space"),
         ("version: 2\n", ":1: unknown version `2`"),
     ],
 )
