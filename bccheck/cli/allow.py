@@ -8,8 +8,9 @@ from typing import Any
 import click
 
 from bccheck.cli import output
-from bccheck.cli.comparison import find_sides, judge_sides, read_entries
+from bccheck.cli.comparison import judge_sides, read_entries
 from bccheck.cli.options import PATH, Options, Settings, comparison_options, live_options
+from bccheck.cli.two_sides import find_sides
 from bccheck.errors import BccheckError, counted, did_you_mean
 from bccheck.files import read_file
 from bccheck.findings import INFO
@@ -115,18 +116,25 @@ def _pinned(wanted: AllowEntry, inputs: Sequence[str], settings: Settings) -> li
 
 def _prune(inputs: Sequence[str], settings: Settings) -> None:
     entries = read_entries(settings, must_exist=True)
-    try:
-        snapshots = find_sides(inputs, settings).snapshots
-    except NoRepository:
-        output.say(
-            "note", "with nothing to compare, only expired entries are dropped; give OLD and NEW"
-        )
-        stale = Allowlist(entries, settings.today).expired()
-    else:
-        stale = judge_sides(snapshots, settings, entries).stale if snapshots else entries
+    stale = _stale(entries, inputs, settings)
     edit_allowlist(settings.allowlist_path, drop=stale)
     lines = [f"dropped the entry for `{e.op or e.regex}` ({e.reason})" for e in stale]
     output.write_lines([*lines, f"{len(stale):,} dropped, {len(entries) - len(stale):,} kept"])
+
+
+def _stale(
+    entries: list[AllowEntry], inputs: Sequence[str], settings: Settings
+) -> list[AllowEntry]:
+    options = settings.options
+    obstacle = "the comparison is narrowed"
+    if not (options.paths or options.namespaces or options.used_by):
+        try:
+            snapshots = find_sides(inputs, settings).snapshots
+            return judge_sides(snapshots, settings, entries).stale if snapshots else entries
+        except NoRepository:
+            obstacle = "there is neither a repository nor OLD and NEW to compare"
+    output.say("note", f"only expired entries are dropped, as {obstacle}")
+    return Allowlist(entries, settings.today).expired()
 
 
 def _import(script: str, settings: Settings) -> None:

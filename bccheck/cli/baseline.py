@@ -22,14 +22,16 @@ _DEFAULT_BRANCHES = (
 class Found(NamedTuple):
     revision: str
     source: str
+    is_fleeting: bool = False
+    """Whether `revision` would name another commit in the author's clone."""
 
 
 class Baseline(NamedTuple):
     commit: str | None
     """None before a first commit."""
     head: str | Uncommitted
-    base_name: str
-    head_name: str | None
+    spelling: tuple[str, ...]
+    """The options that name the same two sides later, outside the hook or CI."""
     description: str
 
 
@@ -40,29 +42,52 @@ def choose_baseline(repository: Repository, options: Options) -> Baseline:
     head_name = options.head
     found = Found(options.base, "--base") if options.base else None
     if not found and env.get("PRE_COMMIT_FROM_REF") and env.get("PRE_COMMIT_TO_REF"):
-        found = Found(env["PRE_COMMIT_FROM_REF"], "pre-commit's range")
+        found = _from_range(repository, env)
         head_name = head_name or env["PRE_COMMIT_TO_REF"]
     if not head_name and not repository.has_work_tree:
         head_name = "HEAD"
     tip = repository.commit(head_name) if head_name else repository.find("HEAD")
     uncommitted = Uncommitted.INDEX if options.staged else Uncommitted.WORK_TREE
     head = tip if head_name and tip else uncommitted
+    # `commit -a` stages into an index of its own, which is gone once the hook has refused it.
+    is_kept = options.staged and not env.get("GIT_INDEX_FILE", "").endswith(".lock")
+    side = ("--head", head_name) if head_name else ("--staged",) * is_kept
     if tip is None and (not found or found.revision == "HEAD"):
-        return Baseline(None, head, "HEAD", None, "nothing, as there is no commit yet")
+        return Baseline(None, head, ("--base", "HEAD", *side), "nothing, as there is no commit yet")
     found = found or _from_environment(repository, env, options.staged)
     is_tip = found.revision == "HEAD" and not head_name
     base = tip if is_tip and tip else repository.commit(found.revision)
-    commit = repository.merge_base(base, tip, found.revision) if tip else base
+    merging = None if head_name or base == tip else repository.find("MERGE_HEAD")
+    parents = [parent for parent in (tip, merging) if parent]
+    commit = repository.merge_base(base, parents, found.revision) if parents else base
     what = found.revision if commit == base else f"the merge base with {found.revision}"
-    return Baseline(
-        commit, head, found.revision, head_name, f"{what} ({commit[:10]}), from {found.source}"
-    )
+    spelling = ("--base", base if found.is_fleeting else found.revision, *side)
+    return Baseline(commit, head, spelling, f"{what} ({commit[:10]}), from {found.source}")
+
+
+def _from_range(repository: Repository, env: Mapping[str, str]) -> Found:
+    start, end = env["PRE_COMMIT_FROM_REF"], env["PRE_COMMIT_TO_REF"]
+    # A push after a merge or a rebase carries the trunk's commits, which are not the branch's.
+    trunk = _default_branch(repository, env) if env.get("PRE_COMMIT_REMOTE_NAME") else None
+    if trunk and repository.find(f"refs/remotes/{trunk}"):
+        fork = repository.common_ancestor(trunk, [repository.commit(end)])
+        if fork and not repository.contains(repository.commit(start), fork):
+            return Found(trunk, "the default branch, which the push takes in")
+    return Found(start, "pre-commit's range")
+
+
+def _from_commit_under_way(repository: Repository, env: Mapping[str, str]) -> Found:
+    if merging := repository.find("MERGE_HEAD"):
+        trunk = _default_branch(repository, env)
+        if trunk and repository.find(trunk) and repository.contains(trunk, merging):
+            return Found(merging, "the default branch, which is being merged")
+    return Found("HEAD", "the commit under way")
 
 
 def _from_environment(repository: Repository, env: Mapping[str, str], staged: bool) -> Found:
     # git names the index for a hook that runs during a commit, and for no other.
     if staged and "GIT_INDEX_FILE" in env:
-        return Found("HEAD", "the commit under way")
+        return _from_commit_under_way(repository, env)
     if found := _from_github(repository, env) or _from_gitlab(repository, env):
         return found
     if (
@@ -128,7 +153,7 @@ def _from_github(repository: Repository, env: Mapping[str, str]) -> Found | None
             "GitHub",
         )
     if _is_test_merge(repository, env):
-        return Found("HEAD^1", "GitHub's test merge")
+        return Found("HEAD^1", "GitHub's test merge", is_fleeting=True)
     remote = _remote_or_local(repository, branch) if branch else base_tip
     is_only_tip = not repository.find(remote) and base_tip and repository.find(base_tip)
     return Found(base_tip if is_only_tip else remote, "GitHub's pull request")

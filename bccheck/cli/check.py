@@ -6,9 +6,10 @@ from typing import Any
 
 import click
 
-from bccheck.cli.comparison import find_sides, make_report
+from bccheck.cli.comparison import make_report
 from bccheck.cli.options import PATH, Options, Settings, comparison_options, live_options
 from bccheck.cli.publishing import destinations, publish, publish_error
+from bccheck.cli.two_sides import find_sides
 from bccheck.errors import BccheckError
 from bccheck.reports import FORMATS
 

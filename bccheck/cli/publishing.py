@@ -22,7 +22,7 @@ class Destination(NamedTuple):
 
 
 def destinations(format: str, outputs: Sequence[str]) -> list[Destination]:
-    found = []
+    found: list[Destination] = []
     for each in outputs:
         name, _, path = each.partition("=")
         problem = (
@@ -31,6 +31,8 @@ def destinations(format: str, outputs: Sequence[str]) -> list[Destination]:
             else "expected FORMAT=FILE"
         )
         profiles.require(problem and f"--output {each}: {problem}")
+        if any(other.path == path and other.format != name for other in found):
+            raise BccheckError(f"--output {each}: another format is written to that file")
         found.append(Destination(name, None if path == "-" else path))
     return [Destination(format, None), *found]
 

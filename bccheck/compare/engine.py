@@ -154,8 +154,11 @@ def _split_vanished(
     """An operator is unreadable if an unknown bears its name, or its file gained a nameless one."""
     named = {unknown.op: unknown for unknown in new.unknowns if unknown.op}
     had = Counter(unknown.file for unknown in old.unknowns if not unknown.op)
-    has = Counter(unknown.file for unknown in new.unknowns if not unknown.op)
-    gained = {u.file: u for u in new.unknowns if not u.op and has[u.file] > had[u.file]}
+    # A helper that has lost its last caller reads as an unknown, but is no new declaration.
+    helpers = {(d.site.file, d.helper_call) for d in old.declarations if d.helper_call and d.site}
+    nameless = [u for u in new.unknowns if not u.op and (u.file, u.idle_call) not in helpers]
+    has = Counter(unknown.file for unknown in nameless)
+    gained = {u.file: u for u in nameless if has[u.file] > had[u.file]}
     # Where one side's namespace is only a stand-in, the bare name has to serve.
     namesakes = {entry.schema.op.rpartition("::")[2]: entry.declaration for entry in added}
     removed, unreadable = [], []

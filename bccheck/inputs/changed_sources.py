@@ -85,6 +85,9 @@ class ChangedSources:
         changes = self._changes
         sources = list(filter(self._is_source, changes.paths))
         chosen = set(self._selection.choose(sources)[0])
+        if any(self._may_declare_on_a_side(path) for path in set(sources) - chosen):
+            # A link among the chosen files may lead to it.
+            chosen.update(self._selection.choose(filter(self._is_source, changes.base.links()))[0])
         # A module or header that is no named source can still feed one.
         feeders = set(Selection(exclude=self._scanner.options.exclude).choose(sources)[0]) | chosen
         touched, providers = [], {}
@@ -103,14 +106,17 @@ class ChangedSources:
         sides = (self._changes.old, old), (self._changes.new, new)
         return any(self._scanner.may_declare(side, path, text) for side, text in sides)
 
+    def _may_declare_on_a_side(self, path: str) -> bool:
+        changes = self._changes
+        return self._may_declare(path, read_text(changes.old, path), read_text(changes.new, path))
+
     def passed_over(self) -> list[str]:
         """The changed files that may declare operators, but are in a folder that is skipped."""
-        changes = self._changes
         return [
             path
-            for path in filter(language_of, changes.paths)
+            for path in filter(language_of, self._changes.paths)
             if self._selection.choose([path])[1].keys() - {"excluded"}
-            if self._may_declare(path, read_text(changes.old, path), read_text(changes.new, path))
+            if self._may_declare_on_a_side(path)
         ]
 
     def _users_of(self, providers: dict[str, set[str]]) -> list[str]:

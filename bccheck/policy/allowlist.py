@@ -81,7 +81,11 @@ class Allowlist:
     def excuse(self, change: Excusable) -> tuple[AllowEntry | None, str]:
         """The entry that applies, or else why one that matches does not."""
         names = (*sorted(_names(change.old)), "")
-        covering = [e for name in names for e in self._by_name.get(name, ()) if e.covers(change)]
+        named = [entry for name in names for entry in self._by_name.get(name, ())]
+        covering = [entry for entry in named if entry.covers(change)]
+        if not covering and (steps := self._steps_that_make(change, named)):
+            self._matched.update(steps)
+            return steps[-1], ""
         self._matched.update(covering)
         obstacle = ""
         for entry in covering:
@@ -93,6 +97,24 @@ class Allowlist:
             else:
                 return entry, ""
         return None, obstacle
+
+    def _steps_that_make(self, change: Excusable, named: list[AllowEntry]) -> list[AllowEntry]:
+        """Pinned entries, each accepted in a commit of its own, that add up to the change."""
+        steps = defaultdict(list)
+        for entry in named:
+            is_step = entry.old and (entry.new or entry.rule == change.rule)
+            applies = not entry.has_expired(self._today) and (entry.core or not change.is_core)
+            if is_step and applies and entry.rule in ("", change.rule):
+                steps[parse(entry.old)].append(entry)
+        waiting: list[tuple[Schema, list[AllowEntry]]] = [(change.old, [])]
+        for schema, taken in waiting:
+            for entry in steps.pop(schema, ()):
+                so_far = change._replace(old=schema)
+                if entry.covers(so_far):
+                    return [*taken, entry]
+                if entry.new and entry.covers(so_far._replace(new=parse(entry.new))):
+                    waiting.append((parse(entry.new), [*taken, entry]))
+        return []
 
     def expired(self) -> list[AllowEntry]:
         return [entry for entry in self._entries if entry.has_expired(self._today)]

@@ -37,9 +37,13 @@ class Config(NamedTuple):
 
 
 def load_config(path: str) -> Config:
+    return parse_config(read_file(path), path)
+
+
+def parse_config(data: bytes, path: str) -> Config:
     from bccheck.policy.document import Document
 
-    document = Document(decode(read_file(path), path, limits.YAML_BYTES), path, Config._fields)
+    document = Document(decode(data, path, limits.YAML_BYTES), path, Config._fields)
     fields = document.fields
 
     def paths(key: str) -> tuple[str, ...]:

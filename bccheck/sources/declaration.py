@@ -33,6 +33,8 @@ class Declaration(NamedTuple):
     """Why PyTorch would not register it, where the text alone does not show that."""
     stand_in: str = ""
     """Set when the namespace is unknown: the helper or object whose name stands in for it."""
+    helper_call: str = ""
+    """The source of the call that declared it, in a function that its file was seen to run."""
 
     @property
     def location(self) -> Location:
@@ -64,6 +66,8 @@ class Unknown(NamedTuple):
     file: str = ""
     is_refused: bool = False
     """Whether the reason is one for which PyTorch would refuse it too."""
+    idle_call: str = ""
+    """The source of its call, in a function that its file was not seen to run."""
 
 
 class Handover(NamedTuple):

@@ -7,8 +7,10 @@ from typing import NamedTuple
 from bccheck.errors import BccheckError
 from bccheck.files import read_file
 from bccheck.trees.git import Repository, split_records
-from bccheck.trees.revision import ABSENT, SUBMODULE, RevisionTree
+from bccheck.trees.revision import ABSENT, LINK, SUBMODULE, RevisionTree, Stored, through_links
 from bccheck.trees.tree import Listing
+
+_NO_FILE = (ABSENT, SUBMODULE)
 
 
 class Uncommitted(Enum):
@@ -30,23 +32,26 @@ class Side:
         self._base, self._versions = base, versions
 
     def read(self, path: str) -> bytes | None:
+        return through_links(self._stored, path)
+
+    def _stored(self, path: str) -> Stored | None:
         if path not in self._versions:
-            return self._base.read(path)
+            return self._base.stored(path)
         mode, object_id = self._versions[path]
-        if not mode.startswith("100"):
+        if mode in _NO_FILE:
             return None
         if object_id is not None:
-            return self._base.repository.blob(object_id, path)
+            return Stored(self._base.repository.blob(object_id, path), mode == LINK)
         on_disk = os.path.join(self._base.repository.top, path)
-        return (
-            read_file(on_disk) if os.path.isfile(on_disk) and not os.path.islink(on_disk) else None
-        )
+        if os.path.islink(on_disk):
+            return Stored(os.fsencode(os.readlink(on_disk)), is_link=True)
+        return Stored(read_file(on_disk)) if os.path.isfile(on_disk) else None
 
     def listing(self) -> Listing:
         files, submodules, _ = self._base.listing()
         own = self._versions.items()
         return Listing(
-            sorted({*files, *self._versions} - {p for p, v in own if not v.mode.startswith("100")}),
+            sorted({*files, *self._versions} - {p for p, v in own if v.mode in _NO_FILE}),
             sorted({*submodules, *(p for p, v in own if v.mode == SUBMODULE)}),
         )
 

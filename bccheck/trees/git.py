@@ -72,6 +72,8 @@ class Repository:
     def _remedy(self, revision: str) -> str:
         import shlex
 
+        if ".." in revision:
+            return "for a range, give its two ends as --base and --head"
         name = revision.removeprefix("origin/").lstrip("-")
         if self.find(f"origin/{name}"):
             return f"this clone has it as `origin/{name}`"
@@ -84,12 +86,17 @@ class Repository:
         shallow = " (this clone is shallow; in GitHub Actions set `fetch-depth: 0`)"
         return f"if it is spelled right, run `{fetch}`{then}{shallow * self.is_shallow}"
 
-    def merge_base(self, base: str, head: str, base_name: str) -> str:
-        found = (
-            self.run("merge-base", base, head, tolerate=1).decode().strip()
-            if base != head
-            else base
-        )
+    def common_ancestor(self, base: str, heads: list[str]) -> str:
+        """That of `base` and a merge of `heads`, or nothing."""
+        if base in heads:
+            return base
+        return self.run("merge-base", base, *heads, tolerate=1).decode().strip()
+
+    def contains(self, revision: str, commit: str) -> bool:
+        return self.common_ancestor(commit, [revision]) == commit
+
+    def merge_base(self, base: str, heads: list[str], base_name: str) -> str:
+        found = self.common_ancestor(base, heads)
         if not found:
             remedy = _deepen() if self.is_shallow else "compare them as `REV:PATH REV:PATH`"
             raise BccheckError(f"`{base_name}` and the head have no common ancestor; {remedy}")

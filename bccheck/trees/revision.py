@@ -4,13 +4,31 @@ from __future__ import annotations
 
 import os
 import posixpath
+from collections.abc import Callable
 from functools import cached_property
+from typing import NamedTuple
 
 from bccheck.trees.git import Repository, split_records
 from bccheck.trees.tree import Listing
 
 LINK, SUBMODULE, ABSENT = "120000", "160000", "000000"
 _MOST_LINKS = 8
+
+
+class Stored(NamedTuple):
+    """A file's bytes, or a link's target."""
+
+    data: bytes
+    is_link: bool = False
+
+
+def through_links(look_up: Callable[[str], Stored | None], path: str) -> bytes | None:
+    for _ in range(_MOST_LINKS):
+        stored = look_up(path)
+        if stored is None or not stored.is_link:
+            return stored.data if stored else None
+        path = posixpath.normpath(posixpath.join(posixpath.dirname(path), os.fsdecode(stored.data)))
+    return None
 
 
 class RevisionTree:
@@ -32,8 +50,11 @@ class RevisionTree:
 
     def listing(self) -> Listing:
         entries = self._entries.items()
-        files = [path for path, entry in entries if entry.startswith("100")]
+        files = [path for path, entry in entries if not entry.startswith(SUBMODULE)]
         return Listing(files, [path for path, entry in entries if entry.startswith(SUBMODULE)])
+
+    def links(self) -> list[str]:
+        return [path for path, entry in self._entries.items() if entry.startswith(LINK)]
 
     def has(self, path: str) -> bool:
         """Whether there is a file or a folder at `path`, without listing the whole tree."""
@@ -44,15 +65,13 @@ class RevisionTree:
         )
 
     def read(self, path: str) -> bytes | None:
-        for _ in range(_MOST_LINKS):
-            entry = self._entries.get(path, SUBMODULE)
-            if entry.startswith(SUBMODULE):
-                break
-            data = self.repository.blob(entry.rpartition(" ")[2], path)
-            if not entry.startswith(LINK):
-                return data
-            path = posixpath.normpath(posixpath.join(posixpath.dirname(path), os.fsdecode(data)))
-        return None
+        return through_links(self.stored, path)
+
+    def stored(self, path: str) -> Stored | None:
+        entry = self._entries.get(path, SUBMODULE)
+        if entry.startswith(SUBMODULE):
+            return None
+        return Stored(self.repository.blob(entry.rpartition(" ")[2], path), entry.startswith(LINK))
 
     def files_with(self, words: set[str], suffixes: list[str]) -> list[str]:
         if self.commit is None:

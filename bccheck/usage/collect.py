@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from bccheck import limits
-from bccheck.errors import BccheckError
+from bccheck.errors import BccheckError, counted
 from bccheck.files import not_found, read_file, too_large
 from bccheck.inputs.scanner import Progress, read_text
 from bccheck.inputs.selection import Selection
@@ -33,9 +33,15 @@ def collect_uses(paths: Sequence[str], options: SourceOptions, progress: Progres
             found = list(_in_directory(path, options, progress, usage.warnings))
         else:
             found = list(_in_file(path, options, is_named=True))
-        if not found:
+        found.sort(key=lambda use: use.location)
+        if not any(use.name for use in found):
             raise BccheckError(f"{path}: uses no operators that bccheck can see")
-        usage.uses.extend(sorted(found, key=lambda use: use.location))
+        usage.uses.extend(use for use in found if use.name)
+        if computed := sorted({use.location for use in found if not use.name}):
+            count = counted(len(computed), "registration")
+            usage.warnings.append(
+                f"not checked, as the operator's name is computed: {count}, first at {computed[0]}"
+            )
     return usage
 
 

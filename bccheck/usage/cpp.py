@@ -11,7 +11,7 @@ from bccheck.sources.cpp.library_calls import CallFinder
 from bccheck.sources.cpp.macros import TooMuchExpansion
 from bccheck.sources.cpp.preprocessor import preprocess
 from bccheck.sources.declaration import ReadNeighbour
-from bccheck.usage.use import Role, Use, named_use
+from bccheck.usage.use import Role, Use, computed_use, named_use
 
 MARKER = r"TORCH_LIBRARY|Library\s*&|findSchema|_ops::|call_dispatcher|ATEN_(?:OP|FN)"
 _LOOK_UPS = (
@@ -40,8 +40,8 @@ def _registered(tokens: list[Token], path: str) -> Iterator[Use]:
         if call.handle and call.method == "impl" and call.argument:
             name, is_whole = finder.string_of(call.argument)
             location = Location(path, call.argument[0].line)
-            if is_whole and (use := named_use(name, call.handle.namespace, Role.KERNEL, location)):
-                yield use
+            use = is_whole and named_use(name, call.handle.namespace, Role.KERNEL, location)
+            yield use or computed_use(location)
 
 
 def _referenced(tokens: list[Token], path: str) -> Iterator[Use]:

@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from bccheck.errors import BccheckError
 from bccheck.location import Location
 from bccheck.sources.python.modules import parse_module
-from bccheck.usage.use import Role, Use, named_use
+from bccheck.usage.python_strings import UNKNOWN, Strings
+from bccheck.usage.use import Role, Use, computed_use, named_use
 from bccheck.usage.visible_calls import dotted_name, visible_call
 
 MARKER = r"\bops\b|\baten\b|\bimpl\b|register_(?:kernel|fake)|impl_abstract"
@@ -32,7 +33,7 @@ class _Finder:
     def __init__(self, module: ast.Module, path: str) -> None:
         self._module, self._path = module, path
         self._aliases: dict[str, dict[str, None]] = {}
-        self._values: dict[str, ast.expr] = {}
+        self._strings = Strings()
         self._alias_values: dict[ast.expr, str] = {}
         self._referenced: set[str] = set()
         nodes = [n for n in ast.walk(module) if isinstance(n, ast.stmt)]
@@ -62,6 +63,8 @@ class _Finder:
                 | ast.AnnAssign(target=target, value=ast.expr() as value)
             ):
                 self._note_assignment(target, value)
+            case ast.For(target=target, iter=iterable):
+                self._strings.loop(target, iterable)
 
     def _bind(self, name: str, meaning: str) -> None:
         meanings = self._aliases.setdefault(name, {})
@@ -70,7 +73,7 @@ class _Finder:
 
     def _note_assignment(self, target: ast.expr, value: ast.expr) -> None:
         name = ".".join(dotted_name(target))
-        self._values[name] = value
+        self._strings.assign(target, value)
         for meaning in self._meanings(value):
             if name and meaning.startswith(("torch", "executorch")):
                 self._bind(name, meaning)
@@ -122,35 +125,21 @@ class _Finder:
         candidates = [*receiver, *call.args[:2], *named]
         namespace = next(filter(None, map(self._namespace_of, candidates)), "")
         for node in candidates:
-            text = self._string(node)
             location = Location(self._path, node.lineno)
             if found := list(self._operators(node, Role.PYTHON_KERNEL)):
                 children[:] = [child for child in children if child is not node]
                 yield from found
                 return
-            if text and (use := named_use(text, namespace, Role.PYTHON_KERNEL, location)):
-                yield use
+            texts = self._strings.of(node)
+            uses = [named_use(text, namespace, Role.PYTHON_KERNEL, location) for text in texts]
+            if any(uses):
+                yield from (use or computed_use(location) for use in uses)
                 return
-
-    def _assigned(self, node: ast.expr) -> ast.expr:
-        name = ".".join(dotted_name(node))
-        return self._values.get(name, node) if name else node
-
-    def _string(self, node: ast.expr) -> str:
-        node = self._assigned(node)
-        if isinstance(node, ast.JoinedStr):
-            inner = (
-                self._assigned(getattr(p, "value", p)) if isinstance(p, ast.FormattedValue) else p
-                for p in node.values
-            )
-            return "".join(str(p.value) if isinstance(p, ast.Constant) else "?" for p in inner)
-        return node.value if isinstance(node, ast.Constant) and isinstance(node.value, str) else ""
+        if namespace:
+            yield computed_use(Location(self._path, call.lineno))
 
     def _namespace_of(self, node: ast.expr) -> str:
-        made = self._assigned(node)
-        is_library = isinstance(made, ast.Call) and dotted_name(made.func)[-1:] == ["Library"]
-        return (
-            self._string(made.args[0])
-            if is_library and isinstance(made, ast.Call) and made.args
-            else ""
-        )
+        for made in self._strings.values_of(node):
+            if isinstance(made, ast.Call) and dotted_name(made.func)[-1:] == ["Library"]:
+                return self._strings.of(made.args[0])[0].strip(UNKNOWN) if made.args else ""
+        return ""

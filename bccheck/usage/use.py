@@ -39,6 +39,11 @@ class Use(NamedTuple):
         return f"{packet}.{self.overload}" if self.overload else packet
 
 
+def computed_use(location: Location) -> Use:
+    """A kernel whose operator text cannot tell. It has no name, and is only warned about."""
+    return Use("", "", None, Role.KERNEL, location)
+
+
 def named_use(text: str, namespace: str, role: Role, location: Location) -> Use | None:
     """From `[ns::]name[.overload]`. Only in a plain list does a bare name mean every overload."""
     match = re.fullmatch(r"\s*(?:(\w+)::)?([A-Za-z_]\w*)(?:\.(\w*))?\s*(?:\(.*)?", text, re.DOTALL)

@@ -86,7 +86,11 @@ def test_pruning_keeps_comments_encoding_and_line_endings(cli, encoding):
 
 @pytest.mark.parametrize(
     ("entry", "options"),
-    [("op: e::f", ["--namespace", "d"]), ("op: d::f, rule: forward-incompatible", [])],
+    [
+        ("op: e::f", ["--namespace", "d"]),
+        ("op: e::f", ["--used-by", "a.txt"]),
+        ("op: d::f, rule: forward-incompatible", []),
+    ],
 )
 def test_pruning_keeps_what_the_run_did_not_look_at(cli, entry, options):
     LIST.write_text(f"allow:\n  - {{{entry}, reason: r}}\n")
@@ -100,6 +104,19 @@ def test_an_addition_that_is_an_error_can_be_accepted(cli, new):
     stdin = "\n".join(OLD).encode()
     (command,) = printed_commands(cli(*check, stdin=stdin).out)
     assert (cli(*command).code, cli(*check, stdin=stdin).code) == (0, 0)
+
+
+@pytest.mark.parametrize("last", ["d::f(int c) -> ()", "d::other() -> ()"])
+def test_changes_accepted_one_by_one_add_up(cli, last):
+    write({"1.txt": "d::f(int a) -> ()", "2.txt": "d::f(int b) -> ()", "3.txt": last})
+    write({"4.txt": "d::f(int z) -> ()"})
+    cli("allow", "d::f", "1.txt", "2.txt", "--reason", "r")
+    assert cli("check", "1.txt", "3.txt").code == 1
+    cli("allow", "d::f", "2.txt", "3.txt", "--reason", "r", "--until", "2999-01-01")
+    result = cli("check", "1.txt", "3.txt")
+    assert (result.code, "unused" in result.out) == (0, False)
+    assert cli("check", "1.txt", "4.txt").code == 1
+    assert cli("check", "1.txt", "3.txt", "--today", "2999-01-02").code == 1
 
 
 def test_a_full_disk_loses_nothing(cli, monkeypatch):

@@ -57,6 +57,7 @@ def test_an_unwritable_output_is_exit_2():
         done = spawn(*CHECK, stdout=full)
     assert (done.returncode, done.stderr.count("\n")) == (2, 1)
     assert "no/r.json: cannot be written" in spawn(*CHECK, "-o", "json=no/r.json").stderr
+    assert "another format" in spawn(*CHECK, "-o", "json=r", "-o", "sarif=r").stderr
 
 
 def test_ctrl_c():

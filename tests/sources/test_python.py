@@ -143,6 +143,15 @@ def test_a_value_that_doubles_again_and_again_is_an_unknown(first, step, use):
     assert (schemas, len(unknowns)) == ([], 1)
 
 
+@pytest.mark.parametrize(
+    ("call", "found"), [("", [("operator-removed", "d::f")]), ("add(compute())", [])]
+)
+def test_a_helper_that_loses_its_last_caller_hides_no_removal(report, call, found):
+    helper = f'{IMPORTS}{LIB}lib.define("k() -> int")\ndef add(schema):\n  lib.define(schema)\n'
+    write({"a.py": f'{helper}add("{F}")', "b.py": helper + call})
+    assert report("a.py", "b.py").found == found
+
+
 def test_nothing_is_run():
     assert read(f'import os\nos.mkdir("ran")\n{LIB}lib.define("{F}")')[0] == [f"d::{F}"]
     assert not os.path.exists("ran")

@@ -1,12 +1,13 @@
 import json
 import os
 import re
+import shlex
 from pathlib import Path
 
 import pytest
 
 from bccheck.inputs.scanner import Scanner
-from tests.helpers import commit, git, library, write
+from tests.helpers import COMMAND, commit, git, library, write
 
 SCAN, RENAMED = "scan(Tensor x, int step) -> Tensor", "scan(Tensor x, int stride) -> Tensor"
 BREAK = [("argument-renamed", "demo::scan")]
@@ -171,6 +172,8 @@ def test_an_unknown_revision(report, trunk):
     assert "unknown revision `mian`" in report("--base", "mian").err
     assert "unknown revision `mian`" in report("mian:src", "src").err
     assert report("--base", "--output=x").code == 2
+    assert "give its two ends as --base and --head" in report("--base", "main..topic").err
+    assert "for the revision, write `main:PATH`" in report("main", "topic").err
 
 
 @pytest.mark.parametrize(
@@ -198,7 +201,7 @@ def test_the_base_comes_from_the_environment(report, trunk, monkeypatch, env, ev
     assert result.err.endswith(f"({trunk[:10]}), from {source}\n")
 
 
-def test_githubs_test_merge_at_depth_2(report, trunk, monkeypatch):
+def test_githubs_test_merge_at_depth_2(cli, report, trunk, monkeypatch):
     commit({"src/more.cpp": library("more(int n) -> int")})
     git("switch", "-qc", "merge", "main")
     git("merge", "-q", "--no-edit", "topic")
@@ -207,3 +210,67 @@ def test_githubs_test_merge_at_depth_2(report, trunk, monkeypatch):
     monkeypatch.setenv("GITHUB_BASE_REF", "main")
     monkeypatch.setenv("GITHUB_REF", "refs/pull/1/merge")
     assert report().found == [("required-argument-added", "demo::more")]
+    assert f"--base {git('rev-parse', 'HEAD^1')} --reason" in cli("check").out
+
+
+@pytest.fixture
+def broken_trunk(repository):
+    """`main` broke an operator, and both it and the older `topic` are on `origin`."""
+    start = commit({"ops.cpp": library(SCAN), "more.cpp": library("more() -> int")})
+    git("update-ref", "refs/remotes/origin/main", commit({"ops.cpp": library(RENAMED)}))
+    git("switch", "-qc", "topic", start)
+    git("update-ref", "refs/remotes/origin/topic", commit({"notes.txt": "mine"}))
+
+
+@pytest.mark.parametrize("taking_in", [["merge", "--no-edit"], ["rebase"]])
+def test_a_push_is_not_blamed_for_the_trunk(report, broken_trunk, monkeypatch, taking_in):
+    git(*taking_in, "main")
+    for name, value in {"FROM_REF": "origin/topic", "TO_REF": "topic", "REMOTE_NAME": "o"}.items():
+        monkeypatch.setenv(f"PRE_COMMIT_{name}", value)
+    assert report("--staged").found == []
+    commit({"more.cpp": None})
+    assert report("--staged").found == [("operator-removed", "demo::more")]
+
+
+@pytest.mark.parametrize("options", [["--base", "main"], ["--staged"]])
+def test_a_merge_under_way_is_not_blamed_for_the_trunk(report, broken_trunk, monkeypatch, options):
+    git("merge", "--no-commit", "main")
+    monkeypatch.setenv("GIT_INDEX_FILE", ".git/index")
+    assert report(*options).found == []
+    git("rm", "more.cpp")
+    assert report(*options).found == [("operator-removed", "demo::more")]
+
+
+def test_a_merge_into_the_trunk_shows_what_it_brings(report, trunk, monkeypatch):
+    commit({"src/more.cpp": None})
+    git("switch", "-q", "main")
+    git("merge", "--no-commit", "topic")
+    monkeypatch.setenv("GIT_INDEX_FILE", ".git/index")
+    assert report("--staged").found == [("operator-removed", "demo::more")]
+
+
+def test_the_command_printed_at_commit_all_needs_no_staging(cli, trunk):
+    write({"src/ops.cpp": library(RENAMED)})
+    write({".git/hooks/pre-commit": f"#!/bin/sh\n{shlex.join(COMMAND)} check --staged"})
+    os.chmod(".git/hooks/pre-commit", 0o755)
+    refusal = git("commit", "-am", "rename", check=False).stderr
+    assert cli(*shlex.split(re.search(r"accept it: bccheck (.*)", refusal)[1])).code == 0
+    assert git("commit", "-am", "rename", check=False).returncode == 0
+
+
+@pytest.mark.parametrize(("schema", "found"), [(SCAN, []), (RENAMED, BREAK)])
+def test_sources_that_move_along_with_the_config(report, repository, schema, found):
+    commit({"csrc/o.cpp": library(SCAN), "bccheck.yaml": "sources: [csrc, typo]"})
+    write({"csrc/o.cpp": None, "src/o.cpp": library(schema), "bccheck.yaml": "sources: [src]"})
+    assert report().found == found
+
+
+def test_a_source_that_is_a_link(report, repository):
+    write({"shared/o.cpp": library(SCAN), "src/k.cpp": library("k() -> int")})
+    os.symlink("../shared/o.cpp", "src/o.cpp")
+    commit({"bccheck.yaml": "sources: [src]"})
+    assert report("src", "main:src").found == []
+    write({"shared/o.cpp": library(RENAMED)})
+    assert report().found == report("--path", "src").found == BREAK
+    write({"shared/o.cpp": library(SCAN), "src/o.cpp": None})
+    assert report().found == REMOVAL

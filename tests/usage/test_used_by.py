@@ -14,6 +14,7 @@ CHANGES = {
 }
 KERNEL, ANY_CALL = "appended removed", "renamed default removed"
 ATEN = "import torch\naten = torch.ops.aten\n"
+LIB = 'lib = Library("aten", "IMPL")\n'
 
 
 def archive(name, members):
@@ -43,6 +44,9 @@ def hits(report, path):
         ("u.cpp", "at::_ops::f_ov::call(x, 1);", KERNEL),
         ("u.cpp", 'TORCH_LIBRARY_IMPL(aten, XLA, m) { m.impl("f", f); }', ""),
         ("u.py", 'lib = Library("aten", "IMPL")\nlib.impl("f.ov", f, "XLA")', KERNEL),
+        ("u.py", f'{LIB}for n in ["h", "f.ov"]: lib.impl(n, f)', KERNEL),
+        ("u.py", f'{LIB}T = {{"f": 1}}\nfor n, k in T.items(): lib.impl(f"{{n}}.ov", k)', KERNEL),
+        ("u.py", f'{LIB}for n, k in [("f", f)]: lib.impl(n + ".ov", k)', KERNEL),
         ("u.py", "import torch\ntorch.ops.aten.f.ov(x, 3)", "removed"),
         ("u.py", f"{ATEN}aten.f(x, n=3)", "renamed removed"),
         ("u.py", f"{ATEN}aten.f(x)", "default removed"),
@@ -114,3 +118,16 @@ def test_support_judges_kernels_by_the_release_they_were_built_for(cli):
     write({"u.yaml": "backend: X\nsupported: [rrelu_with_noise]", "v.txt": "aten::nothing"})
     assert fitting(cli, "u.yaml", "--built-for", "2.5") == [f"2.{minor}" for minor in range(6)]
     assert cli("support", "v.txt").code == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("u.py", f'{LIB}lib.impl(pick(), f); lib.impl("f.ov", f)'),
+        ("u.cpp", 'TORCH_LIBRARY_IMPL(aten, X, m) {\nm.impl(pick(), f); m.impl("f.ov", f); }'),
+    ],
+)
+def test_a_kernel_with_a_computed_name_is_noted(cli, name, text):
+    write({name: text, "a.txt": OLD})
+    result = cli("check", "a.txt", "a.txt", "--used-by", name)
+    assert f"name is computed: 1 registration, first at {name}:2" in result.out

@@ -30,7 +30,7 @@ _COMMON = {
 }
 _DIRECTIVE = re.compile(r"\s*#\s*(\w*)(.*)", re.DOTALL)
 # Headers are read only for a name that is spelled like a macro or a schema's constant.
-_MAY_BE_INCLUDED = re.compile(r"(?!TORCH_FN)[A-Z_][A-Z\d_]+|k[A-Z]\w*|\w*[sS]chema\w*")
+_MAY_BE_INCLUDED = re.compile(r"(?!TORCH_FN)[A-Z_][A-Z\d_]*|k[A-Z]\w*|\w*[sS]chema\w*")
 _FOREIGN = ("ATen/", "c10/", "torch/", "pybind11/", "cutlass/", "cute/", "cub/", "thrust/", "sys/")
 _INCLUDE_DEPTH = 3
 _MOST_VARIANTS = 4

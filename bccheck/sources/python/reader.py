@@ -76,6 +76,7 @@ class _Reader(Statements):
         self._followed: set[ast.AST] = set()
         self._depth = 0
         self._is_muted = False
+        self._is_guessing = False
         self._found: dict[Declaration | Unknown, None] = {}
         self._settled: set[Location] = set()
 
@@ -83,6 +84,7 @@ class _Reader(Statements):
         scope = self._modules[self._path] = Scope(Module(self._path, text.split("\n")))
         self.run(parse_module(text).body, scope)
         # Something else may call the rest. Later ones first: they tend to call earlier ones.
+        self._is_guessing = True
         while self.functions:
             function = self.functions.pop()
             is_ours = function.scope.module is scope.module and function.node not in self._followed
@@ -306,6 +308,8 @@ class _Reader(Statements):
                 if module.path == self._path and (test or not holds)
             )
             found = declare(schema, namespace, origin.location, branch, origin.excerpt, stand_in)
+            if len(self._sites) > 1 and not self._is_guessing:
+                found = found._replace(helper_call=own_site.excerpt)
             self._found[found._replace(refusal=found.refusal or refusal)] = None
             if not found.stand_in:
                 self._settled |= {
@@ -315,7 +319,9 @@ class _Reader(Statements):
         unknown = schema if isinstance(schema, Opaque) else OPAQUE
         op = name_in(unknown.start, namespace) if "(" in unknown.start else ""
         reason = unknown.problem or "its schema is computed"
-        self._found[Unknown(own_site.location, reason, op, self._path, unknown.is_refused)] = None
+        idle = own_site.excerpt if self._is_guessing else ""
+        place = own_site.location
+        self._found[Unknown(place, reason, op, self._path, unknown.is_refused, idle)] = None
 
 
 def _default_namespace(named: Any, callee: Any, name: str, reader: _Reader) -> str:
