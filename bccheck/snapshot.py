@@ -48,3 +48,5 @@ class Snapshot(NamedTuple):
     order: Order = Order.KEPT
     is_bundled: bool = False
     build: Build | None = None
+    helper_calls: frozenset[str] = frozenset()
+    """Those of its readings."""

@@ -155,8 +155,7 @@ def _split_vanished(
     named = {unknown.op: unknown for unknown in new.unknowns if unknown.op}
     had = Counter(unknown.file for unknown in old.unknowns if not unknown.op)
     # A helper that has lost its last caller reads as an unknown, but is no new declaration.
-    helpers = {(d.site.file, d.helper_call) for d in old.declarations if d.helper_call and d.site}
-    nameless = [u for u in new.unknowns if not u.op and (u.file, u.idle_call) not in helpers]
+    nameless = [u for u in new.unknowns if not u.op and u.idle_call not in old.helper_calls]
     has = Counter(unknown.file for unknown in nameless)
     gained = {u.file: u for u in nameless if has[u.file] > had[u.file]}
     # Where one side's namespace is only a stand-in, the bare name has to serve.

@@ -79,7 +79,8 @@ def of_readings(
             op = each.text.partition("(")[0]
             unknowns.append(Unknown(each.location, each.gap, op, each.site.file))
     unknowns.sort(key=lambda unknown: unknown.location)
-    return Snapshot(name, declarations, unknowns, malformed, skipped=skipped)
+    calls = frozenset(call for reading in readings for call in reading.helper_calls)
+    return Snapshot(name, declarations, unknowns, malformed, skipped=skipped, helper_calls=calls)
 
 
 def _faults(declarations: Sequence[Declaration]) -> Iterator[tuple[Declaration, SchemaError]]:

@@ -33,8 +33,6 @@ class Declaration(NamedTuple):
     """Why PyTorch would not register it, where the text alone does not show that."""
     stand_in: str = ""
     """Set when the namespace is unknown: the helper or object whose name stands in for it."""
-    helper_call: str = ""
-    """The source of the call that declared it, in a function that its file was seen to run."""
 
     @property
     def location(self) -> Location:
@@ -81,7 +79,7 @@ class Handover(NamedTuple):
 
 
 class Reading(NamedTuple):
-    """What one file declares. The last three fields tie it to other files."""
+    """What one file declares. The fields from `handovers` on tie it to other files."""
 
     declarations: tuple[Declaration, ...] = ()
     unknowns: tuple[Unknown, ...] = ()
@@ -89,6 +87,8 @@ class Reading(NamedTuple):
     helpers: frozenset[str] = frozenset()
     settles: frozenset[Location] = frozenset()
     """Places in other files whose arguments this file supplied."""
+    helper_calls: frozenset[str] = frozenset()
+    """The source of each call, here or there, that was reached with a schema that is known."""
 
 
 ReadNeighbour = Callable[[str], "str | None"]

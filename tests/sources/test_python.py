@@ -152,6 +152,13 @@ def test_a_helper_that_loses_its_last_caller_hides_no_removal(report, call, foun
     assert report("a.py", "b.py").found == found
 
 
+def test_a_helper_that_loses_a_caller_in_another_file_hides_no_removal(report):
+    helper = f"{IMPORTS}{LIB}def define_op(schema):\n  lib.define(schema)\n"
+    write({"a/h.py": f'{helper}lib.define("{F}")', "b/h.py": f'{helper}lib.define("k() -> int")'})
+    write({"a/user.py": 'from h import define_op\ndefine_op("k() -> int")'})
+    assert report("a", "b").found == [("operator-removed", "d::f")]
+
+
 def test_nothing_is_run():
     assert read(f'import os\nos.mkdir("ran")\n{LIB}lib.define("{F}")')[0] == [f"d::{F}"]
     assert not os.path.exists("ran")

@@ -79,6 +79,7 @@ class _Reader(Statements):
         self._is_guessing = False
         self._found: dict[Declaration | Unknown, None] = {}
         self._settled: set[Location] = set()
+        self._helper_calls: set[str] = set()
 
     def reading(self, text: str) -> Reading:
         scope = self._modules[self._path] = Scope(Module(self._path, text.split("\n")))
@@ -96,7 +97,12 @@ class _Reader(Statements):
             (d for d in self._found if isinstance(d, Declaration)), key=lambda d: d.line
         )
         unknowns = (item for item in self._found if isinstance(item, Unknown))
-        return Reading(tuple(declarations), tuple(unknowns), settles=frozenset(self._settled))
+        return Reading(
+            tuple(declarations),
+            tuple(unknowns),
+            settles=frozenset(self._settled),
+            helper_calls=frozenset(self._helper_calls),
+        )
 
     def may_declare(self, node: ast.stmt, scope: Scope) -> bool:
         source = scope.module.source(node)
@@ -309,7 +315,7 @@ class _Reader(Statements):
             )
             found = declare(schema, namespace, origin.location, branch, origin.excerpt, stand_in)
             if len(self._sites) > 1 and not self._is_guessing:
-                found = found._replace(helper_call=own_site.excerpt)
+                self._helper_calls.add(self._sites[-1].excerpt)
             self._found[found._replace(refusal=found.refusal or refusal)] = None
             if not found.stand_in:
                 self._settled |= {
