@@ -4,6 +4,7 @@ import posixpath
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from functools import lru_cache
+from operator import attrgetter
 from itertools import islice
 from typing import NamedTuple, TypeVar
 
@@ -46,7 +47,7 @@ def group(items: Iterable[_Item], key: Callable[[_Item], _Key]) -> dict[_Key, li
 
 def changed_packets(old: Sequence[Declaration], new: Sequence[Declaration]) -> Iterator[Packet]:
     """Only the lines that differ, and their namesakes, are parsed."""
-    before, after = ({(d.text, d.site) for d in side} for side in (old, new))
+    before, after = (set(map(attrgetter("text", "site"), side)) for side in (old, new))
     names = {packet_name(text) for text, _ in before ^ after}
     del before, after
     names |= _reordered(old, new)

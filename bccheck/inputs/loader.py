@@ -12,7 +12,7 @@ from bccheck.files import not_found, read_file, read_stream
 from bccheck.inputs import snapshots
 from bccheck.inputs.scanner import Scanner
 from bccheck.snapshot import Build, Order, Snapshot
-from bccheck.sources.declaration import Declaration, Site
+from bccheck.sources.declaration import Site, one_a_line
 from bccheck.sources.markers import guess_language, language_of
 from bccheck.sources.options import LiveOptions
 from bccheck.sources.text import decode
@@ -139,6 +139,5 @@ def _bundled(spelling: str) -> Snapshot:
 
     release = bundled().name(spelling)
     name = f"torch@{release}"
-    lines = enumerate(bundled().schemas(release), 1)
-    declarations = [Declaration(text, name, number) for number, text in lines]
+    declarations = one_a_line(bundled().schemas(release), name)
     return Snapshot(name, declarations, order=Order.LOST, is_bundled=True)

@@ -2,7 +2,8 @@
 
 import posixpath
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from itertools import count, repeat
 from typing import NamedTuple
 
 from bccheck.location import Location
@@ -53,6 +54,13 @@ class Declaration(NamedTuple):
             if match := re.search(declared, self.excerpt, re.MULTILINE):
                 return Location(self.path, self.line + self.excerpt.count("\n", 0, match.start()))
         return self.location
+
+
+def one_a_line(texts: Iterable[str], path: str) -> list[Declaration]:
+    """Thousands are made at once, which tuple's own constructor does in half the time."""
+    defaults = map(repeat, Declaration._field_defaults.values())
+    rows = zip(texts, repeat(path), count(1), *defaults)
+    return list(map(tuple.__new__, repeat(Declaration), rows))
 
 
 class Unknown(NamedTuple):

@@ -1,12 +1,11 @@
 """A dump, one schema a line, or a CI log that holds one."""
 
 import re
-from itertools import count, repeat
 from typing import NamedTuple
 
 from bccheck import limits
 from bccheck.errors import BccheckError
-from bccheck.sources.declaration import Declaration
+from bccheck.sources.declaration import Declaration, one_a_line
 
 _LOG_MARK = "processing existing schema:"
 _STARTS_LIKE_SCHEMA = re.compile(r"\w+ ?: ?: ?\w|\w+\(__torch__\.|\w+(?: ?\. ?\w+)* ?\(.*\) ?->")
@@ -33,7 +32,7 @@ def read_dump(text: str, path: str) -> Dump:
     schemas = list(map(_logged_schema if is_log else str.strip, lines))
     _check_lengths(schemas, path)
     if not schemas[-1] and all(map(_STARTS_LIKE_SCHEMA.match, schemas[:-1])):  # The usual case.
-        return Dump(list(map(Declaration, schemas[:-1], repeat(path), count(1))), [], lines)
+        return Dump(one_a_line(schemas[:-1], path), [], lines)
     declarations, skipped = [], []
     for number, schema in enumerate(schemas, 1):
         if not schema or schema[0] == "#":
