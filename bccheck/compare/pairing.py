@@ -4,8 +4,8 @@ import posixpath
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from functools import lru_cache
-from operator import attrgetter
 from itertools import islice
+from operator import attrgetter
 from typing import NamedTuple, TypeVar
 
 from bccheck import limits

@@ -12,7 +12,7 @@ import pytest
 from bccheck import checking
 from bccheck.cli import output
 from bccheck.cli.main import run
-from tests.helpers import COMMAND, spawn, write
+from tests.helpers import COMMAND, library, spawn, write
 
 LONG = ", ".join(f"int[] argument{n}" for n in range(30))
 OLD, NEW = (f'd::f({LONG}, int {name}, str s="[bold]x[/]") -> ()' for name in ("step", "stride"))
@@ -121,3 +121,8 @@ def test_a_long_scan_shows_progress_only_in_a_terminal(monkeypatch, capsys):
     monkeypatch.setattr("sys.stderr.isatty", lambda: True)
     assert list(output.progress(["a", "b"])) == ["a", "b"]
     assert "Reading sources" in capsys.readouterr().err
+
+
+def test_a_module_that_was_put_off_loads_when_it_is_needed():
+    write({"plain/o.cpp": library("f() -> int")})  # Listing this folder takes `tempfile`.
+    assert spawn("dump", "plain").stdout == "demo::f() -> int\n"
