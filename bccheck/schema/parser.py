@@ -21,7 +21,7 @@ from bccheck.schema.model import Argument, Schema
 
 _Listed = tuple[tuple[Argument, ...], bool]
 
-_NAME = "[A-Za-z_][A-Za-z0-9_]*"
+_NAME = rf"(?!(?:{'|'.join(sorted(RESERVED))})\b)[A-Za-z_][A-Za-z0-9_]*"
 _HEAD = re.compile(rf"(?:({_NAME})::)?({_NAME})(?:\.(?!__|default$)({_NAME}))?")
 # A comment hides what follows it, and bare `!` marks are numbered across the whole schema.
 _SPANS_PIECES = re.compile(r"#|!(?!\))")
@@ -57,7 +57,7 @@ def parse_whole(text: str, dialect: Dialect = Dialect.ANY) -> Schema:
 def surely_parses(text: str) -> bool:
     """Builds no schema. False means only that `parse` must be asked."""
     head, _, signature = text.partition("(")
-    return len(text) <= limits.LINE_LENGTH and _is_sound(signature) and _head(head) is not None
+    return len(text) <= limits.LINE_LENGTH and _is_sound(signature) and bool(_HEAD.fullmatch(head))
 
 
 @lru_cache(maxsize=8192)
@@ -77,16 +77,11 @@ def _parse_in_pieces(text: str) -> Schema | None:
         return None
     head, _, signature = text.partition("(")
     arguments, arrow, returns = signature.rpartition(") -> ")
-    names, takes, gives = _head(head), _arguments(arguments), _returns(returns)
+    names, takes, gives = _HEAD.fullmatch(head), _arguments(arguments), _returns(returns)
     if not names or not arrow or takes is None or gives is None:
         return None
     namespace, name, overload = names.groups("")
     return Schema(namespace, name, overload, takes[0], gives[0], takes[1], gives[1])
-
-
-def _head(text: str) -> re.Match[str] | None:
-    match = _HEAD.fullmatch(text)
-    return match if match and RESERVED.isdisjoint(match.groups()) else None
 
 
 @lru_cache(maxsize=8192)

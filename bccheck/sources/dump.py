@@ -9,6 +9,7 @@ from bccheck.sources.declaration import Declaration, one_a_line
 
 _LOG_MARK = "processing existing schema:"
 _STARTS_LIKE_SCHEMA = re.compile(r"\w+ ?: ?: ?\w|\w+\(__torch__\.|\w+(?: ?\. ?\w+)* ?\(.*\) ?->")
+_UNUSUAL_LINE = re.compile(r"\n(?!\w+::\w|\w+\(__torch__\.|\Z)", re.ASCII)
 _COLOUR = r"\x1b\[[0-9;?]*[A-Za-z]"
 _TIMESTAMP = r"\[?(?:\d{4}-\d\d-\d\d[T ]|[A-Z][a-z]{2} +\d+ )?\d\d:\d\d:\d\d(?:[.,]\d+)?Z?\]?\s+"
 
@@ -31,7 +32,7 @@ def read_dump(text: str, path: str) -> Dump:
     is_log = _LOG_MARK in text and any(map(_logged_schema, lines))
     schemas = list(map(_logged_schema if is_log else str.strip, lines))
     _check_lengths(schemas, path)
-    if not schemas[-1] and all(map(_STARTS_LIKE_SCHEMA.match, schemas[:-1])):  # The usual case.
+    if not is_log and not schemas[-1] and not _UNUSUAL_LINE.search(f"\n{text}"):
         return Dump(one_a_line(schemas[:-1], path), [], lines)
     declarations, skipped = [], []
     for number, schema in enumerate(schemas, 1):
