@@ -6,9 +6,10 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from bccheck.compare.engine import compare
-from bccheck.compare.pairing import Entry, group
+from bccheck.compare.pairing import Entry
 from bccheck.compare.rule import Severity
 from bccheck.findings import ERROR, WARNING
+from bccheck.grouping import group
 from bccheck.location import Location
 from bccheck.schema.dialect import Dialect
 from bccheck.schema.errors import SchemaError

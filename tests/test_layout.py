@@ -11,7 +11,7 @@ from tests.helpers import ROOT, commit, write
 PACKAGE = ROOT / "bccheck"
 # Each may import only from the layers before its own.
 LAYERS = [
-    {"errors", "limits", "location", "version"},
+    {"errors", "grouping", "limits", "location", "version"},
     {"files", "findings", "yaml_nodes"},
     {"schema"},
     {"sources", "trees"},

@@ -7,7 +7,14 @@ from typing import Any
 import click
 
 from bccheck.cli.comparison import make_report
-from bccheck.cli.options import PATH, Options, Settings, comparison_options, live_options
+from bccheck.cli.options import (
+    PATH,
+    Options,
+    Settings,
+    comparison_options,
+    live_options,
+    unknown_option,
+)
 from bccheck.cli.publishing import destinations, publish, publish_error
 from bccheck.cli.two_sides import find_sides
 from bccheck.errors import BccheckError
@@ -24,7 +31,7 @@ def _command(name: str, summary: str) -> click.Command:
     @click.argument("inputs", nargs=-1, type=PATH, metavar="[OLD NEW]")
     @comparison_options
     @live_options()
-    @click.option("--fail-on-unknown", is_flag=True, help="Fail if a declaration cannot be read.")
+    @unknown_option
     @click.option(
         "--format",
         type=click.Choice(FORMATS),

@@ -63,7 +63,7 @@ def judge_sides(
         settings.config.ignore,
         options.namespaces,
         usage,
-        options.fail_on_unknown or settings.config.fail_on_unknown,
+        settings.fail_on_unknown,
         as_torch_script=bool(options.existing_schemas),
     )
     return check_snapshots(*snapshots, policy, is_changelog=is_changelog)

@@ -8,7 +8,14 @@ import click
 
 from bccheck.cli import output
 from bccheck.cli.one_side import load_inputs
-from bccheck.cli.options import PATH, Options, Settings, live_options, source_options
+from bccheck.cli.options import (
+    PATH,
+    Options,
+    Settings,
+    live_options,
+    source_options,
+    unknown_option,
+)
 from bccheck.errors import BccheckError, counted
 from bccheck.files import replace_file
 from bccheck.inputs.sides import canonical_lines, require_schemas
@@ -19,7 +26,7 @@ from bccheck.inputs.sides import canonical_lines, require_schemas
 @click.option(
     "-f", "--filename", type=PATH, metavar="FILE", help="Write here; gzipped if it ends in .gz."
 )
-@click.option("--fail-on-unknown", is_flag=True, help="Fail if a declaration cannot be read.")
+@unknown_option
 @source_options
 @live_options()
 def dump(inputs: tuple[str, ...], filename: str | None, **options: Any) -> int:
@@ -45,6 +52,4 @@ def dump(inputs: tuple[str, ...], filename: str | None, **options: Any) -> int:
         replace_file(filename, gzip.compress(text.encode(), mtime=0))
     else:
         replace_file(filename, text.encode())
-    return int(
-        bool(unknowns) and (settings.options.fail_on_unknown or settings.config.fail_on_unknown)
-    )
+    return int(bool(unknowns) and settings.fail_on_unknown)

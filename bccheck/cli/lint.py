@@ -9,7 +9,14 @@ import click
 from bccheck import linting
 from bccheck.cli import output
 from bccheck.cli.one_side import load_inputs
-from bccheck.cli.options import PATH, Options, Settings, live_options, source_options
+from bccheck.cli.options import (
+    PATH,
+    Options,
+    Settings,
+    live_options,
+    source_options,
+    unknown_option,
+)
 from bccheck.errors import counted
 from bccheck.findings import ERROR
 from bccheck.inputs.sides import size_of
@@ -19,7 +26,7 @@ from bccheck.reports.wording import as_json
 @click.command()
 @click.argument("inputs", nargs=-1, type=PATH, metavar="INPUT...")
 @click.option("--format", type=click.Choice(["text", "json"]), default="text")
-@click.option("--fail-on-unknown", is_flag=True, help="Fail if a declaration cannot be read.")
+@unknown_option
 @source_options
 @live_options()
 def lint(inputs: tuple[str, ...], format: str, **options: Any) -> int:
@@ -30,8 +37,7 @@ def lint(inputs: tuple[str, ...], format: str, **options: Any) -> int:
     unknowns = [u for snapshot in snapshots for u in snapshot.unknowns if not u.is_refused]
     errors = sum(problem.level == ERROR for problem in problems)
     schemas = sum(size_of(snapshot) + len(snapshot.malformed) for snapshot in snapshots)
-    is_strict = settings.options.fail_on_unknown or settings.config.fail_on_unknown
-    ok = not errors and not (is_strict and unknowns)
+    ok = not errors and not (settings.fail_on_unknown and unknowns)
     if format == "json":
         summary = {
             "schemas": schemas,

@@ -51,6 +51,10 @@ source_options = _all(
     ),
 )
 
+unknown_option = click.option(
+    "--fail-on-unknown", is_flag=True, help="Fail if a declaration cannot be read."
+)
+
 
 def live_options(import_flag: str = "--import") -> Callable[[Any], Any]:
     return _all(
@@ -159,6 +163,10 @@ class Settings:
         self.options = options
         self.config_path = options.config or find_upward(CONFIG_NAME, ".")
         self.config = load_config(self.config_path) if self.config_path else Config()
+
+    @property
+    def fail_on_unknown(self) -> bool:
+        return self.options.fail_on_unknown or self.config.fail_on_unknown
 
     @cached_property
     def source_options(self) -> SourceOptions:

@@ -2,20 +2,18 @@
 
 import posixpath
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import lru_cache
 from itertools import islice
 from operator import attrgetter
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from bccheck import limits
 from bccheck.compare.torch_verdict import is_backward_compatible
+from bccheck.grouping import group
 from bccheck.schema.model import Schema
 from bccheck.schema.parser import parse
 from bccheck.sources.declaration import Declaration, Site
-
-_Item = TypeVar("_Item")
-_Key = TypeVar("_Key", bound=Hashable)
 
 
 class Entry(NamedTuple):
@@ -36,13 +34,6 @@ class Packet(NamedTuple):
 
     old: list[Entry]
     new: list[Entry]
-
-
-def group(items: Iterable[_Item], key: Callable[[_Item], _Key]) -> dict[_Key, list[_Item]]:
-    groups: dict[_Key, list[_Item]] = defaultdict(list)
-    for item in items:
-        groups[key(item)].append(item)
-    return groups
 
 
 def changed_packets(old: Sequence[Declaration], new: Sequence[Declaration]) -> Iterator[Packet]:

@@ -56,12 +56,9 @@ class Hit(NamedTuple):
 
     @property
     def old_index(self) -> int | None:
-        is_argument = self.match is not None and not self.match.is_return
-        return (
-            self.match.old_index
-            if self.match and is_argument and self.about is None
-            else self.about
-        )
+        if self.about is not None or self.match is None or self.match.is_return:
+            return self.about
+        return self.match.old_index
 
 
 Detector = Callable[["Change"], Iterable[Hit]]

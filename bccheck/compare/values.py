@@ -32,6 +32,11 @@ ENUM_MEMBERS = {
 }
 
 
+def is_unseen(value: Value) -> bool:
+    """Whether it, or an item of it, is UNSEEN."""
+    return value is UNSEEN or (value.kind in ("list", "tuple") and UNSEEN in value.data)
+
+
 @lru_cache(maxsize=4096)
 def usual_values(written: Type, size: int | None, seed: int) -> list[Value]:
     """What callers normally pass, the plainest first. Different seeds give different values."""

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Iterator
 from functools import lru_cache
 
+from bccheck.grouping import group
 from bccheck.schema import variants
 from bccheck.schema.errors import SchemaError
 from bccheck.schema.parser import parse
@@ -15,9 +15,7 @@ from bccheck.sources.native_yaml import NativeFunction
 
 
 def with_generated(functions: list[NativeFunction], unknowns: list[Unknown]) -> Reading:
-    namesakes = defaultdict(list)
-    for function in functions:
-        namesakes[_stem(function)].append(function)
+    namesakes = group(functions, _stem)
     declarations = []
     for function in functions:
         declarations.append(function.declaration)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 
 from bccheck.errors import BccheckError, counted, did_you_mean
+from bccheck.grouping import group
 from bccheck.schema.model import CLASS_PREFIX
 from bccheck.schema.parser import parse
 from bccheck.schema.printer import show
@@ -47,9 +48,7 @@ def size_of(snapshot: Snapshot) -> int:
     texts = {declaration.text for declaration in snapshot.declarations}
     if not snapshot.declarations or snapshot.declarations[0].site is None:
         return len(texts)
-    by_name: dict[str, list[str]] = {}
-    for text in texts:
-        by_name.setdefault(text.partition("(")[0], []).append(text)
+    by_name = group(texts, lambda text: text.partition("(")[0])
     return sum(len(set(map(parse, same))) if len(same) > 1 else 1 for same in by_name.values())
 
 

@@ -5,8 +5,8 @@ from itertools import groupby
 from typing import NamedTuple
 
 from bccheck.compare.engine import Detection, compare
-from bccheck.compare.pairing import group
 from bccheck.errors import BccheckError, did_you_mean
+from bccheck.grouping import group
 from bccheck.releases.store import Releases
 from bccheck.schema.parser import parse
 from bccheck.snapshot import Snapshot

@@ -6,8 +6,9 @@ import re
 from collections.abc import Iterator
 
 from bccheck.findings import ERROR, WARNING, Finding, Report
+from bccheck.grouping import group
 from bccheck.reports import wording
-from bccheck.reports.wording import grouped, printable
+from bccheck.reports.wording import printable
 
 
 def render(report: Report) -> str:
@@ -48,7 +49,7 @@ def _sentence(finding: Finding) -> str:
 
 def _findings(report: Report) -> Iterator[str]:
     yield from (f"## bccheck {'passed' if report.ok else 'failed'}", "")
-    sections = grouped(report.findings, lambda f: "allowed" if f.allowed else f.level)
+    sections = group(report.findings, lambda f: "allowed" if f.allowed else f.level)
     for key, heading in (ERROR, "Breaking"), (WARNING, "Warnings"), ("allowed", "Allowed"):
         if key not in sections:
             continue
@@ -77,7 +78,7 @@ def _release_notes(report: Report) -> Iterator[str]:
             yield from (f"### {_code(namespace)}", "")
         previous = namespace
         yield from (f"#### {heading}", "")
-        for same in grouped(findings, lambda finding: f"{finding.old} {finding.new}").values():
+        for same in group(findings, lambda finding: f"{finding.old} {finding.new}").values():
             first = same[0]
             if first.old is None:
                 yield f"- {_code(first.new or '')}"

@@ -7,8 +7,9 @@ from collections.abc import Iterator
 
 from bccheck.errors import counted
 from bccheck.findings import ERROR, INFO, WARNING, Finding, Report
+from bccheck.grouping import group
 from bccheck.reports import wording
-from bccheck.reports.wording import grouped, printable
+from bccheck.reports.wording import printable
 
 Piece = tuple[str, str]
 """A text and its style, in rich's terms."""
@@ -48,7 +49,7 @@ def _findings(report: Report, highlight: bool) -> Iterator[Line]:
             return f"removed {finding.namespace} {finding.is_core}"
         return f"{finding.rule} {finding.silent}" if finding.level == WARNING else str(id(finding))
 
-    for findings in grouped(wording.standing(report), crowd).values():
+    for findings in group(wording.standing(report), crowd).values():
         first = findings[0]
         most = _MOST_REMOVALS_IN_FULL if first.level == ERROR else _MOST_WARNINGS_IN_FULL
         if len(findings) > most:
@@ -57,7 +58,7 @@ def _findings(report: Report, highlight: bool) -> Iterator[Line]:
             for finding in findings:
                 yield from _in_full(report, finding, highlight)
     excused = (finding for finding in report.findings if finding.allowed)
-    for reason, findings in grouped(excused, _reason).items():
+    for reason, findings in group(excused, _reason).items():
         ops = list(dict.fromkeys(finding.op for finding in findings))
         more = f" and {len(ops) - 3:,} more" if len(ops) > 3 else ""
         yield [("allowed", "bold green"), (f" {', '.join(ops[:3])}{more}: {reason}", "")]
@@ -129,7 +130,7 @@ def _removals(findings: list[Finding]) -> Iterator[Line]:
         stands_alone = ";" in finding.message or finding.used_at
         return f" {finding.op}" if stands_alone else finding.op.partition(".")[0]
 
-    for siblings in grouped(findings, row).values():
+    for siblings in group(findings, row).values():
         names = ", ".join(dict.fromkeys(finding.op for finding in siblings))
         _, semicolon, more = siblings[0].message.partition(";")
         yield [(f"  - {names}", "red"), (f"{':' * len(semicolon)}{more}", ""), _at(siblings[0])]
@@ -164,7 +165,7 @@ def _changelog(report: Report, highlight: bool) -> Iterator[Line]:
     for namespace, heading, findings in wording.changelog(report.findings):
         count = len({(finding.old, finding.new) for finding in findings})
         yield [(f"{namespace}: {heading.lower()} ({count:,})", "bold underline")]
-        for same in grouped(findings, lambda finding: f"{finding.old} {finding.new}").values():
+        for same in group(findings, lambda finding: f"{finding.old} {finding.new}").values():
             yield from _schemas(same[0], "  ", highlight)
             for finding in same if same[0].old else ():
                 marks = [wording.SILENT] * finding.silent

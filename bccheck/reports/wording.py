@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import contextlib
 import shlex
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 
 from bccheck.errors import counted
 from bccheck.findings import INFO, Finding, Report, Unreadable
+from bccheck.grouping import group
 
 SILENT = "silent: wrong results with no error"
 
@@ -91,13 +92,6 @@ def standing(report: Report) -> list[Finding]:
     return [finding for finding in report.findings if finding.allowed is None]
 
 
-def grouped(findings: Iterable[Finding], key: Callable[[Finding], str]) -> dict[str, list[Finding]]:
-    groups: dict[str, list[Finding]] = {}
-    for finding in findings:
-        groups.setdefault(key(finding), []).append(finding)
-    return groups
-
-
 def changelog(findings: Sequence[Finding]) -> list[tuple[str, str, list[Finding]]]:
     """Each namespace's breaking, harmless and added changes, under those headings."""
     headings = ("Breaking", "May break", "Breaking for kernels only", "Harmless", "Added")
@@ -111,8 +105,8 @@ def changelog(findings: Sequence[Finding]) -> list[tuple[str, str, list[Finding]
 
     return [
         (namespace or "(no namespace)", title, sections[title])
-        for namespace, own in sorted(grouped(findings, lambda f: f.namespace).items())
-        for sections in [grouped(own, heading)]
+        for namespace, own in sorted(group(findings, lambda f: f.namespace).items())
+        for sections in [group(own, heading)]
         for title in headings
         if title in sections
     ]

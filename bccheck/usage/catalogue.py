@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from bccheck.compare.calls import Call, bind, passed
-from bccheck.compare.pairing import group, packet_name
-from bccheck.compare.values import UNSEEN
+from bccheck.compare.pairing import packet_name
+from bccheck.compare.values import is_unseen
+from bccheck.grouping import group
 from bccheck.schema.model import Schema
 from bccheck.schema.parser import parse
 from bccheck.usage.use import Use
@@ -49,7 +50,6 @@ def _mangled(schema: Schema) -> str:
 def _needs_a_string(call: Call, schema: Schema) -> bool:
     """Where another overload fits too, an unseen `dim` is hardly a dimension's name."""
     return any(
-        schema.arguments[index].type.core.name == "str"
-        and (value is UNSEEN or (value.kind in ("list", "tuple") and UNSEEN in value.data))
+        schema.arguments[index].type.core.name == "str" and is_unseen(value)
         for index, value in (passed(call, schema) or {}).items()
     )

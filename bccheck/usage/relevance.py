@@ -11,7 +11,7 @@ from bccheck.compare.engine import Detection
 from bccheck.compare.rule import CALLERS, KERNELS, SAVED, Severity, Trigger
 from bccheck.compare.rules import operators
 from bccheck.compare.torch_verdict import is_backward_compatible
-from bccheck.compare.values import NOTHING, UNSEEN, Value, delivered
+from bccheck.compare.values import NOTHING, UNSEEN, Value, delivered, is_unseen
 from bccheck.errors import counted
 from bccheck.policy.verdict import Relevance
 from bccheck.schema.model import OPTIONAL, Schema
@@ -116,8 +116,7 @@ def _is_value_hit(use: Use, found: Detection, value: Value, is_named: bool) -> b
     loses_none = old.type.name == OPTIONAL and new.type.name != OPTIONAL
     if loses_none and value in (NOTHING, UNSEEN):
         return True
-    is_unseen = value is UNSEEN or (value.kind in ("list", "tuple") and UNSEEN in value.data)
-    if is_unseen or (use.role is Role.SCRIPTED and not loses_none):
+    if is_unseen(value) or (use.role is Role.SCRIPTED and not loses_none):
         return is_named
     before, after = (delivered(value, argument.type, argument.size) for argument in (old, new))
     if before is None or after is None:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from bccheck.compare.calls import Call, passed
 from bccheck.compare.engine import compare
+from bccheck.compare.pairing import packet_name
 from bccheck.compare.rule import Severity
 from bccheck.compare.values import delivered
 from bccheck.location import Location
@@ -64,9 +65,7 @@ def _is_surely_torchs(use: Use) -> bool:
 
 
 def _side(release: str, releases: Releases, wanted: set[str]) -> Snapshot:
-    texts = (
-        t for t in releases.schemas(release) if t.partition("(")[0].partition(".")[0] in wanted
-    )
+    texts = (t for t in releases.schemas(release) if packet_name(t) in wanted)
     return Snapshot(release, [Declaration(text, release, 1) for text in texts], order=Order.LOST)
 
 

@@ -22,7 +22,6 @@ from bccheck.sources.python.values import (
     Library,
     Object,
     Opaque,
-    Origin,
     Partial,
     Ref,
     Scope,
@@ -85,7 +84,7 @@ class Expressions(ABC):
             case None:
                 return None
             case ast.Constant(value=str(text)):
-                return text_from(text, _origin(node, scope))
+                return text_from(text, scope.origin_at(node))
             case ast.Constant(value=value):
                 return (
                     value if is_constant(value) else Ref(f"builtins.{type(value).__name__}_value")
@@ -263,7 +262,7 @@ class Expressions(ABC):
                 if not (is_constant(value) and is_plain) or len(text) > limits.LINE_LENGTH:
                     return Opaque(text)
                 text += repr(value) if getattr(part, "conversion", -1) == ord("r") else str(value)
-            return text_from(text, origin_of(*values) or _origin(node, scope))
+            return text_from(text, origin_of(*values) or scope.origin_at(node))
 
         return Lazy(join) if any(isinstance(part, Ref | Lazy) for part in parts) else join()
 
@@ -281,10 +280,6 @@ class Expressions(ABC):
                     holder.attributes[name] = value
             case ast.Subscript(value=ast.Name() as owner) | ast.Starred(value=owner):
                 self.assign(owner, OPAQUE, scope)
-
-
-def _origin(node: ast.expr, scope: Scope) -> Origin:
-    return Origin(scope.module, node.lineno, node.end_lineno or node.lineno)
 
 
 def merged(values: Iterable[Any]) -> Any:

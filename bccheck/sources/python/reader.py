@@ -105,7 +105,7 @@ class _Reader(Statements):
         )
 
     def may_declare(self, node: ast.stmt, scope: Scope) -> bool:
-        source = scope.module.source(node)
+        source = scope.origin_at(node).excerpt
         return bool(self._words.search(source) or _HANDS_OVER.search(source))
 
     def trusts_flags(self) -> bool:
@@ -211,7 +211,7 @@ class _Reader(Statements):
 
     @contextmanager
     def _at(self, node: ast.expr, scope: Scope) -> Iterator[None]:
-        self._sites.append(Origin(scope.module, node.lineno, node.end_lineno or node.lineno))
+        self._sites.append(scope.origin_at(node))
         yield
         self._sites.pop()
 

@@ -16,15 +16,15 @@ class Module:
     lines: list[str]
     star_imports: list[str] = field(default_factory=list)
 
-    def source(self, node: ast.stmt | ast.expr) -> str:
-        return "\n".join(self.lines[node.lineno - 1 : node.end_lineno])
-
 
 @dataclass(eq=False)
 class Scope:
     module: Module
     parent: Scope | None = None
     names: dict[str, Any] = field(default_factory=dict)
+
+    def origin_at(self, node: ast.stmt | ast.expr) -> Origin:
+        return Origin(self.module, node.lineno, node.end_lineno or node.lineno)
 
 
 class Origin(NamedTuple):
