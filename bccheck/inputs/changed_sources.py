@@ -38,44 +38,34 @@ class ChangedSources:
             if root and (
                 root in changes.moved_submodules or not (is_changed or changes.base.has(root))
             ):
-                self._refuse_submodule(root)
+                changes.new.listing().refuse_submodule(root)
                 raise BccheckError(f"{root}: no such file or folder in git, on either side")
-
-    def _refuse_submodule(self, root: str) -> None:
-        from bccheck.inputs.loader import refuse_submodule
-
-        refuse_submodule(root, self._changes.new.listing())
 
     def affected(self) -> tuple[Snapshot, Snapshot] | None:
         """None if the change touches no operator source."""
         paths, providers = self._touched()
-        if paths and self._needs_whole_tree(paths):
+        readings = self._readings(paths)
+        if paths and _needs_whole_tree(*readings):
             return self.whole()
         if users := set(self._users_of(providers)).difference(paths):
             paths = sorted(users.union(paths))
-            if self._needs_whole_tree(paths):
+            readings = self._readings(paths)
+            if _needs_whole_tree(*readings):
                 return self.whole()
-        sides = self._snapshots(paths, Counter()) if paths else None
+        sides = self._snapshots(paths, readings, Counter()) if paths else None
         return (
             sides
             if sides and any(s.declarations or s.unknowns or s.malformed for s in sides)
             else None
         )
 
-    def _needs_whole_tree(self, paths: list[str]) -> bool:
-        """What vanished from these files may live on in one that did not change."""
-        from bccheck.inputs.linking import reaches_other_files
-
-        old, new = self._readings(paths)
-        return any(map(reaches_other_files, old + new)) or bool(_declared(old) - _declared(new))
-
     def whole(self) -> tuple[Snapshot, Snapshot]:
-        listings = self._changes.old.listing(), self._changes.new.listing()
+        old, new = self._changes.old.listing(), self._changes.new.listing()
         for root in filter(None, self._selection.roots):
-            self._refuse_submodule(root)
-        files = sorted({path for listing in listings for path in listing.files})
+            new.refuse_submodule(root)
+        files = sorted({*old.files, *new.files})
         paths, skipped = self._selection.choose(filter(self._is_source, files))
-        return self._snapshots(paths, skipped)
+        return self._snapshots(paths, self._readings(paths), skipped)
 
     def _is_source(self, path: str) -> bool:
         return language_of(path) is not None or path in self._selection.roots
@@ -145,13 +135,22 @@ class ChangedSources:
         old = self._scanner.scan(self._changes.old, sources)
         return old, self._scanner.scan(self._changes.new, sources)
 
-    def _snapshots(self, paths: list[str], skipped: Counter[str]) -> tuple[Snapshot, Snapshot]:
-        old, new = self._readings(paths)
+    def _snapshots(
+        self, paths: list[str], readings: tuple[list[Reading], list[Reading]], skipped: Counter[str]
+    ) -> tuple[Snapshot, Snapshot]:
+        old, new = readings
         dumps = [path for path in paths if not language_of(path)]
         return (
             _snapshot(self._changes.old, "the old side", old, dumps, skipped),
             _snapshot(self._changes.new, "the new side", new, dumps, skipped),
         )
+
+
+def _needs_whole_tree(old: list[Reading], new: list[Reading]) -> bool:
+    """What vanished from these files may live on in one that did not change."""
+    from bccheck.inputs.linking import reaches_other_files
+
+    return any(map(reaches_other_files, old + new)) or bool(_declared(old) - _declared(new))
 
 
 def _declared(readings: list[Reading]) -> Counter[str]:

@@ -110,7 +110,7 @@ class Loader:
             if (data := tree.read(path)) is not None:
                 return self._file(tree, path, data, spelling, "")
             root, listing = "" if path == "." else path, tree.listing()
-            refuse_submodule(root, listing)
+            listing.refuse_submodule(root)
             if not any(is_under(file, root) for file in listing.files):
                 raise BccheckError(f"{spelling}: `{revision}` has no file or folder `{path}`")
             return self._folder(tree, listing, root, spelling, "")
@@ -124,14 +124,6 @@ class Loader:
         return snapshots.of_dump("\n".join(sorted(answer["schemas"])), LIVE, LIVE)._replace(
             build=build
         )
-
-
-def refuse_submodule(path: str, listing: Listing) -> None:
-    for submodule in listing.submodules:
-        if is_under(path, submodule):
-            raise BccheckError(
-                f"{path}: is in the submodule `{submodule}`; run bccheck inside that"
-            )
 
 
 def _bundled(spelling: str) -> Snapshot:

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple, Protocol
 
+from bccheck.errors import BccheckError
+
 
 class Tree(Protocol):
     def read(self, path: str) -> bytes | None:
@@ -12,6 +14,13 @@ class Listing(NamedTuple):
     files: list[str]
     submodules: list[str]
     ignored: int = 0
+
+    def refuse_submodule(self, path: str) -> None:
+        for submodule in self.submodules:
+            if is_under(path, submodule):
+                raise BccheckError(
+                    f"{path}: is in the submodule `{submodule}`; run bccheck inside that"
+                )
 
 
 def is_under(path: str, folder: str) -> bool:

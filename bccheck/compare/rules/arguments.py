@@ -205,7 +205,8 @@ def keyword_arguments_reordered(change: Change) -> Iterator[Hit]:
 def _passed_by_the_star(change: Change) -> list[Match]:
     """Arguments on the other side of the `*`, unless a reordering took them there."""
     crossed = [m for m in change.edited if m.new.keyword_only != m.old.keyword_only]
-    return [match for match in crossed if match not in change.displaced()]
+    displaced = change.displaced() if crossed else []
+    return [match for match in crossed if match not in displaced]
 
 
 def _names(matches: list[Match]) -> str:
