@@ -69,9 +69,9 @@ def _refuse_bare_revisions(inputs: Sequence[str]) -> None:
 
 
 def _sides_in_git(settings: Settings) -> Sides:
-    from bccheck.cli.baseline import choose_baseline
     from bccheck.inputs.changed_sources import ChangedSources
     from bccheck.inputs.selection import Selection
+    from bccheck.trees.baseline import choose_baseline
     from bccheck.trees.changes import Changes
     from bccheck.trees.git import NoRepository, Repository
 
@@ -83,7 +83,7 @@ def _sides_in_git(settings: Settings) -> Sides:
             f"give two inputs, OLD and NEW, or run in a git repository: {error}"
         ) from None
     with repository:
-        baseline = choose_baseline(repository, options)
+        baseline = choose_baseline(repository, options.base, options.head, options.staged)
         if not options.base:
             output.say("base", baseline.description)
         changes = Changes(repository, baseline.commit, baseline.head)

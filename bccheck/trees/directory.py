@@ -25,7 +25,7 @@ class DirectoryTree:
         # A hook's variables speak of its own repository, which this directory may not be in.
         env = {key: value for key, value in os.environ.items() if not key.startswith("GIT_")}
         try:
-            is_ignored = run_git(["check-ignore", "-q", "."], self.top, env=env).returncode
+            is_ignored = run_git(["check-ignore", "-q", "."], self.top, env).returncode
             listing = self._ask_git([], env) if is_ignored == 1 else None
             return listing if listing and listing.files else self._outside_repository(env)
         except BccheckError:
@@ -46,7 +46,7 @@ class DirectoryTree:
         from bccheck.trees.git import run_git, split_records
 
         def ask(*flags: str) -> list[str]:
-            result = run_git([*options, *_UNTRACKED, *flags], self.top, env=env)
+            result = run_git([*options, *_UNTRACKED, *flags], self.top, env)
             if result.returncode:
                 raise BccheckError("git cannot list the directory")
             return split_records(result.stdout)

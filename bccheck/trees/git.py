@@ -1,20 +1,26 @@
-"""Runs git's read-only commands, and words their failures."""
+"""Runs git's commands, and words their failures."""
 
 from __future__ import annotations
 
+import contextlib
 import os
 import subprocess
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
+from functools import cached_property
 
 from bccheck import limits
 from bccheck.errors import BccheckError
 from bccheck.files import too_large
 
 _NO_GIT = "git is needed to read revisions, and it is not on the PATH"
+_DEEPEN = (
+    "this clone is shallow, so run `git fetch --unshallow`"
+    " (in GitHub Actions set `fetch-depth: 0`, in GitLab `GIT_DEPTH: 0`)"
+)
 
 
 def run_git(
-    arguments: Iterable[str], cwd: str, *, stdin: bytes = b"", env: Mapping[str, str] | None = None
+    arguments: Iterable[str], cwd: str, env: Mapping[str, str], stdin: bytes = b""
 ) -> subprocess.CompletedProcess[bytes]:
     command = ["git", "--no-optional-locks", *arguments]
     try:
@@ -31,16 +37,34 @@ def _complaint(result: subprocess.CompletedProcess[bytes]) -> str:
     return " ".join(result.stderr.decode(errors="replace").replace("fatal: ", "").split())
 
 
+def _environment() -> dict[str, str]:
+    """The variables to run git with. A hook inherits some that would mislead our commands."""
+    # `git --literal-pathspecs commit` and its like export a variable that changes every path.
+    env = {name: value for name, value in os.environ.items() if not name.endswith("_PATHSPECS")}
+    if "GIT_DIR" not in env or "GIT_WORK_TREE" in env:
+        return env
+    # With GIT_DIR alone, git takes the working directory for the top, which is wrong once a hook
+    # has changed folder. If git finds the same repository by itself, it finds the right top too.
+    plain = {name: value for name, value in env.items() if name != "GIT_DIR"}
+    found = run_git(["rev-parse", "--absolute-git-dir", "--show-cdup"], ".", plain)
+    if found.returncode:
+        return env
+    git_dir, _, to_top = os.fsdecode(found.stdout).partition("\n")
+    named = os.path.join(to_top.strip(), env["GIT_DIR"])
+    return plain if os.path.realpath(named) == os.path.realpath(git_dir) else env
+
+
 class NoRepository(BccheckError):
     pass
 
 
 class Repository:
-    """The one around the working directory. git's own variables, such as the index's, hold."""
+    """The repository around the working directory. A hook's temporary index is respected."""
 
     def __init__(self) -> None:
+        self._env = _environment()
         flags = ["--is-inside-work-tree", "--is-shallow-repository", "--show-prefix"]
-        result = run_git(["rev-parse", *flags], ".")
+        result = run_git(["rev-parse", *flags], ".", self._env)
         if result.returncode:
             raise NoRepository(_complaint(result))
         has_work_tree, is_shallow, rest = os.fsdecode(result.stdout).split("\n", 2)
@@ -51,7 +75,7 @@ class Repository:
         self._objects: subprocess.Popen[bytes] | None = None
 
     def run(self, *arguments: str, stdin: bytes = b"", tolerate: int | None = None) -> bytes:
-        result = run_git(arguments, self.top, stdin=stdin)
+        result = run_git(arguments, self.top, self._env, stdin)
         if result.returncode not in (0, tolerate):
             raise BccheckError(f"git {arguments[0]} failed: {_complaint(result)}")
         return result.stdout
@@ -60,8 +84,15 @@ class Repository:
         """The commit's id, if this clone has it."""
         if revision.startswith("-") or "\0" in revision:
             return None
-        result = run_git(["rev-parse", "-q", "--verify", f"{revision}^{{commit}}"], self.top)
+        arguments = ["rev-parse", "-q", "--verify", f"{revision}^{{commit}}"]
+        result = run_git(arguments, self.top, self._env)
         return result.stdout.decode().strip() if result.returncode == 0 else None
+
+    def find_branch(self, name: str) -> str | None:
+        """The tip of a local or remote branch. Given the bare name, git would prefer a tag."""
+        if name.startswith("HEAD"):
+            return None
+        return self.find(f"refs/heads/{name}") or self.find(f"refs/remotes/{name}")
 
     def commit(self, revision: str) -> str:
         found = self.find(revision)
@@ -78,16 +109,19 @@ class Repository:
         if self.find(f"origin/{name}"):
             return f"this clone has it as `origin/{name}`"
         if any(mark in name for mark in "~^"):
-            return _deepen() if self.is_shallow else "the history is not that long; see `git log`"
+            return _DEEPEN if self.is_shallow else "the history is not that long; see `git log`"
         is_id = len(name) == 40 and not name.strip("0123456789abcdef")
         refspec = name if is_id else f"{name}:refs/remotes/origin/{name}"
-        fetch = f"git fetch {'--unshallow ' * self.is_shallow}origin {shlex.quote(refspec)}"
-        then = "" if is_id or revision.startswith("origin/") else f", then use `origin/{name}`"
-        shallow = " (this clone is shallow; in GitHub Actions set `fetch-depth: 0`)"
-        return f"if it is spelled right, run `{fetch}`{then}{shallow * self.is_shallow}"
+        fetch = "git fetch --unshallow" if self.is_shallow else "git fetch"
+        remedy = f"if it is spelled right, run `{fetch} origin {shlex.quote(refspec)}`"
+        if not is_id and not revision.startswith("origin/"):
+            remedy += f", then use `origin/{name}`"
+        if self.is_shallow:
+            remedy += " (this clone is shallow; in GitHub Actions set `fetch-depth: 0`)"
+        return remedy
 
     def common_ancestor(self, base: str, heads: list[str]) -> str:
-        """That of `base` and a merge of `heads`, or nothing."""
+        """The merge base of `base` and a merge of `heads`, or an empty string."""
         if base in heads:
             return base
         return self.run("merge-base", base, *heads, tolerate=1).decode().strip()
@@ -98,18 +132,45 @@ class Repository:
     def merge_base(self, base: str, heads: list[str], base_name: str) -> str:
         found = self.common_ancestor(base, heads)
         if not found:
-            remedy = _deepen() if self.is_shallow else "compare them as `REV:PATH REV:PATH`"
+            remedy = _DEEPEN if self.is_shallow else "compare them as `REV:PATH REV:PATH`"
             raise BccheckError(f"`{base_name}` and the head have no common ancestor; {remedy}")
         return found
 
+    @cached_property
+    def _promisor(self) -> str:
+        """In a partial clone, the remote that has the files which were left out."""
+        pattern = r"^(remote\..*\.promisor|extensions\.partialclone)$"
+        for setting in split_records(self.run("config", "-z", "--get-regexp", pattern, tolerate=1)):
+            key, _, value = setting.partition("\n")
+            if key.startswith("extensions."):
+                return value
+            if value != "false":
+                return key.removeprefix("remote.").removesuffix(".promisor")
+        return ""
+
+    def prefetch(self, commit: str, object_ids: Collection[str]) -> None:
+        """Has a partial clone fetch these files of `commit` together, rather than one by one."""
+        if not self._promisor:
+            return
+        listed = self.run("rev-list", "--objects", "--no-walk", "--missing=print", commit)
+        missing = {
+            line[1:] for line in listed.decode(errors="replace").split("\n") if line[:1] == "?"
+        }
+        if wanted := missing.intersection(object_ids):
+            # This is the fetch that git itself runs for one object. If it fails, `blob` says so.
+            fetch = ["-c", "fetch.negotiationAlgorithm=noop", "fetch", self._promisor, "--no-tags"]
+            fetch += ["--no-write-fetch-head", "--recurse-submodules=no", "--filter=blob:none"]
+            if not self._env.get("GIT_NO_LAZY_FETCH"):
+                run_git([*fetch, "--stdin"], self.top, self._env, "\n".join(wanted).encode())
+
     def blob(self, object_id: str, path: str) -> bytes:
         if self._objects is None:
-            pipe = subprocess.PIPE
             self._objects = subprocess.Popen(
                 ["git", "cat-file", "--batch"],
                 cwd=self.top,
-                stdin=pipe,
-                stdout=pipe,
+                env=self._env,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
                 stderr=subprocess.DEVNULL,
             )
         request, answer = self._objects.stdin, self._objects.stdout
@@ -117,25 +178,29 @@ class Repository:
         request.write(f"{object_id}\n".encode())
         request.flush()
         header = answer.readline().split()
-        if len(header) != 3:
-            raise BccheckError(
-                f"{path}: this clone lacks its object {object_id}; run `git fetch --refetch`"
-            )
-        if int(header[2]) > limits.INPUT_BYTES:
+        if len(header) == 3 and int(header[2]) <= limits.INPUT_BYTES:
+            return answer.read(int(header[2]) + 1)[:-1]
+        self._close()
+        if len(header) == 3:
             raise too_large(path, limits.INPUT_BYTES)
-        return answer.read(int(header[2]) + 1)[:-1]
+        if self._promisor:
+            raise BccheckError(
+                f"{path}: this partial clone lacks it, and git could not fetch it from"
+                f" `{self._promisor}`; run again where that can be reached, or use a full clone"
+            )
+        raise BccheckError(
+            f"{path}: this clone lacks its object {object_id}; run `git fetch --refetch`"
+        )
+
+    def _close(self) -> None:
+        if self._objects is not None:
+            self._objects.kill()
+            with contextlib.suppress(BrokenPipeError):
+                self._objects.communicate()
+            self._objects = None
 
     def __enter__(self) -> Repository:
         return self
 
     def __exit__(self, *_: object) -> None:
-        if self._objects is not None:
-            self._objects.kill()
-            self._objects.communicate()
-
-
-def _deepen() -> str:
-    return (
-        "this clone is shallow, so run `git fetch --unshallow`"
-        " (in GitHub Actions set `fetch-depth: 0`, in GitLab `GIT_DEPTH: 0`)"
-    )
+        self._close()

@@ -274,3 +274,58 @@ def test_a_source_that_is_a_link(report, repository):
     assert report().found == report("--path", "src").found == BREAK
     write({"shared/o.cpp": library(SCAN), "src/o.cpp": None})
     assert report().found == REMOVAL
+
+
+@pytest.mark.parametrize("variable", ["LITERAL", "GLOB", "NOGLOB", "ICASE"])
+def test_pathspec_variables_of_a_hook_change_nothing(report, trunk, monkeypatch, variable):
+    commit({"bccheck.yaml": "sources: [src]"})
+    monkeypatch.setenv(f"GIT_{variable}_PATHSPECS", "1")
+    assert report("--base", "HEAD").code == 0
+    write({"src/ops.cpp": library(RENAMED)})
+    assert report("--base", "HEAD").found == BREAK
+
+
+@pytest.mark.parametrize("options", [[], ["--base", "main"], ["--base", "main~1"]])
+def test_a_tag_does_not_stand_in_for_a_branch(report, trunk, options):
+    commit({"src/ops.cpp": library(RENAMED)})
+    commit({})
+    git("tag", "main")
+    assert report(*options).found == BREAK
+
+
+def test_pull_request_target_compares_the_events_head(report, trunk, monkeypatch):
+    def event(head):
+        write({"../event.json": json.dumps({"pull_request": {"head": {"sha": head}}})})
+
+    event(commit({"src/ops.cpp": library(RENAMED)}))
+    monkeypatch.setenv("GITHUB_EVENT_NAME", "pull_request_target")
+    monkeypatch.setenv("GITHUB_EVENT_PATH", "../event.json")
+    monkeypatch.setenv("GITHUB_BASE_REF", "main")
+    assert report().found == BREAK
+    git("switch", "-q", "main")
+    assert report().found == report("--base", "main").found == BREAK
+    event("1" * 40)
+    assert f"run `git fetch origin {'1' * 40}` first" in report().err
+
+
+def test_a_hook_that_changes_folder_in_a_linked_worktree(trunk):
+    commit({"src/bccheck.yaml": "sources: [ops.cpp]"})
+    write({".git/hooks/pre-commit": f"#!/bin/sh\ncd src && {shlex.join(COMMAND)} check --staged"})
+    os.chmod(".git/hooks/pre-commit", 0o755)
+    git("worktree", "add", "-q", "../linked")
+    os.chdir("../linked")
+    write({"src/more.cpp": "// harmless"})
+    git("commit", "-qam", "harmless")
+    write({"src/ops.cpp": library(RENAMED)})
+    assert "argument-renamed" in git("commit", "-qam", "rename", check=False).stderr
+
+
+def test_a_partial_clone_fetches_what_it_lacks_or_says_why_not(report, trunk):
+    commit({"src/ops.cpp": library(RENAMED)})
+    git("config", "uploadpack.allowFilter", "true")
+    git("clone", "-q", "--filter=blob:none", Path.cwd().as_uri(), "../partial")
+    os.chdir("../partial")
+    os.rename("../work", "../away")
+    assert "git could not fetch it from `origin`" in report("--base", "HEAD^").err
+    os.rename("../away", "../work")
+    assert report("--base", "HEAD^").found == BREAK

@@ -4,7 +4,6 @@ import os
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from bccheck.cli.options import Options
 from bccheck.errors import BccheckError
 from bccheck.trees.changes import Uncommitted
 from bccheck.trees.git import Repository
@@ -20,6 +19,8 @@ _DEFAULT_BRANCHES = (
 
 
 class Found(NamedTuple):
+    """A revision to compare against, and where its name came from."""
+
     revision: str
     source: str
     is_fleeting: bool = False
@@ -35,28 +36,38 @@ class Baseline(NamedTuple):
     description: str
 
 
-def choose_baseline(repository: Repository, options: Options) -> Baseline:
+def choose_baseline(
+    repository: Repository, base_name: str | None, head_name: str | None, staged: bool
+) -> Baseline:
     env = os.environ
-    if options.head and options.staged:
+    if head_name and staged:
         raise BccheckError("--head and --staged both name the new side; give one")
-    head_name = options.head
-    found = Found(options.base, "--base") if options.base else None
+    found = Found(base_name, "--base") if base_name else None
     if not found and env.get("PRE_COMMIT_FROM_REF") and env.get("PRE_COMMIT_TO_REF"):
         found = _from_range(repository, env)
         head_name = head_name or env["PRE_COMMIT_TO_REF"]
+    head_name = head_name or _pull_request_head(repository, env)
     if not head_name and not repository.has_work_tree:
         head_name = "HEAD"
-    tip = repository.commit(head_name) if head_name else repository.find("HEAD")
-    uncommitted = Uncommitted.INDEX if options.staged else Uncommitted.WORK_TREE
-    head = tip if head_name and tip else uncommitted
-    # `commit -a` stages into an index of its own, which is gone once the hook has refused it.
-    is_kept = options.staged and not env.get("GIT_INDEX_FILE", "").endswith(".lock")
-    side = ("--head", head_name) if head_name else ("--staged",) * is_kept
+
+    head: str | Uncommitted
+    tip: str | None
+    side: tuple[str, ...] = ()
+    if head_name:
+        head = tip = _commit(repository, head_name)
+        side = ("--head", head_name)
+    else:
+        tip = repository.find("HEAD")
+        head = Uncommitted.INDEX if staged else Uncommitted.WORK_TREE
+        # `commit -a` stages into an index of its own, which is gone once the hook has refused it.
+        if staged and not env.get("GIT_INDEX_FILE", "").endswith(".lock"):
+            side = ("--staged",)
     if tip is None and (not found or found.revision == "HEAD"):
         return Baseline(None, head, ("--base", "HEAD", *side), "nothing, as there is no commit yet")
-    found = found or _from_environment(repository, env, options.staged)
+
+    found = found or _from_environment(repository, env, staged)
     is_tip = found.revision == "HEAD" and not head_name
-    base = tip if is_tip and tip else repository.commit(found.revision)
+    base = tip if is_tip and tip else _commit(repository, found.revision)
     merging = None if head_name or base == tip else repository.find("MERGE_HEAD")
     parents = [parent for parent in (tip, merging) if parent]
     commit = repository.merge_base(base, parents, found.revision) if parents else base
@@ -65,13 +76,33 @@ def choose_baseline(repository: Repository, options: Options) -> Baseline:
     return Baseline(commit, head, spelling, f"{what} ({commit[:10]}), from {found.source}")
 
 
+def _commit(repository: Repository, revision: str) -> str:
+    """A tag that has a branch's name must not stand in for the branch."""
+    return repository.find_branch(revision) or repository.commit(revision)
+
+
+def _pull_request_head(repository: Repository, env: Mapping[str, str]) -> str | None:
+    """Under `pull_request_target` the base is checked out, and would be compared with itself."""
+    if env.get("GITHUB_EVENT_NAME") != "pull_request_target":
+        return None
+    head = _field(_event(env), "pull_request", "head", "sha")
+    if not head:
+        raise BccheckError("the event names no head of the pull request; name it with --head")
+    if not repository.find(head):
+        raise BccheckError(
+            "`pull_request_target` checks out the base, and this clone lacks the pull request;"
+            f" run `git fetch origin {head}` first"
+        )
+    return None if repository.contains("HEAD", head) else head
+
+
 def _from_range(repository: Repository, env: Mapping[str, str]) -> Found:
     start, end = env["PRE_COMMIT_FROM_REF"], env["PRE_COMMIT_TO_REF"]
     # A push after a merge or a rebase carries the trunk's commits, which are not the branch's.
     trunk = _default_branch(repository, env) if env.get("PRE_COMMIT_REMOTE_NAME") else None
-    if trunk and repository.find(f"refs/remotes/{trunk}"):
-        fork = repository.common_ancestor(trunk, [repository.commit(end)])
-        if fork and not repository.contains(repository.commit(start), fork):
+    if trunk and (trunk_tip := repository.find(f"refs/remotes/{trunk}")):
+        fork = repository.common_ancestor(trunk_tip, [_commit(repository, end)])
+        if fork and not repository.contains(_commit(repository, start), fork):
             return Found(trunk, "the default branch, which the push takes in")
     return Found(start, "pre-commit's range")
 
@@ -79,7 +110,8 @@ def _from_range(repository: Repository, env: Mapping[str, str]) -> Found:
 def _from_commit_under_way(repository: Repository, env: Mapping[str, str]) -> Found:
     if merging := repository.find("MERGE_HEAD"):
         trunk = _default_branch(repository, env)
-        if trunk and repository.find(trunk) and repository.contains(trunk, merging):
+        trunk_tip = repository.find_branch(trunk) if trunk else None
+        if trunk_tip and repository.contains(trunk_tip, merging):
             return Found(merging, "the default branch, which is being merged")
     return Found("HEAD", "the commit under way")
 
@@ -100,8 +132,10 @@ def _from_environment(repository: Repository, env: Mapping[str, str], staged: bo
         return Found(branch, "the default branch")
     if staged and "CI" not in env:
         return Found("HEAD", "--staged, as there is no default branch")
-    fetch = "; this clone is shallow, so first run `git fetch --unshallow`" * repository.is_shallow
-    raise BccheckError(f"found no base to compare against; name one, as in `--base main`{fetch}")
+    problem = "found no base to compare against; name one, as in `--base main`"
+    if repository.is_shallow:
+        problem += "; this clone is shallow, so first run `git fetch --unshallow`"
+    raise BccheckError(problem)
 
 
 def _default_branch(repository: Repository, env: Mapping[str, str]) -> str | None:
@@ -117,7 +151,8 @@ def _default_branch(repository: Repository, env: Mapping[str, str]) -> str | Non
 
 def _remote_or_local(repository: Repository, branch: str) -> str:
     remote = f"origin/{branch}"
-    return branch if not repository.find(remote) and repository.find(branch) else remote
+    is_only_local = not repository.find_branch(remote) and repository.find_branch(branch)
+    return branch if is_only_local else remote
 
 
 def _event(env: Mapping[str, str]) -> Any:
