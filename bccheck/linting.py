@@ -8,6 +8,7 @@ from typing import NamedTuple
 from bccheck.compare.engine import compare
 from bccheck.compare.pairing import Entry
 from bccheck.compare.rule import Severity
+from bccheck.facts import Declaration
 from bccheck.findings import ERROR, WARNING
 from bccheck.grouping import group
 from bccheck.location import Location
@@ -16,8 +17,8 @@ from bccheck.schema.errors import SchemaError
 from bccheck.schema.model import Type
 from bccheck.schema.parser import parse, parse_whole
 from bccheck.snapshot import Snapshot
-from bccheck.sources.declaration import Declaration, name_in
 from bccheck.sources.markers import language_of
+from bccheck.sources.schema_text import name_in
 
 _MEANT_AS_VARIABLE = re.compile(r"[a-z]\d*|t[A-Z]\w*|\w+(?:\.\w+)+")
 _MEANT_INSTEAD = {

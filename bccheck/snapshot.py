@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
-from bccheck.sources.declaration import Declaration, Unknown
+from bccheck.facts import Declaration, Unknown
 
 
 class Order(Enum):

@@ -11,10 +11,10 @@ from pathlib import Path
 from markdown_it import MarkdownIt
 
 from bccheck.compare.engine import compare
+from bccheck.facts import Declaration
 from bccheck.inputs.loader import Loader
 from bccheck.inputs.scanner import Scanner
 from bccheck.snapshot import Snapshot
-from bccheck.sources.declaration import Declaration
 from bccheck.sources.options import LiveOptions, SourceOptions
 
 ROOT = Path(__file__).parent.parent

@@ -11,9 +11,10 @@ from tests.helpers import ROOT, commit, write
 PACKAGE = ROOT / "bccheck"
 # Each may import only from the layers before its own.
 LAYERS = [
-    {"errors", "grouping", "limits", "location", "version"},
+    {"conditions", "errors", "globs", "grouping", "limits", "location", "version"},
     {"files", "findings", "yaml_nodes"},
     {"schema"},
+    {"facts"},
     {"sources", "trees"},
     {"snapshot"},
     {"compare"},
@@ -43,7 +44,7 @@ def test_imports_go_one_way():
 
 def test_sources_do_not_know_the_grammar():
     used = {parts[2] for own, parts in imports() if own == "sources" and parts[1:2] == ["schema"]}
-    assert used == {"dialect"}
+    assert used <= {"dialect", "model", "names"}
 
 
 @pytest.mark.parametrize(

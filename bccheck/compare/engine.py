@@ -14,9 +14,9 @@ from bccheck.compare.rule import CALLERS, DETECTORS, Hit, Rule, Severity, Trigge
 from bccheck.compare.rules import operators
 from bccheck.compare.successors import Successors
 from bccheck.compare.witness import Witness, find_witness, witness_of_removal
+from bccheck.facts import Unknown
 from bccheck.schema.model import Schema
 from bccheck.snapshot import Order, Snapshot
-from bccheck.sources.declaration import Unknown
 
 _REJECTIONS = (Severity.REJECTED, Severity.RELABELLED)
 
@@ -155,7 +155,7 @@ def _split_vanished(
     named = {unknown.op: unknown for unknown in new.unknowns if unknown.op}
     had = Counter(unknown.file for unknown in old.unknowns if not unknown.op)
     # A helper that has lost its last caller reads as an unknown, but is no new declaration.
-    nameless = [u for u in new.unknowns if not u.op and u.idle_call not in old.helper_calls]
+    nameless = [u for u in new.unknowns if not u.op and u.source not in old.helper_calls]
     has = Counter(unknown.file for unknown in nameless)
     gained = {u.file: u for u in nameless if has[u.file] > had[u.file]}
     # Where one side's namespace is only a stand-in, the bare name has to serve.
@@ -167,7 +167,11 @@ def _split_vanished(
         cover = named.get(op) or named.get(bare)
         cover = cover or (gained.get(declaration.site.file) if declaration.site else None)
         namesake = namesakes.get(bare)
-        if not cover and namesake and (namesake.stand_in or declaration.stand_in):
+        if (
+            not cover
+            and namesake
+            and (namesake.placeholder_namespace or declaration.placeholder_namespace)
+        ):
             cover = Unknown(namesake.location, "its namespace is known on one side only", op)
         if cover:
             unreadable.append((entry, cover))

@@ -3,17 +3,17 @@
 import posixpath
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from functools import lru_cache
 from itertools import islice
 from operator import attrgetter
 from typing import NamedTuple
 
 from bccheck import limits
 from bccheck.compare.torch_verdict import is_backward_compatible
+from bccheck.facts import Declaration, Site
 from bccheck.grouping import group
 from bccheck.schema.model import Schema
+from bccheck.schema.names import packet_of
 from bccheck.schema.parser import parse
-from bccheck.sources.declaration import Declaration, Site
 
 
 class Entry(NamedTuple):
@@ -39,13 +39,13 @@ class Packet(NamedTuple):
 def changed_packets(old: Sequence[Declaration], new: Sequence[Declaration]) -> Iterator[Packet]:
     """Only the lines that differ, and their namesakes, are parsed."""
     before, after = (set(map(attrgetter("text", "site"), side)) for side in (old, new))
-    names = {packet_name(text) for text, _ in before ^ after}
+    names = {packet_of(text) for text, _ in before ^ after}
     del before, after
     names |= _reordered(old, new)
     sides: dict[str, tuple[list[Declaration], list[Declaration]]] = {n: ([], []) for n in names}
     for index, side in enumerate((old, new) if names else ()):
         for declaration in side:
-            if namesakes := sides.get(packet_name(declaration.text)):
+            if namesakes := sides.get(packet_of(declaration.text)):
                 namesakes[index].append(declaration)
     for name in sorted(names):
         yield Packet(*map(_entries, sides.pop(name)))
@@ -53,14 +53,8 @@ def changed_packets(old: Sequence[Declaration], new: Sequence[Declaration]) -> I
 
 def _reordered(old: Sequence[Declaration], new: Sequence[Declaration]) -> set[str]:
     """The names whose overloads have another order in source, where order is registration."""
-    before, after = (group((d.text for d in side if d.site), packet_name) for side in (old, new))
+    before, after = (group((d.text for d in side if d.site), packet_of) for side in (old, new))
     return {name for name, texts in before.items() if after.get(name, texts) != texts}
-
-
-@lru_cache(maxsize=16384)
-def packet_name(text: str) -> str:
-    name = text.partition("(")[0].partition(".")[0]
-    return "".join(name.split()) if " " in name or "\t" in name else name
 
 
 def _entries(declarations: list[Declaration]) -> list[Entry]:

@@ -2,25 +2,11 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Sequence
-
+from bccheck.facts import COMPUTED_DEFAULT
 from bccheck.schema.model import ENUMS, INT, Alias, Argument, Default, Schema, Type
-from bccheck.sources.declaration import COMPUTED_DEFAULT
 
 _OPAQUE = Type("PyObject")
 _COMPUTED = Default("str", COMPUTED_DEFAULT)
-_HUNDREDS = 200
-_NAMES_ENUM = rf"[( ](?:{'|'.join(ENUMS)})[ ?\[)]"
-
-
-def is_from_old_printer(texts: Sequence[str]) -> bool:
-    """Whether PyTorch before 1.13 printed these lines."""
-    return (
-        all(") -> (" in text for text in texts)
-        and sum(text.startswith("aten::") for text in texts) >= _HUNDREDS
-        and not any(re.search(_NAMES_ENUM, text) for text in texts)
-    )
 
 
 def as_old_printer_shows(schema: Schema) -> Schema:

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import lru_cache
 
+from bccheck.facts import Declaration, Reading, Unknown
 from bccheck.grouping import group
 from bccheck.schema import variants
 from bccheck.schema.errors import SchemaError
 from bccheck.schema.parser import parse
 from bccheck.schema.printer import show
-from bccheck.sources.declaration import Declaration, Reading, Unknown
 from bccheck.sources.native_yaml import NativeFunction
 
 
@@ -25,8 +25,7 @@ def with_generated(functions: list[NativeFunction], unknowns: list[Unknown]) -> 
 
 
 def _stem(function: NativeFunction) -> str:
-    head = function.declaration.text.partition("(")[0]
-    return variants.stem(head.partition(".")[0].rpartition(":")[2])
+    return variants.stem(function.declaration.name.name)
 
 
 @lru_cache(maxsize=4096)

@@ -20,8 +20,8 @@ from bccheck.trees.changes import Changes, Side
 from bccheck.trees.tree import is_under
 
 if TYPE_CHECKING:
+    from bccheck.facts import Reading
     from bccheck.snapshot import Snapshot
-    from bccheck.sources.declaration import Reading
 
 _MOST_HOPS = 3
 

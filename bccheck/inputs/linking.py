@@ -5,19 +5,19 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Sequence
 
-from bccheck.sources.declaration import Declaration, Handover, Reading, Unknown
+from bccheck.facts import Declaration, Handover, Reading, Unknown
 
 
 def reaches_other_files(reading: Reading) -> bool:
     """Whether its declarations can be known only together with files that it does not name."""
     receivers = {handover.receiver for handover in reading.handovers}
-    stand_ins = {declaration.stand_in for declaration in reading.declarations} - {""}
-    return bool(receivers - reading.helpers or stand_ins - receivers)
+    stand_ins = {declaration.placeholder_namespace for declaration in reading.declarations} - {""}
+    return bool(receivers - reading.receivers or stand_ins - receivers)
 
 
 def link(readings: Sequence[Reading]) -> tuple[list[Declaration], list[Unknown]]:
-    settled = {location for reading in readings for location in reading.settles}
-    helpers = {helper for reading in readings for helper in reading.helpers}
+    settled = {location for reading in readings for location in reading.followed}
+    helpers = {helper for reading in readings for helper in reading.receivers}
     handovers = defaultdict(list)
     unknowns: list[Unknown] = []
     for reading in readings:
@@ -30,7 +30,7 @@ def link(readings: Sequence[Reading]) -> tuple[list[Declaration], list[Unknown]]
     declarations: dict[object, Declaration] = {}
     for reading in readings:
         for found in reading.declarations:
-            if not (found.stand_in and found.location in settled):
+            if not (found.placeholder_namespace and found.location in settled):
                 for linked in _in_each_namespace(found, handovers):
                     declarations.setdefault((linked.text, linked.location, linked.site), linked)
     return list(declarations.values()), unknowns
@@ -39,10 +39,10 @@ def link(readings: Sequence[Reading]) -> tuple[list[Declaration], list[Unknown]]
 def _in_each_namespace(
     found: Declaration, handovers: dict[str, list[Handover]]
 ) -> list[Declaration]:
-    if not found.stand_in:
+    if not found.placeholder_namespace:
         return [found]
     namespaces = set()
-    waiting, seen = [(found.stand_in, found.path)], set()
+    waiting, seen = [(found.placeholder_namespace, found.path)], set()
     while waiting:
         helper, path = step = waiting.pop()
         if step not in seen:
@@ -51,7 +51,11 @@ def _in_each_namespace(
             # Static helpers of one name are common, so a caller in the same file wins.
             for giver in [g for g in givers if g.location.path == path] or givers:
                 namespaces.add(giver.namespace)
-                waiting += [(giver.stand_in, giver.location.path)] * bool(giver.stand_in)
+                waiting += [(giver.placeholder_namespace, giver.location.path)] * bool(
+                    giver.placeholder_namespace
+                )
     bare = found.text.partition("::")[2]
     named = sorted(namespaces - {""})
-    return [found._replace(text=f"{name}::{bare}", stand_in="") for name in named] or [found]
+    return [found._replace(text=f"{name}::{bare}", placeholder_namespace="") for name in named] or [
+        found
+    ]

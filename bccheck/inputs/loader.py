@@ -8,11 +8,11 @@ import sys
 from collections import Counter
 
 from bccheck.errors import BccheckError
+from bccheck.facts import Site, one_a_line
 from bccheck.files import not_found, read_file, read_stream
 from bccheck.inputs import snapshots
 from bccheck.inputs.scanner import Scanner
 from bccheck.snapshot import Build, Order, Snapshot
-from bccheck.sources.declaration import Site, one_a_line
 from bccheck.sources.markers import guess_language, language_of
 from bccheck.sources.options import LiveOptions
 from bccheck.sources.text import decode

@@ -14,7 +14,8 @@ from bccheck.sources.text import decode
 from bccheck.trees.tree import Tree
 
 if TYPE_CHECKING:
-    from bccheck.sources.declaration import Reading, ReadNeighbour
+    from bccheck.facts import Reading
+    from bccheck.sources.schema_text import ReadNeighbour
 
 Progress = Callable[[Sequence[str]], Iterable[str]]
 """Hands out the paths of a scan, and may show how far it has come."""

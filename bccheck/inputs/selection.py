@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from bccheck.policy import globs
+from bccheck import globs
 from bccheck.trees.tree import is_under
 
 _SKIPPED_FOLDERS = {

@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 
 from bccheck.errors import BccheckError, counted, did_you_mean
+from bccheck.facts import Unknown
 from bccheck.grouping import group
 from bccheck.schema.model import CLASS_PREFIX
 from bccheck.schema.parser import parse
 from bccheck.schema.printer import show
 from bccheck.snapshot import Snapshot
-from bccheck.sources.declaration import Unknown, name_in
+from bccheck.sources.schema_text import name_in
 
 
 def require_schemas(snapshot: Snapshot) -> Snapshot:
@@ -38,7 +39,7 @@ def canonical_lines(snapshots: Iterable[Snapshot]) -> list[str]:
             show(parse(declaration.text), bracket_lone_return=snapshot.has_old_printer)
             for snapshot in snapshots
             for declaration in require_well_formed(snapshot).declarations
-            if not declaration.gap
+            if not declaration.incomplete_reason
         }
     )
 

@@ -6,15 +6,14 @@ import posixpath
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 
-from bccheck.compare.printers import is_from_old_printer
 from bccheck.errors import counted
+from bccheck.facts import Declaration, Reading, Unknown
 from bccheck.inputs.linking import link
 from bccheck.location import Location
 from bccheck.schema.errors import SchemaError
 from bccheck.schema.parser import parse, surely_parses
 from bccheck.snapshot import Malformed, Order, Snapshot
-from bccheck.sources.declaration import Declaration, Reading, Unknown
-from bccheck.sources.dump import read_dump
+from bccheck.sources.dump import is_from_old_printer, read_dump
 
 _MOST_MALFORMED = 200
 _SURELY_SORTED = 20
@@ -75,9 +74,9 @@ def of_readings(
         [each for each in declarations if each not in refused] if refused else declarations
     )
     for each in declarations:
-        if each.gap and each.site:
+        if each.incomplete_reason and each.site:
             op = each.text.partition("(")[0]
-            unknowns.append(Unknown(each.location, each.gap, op, each.site.file))
+            unknowns.append(Unknown(each.location, each.incomplete_reason, op, each.site.file))
     unknowns.sort(key=lambda unknown: unknown.location)
     calls = frozenset(call for reading in readings for call in reading.helper_calls)
     return Snapshot(name, declarations, unknowns, malformed, skipped=skipped, helper_calls=calls)

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from datetime import date
 from typing import NamedTuple
 
+from bccheck import globs
 from bccheck.location import Location
-from bccheck.policy import globs
 from bccheck.schema.model import Schema
 from bccheck.schema.parser import parse
 

@@ -10,6 +10,7 @@ from datetime import date
 from bccheck.errors import BccheckError, counted
 from bccheck.policy.allowlist import AllowEntry
 from bccheck.policy.allowlist_file import entry_problem
+from bccheck.schema.names import name_of
 
 _LISTS = ("ALLOW_LIST", "allow_list", "white_list", "dont_parse_list")
 
@@ -83,7 +84,7 @@ def overreach(entry: AllowEntry, schemas: Sequence[str], release: str) -> str:
     if named.endswith((".*", "::")) or named.startswith("(?="):
         return ""  # It says itself that it covers many.
     search = re.compile(entry.regex).search
-    names = [text.partition("(")[0] for text in schemas if search(text)]
+    names = [str(name_of(text)) for text in schemas if search(text)]
     others = [
         name
         for name in names

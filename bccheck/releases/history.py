@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from bccheck.compare.engine import Detection, compare
 from bccheck.errors import BccheckError, did_you_mean
+from bccheck.facts import Declaration
 from bccheck.grouping import group
 from bccheck.releases.store import Releases
-from bccheck.schema.parser import parse
+from bccheck.schema.names import name_of
 from bccheck.snapshot import Snapshot
-from bccheck.sources.declaration import Declaration
 
 
 class Span(NamedTuple):
@@ -24,7 +24,7 @@ class Span(NamedTuple):
 
 def history(spelling: str, releases: Releases) -> dict[str, list[Span]]:
     """For each overload that `spelling` names, its spans from the first release that has it."""
-    by_op = group(releases.rows, lambda row: _op(row[1]))
+    by_op = group(releases.rows, lambda row: str(name_of(row[1])))
     name = re.sub(r"^(?:torch\.ops\.(\w+)|(aten))\.", r"\1\2::", spelling)
     for wanted in (name, f"aten::{name}"):
         ops = [op for op in by_op if wanted in (op, op.partition(".")[0], f"{op}.default")]
@@ -35,11 +35,6 @@ def history(spelling: str, releases: Releases) -> dict[str, list[Span]]:
     hint = did_you_mean(name if "::" in name else f"aten::{name}", known)
     hint = f"; did you mean `{elsewhere[0]}`?" if elsewhere else hint
     raise BccheckError(f"no bundled release has `{spelling}`{hint}")
-
-
-def _op(text: str) -> str:
-    head = text.partition("(")[0]
-    return head if "::" in head else parse(text).op
 
 
 def _spans(rows: list[tuple[int, str]], releases: list[str]) -> list[Span]:

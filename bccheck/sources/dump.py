@@ -1,12 +1,16 @@
 """A dump, one schema a line, or a CI log that holds one."""
 
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from bccheck import limits
 from bccheck.errors import BccheckError
-from bccheck.sources.declaration import Declaration, one_a_line
+from bccheck.facts import Declaration, one_a_line
+from bccheck.schema.model import ENUMS
 
+_HUNDREDS = 200
+_NAMES_ENUM = rf"[( ](?:{'|'.join(ENUMS)})[ ?\[)]"
 _LOG_MARK = "processing existing schema:"
 _STARTS_LIKE_SCHEMA = re.compile(r"\w+ ?: ?: ?\w|\w+\(__torch__\.|\w+(?: ?\. ?\w+)* ?\(.*\) ?->")
 _UNUSUAL_LINE = re.compile(r"\n(?!\w+::\w|\w+\(__torch__\.|\Z)", re.ASCII)
@@ -69,3 +73,12 @@ def _undecorated(line: str) -> str:
 
 def _is_stump(line: str) -> bool:
     return re.fullmatch(r"[a-z_]\w*(?::{1,2}|\([\w.]*)?", line.strip()) is not None
+
+
+def is_from_old_printer(texts: Sequence[str]) -> bool:
+    """Whether PyTorch before 1.13 printed these lines."""
+    return (
+        all(") -> (" in text for text in texts)
+        and sum(text.startswith("aten::") for text in texts) >= _HUNDREDS
+        and not any(re.search(_NAMES_ENUM, text) for text in texts)
+    )

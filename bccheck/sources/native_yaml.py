@@ -5,8 +5,9 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from bccheck.errors import BccheckError
+from bccheck.facts import Declaration, Site, Unknown
 from bccheck.location import Location
-from bccheck.sources.declaration import Declaration, Site, Unknown, declare, name_in
+from bccheck.sources.schema_text import declare, name_in
 from bccheck.yaml_nodes import Node, YamlError, load_documents
 
 _ENTRY = "\n- func: "

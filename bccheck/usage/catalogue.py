@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from bccheck.compare.calls import Call, bind, passed
-from bccheck.compare.pairing import packet_name
 from bccheck.compare.values import is_unseen
 from bccheck.grouping import group
 from bccheck.schema.model import Schema
+from bccheck.schema.names import packet_of
 from bccheck.schema.parser import parse
 from bccheck.usage.use import Use
 
@@ -17,7 +17,7 @@ class Catalogue:
     """The operators of one side. Only those that are asked for are parsed."""
 
     def __init__(self, texts: Iterable[str]) -> None:
-        self._by_name = group(texts, lambda text: packet_name(text).rpartition("::")[2])
+        self._by_name = group(texts, lambda text: packet_of(text).rpartition("::")[2])
 
     def named(self, use: Use) -> list[Schema]:
         """Every schema that the use's name covers."""

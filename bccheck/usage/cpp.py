@@ -10,7 +10,7 @@ from bccheck.sources.cpp.lexer import Token, lex, split_arguments
 from bccheck.sources.cpp.library_calls import CallFinder
 from bccheck.sources.cpp.macros import TooMuchExpansion
 from bccheck.sources.cpp.preprocessor import preprocess
-from bccheck.sources.declaration import ReadNeighbour
+from bccheck.sources.schema_text import ReadNeighbour
 from bccheck.usage.use import Role, Use, computed_use, named_use
 
 MARKER = r"TORCH_LIBRARY|Library\s*&|findSchema|_ops::|call_dispatcher|ATEN_(?:OP|FN)"

@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 from bccheck.compare.calls import Call, passed
 from bccheck.compare.engine import compare
-from bccheck.compare.pairing import packet_name
 from bccheck.compare.rule import Severity
 from bccheck.compare.values import delivered
+from bccheck.facts import Declaration
 from bccheck.location import Location
 from bccheck.releases.store import Releases
 from bccheck.schema.model import Schema
+from bccheck.schema.names import packet_of
 from bccheck.snapshot import Order, Snapshot
-from bccheck.sources.declaration import Declaration
 from bccheck.usage.catalogue import Catalogue
 from bccheck.usage.relevance import UsedOperators
 from bccheck.usage.use import Role, Use
@@ -65,7 +65,7 @@ def _is_surely_torchs(use: Use) -> bool:
 
 
 def _side(release: str, releases: Releases, wanted: set[str]) -> Snapshot:
-    texts = (t for t in releases.schemas(release) if packet_name(t) in wanted)
+    texts = (t for t in releases.schemas(release) if packet_of(t) in wanted)
     return Snapshot(release, [Declaration(text, release, 1) for text in texts], order=Order.LOST)
 
 

@@ -14,11 +14,11 @@ _LONGEST_SIGNATURE = 200
 
 
 class Handle(NamedTuple):
-    """A library in scope. Without a namespace, `stand_in` names the function that takes it."""
+    """A library in scope. Without a namespace, `placeholder_namespace` names the function that takes it."""
 
     name: str
     namespace: str
-    stand_in: str
+    placeholder_namespace: str
     is_impl: bool
     opening: Token
 

@@ -13,7 +13,7 @@ from bccheck import limits
 from bccheck.sources.cpp.headers import definitions_in, included_by
 from bccheck.sources.cpp.lexer import Arm, Token, lex, lex_fragment
 from bccheck.sources.cpp.macros import Expander, Macro, TooMuchExpansion, parse_definition
-from bccheck.sources.declaration import ReadNeighbour, folders_above
+from bccheck.sources.schema_text import ReadNeighbour, folders_above
 
 LIBRARY_MACRO = re.compile(r"(?:STABLE_)?TORCH_LIBRARY(?:_FRAGMENT|_IMPL)?(?:_EXPAND)?")
 

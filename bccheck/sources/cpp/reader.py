@@ -6,21 +6,13 @@ import itertools
 import re
 from collections.abc import Iterator, Mapping
 
+from bccheck.facts import Declaration, Handover, Reading, Unknown
 from bccheck.location import Location
 from bccheck.sources.cpp.lexer import Arm, Token
 from bccheck.sources.cpp.library_calls import CallFinder, LibraryCall, stem_of
 from bccheck.sources.cpp.macros import TooMuchExpansion
 from bccheck.sources.cpp.preprocessor import preprocess
-from bccheck.sources.declaration import (
-    Declaration,
-    Handover,
-    Reading,
-    ReadNeighbour,
-    Unknown,
-    declare,
-    looks_like_schema,
-    name_in,
-)
+from bccheck.sources.schema_text import ReadNeighbour, declare, looks_like_schema, name_in
 
 _MOST_COMBINATIONS = 16
 
@@ -59,7 +51,7 @@ def _meaning(
     elif call.method == "unclosed":
         yield Unknown(location, "a bracket that opens here is never closed", file=path)
     elif handle and call.method in ("handover", "include"):
-        yield Handover(call.token.text, handle.namespace, handle.stand_in, location)
+        yield Handover(call.token.text, handle.namespace, handle.placeholder_namespace, location)
     elif call.method in ("def", "op"):
         for arms, tokens in _per_build(call):
             yield from _definition(call, *finder.string_of(tokens), arms, tokens, path, lines)
@@ -96,7 +88,9 @@ def _definition(
     literals = "".join(token.text[1:-1] for token in tokens if token.kind == "string")
     if handle is None and not (looks_like_schema(text) or ("(" in literals and "->" in literals)):
         return  # pybind's `def`, or a method of a custom class.
-    namespace, stand_in = (handle.namespace, handle.stand_in) if handle else ("", stem_of(path))
+    namespace, placeholder_namespace = (
+        (handle.namespace, handle.placeholder_namespace) if handle else ("", stem_of(path))
+    )
     own = [t for t in tokens if t.kind == "string"] or [call.token]
     first, last = min(t.line for t in own), max(t.line + t.text.count("\n") for t in own)
     location = Location(path, first)
@@ -108,7 +102,7 @@ def _definition(
         yield Unknown(location, reason, name_in(text, namespace), path)
     elif is_whole and "(" in text and not is_template:
         branch = ", ".join(arm.label for arm in arms)
-        yield declare(text, namespace, location, branch, excerpt, stand_in)
+        yield declare(text, namespace, location, branch, excerpt, placeholder_namespace)
     elif is_whole and not is_template:
         yield Unknown(
             location, "its schema is inferred from a C++ function", name_in(text, namespace), path

@@ -2,10 +2,10 @@
 
 import re
 
-from bccheck.sources.declaration import ReadNeighbour
 from bccheck.sources.markers import may_declare
 from bccheck.sources.options import SourceOptions
 from bccheck.sources.python.modules import candidates
+from bccheck.sources.schema_text import ReadNeighbour
 
 _APPLIED = re.compile(r"(?m)^[ \t]*@([\w.]+)|^(?: {4})?(?:\w+ = )?([\w.]+)\((?:\s*[\w\"'])")
 _FROM = re.compile(r"(?m)^[ \t]*from +([\w.]+) +import +(\([^)]*|.*)")

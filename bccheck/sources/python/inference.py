@@ -6,8 +6,8 @@ import ast
 from collections.abc import Callable
 from typing import Any
 
+from bccheck.facts import COMPUTED_DEFAULT
 from bccheck.schema.dialect import DTYPE_NAMES, DTYPES
-from bccheck.sources.declaration import COMPUTED_DEFAULT
 from bccheck.sources.python.values import Function, Generic, Opaque, Origin, Ref, text_from
 
 # By the last part of the name, as PyTorch also does for annotations in quotes.

@@ -9,7 +9,7 @@ import warnings
 from collections.abc import Iterator
 from functools import lru_cache
 
-from bccheck.sources.declaration import folders_above
+from bccheck.sources.schema_text import folders_above
 
 _NEVER_THE_PROJECTS = frozenset(
     {*sys.stdlib_module_names, "torch", "triton", "numpy", "typing_extensions"}

@@ -9,16 +9,8 @@ from contextlib import contextmanager
 from typing import Any
 
 from bccheck import limits
+from bccheck.facts import Declaration, Reading, Unknown
 from bccheck.location import Location
-from bccheck.sources.declaration import (
-    Declaration,
-    Reading,
-    ReadNeighbour,
-    Unknown,
-    declare,
-    looks_like_schema,
-    name_in,
-)
 from bccheck.sources.markers import PYTHON_WORDS
 from bccheck.sources.options import Wrapper
 from bccheck.sources.python import constants, torch_api
@@ -41,6 +33,7 @@ from bccheck.sources.python.values import (
     Scope,
     origin_of,
 )
+from bccheck.sources.schema_text import ReadNeighbour, declare, looks_like_schema, name_in
 
 _VLLM_WRAPPER = Wrapper("direct_register_custom_op")
 _SOUNDS_LIKE_DEFINING = re.compile(r"(?i)defin|declar|regist|(?:\b|_)ops?(?:\b|_)|lib|bind|schema")
@@ -100,7 +93,7 @@ class _Reader(Statements):
         return Reading(
             tuple(declarations),
             tuple(unknowns),
-            settles=frozenset(self._settled),
+            followed=frozenset(self._settled),
             helper_calls=frozenset(self._helper_calls),
         )
 
@@ -299,7 +292,9 @@ class _Reader(Statements):
             return constants.call_function(callee.dotted, Arguments(forced, arguments.keywords))
         return Opaque(label=label)
 
-    def declare(self, schema: Any, namespace: str, stand_in: str = "", refusal: str = "") -> None:
+    def declare(
+        self, schema: Any, namespace: str, placeholder_namespace: str = "", refusal: str = ""
+    ) -> None:
         if self._is_muted:
             return
         schema = self.force(schema)
@@ -313,11 +308,13 @@ class _Reader(Statements):
                 for module, test, holds in self.conditions
                 if module.path == self._path and (test or not holds)
             )
-            found = declare(schema, namespace, origin.location, branch, origin.excerpt, stand_in)
+            found = declare(
+                schema, namespace, origin.location, branch, origin.excerpt, placeholder_namespace
+            )
             if len(self._sites) > 1 and not self._is_guessing:
                 self._helper_calls.add(self._sites[-1].excerpt)
             self._found[found._replace(refusal=found.refusal or refusal)] = None
-            if not found.stand_in:
+            if not found.placeholder_namespace:
                 self._settled |= {
                     s.location for s in (*self._sites, origin) if s.module.path != self._path
                 }
@@ -327,7 +324,7 @@ class _Reader(Statements):
         reason = unknown.problem or "its schema is computed"
         idle = own_site.excerpt if self._is_guessing else ""
         place = own_site.location
-        self._found[Unknown(place, reason, op, self._path, unknown.is_refused, idle)] = None
+        self._found[Unknown(place, reason, op, self._path, idle, unknown.is_refused)] = None
 
 
 def _default_namespace(named: Any, callee: Any, name: str, reader: _Reader) -> str:

@@ -6,7 +6,6 @@ import ast
 from collections.abc import Callable
 from typing import Any, Protocol
 
-from bccheck.sources.declaration import looks_like_schema
 from bccheck.sources.python import constants
 from bccheck.sources.python.inference import infer_signature
 from bccheck.sources.python.values import (
@@ -19,6 +18,7 @@ from bccheck.sources.python.values import (
     Partial,
     Scope,
 )
+from bccheck.sources.schema_text import looks_like_schema
 
 # Libraries of PyTorch's own that other projects add to.
 KNOWN_LIBRARIES = {
@@ -30,7 +30,7 @@ class Host(Protocol):
     def force(self, value: Any) -> Any: ...
     def known(self, node: ast.AST | None, scope: Scope) -> Any: ...
     def declare(
-        self, schema: Any, namespace: str, stand_in: str = "", refusal: str = ""
+        self, schema: Any, namespace: str, placeholder_namespace: str = "", refusal: str = ""
     ) -> None: ...
 
 
@@ -139,7 +139,9 @@ def known_function(dotted: str) -> Callable[[Host, Arguments], Any] | None:
     return _OTHERS.get(dotted)
 
 
-def call_wrapper(host: Host, arguments: Arguments, namespace: str, stand_in: str) -> Any:
+def call_wrapper(
+    host: Host, arguments: Arguments, namespace: str, placeholder_namespace: str
+) -> Any:
     """A wrapper takes a schema, or a function and perhaps its name, and may take a library."""
     values = [host.force(value) for value in arguments.values]
     given = next((value for value in values if isinstance(value, Library)), None)
@@ -154,7 +156,7 @@ def call_wrapper(host: Host, arguments: Arguments, namespace: str, stand_in: str
         host.declare(
             schema or name,
             "" if "::" in str(schema or name).partition("(")[0] else namespace,
-            stand_in,
+            placeholder_namespace,
         )
         return OPAQUE
 
@@ -164,7 +166,9 @@ def call_wrapper(host: Host, arguments: Arguments, namespace: str, stand_in: str
         signature = schema or _signature(host, function, _mutated(rest, 2), rest.get(None, "tags"))
         is_qualified = isinstance(name, str) and "::" in name
         host.declare(
-            _joined(host, name or own, signature), "" if is_qualified else namespace, stand_in
+            _joined(host, name or own, signature),
+            "" if is_qualified else namespace,
+            placeholder_namespace,
         )
 
     return _now_or_as_decorator(rest.get(0 if is_bare else 1, "op_func", "fn", "func"), apply)

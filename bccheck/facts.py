@@ -1,0 +1,114 @@
+"""What readers find in a file. Every command works from these plain, immutable facts."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from itertools import count, repeat
+from typing import NamedTuple
+
+from bccheck.conditions import Condition
+from bccheck.location import Location
+from bccheck.schema.names import OperatorName, name_of
+
+COMPUTED_DEFAULT = "<computed>"
+"""Stands for a default that text cannot tell, so that the rest of the schema is compared."""
+
+
+class Site(NamedTuple):
+    """Where in a source tree a declaration lives, in terms that are the same on both sides."""
+
+    file: str
+    branch: str = ""
+    """The arms of `#if` or `if` around it, as written, which tell twins in one file apart."""
+    condition: Condition = True
+    """What a build must meet to have it."""
+
+
+class Declaration(NamedTuple):
+    """One schema, on one line and with its namespace. A line of a dump has no site."""
+
+    text: str
+    path: str
+    line: int
+    site: Site | None = None
+    tags: frozenset[str] = frozenset()
+    excerpt: str = ""
+    """The source from `line` on, to find the line of one argument."""
+    refusal: str = ""
+    """Why PyTorch would not register it, where the text alone does not show that."""
+    placeholder_namespace: str = ""
+    """If the namespace is unknown, the name of the helper or variable that takes its place."""
+
+    @property
+    def location(self) -> Location:
+        return Location(self.path, self.line)
+
+    @property
+    def name(self) -> OperatorName:
+        return name_of(self.text)
+
+    @property
+    def incomplete_reason(self) -> str:
+        """Why the text is not the whole truth, if it is not. Such a schema is never dumped."""
+        if self.placeholder_namespace:
+            return f"its namespace is not known, so `{self.placeholder_namespace}` stands in for it"
+        name, found, _ = self.text.partition(f'="{COMPUTED_DEFAULT}"')
+        return f"the default of `{name.rpartition(' ')[2]}` is computed" if found else ""
+
+    def locate(self, argument: str) -> Location:
+        """The line that declares `argument`, or else the first line."""
+        if argument and "\n" in self.excerpt:
+            declared = rf"""(?<![\w(]){argument}\s*(?:[=,):"']|$)|\({argument}\s*:"""
+            if match := re.search(declared, self.excerpt, re.MULTILINE):
+                return Location(self.path, self.line + self.excerpt.count("\n", 0, match.start()))
+        return self.location
+
+
+def one_a_line(texts: Iterable[str], path: str) -> list[Declaration]:
+    """Thousands are made at once, which tuple's own constructor does in half the time."""
+    defaults = map(repeat, Declaration._field_defaults.values())
+    rows = zip(texts, repeat(path), count(1), *defaults)
+    return list(map(tuple.__new__, repeat(Declaration), rows))
+
+
+class Unknown(NamedTuple):
+    """A declaration whose schema cannot be known from text. `op` is empty if its name can't."""
+
+    location: Location
+    reason: str
+    op: str = ""
+    file: str = ""
+    """Its file in the terms of a `Site`."""
+    source: str = ""
+    """What was written, without layout or comments. It differs between two sides if edited."""
+    is_refused: bool = False
+    """Whether the reason is one for which PyTorch would refuse it too."""
+    is_whole_file: bool = False
+    """Whether nothing of its file could be read."""
+    is_in_helper: bool = False
+    """Whether it stands in a function, and may become known where that function is called."""
+
+
+class Handover(NamedTuple):
+    """A C++ library that is passed to a function, or a file that is included in its block."""
+
+    receiver: str
+    namespace: str
+    placeholder_namespace: str
+    """Set when the giver is itself a helper, whose namespace is not yet known."""
+    location: Location
+    condition: Condition = True
+
+
+class Reading(NamedTuple):
+    """The facts of one file. The fields from `handovers` on tie it to other files."""
+
+    declarations: tuple[Declaration, ...] = ()
+    unknowns: tuple[Unknown, ...] = ()
+    handovers: tuple[Handover, ...] = ()
+    receivers: frozenset[str] = frozenset()
+    """The C++ functions here that take a library, and the name under which it is included."""
+    followed: frozenset[Location] = frozenset()
+    """The places inside helpers, here or in other files, that this file supplied arguments to."""
+    helper_calls: frozenset[str] = frozenset()
