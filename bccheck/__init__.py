@@ -52,7 +52,8 @@ def check(
     """
     from datetime import date
 
-    from bccheck.checking import Policy, check_snapshots, load_sides
+    from bccheck.checking.check import Policy, check_snapshots
+    from bccheck.checking.sides import load_sides
     from bccheck.policy import profiles
     from bccheck.policy.allowlist_file import load_allowlist
     from bccheck.policy.dates import parse_date
@@ -63,7 +64,8 @@ def check(
     profiles.require(profiles.choice_problem("forward", forward, tuple(profiles.FORWARD_LEVELS)))
     namespaces = [namespaces] if isinstance(namespaces, str) else namespaces
     users = [used_by] if isinstance(used_by, str | os.PathLike) else used_by
-    usage = collect_uses([os.fspath(path) for path in users], SourceOptions(macros or {}))
+    loader, options = _loader(), SourceOptions(macros or {})
+    usage = collect_uses([os.fspath(path) for path in users], loader, options)
     policy = Policy(
         parse_date(str(today or date.today())),
         profiles.Profile(profile, forward),
@@ -71,16 +73,19 @@ def check(
         namespaces=namespaces,
         usage=usage if users else None,
     )
-    sides = load_sides(_loader(macros), os.fspath(old), os.fspath(new), namespaces)
+    sides = load_sides(loader, (os.fspath(old), options), (os.fspath(new), options), namespaces)
     return check_snapshots(*sides, policy, is_changelog=changelog).report
 
 
 def dump(*inputs: str | os.PathLike[str], macros: Mapping[str, str] | None = None) -> list[str]:
     """The lines that `bccheck dump` writes. Raises BccheckError for bad input."""
-    from bccheck.inputs.sides import canonical_lines, require_schemas
+    from bccheck.inputs.canonical import canonical_lines
+    from bccheck.inputs.requirements import require_schemas
+    from bccheck.sources.options import SourceOptions
 
-    loader = _loader(macros)
-    return canonical_lines(require_schemas(loader.load(os.fspath(each))) for each in inputs)
+    loader, options = _loader(), SourceOptions(macros or {})
+    snapshots = (loader.load(os.fspath(each), options) for each in inputs)
+    return canonical_lines(map(require_schemas, snapshots))
 
 
 def render(report: Report, format: str = "text") -> str:
@@ -92,9 +97,8 @@ def render(report: Report, format: str = "text") -> str:
     return reports.render(report, format)
 
 
-def _loader(macros: Mapping[str, str] | None) -> Loader:
+def _loader() -> Loader:
     from bccheck.inputs.loader import Loader
-    from bccheck.inputs.scanner import Scanner
-    from bccheck.sources.options import LiveOptions, SourceOptions
+    from bccheck.inputs.scan import Scanner
 
-    return Loader(Scanner(SourceOptions(macros or {})), LiveOptions())
+    return Loader(Scanner())

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
+from enum import Enum, auto
 from itertools import count, repeat
 from typing import NamedTuple
 
+from bccheck.arguments import Call
 from bccheck.conditions import Condition
 from bccheck.location import Location
 from bccheck.schema.names import OperatorName, name_of
@@ -86,8 +88,8 @@ class Unknown(NamedTuple):
     """Whether the reason is one for which PyTorch would refuse it too."""
     is_whole_file: bool = False
     """Whether nothing of its file could be read."""
-    is_in_helper: bool = False
-    """Whether it stands in a function, and may become known where that function is called."""
+    is_partial: bool = False
+    """Whether it is a part of a declaration, the rest of which is known and compared."""
 
 
 class Handover(NamedTuple):
@@ -99,16 +101,77 @@ class Handover(NamedTuple):
     """Set when the giver is itself a helper, whose namespace is not yet known."""
     location: Location
     condition: Condition = True
+    may_declare: bool = True
+    """False for the library of a `TORCH_LIBRARY_IMPL`, which takes only kernels."""
+
+
+class Role(Enum):
+    KERNEL = auto()
+    """Implements the operator, or calls it through its C++ signature."""
+    PYTHON_KERNEL = auto()
+    CALLER = auto()
+    SCRIPTED = auto()
+    EXPORTED = auto()
+    LISTED = auto()
+    """Named in a plain list, so it may be any of the above."""
+
+
+class Use(NamedTuple):
+    """A kernel for an operator, or a call of it.
+
+    An empty namespace or name is not known. An overload of None is left to PyTorch to choose.
+    """
+
+    namespace: str
+    name: str
+    overload: str | None
+    role: Role
+    location: Location
+    call: Call | None = None
+    by_position: frozenset[str] = frozenset()
+    """An exported call names every argument; these were passed by position."""
+    is_mangled: bool = False
+    """In `at::_ops::add_Tensor` the overload is part of the name."""
+    placeholder_namespace: str = ""
+    """For a kernel in a C++ function that is handed its library, that function's name."""
+
+    @property
+    def op(self) -> str:
+        return str(OperatorName(self.namespace, self.name, self.overload or ""))
+
+
+class Exports(NamedTuple):
+    """Names through which a file can register or use operators with no word of PyTorch's."""
+
+    helpers: frozenset[str] = frozenset()
+    """Functions, classes, objects and macros that register what they are given."""
+    aliases: frozenset[str] = frozenset()
+    """Python names for an operator, or for a namespace of `torch.ops`."""
+
+
+class Helper(NamedTuple):
+    """What a Python function registers, as far as that is known without a caller."""
+
+    location: Location
+    reading: Reading
 
 
 class Reading(NamedTuple):
-    """The facts of one file. The fields from `handovers` on tie it to other files."""
+    """The facts of one file. The fields from `helpers` on tie it to other files."""
 
     declarations: tuple[Declaration, ...] = ()
     unknowns: tuple[Unknown, ...] = ()
+    kernels: tuple[Use, ...] = ()
+    calls: tuple[Use, ...] = ()
+    helpers: tuple[Helper, ...] = ()
+    followed: frozenset[Location] = frozenset()
+    """The helpers, here or in other files, that this file calls. What they register is above."""
     handovers: tuple[Handover, ...] = ()
     receivers: frozenset[str] = frozenset()
     """The C++ functions here that take a library, and the name under which it is included."""
-    followed: frozenset[Location] = frozenset()
-    """The places inside helpers, here or in other files, that this file supplied arguments to."""
-    helper_calls: frozenset[str] = frozenset()
+    unreadable_imports: tuple[Unknown, ...] = ()
+    exports: Exports = Exports()
+    imports: frozenset[str] = frozenset()
+    """The modules and headers that it takes in, of those that have `test` in their name."""
+    files_read: tuple[str, ...] = ()
+    """Each file that the reading depended on, or looked for in vain."""

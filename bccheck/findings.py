@@ -6,6 +6,8 @@ from typing import NamedTuple
 from bccheck.location import Location
 
 ERROR, WARNING, INFO = "error", "warning", "info"
+UNNAMED = "(unnamed)"
+"""A finding's `op` where the operator's name is not known."""
 
 
 class Finding(NamedTuple):
@@ -30,6 +32,8 @@ class Finding(NamedTuple):
     is_core: bool
     fix: str
     used_at: tuple[Location, ...]
+    is_lint: bool = False
+    """Whether it is about one side alone, rather than about a change."""
 
     @property
     def fails(self) -> bool:
@@ -75,6 +79,7 @@ class Presentation(NamedTuple):
     """The names under which a named overload has a finding, so that the bare name means more."""
     is_repeatable: bool = True
     """False when an input was a stream, so that `bccheck allow` must be given the schemas."""
+    is_lint: bool = False
 
 
 class Report(NamedTuple):

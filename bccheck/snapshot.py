@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
-from bccheck.facts import Declaration, Unknown
+from bccheck.facts import Declaration, Unknown, Use
 
 
 class Order(Enum):
@@ -48,5 +48,12 @@ class Snapshot(NamedTuple):
     order: Order = Order.KEPT
     is_bundled: bool = False
     build: Build | None = None
-    helper_calls: frozenset[str] = frozenset()
-    """Those of its readings."""
+    is_source: bool = False
+    uses: Sequence[Use] = ()
+    """Its kernels and calls. They are all here only if the input was read for them."""
+    unreadable_imports: Sequence[Unknown] = ()
+    """Files that could not be parsed, and that the files which were read may depend on."""
+    declaring_files: frozenset[str] = frozenset()
+    """The files that declare operators, and those that they import or include to do so."""
+    called_helpers: frozenset[tuple[str, str]] = frozenset()
+    """What would have been unknown but for a helper's callers, as its `file` and `source`."""

@@ -26,10 +26,6 @@ class YamlError(BccheckError):
         self.problem = problem
 
 
-class YamlLimitError(BccheckError):
-    pass
-
-
 class Node:
     """`start` and `end` are the parser's marks. In a mapping, `keys` has each key's own node."""
 
@@ -64,7 +60,7 @@ class Node:
 
 def load_documents(text: str, path: str, *, unique_keys: bool) -> list[Node]:
     if len(text) > limits.YAML_BYTES:
-        raise YamlLimitError(f"{path}: larger than the limit of {limits.YAML_BYTES >> 20} MiB")
+        raise YamlError(path, 1, f"larger than the limit of {limits.YAML_BYTES >> 20} MiB")
     try:
         return list(_Composer(text, path, unique_keys).documents())
     except yaml.MarkedYAMLError as error:
@@ -130,8 +126,8 @@ class _Composer:
             limit = f"the limit of {limits.YAML_NODES:,} values, aliases expanded"
             raise self._past_limit(event, f"has more than {limit}")
 
-    def _past_limit(self, event: Any, problem: str) -> YamlLimitError:
-        return YamlLimitError(f"{self._path}:{event.start_mark.line + 1}: the YAML {problem}")
+    def _past_limit(self, event: Any, problem: str) -> YamlError:
+        return YamlError(self._path, event.start_mark.line + 1, f"the YAML {problem}")
 
     def _collection(self, opening: Any, depth: int) -> Node:
         children = []

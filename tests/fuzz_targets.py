@@ -8,23 +8,26 @@ import zipfile
 
 from bccheck.compare.engine import compare
 from bccheck.errors import BccheckError
-from bccheck.inputs import snapshots
-from bccheck.inputs.scanner import Scanner
-from bccheck.linting import lint
+from bccheck.facts import Exports
+from bccheck.inputs import encoding, snapshots
+from bccheck.inputs.placement import Placement
+from bccheck.inputs.reading import read_source
+from bccheck.lint import find_problems
 from bccheck.policy.allowlist_file import parse_allowlist
 from bccheck.schema.parser import parse, parse_whole, surely_parses
 from bccheck.schema.printer import show
 from bccheck.sources.options import SourceOptions
+from bccheck.sources.project import SourceFile, Unparsable
+from bccheck.sources.saved_models import uses_in_archive
 from bccheck.sources.text import decode
-from bccheck.usage.archives import uses_in_archive
-from bccheck.usage.cpp import uses_in_cpp
-from bccheck.usage.lists import uses_in_yaml
-from bccheck.usage.python import uses_in_python
 
 
 class NoFiles:
-    def read(self, path):
+    def open(self, path):
         return None
+
+    def exports_named_in(self, path):
+        return Exports()
 
 
 def grammar(text):
@@ -47,24 +50,25 @@ def dumps(text):
         compare(*sides, forward=True)
 
 
-def _declared(text, language):
-    reading = Scanner(SourceOptions()).read(NoFiles(), "fuzz", text, language)
-    lint([snapshots.of_readings([reading], "fuzz")])
+def _read(text, language):
+    with contextlib.suppress(Unparsable):
+        file = SourceFile("fuzz", text)
+        reading = read_source(file, language, SourceOptions(), NoFiles(), is_named=True)
+        cached = encoding.encode(reading)
+        assert encoding.encode(encoding.decode(cached)) == cached
+        find_problems([snapshots.of_readings([reading], "fuzz", Placement())])
 
 
 def cpp(text):
-    _declared(text, "cpp")
-    list(uses_in_cpp(text, "fuzz", {}, lambda path: None))
+    _read(text, "cpp")
 
 
 def python(text):
-    _declared(text, "python")
-    list(uses_in_python(text, "fuzz"))
+    _read(text, "python")
 
 
 def native_yaml(text):
-    _declared(text, "yaml")
-    list(uses_in_yaml(text, "fuzz", is_named=True))
+    _read(text, "yaml")
 
 
 def allowlist(text):

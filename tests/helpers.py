@@ -13,9 +13,9 @@ from markdown_it import MarkdownIt
 from bccheck.compare.engine import compare
 from bccheck.facts import Declaration
 from bccheck.inputs.loader import Loader
-from bccheck.inputs.scanner import Scanner
+from bccheck.inputs.scan import Scanner
 from bccheck.snapshot import Snapshot
-from bccheck.sources.options import LiveOptions, SourceOptions
+from bccheck.sources.options import SourceOptions
 
 ROOT = Path(__file__).parent.parent
 DATA = ROOT / "tests" / "data"
@@ -42,7 +42,7 @@ def snapshot(schemas):
 
 
 def detect(old, new, forward=False):
-    return compare(snapshot(old), snapshot(new), forward=forward).detections
+    return compare(snapshot(old), snapshot(new), forward=forward)
 
 
 def write(files):
@@ -112,7 +112,7 @@ def commit(files):
 def read_tree(files, **macros):
     """The schemas and the unknowns, as `line op: reason`, of a directory with these files."""
     write({f"tree/{name}": content for name, content in files.items()})
-    found = Loader(Scanner(SourceOptions(macros)), LiveOptions()).load("tree")
+    found = Loader(Scanner()).load("tree", SourceOptions(macros))
     assert not found.malformed
     schemas = sorted({declaration.text for declaration in found.declarations})
     return schemas, [f"{u.location.line} {u.op}: {u.reason}" for u in found.unknowns]

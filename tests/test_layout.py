@@ -11,17 +11,16 @@ from tests.helpers import ROOT, commit, write
 PACKAGE = ROOT / "bccheck"
 # Each may import only from the layers before its own.
 LAYERS = [
-    {"conditions", "errors", "globs", "grouping", "limits", "location", "version"},
-    {"files", "findings", "yaml_nodes"},
+    {"arguments", "conditions", "errors", "globs", "grouping", "limits", "location", "version"},
+    {"cache_files", "files", "findings", "yaml_nodes"},
     {"schema"},
-    {"facts"},
-    {"sources", "trees"},
+    {"facts", "rules"},
     {"snapshot"},
-    {"compare"},
-    {"policy", "releases"},
-    {"inputs", "reports"},
-    {"usage"},
-    {"checking", "linting"},
+    {"compare", "sources", "trees"},
+    {"lint", "releases"},
+    {"inputs", "policy"},
+    {"reports", "settings", "usage"},
+    {"checking"},
     {"cli", "__init__"},
     {"__main__"},
 ]
@@ -40,6 +39,20 @@ def imports():
 def test_imports_go_one_way():
     edges = {(own, parts[1]) for own, parts in imports() if parts[0] == "bccheck"}
     assert [(a, b) for a, b in edges if a != b and DEPTH[a] <= DEPTH[b]] == []
+
+
+def test_inputs_know_nothing_of_rules_or_policy():
+    used = {parts[1] for own, parts in imports() if own == "inputs" and parts[0] == "bccheck"}
+    assert used.isdisjoint({"compare", "lint", "policy", "rules"})
+
+
+def test_the_commands_choose_no_sides():
+    used = {".".join(parts[1:3]) for own, parts in imports() if own == "cli"}
+    assert used.isdisjoint({"trees.baseline", "trees.changes", "trees.revision"})
+
+
+def test_only_the_readers_parse_source():
+    assert {own for own, parts in imports() if parts[0] == "ast"} == {"sources", "policy"}
 
 
 def test_sources_do_not_know_the_grammar():

@@ -7,9 +7,10 @@ import re
 import click
 
 from bccheck.errors import BccheckError
+from bccheck.inputs.canonical import canonical_lines
 from bccheck.inputs.loader import LIVE, Loader
-from bccheck.inputs.scanner import Scanner
-from bccheck.inputs.sides import canonical_lines, require_schemas
+from bccheck.inputs.requirements import require_schemas
+from bccheck.inputs.scan import Scanner
 from bccheck.releases import store
 from bccheck.sources.options import LiveOptions, SourceOptions
 
@@ -20,7 +21,9 @@ from bccheck.sources.options import LiveOptions, SourceOptions
 def add_release(python: str | None, path: str) -> None:
     """Add the installed PyTorch to the bundled releases, or replace its release there."""
     try:
-        snapshot = require_schemas(Loader(Scanner(SourceOptions()), LiveOptions(python)).load(LIVE))
+        snapshot = require_schemas(
+            Loader(Scanner(), LiveOptions(python)).load(LIVE, SourceOptions())
+        )
         assert snapshot.build is not None
         version, lacks = snapshot.build.version, snapshot.build.lacks
         release = re.match(r"\d+\.\d+", version)

@@ -2,24 +2,27 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
 import click
 
+from bccheck.checking.comparison import judge_sides
+from bccheck.checking.sides import find_sides
 from bccheck.cli import output
-from bccheck.cli.comparison import judge_sides, read_entries
-from bccheck.cli.options import PATH, Options, Settings, comparison_options, live_options
-from bccheck.cli.two_sides import find_sides
+from bccheck.cli.options import PATH, comparison_options, live_options, settings_of
+from bccheck.compare.rules.declarations import UNKNOWN_EDITED
 from bccheck.errors import BccheckError, counted, did_you_mean
 from bccheck.files import read_file
-from bccheck.findings import INFO
+from bccheck.findings import INFO, UNNAMED, Finding
 from bccheck.policy import profiles
 from bccheck.policy.allowlist import AllowEntry, Allowlist, names_operator
 from bccheck.policy.allowlist_edit import edit_allowlist
 from bccheck.policy.allowlist_file import entry_problem
 from bccheck.policy.dates import parse_date
-from bccheck.schema.parser import parse
+from bccheck.schema.names import name_of
+from bccheck.settings import Settings
 from bccheck.sources.text import decode
 from bccheck.trees.git import NoRepository
 
@@ -58,7 +61,7 @@ def allow(
     texts: dict[str, Any] = {
         key: (options.pop(key) or "").strip() for key in ("reason", "rule", "old", "new")
     }
-    settings = Settings(Options(**options))
+    settings = settings_of(options)
     if prune or script:
         if (prune and script) or until or core or any(texts.values()) or (script and words):
             raise BccheckError("adding an entry, --prune and --import are separate; give one")
@@ -70,9 +73,12 @@ def allow(
     wanted = AllowEntry(words[0], until=parse_date(until) if until else None, core=core, **texts)
     if wanted.has_expired(settings.today):
         raise BccheckError(f"--until {until} is in the past, so the entry would never apply")
-    entries = (
-        [_as_given(wanted)] if wanted.old or wanted.new else _pinned(wanted, words[1:], settings)
-    )
+    if wanted.old or wanted.new:
+        entries = [_as_given(wanted)]
+    elif wanted.is_for_lint:  # There is no change to pin it to.
+        entries = [wanted]
+    else:
+        entries = _pinned(wanted, words[1:], settings)
     added = edit_allowlist(settings.allowlist_path, add=entries)
     return output.write_lines(
         [f"added {counted(added, 'entry', 'entries')} to {settings.allowlist_path}"]
@@ -80,20 +86,20 @@ def allow(
 
 
 def _as_given(wanted: AllowEntry) -> AllowEntry:
-    if not names_operator(wanted.op, parse(wanted.old or wanted.new)):
+    if not names_operator(wanted.op, name_of(wanted.old or wanted.new)):
         raise BccheckError(f"--{'old' if wanted.old else 'new'} must be a schema of `{wanted.op}`")
     return wanted
 
 
 def _pinned(wanted: AllowEntry, inputs: Sequence[str], settings: Settings) -> list[AllowEntry]:
-    snapshots = find_sides(inputs, settings).snapshots
-    entries = read_entries(settings, must_exist=False)
-    judged = judge_sides(snapshots, settings, entries).judged if snapshots else []
-    findings = [(f, found.schema) for f, found in judged if f.level != INFO]
+    sides = find_sides(inputs, settings)
+    entries = settings.read_allowlist(must_exist=False)
+    judged = judge_sides(sides, settings, entries).judged if sides.snapshots else []
+    findings = [(each.finding, each.name) for each in judged if each.finding.level != INFO]
     named = [
         finding
-        for finding, schema in findings
-        if names_operator(wanted.op, schema) and wanted.rule in ("", finding.rule)
+        for finding, name in findings
+        if names_operator(wanted.op, name) and wanted.rule in ("", finding.rule)
     ]
     if not named:
         hint = did_you_mean(wanted.op, {finding.op for finding, _ in findings} - {wanted.op})
@@ -102,20 +108,28 @@ def _pinned(wanted: AllowEntry, inputs: Sequence[str], settings: Settings) -> li
     standing = [finding for finding in named if finding.allowed is None]
     if core := [finding.op for finding in standing if finding.is_core and not wanted.core]:
         raise BccheckError(f"`{core[0]}` is tagged core; add --core to accept a break of it")
-    return [
-        wanted._replace(
-            op=f.op,
-            old=f.old or "",
-            new=f.new or "",
-            rule=wanted.rule if f.new else f.rule,
-            core=f.is_core,
-        )
-        for f in standing
-    ]
+    return [_pinned_to(finding, wanted) for finding in standing]
+
+
+def _pinned_to(finding: Finding, wanted: AllowEntry) -> AllowEntry:
+    if finding.rule == UNKNOWN_EDITED.id:
+        # What was written is no schema, so only a pattern can pin it.
+        written = finding.old or finding.new
+        regex = f"^{re.escape(written)}$" if written else ""
+        op = "*" if finding.op == UNNAMED else finding.op
+        return wanted._replace(op=op, regex=regex, rule=finding.rule)
+    is_same_schema = finding.new in (None, finding.old)
+    return wanted._replace(
+        op=finding.op,
+        old=finding.old or "",
+        new=finding.new or "",
+        rule=finding.rule if is_same_schema else wanted.rule,
+        core=finding.is_core,
+    )
 
 
 def _prune(inputs: Sequence[str], settings: Settings) -> None:
-    entries = read_entries(settings, must_exist=True)
+    entries = settings.read_allowlist(must_exist=True)
     stale = _stale(entries, inputs, settings)
     edit_allowlist(settings.allowlist_path, drop=stale)
     lines = [f"dropped the entry for `{e.op or e.regex}` ({e.reason})" for e in stale]
@@ -129,8 +143,10 @@ def _stale(
     obstacle = "the comparison is narrowed"
     if not (options.paths or options.namespaces or options.used_by):
         try:
-            snapshots = find_sides(inputs, settings).snapshots
-            return judge_sides(snapshots, settings, entries).stale if snapshots else entries
+            sides = find_sides(inputs, settings)
+            if sides.snapshots:
+                return judge_sides(sides, settings, entries).stale
+            return [e for e in entries if e.has_expired(settings.today) or not e.is_for_lint]
         except NoRepository:
             obstacle = "there is neither a repository nor OLD and NEW to compare"
     output.say("note", f"only expired entries are dropped, as {obstacle}")

@@ -6,19 +6,18 @@ from typing import Any
 
 import click
 
-from bccheck.cli.comparison import make_report
+from bccheck.checking.comparison import make_report
+from bccheck.checking.sides import find_sides
 from bccheck.cli.options import (
     PATH,
-    Options,
-    Settings,
     comparison_options,
     live_options,
+    report_options,
+    settings_of,
     unknown_option,
 )
 from bccheck.cli.publishing import destinations, publish, publish_error
-from bccheck.cli.two_sides import find_sides
 from bccheck.errors import BccheckError
-from bccheck.reports import FORMATS
 
 _INPUTS = """\b
 An input is a dump or CI log, a source file or directory, `-`, REV:PATH,
@@ -32,26 +31,13 @@ def _command(name: str, summary: str) -> click.Command:
     @comparison_options
     @live_options()
     @unknown_option
-    @click.option(
-        "--format",
-        type=click.Choice(FORMATS),
-        default="text",
-        help="The format on standard output.",
-    )
-    @click.option(
-        "--output",
-        "-o",
-        "outputs",
-        multiple=True,
-        metavar="FORMAT=FILE",
-        help="Also write this format to a file.",
-    )
+    @report_options
     def command(
         inputs: tuple[str, ...], format: str, outputs: tuple[str, ...], **options: Any
     ) -> int:
         targets = destinations(format, outputs)
         try:
-            settings = Settings(Options(**options))
+            settings = settings_of(options)
             sides = find_sides(inputs, settings)
             report = make_report(sides, settings, is_changelog=name == "diff")
         except BccheckError as error:

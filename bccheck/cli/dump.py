@@ -8,17 +8,11 @@ import click
 
 from bccheck.cli import output
 from bccheck.cli.one_side import load_inputs
-from bccheck.cli.options import (
-    PATH,
-    Options,
-    Settings,
-    live_options,
-    source_options,
-    unknown_option,
-)
+from bccheck.cli.options import PATH, live_options, settings_of, source_options, unknown_option
 from bccheck.errors import BccheckError, counted
 from bccheck.files import replace_file
-from bccheck.inputs.sides import canonical_lines, require_schemas
+from bccheck.inputs.canonical import canonical_lines
+from bccheck.inputs.requirements import require_schemas
 
 
 @click.command()
@@ -31,7 +25,7 @@ from bccheck.inputs.sides import canonical_lines, require_schemas
 @live_options()
 def dump(inputs: tuple[str, ...], filename: str | None, **options: Any) -> int:
     """Write a snapshot: sorted, one schema a line."""
-    settings = Settings(Options(**options))
+    settings = settings_of(options)
     snapshots = load_inputs(inputs, settings)
     lines = canonical_lines(map(require_schemas, snapshots))
     unknowns = [unknown for snapshot in snapshots for unknown in snapshot.unknowns]

@@ -5,8 +5,8 @@ from __future__ import annotations
 import click
 
 from bccheck.cli import output
-from bccheck.compare.rules import RULES
 from bccheck.policy import profiles
+from bccheck.policy.catalogue import RULES
 from bccheck.reports import rule_reference
 
 

@@ -12,12 +12,13 @@ import yaml
 from bccheck.cli import output
 from bccheck.errors import BccheckError, counted
 from bccheck.files import find_upward, replace_file
+from bccheck.inputs.canonical import size_of
 from bccheck.inputs.loader import Loader
-from bccheck.inputs.scanner import Scanner
-from bccheck.inputs.sides import require_schemas, size_of
+from bccheck.inputs.requirements import require_schemas
+from bccheck.inputs.scan import Scanner
 from bccheck.policy.config import ALLOWLIST_NAME, CONFIG_NAME
 from bccheck.snapshot import Snapshot
-from bccheck.sources.options import LiveOptions, SourceOptions
+from bccheck.sources.options import SourceOptions
 
 _TEMPLATE = """\
 version: 1
@@ -43,8 +44,8 @@ def init(force: bool) -> None:
     path = os.path.join(top, CONFIG_NAME)
     if os.path.lexists(path) and not force:
         raise BccheckError(f"{path}: exists already; --force replaces it")
-    loader = Loader(Scanner(SourceOptions(), output.progress), LiveOptions())
-    snapshot = require_schemas(loader.load(top or "."))
+    loader = Loader(Scanner(output.progress, keeps_cache=True))
+    snapshot = require_schemas(loader.load(top or ".", SourceOptions()))
     files = {d.site.file for d in snapshot.declarations if d.site} | {
         u.file for u in snapshot.unknowns
     }
@@ -61,4 +62,5 @@ def _macro_hints(snapshot: Snapshot) -> str:
     """A namespace in capitals is most likely a build macro that stands for itself."""
     found = (re.match(r"[A-Z]{2,}(?:_[A-Z]+)+", d.text) for d in snapshot.declarations)
     names = sorted({match[0] for match in found if match})
-    return "".join(["# macros:\n"] * bool(names) + [f"#   {name}: its_value\n" for name in names])
+    hints = "".join(f"#   {name}: its_value\n" for name in names)
+    return f"# macros:\n{hints}" if hints else ""

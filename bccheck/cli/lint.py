@@ -6,69 +6,46 @@ from typing import Any
 
 import click
 
-from bccheck import linting
-from bccheck.cli import output
+from bccheck.checking.check import Policy
+from bccheck.checking.comparison import repeated_options
+from bccheck.checking.lint import lint_snapshots
 from bccheck.cli.one_side import load_inputs
 from bccheck.cli.options import (
     PATH,
-    Options,
-    Settings,
+    level_options,
     live_options,
+    report_options,
+    settings_of,
     source_options,
     unknown_option,
 )
-from bccheck.errors import counted
-from bccheck.findings import ERROR
-from bccheck.inputs.sides import size_of
-from bccheck.reports.wording import as_json
+from bccheck.cli.publishing import destinations, publish, publish_error
+from bccheck.errors import BccheckError
 
 
 @click.command()
 @click.argument("inputs", nargs=-1, type=PATH, metavar="INPUT...")
-@click.option("--format", type=click.Choice(["text", "json"]), default="text")
+@level_options
 @unknown_option
 @source_options
 @live_options()
-def lint(inputs: tuple[str, ...], format: str, **options: Any) -> int:
+@report_options
+def lint(inputs: tuple[str, ...], format: str, outputs: tuple[str, ...], **options: Any) -> int:
     """Report what is wrong with one side's schemas."""
-    settings = Settings(Options(**options))
-    snapshots = load_inputs(inputs, settings)
-    problems = linting.lint(snapshots)
-    unknowns = [u for snapshot in snapshots for u in snapshot.unknowns if not u.is_refused]
-    errors = sum(problem.level == ERROR for problem in problems)
-    schemas = sum(size_of(snapshot) + len(snapshot.malformed) for snapshot in snapshots)
-    ok = not errors and not (settings.fail_on_unknown and unknowns)
-    if format == "json":
-        summary = {
-            "schemas": schemas,
-            "errors": errors,
-            "warnings": len(problems) - errors,
-            "unknown": len(unknowns),
-        }
-        findings = [p._asdict() | {"location": p.location._asdict()} for p in problems]
-        unread = [
-            {"op": u.op or None, "reason": u.reason, "location": u.location._asdict()}
-            for u in unknowns
-        ]
-        output.write(
-            as_json(
-                {
-                    "version": 1,
-                    "ok": ok,
-                    "summary": summary,
-                    "findings": findings,
-                    "unknowns": unread,
-                }
-            )
+    targets = destinations(format, outputs)
+    try:
+        settings = settings_of(options)
+        policy = Policy(
+            settings.today,
+            settings.profile,
+            settings.read_allowlist(),
+            fail_on_unknown=settings.fail_on_unknown,
         )
-        return int(not ok)
-    lines = []
-    for problem in problems:
-        lines += [f"{problem.level}[{problem.rule}] {problem.op}", f"  --> {problem.location}"]
-        lines += [f"  | {problem.schema}"] * bool(problem.schema) + [f"  {problem.message}", ""]
-    lines += (f"unknown {u.location}: {u.op}{': ' * bool(u.op)}{u.reason}" for u in unknowns)
-    counts = f"{counted(errors, 'error')}, {counted(len(problems) - errors, 'warning')}"
-    output.write_lines(
-        [*lines, f"{counts}, {len(unknowns):,} unknown; {counted(schemas, 'schema')} read"]
-    )
-    return int(not ok)
+        report = lint_snapshots(load_inputs(inputs, settings), policy)
+    except BccheckError as error:
+        publish_error(error, targets)
+        raise
+    repeated = tuple(repeated_options(settings.options, ("config", "allowlist")))
+    report = report._replace(presentation=report.presentation._replace(allow_options=repeated))
+    publish(report, ".", targets)
+    return 0 if report.ok else 1

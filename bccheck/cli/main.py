@@ -8,9 +8,9 @@ from importlib import import_module
 
 import click
 
+from bccheck import cache_files
 from bccheck.cli import output
 from bccheck.errors import BccheckError
-from bccheck.schema import tables
 from bccheck.version import __version__
 
 BAD_INPUT, BUG, INTERRUPTED = 2, 3, 130
@@ -49,7 +49,7 @@ def _cache_directory() -> str | None:
 
 
 def run(arguments: Sequence[str] | None = None) -> int:
-    tables.cache_in(_cache_directory())
+    cache_files.keep_in(_cache_directory())
     try:
         return int(bccheck.main(arguments, prog_name="bccheck", standalone_mode=False) or 0)
     except click.UsageError as error:

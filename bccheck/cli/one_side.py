@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from bccheck.checking.sides import own_options
 from bccheck.cli import output
-from bccheck.cli.options import Settings
 from bccheck.errors import BccheckError
-from bccheck.inputs.sides import describe_skipped, require_schemas
+from bccheck.inputs.requirements import describe_skipped, require_schemas
+from bccheck.settings import Settings
 from bccheck.snapshot import Snapshot
 
 
@@ -17,7 +18,9 @@ def load_inputs(inputs: Sequence[str], settings: Settings) -> list[Snapshot]:
         raise BccheckError(
             "name an input, such as `.` or torch@live, or list `sources` in the config"
         )
-    snapshots = [settings.loader.load(spelling) for spelling in spellings]
+    snapshots = [
+        settings.loader.load(spelling, own_options(spelling, settings)) for spelling in spellings
+    ]
     for snapshot in snapshots:
         if not any(unknown.is_refused for unknown in snapshot.unknowns):
             require_schemas(snapshot)

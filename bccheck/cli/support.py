@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from bccheck.cli import output
-from bccheck.cli.options import PATH, Options, Settings, source_options
+from bccheck.cli.options import PATH, settings_of, source_options
 from bccheck.errors import BccheckError, counted
 from bccheck.releases.store import bundled
 from bccheck.reports.wording import as_json
@@ -38,7 +38,8 @@ def support(
     Exits 1 if none does.
     """
     reference = bundled().name(built_for.removeprefix("torch@")) if built_for else None
-    usage = collect_uses(paths, Settings(Options(**options)).source_options, output.progress)
+    settings = settings_of(options)
+    usage = collect_uses(paths, settings.loader, settings.source_options)
     for warning in usage.warnings:
         output.say("warning", warning)
     rows, foreign = fitting.support(usage.uses, bundled(), reference)

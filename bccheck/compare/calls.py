@@ -2,18 +2,13 @@
 
 import keyword
 from collections.abc import Mapping
-from typing import NamedTuple
 
-from bccheck.compare.values import ENUM_MEMBERS, Value, default_value, delivered, usual_values
+from bccheck.arguments import Call, Value
+from bccheck.compare.values import ENUM_MEMBERS, default_value, delivered, usual_values
 from bccheck.schema.model import Schema
 
 # Attributes that torch.ops objects have themselves, and that so hide an operator or overload.
 _SHADOWED = frozenset({"name", "op", "overloads", "load_library", "import_module", "higher_order"})
-
-
-class Call(NamedTuple):
-    positional: tuple[Value, ...]
-    keywords: Mapping[str, Value]
 
 
 def passed(call: Call, schema: Schema) -> dict[int, Value] | None:

@@ -1,20 +1,20 @@
 """Runs the rules over two snapshots."""
 
-from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
 from bccheck import limits
 from bccheck.compare import printers, torch_verdict
+from bccheck.compare.builds import losses
 from bccheck.compare.change import Change
+from bccheck.compare.hit import Hit, Trigger
 from bccheck.compare.overloads import captures
 from bccheck.compare.pairing import Entry, Packet, Pair, changed_packets, pair_up
-from bccheck.compare.rule import CALLERS, DETECTORS, Hit, Rule, Severity, Trigger
 from bccheck.compare.rules import operators
 from bccheck.compare.successors import Successors
 from bccheck.compare.witness import Witness, find_witness, witness_of_removal
-from bccheck.facts import Unknown
+from bccheck.rules import CALLERS, Rule, Scope, Severity, detectors
 from bccheck.schema.model import Schema
 from bccheck.snapshot import Order, Snapshot
 
@@ -34,21 +34,20 @@ class Detection(NamedTuple):
     direction: str = "backward"
 
     @property
-    def schema(self) -> Schema:
+    def subject(self) -> Entry:
+        """The old declaration, or for an addition the new one."""
         entry = self.old or self.new
         assert entry is not None
-        return entry.schema
+        return entry
+
+    @property
+    def schema(self) -> Schema:
+        return self.subject.schema
 
 
-class Comparison(NamedTuple):
-    detections: list[Detection]
-    unreadable: list[tuple[Entry, Unknown]]
-    """Operators that vanished behind an unknown, and so are not called removed."""
-
-
-def compare(old: Snapshot, new: Snapshot, *, forward: bool = False) -> Comparison:
+def compare(old: Snapshot, new: Snapshot, *, forward: bool = False) -> list[Detection]:
     detections: list[Detection] = []
-    gone: list[Entry] = []
+    removed: list[Entry] = []
     added: list[Entry] = []
     order = Order.LOST if old.order is Order.LOST else new.order
     for packet in changed_packets(old.declarations, new.declarations):
@@ -56,13 +55,14 @@ def compare(old: Snapshot, new: Snapshot, *, forward: bool = False) -> Compariso
         added += fresh
         for pair in pairs:
             if pair.new is None:
-                gone.append(pair.old)
+                removed.append(pair.old)
                 continue
             detections += _backward(pair.old, pair.new, old, new, is_unique=not pair.rivals)
             if forward:
                 detections += _forward(pair, pair.new, old, new)
         detections += _captures(packet, order)
-    removed, unreadable = _split_vanished(gone, added, old, new)
+        for rule, message, before, after in losses(packet):
+            detections.append(Detection(rule, Hit(message), before, after, rule.breaks))
     successors = Successors([e.schema for e in added if removed], [e.schema for e in removed])
     for entry in removed:
         detections.append(_removal(entry, successors))
@@ -70,7 +70,7 @@ def compare(old: Snapshot, new: Snapshot, *, forward: bool = False) -> Compariso
             hit = Hit("it was removed, which PyTorch's forward rule rejects too")
             detections.append(Detection(operators.FORWARD, hit, entry, None, direction="forward"))
     detections += (Detection(operators.ADDED, Hit("it was added"), None, e) for e in added)
-    return Comparison(_without_twins(detections), unreadable)
+    return _without_twins(detections)
 
 
 def _as_printed_alike(
@@ -93,7 +93,7 @@ def _backward(
         change = Change(*alike)
         # Each finding spells out a whole call, so one for each argument would be quadratic.
         is_huge = any(len(schema.arguments) > limits.ITEMIZED_ARGUMENTS for schema in alike)
-        for rule, detect in DETECTORS:
+        for rule, detect in detectors(Scope.SCHEMAS):
             for hit in islice(detect(change), 1 if is_huge else None):
                 found.append(_with_evidence(Detection(rule, hit, before, after), change, is_unique))
     is_explained = any(detection.rule.severity in _REJECTIONS for detection in found)
@@ -146,38 +146,6 @@ def _removal(entry: Entry, successors: Successors) -> Detection:
     what = "method" if schema.owner else "overload" if schema.overload else "operator"
     hit = Hit(f"the {what} was removed{successors.hint(schema)}")
     return Detection(rule, hit, entry, None, rule.breaks, witness=witness_of_removal(schema))
-
-
-def _split_vanished(
-    gone: list[Entry], added: list[Entry], old: Snapshot, new: Snapshot
-) -> tuple[list[Entry], list[tuple[Entry, Unknown]]]:
-    """An operator is unreadable if an unknown bears its name, or its file gained a nameless one."""
-    named = {unknown.op: unknown for unknown in new.unknowns if unknown.op}
-    had = Counter(unknown.file for unknown in old.unknowns if not unknown.op)
-    # A helper that has lost its last caller reads as an unknown, but is no new declaration.
-    nameless = [u for u in new.unknowns if not u.op and u.source not in old.helper_calls]
-    has = Counter(unknown.file for unknown in nameless)
-    gained = {u.file: u for u in nameless if has[u.file] > had[u.file]}
-    # Where one side's namespace is only a stand-in, the bare name has to serve.
-    namesakes = {entry.schema.op.rpartition("::")[2]: entry.declaration for entry in added}
-    removed, unreadable = [], []
-    for entry in gone:
-        op, declaration = entry.schema.op, entry.declaration
-        bare = op.rpartition("::")[2]
-        cover = named.get(op) or named.get(bare)
-        cover = cover or (gained.get(declaration.site.file) if declaration.site else None)
-        namesake = namesakes.get(bare)
-        if (
-            not cover
-            and namesake
-            and (namesake.placeholder_namespace or declaration.placeholder_namespace)
-        ):
-            cover = Unknown(namesake.location, "its namespace is known on one side only", op)
-        if cover:
-            unreadable.append((entry, cover))
-        else:
-            removed.append(entry)
-    return removed, unreadable
 
 
 def _without_twins(detections: list[Detection]) -> list[Detection]:

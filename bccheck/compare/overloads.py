@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from bccheck import limits
-from bccheck.compare.calls import Call, bind, sample_call, show_call
+from bccheck.arguments import Call
+from bccheck.compare.calls import bind, sample_call, show_call
 from bccheck.compare.pairing import Entry, Packet
 from bccheck.compare.values import usual_values
 from bccheck.schema.model import Schema

@@ -4,8 +4,9 @@ from enum import Enum, auto
 from functools import lru_cache
 from typing import NamedTuple
 
+from bccheck.arguments import Value
 from bccheck.compare.change import Match
-from bccheck.compare.values import Value, delivered, odd_values, usual_values
+from bccheck.compare.values import delivered, odd_values, usual_values
 from bccheck.schema.model import ENUMS, LIST, Argument, Type
 from bccheck.schema.subtyping import compared, is_subtype
 

@@ -4,22 +4,11 @@ A model of PyTorch's conversions, kept true by the conformance suite.
 """
 
 from functools import lru_cache
-from typing import Any, NamedTuple
 
+from bccheck.arguments import NOTHING, UNSEEN, Value
 from bccheck.schema.dialect import DEVICES
 from bccheck.schema.model import ENUMS, INT, LIST, OPTIONAL, TUPLE, Argument, Default, Type
 
-
-class Value(NamedTuple):
-    """`kind` is a schema type's name, or `none`, `list`, `tuple`, `dict` or `tensor0d`."""
-
-    kind: str
-    data: Any = None
-
-
-NOTHING = Value("none")
-UNSEEN = Value("unseen")
-"""An expression in a user's code whose value is not known."""
 _TRUE = Value("bool", True)
 _ZERO_DIM = Value("tensor0d", 3)
 _NUMBERS = ("bool", "int", "float", "complex")
@@ -34,7 +23,7 @@ ENUM_MEMBERS = {
 
 def is_unseen(value: Value) -> bool:
     """Whether it, or an item of it, is UNSEEN."""
-    return value is UNSEEN or (value.kind in ("list", "tuple") and UNSEEN in value.data)
+    return value == UNSEEN or (value.kind in ("list", "tuple") and UNSEEN in value.data)
 
 
 @lru_cache(maxsize=4096)
@@ -112,7 +101,7 @@ def odd_values(written: Type) -> list[Value]:
 def delivered(value: Value, written: Type, size: int | None = None) -> Value | None:
     """The value as the kernel receives it, or None if the call is refused."""
     name, kind = written.name, value.kind
-    if value is UNSEEN:
+    if value == UNSEEN:
         return value
     if name == OPTIONAL:
         return value if value == NOTHING else delivered(value, written.members[0], size)

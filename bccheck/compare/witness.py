@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from bccheck.compare.calls import Call, bind, sample_call, show_call
+from bccheck.arguments import Call
+from bccheck.compare.calls import bind, sample_call, show_call
 from bccheck.compare.change import Change
-from bccheck.compare.rule import Hit, Trigger
+from bccheck.compare.hit import Hit, Trigger
 from bccheck.compare.values import usual_values
 from bccheck.schema.model import Schema
 
@@ -35,9 +36,10 @@ def find_witness(change: Change, hit: Hit) -> Witness | None:
 
 def witness_of_removal(old: Schema) -> Witness | None:
     call = sample_call(old, {})
-    return (
-        Witness(show_call(call, old), fails=True) if call and bind(call, old) is not None else None
-    )
+    says_what_it_takes = old.arguments or not old.is_vararg
+    if call is None or bind(call, old) is None or not says_what_it_takes:
+        return None
+    return Witness(show_call(call, old), fails=True)
 
 
 def _candidates(old: Schema, hit: Hit) -> Iterator[Call | None]:

@@ -5,23 +5,23 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import lru_cache
 
-from bccheck.facts import Declaration, Reading, Unknown
+from bccheck.facts import Declaration, Reading
 from bccheck.grouping import group
 from bccheck.schema import variants
 from bccheck.schema.errors import SchemaError
 from bccheck.schema.parser import parse
 from bccheck.schema.printer import show
-from bccheck.sources.native_yaml import NativeFunction
+from bccheck.sources.native_yaml import NativeFile, NativeFunction
 
 
-def with_generated(functions: list[NativeFunction], unknowns: list[Unknown]) -> Reading:
-    namesakes = group(functions, _stem)
+def with_generated(file: NativeFile) -> Reading:
+    namesakes = group(file.functions, _stem)
     declarations = []
-    for function in functions:
+    for function in file.functions:
         declarations.append(function.declaration)
         if function.autogen:
             declarations += _generated(function, namesakes[_stem(function)])
-    return Reading(tuple(declarations), tuple(unknowns))
+    return Reading(tuple(declarations), tuple(file.unknowns), tuple(file.kernels))
 
 
 def _stem(function: NativeFunction) -> str:

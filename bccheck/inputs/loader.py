@@ -5,19 +5,22 @@ from __future__ import annotations
 import os
 import posixpath
 import sys
-from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 from bccheck.errors import BccheckError
-from bccheck.facts import Site, one_a_line
-from bccheck.files import not_found, read_file, read_stream
+from bccheck.facts import one_a_line
+from bccheck.files import find_upward, not_found, read_file, read_stream
 from bccheck.inputs import snapshots
-from bccheck.inputs.scanner import Scanner
 from bccheck.snapshot import Build, Order, Snapshot
-from bccheck.sources.markers import guess_language, language_of
-from bccheck.sources.options import LiveOptions
+from bccheck.sources.markers import Language, guess_language, language_of
+from bccheck.sources.options import LiveOptions, SourceOptions
 from bccheck.sources.text import decode
-from bccheck.trees.directory import DirectoryTree
-from bccheck.trees.tree import Listing, Tree, is_under
+
+if TYPE_CHECKING:
+    from bccheck.inputs.scan import Scanner
+    from bccheck.trees.revision import GitTree
 
 LIVE = "torch@live"
 STANDARD_INPUT = "<stdin>"
@@ -25,95 +28,71 @@ STANDARD_INPUT = "<stdin>"
 
 def is_stream(spelling: str) -> bool:
     """Whether it can be read only once."""
-    is_special = os.path.exists(spelling) and not os.path.isfile(spelling)
+    if spelling == "-" or spelling.startswith("/dev/"):
+        return True
+    return os.path.exists(spelling) and not (os.path.isfile(spelling) or os.path.isdir(spelling))
+
+
+def _is_revision(spelling: str) -> bool:
     return (
-        spelling == "-"
-        or spelling.startswith("/dev/")
-        or (is_special and not os.path.isdir(spelling))
+        ":" in spelling[1:] and not os.path.splitdrive(spelling)[0] and not os.path.exists(spelling)
     )
 
 
+def nearest_file(name: str, spelling: str) -> tuple[str, bytes] | None:
+    """The file called `name` in or above an input of source, with a path to show for it."""
+    if is_stream(spelling):
+        return None
+    if os.path.isdir(spelling) or (os.path.isfile(spelling) and language_of(spelling)):
+        found = find_upward(
+            name, spelling if os.path.isdir(spelling) else os.path.dirname(spelling)
+        )
+        return (found, read_file(found)) if found else None
+    if not _is_revision(spelling):
+        return None
+    with _revision(spelling) as (tree, path):
+        while (data := tree.read(posixpath.join(path, name))) is None and path:
+            path = posixpath.dirname(path)
+    shown = f"{spelling.partition(':')[0]}:{posixpath.join(path, name)}"
+    return None if data is None else (shown, data)
+
+
 class Loader:
-    def __init__(self, scanner: Scanner, live: LiveOptions) -> None:
+    def __init__(self, scanner: Scanner, live: LiveOptions = LiveOptions()) -> None:  # noqa: B008
         self._scanner, self._live = scanner, live
         self._has_read_stdin = False
 
-    def load(self, spelling: str) -> Snapshot:
-        if spelling == "-":
-            return self._standard_input()
+    def load(self, spelling: str, options: SourceOptions, *, with_uses: bool = False) -> Snapshot:
+        from bccheck.inputs.source_input import SourceInput
+
+        source = SourceInput(self._scanner, options, spelling, with_uses)
         if os.path.isdir(spelling):
-            tree = DirectoryTree(spelling)
-            return self._folder(tree, tree.listing(), "", spelling, spelling.replace(os.sep, "/"))
-        if os.path.exists(spelling):
-            return self._on_disk(read_file(spelling), spelling)
+            return source.directory()
+        if spelling == "-" or os.path.exists(spelling):
+            name = STANDARD_INPUT if spelling == "-" else spelling
+            text = decode(self._standard_input() if spelling == "-" else read_file(spelling), name)
+            if language := _language_of_file(text, name, name):
+                return source.file_on_disk(name, text, language, is_stream(spelling))
+            return snapshots.of_dump(text, name, name.replace(os.sep, "/"))
         if spelling == LIVE:
             return self._installed()
         if spelling.startswith("torch@"):
             return _bundled(spelling.removeprefix("torch@"))
-        if ":" in spelling[1:] and not os.path.splitdrive(spelling)[0]:
-            return self._at_revision(spelling)
-        raise not_found(spelling)
+        if not _is_revision(spelling):
+            raise _no_such_input(spelling)
+        with _revision(spelling) as (tree, path):
+            if (data := tree.read(path)) is None:
+                return source.folder_at_revision(tree, path)
+            text = decode(data, spelling)
+            if language := _language_of_file(text, path, spelling):
+                return source.file_at_revision(tree, path, text, language)
+            return snapshots.of_dump(text, spelling, path)
 
-    def _standard_input(self) -> Snapshot:
+    def _standard_input(self) -> bytes:
         if self._has_read_stdin or sys.stdin is None:
             raise BccheckError("standard input (`-`) is closed, or stands for more than one input")
         self._has_read_stdin = True
-        return self._on_disk(read_stream(sys.stdin.buffer, STANDARD_INPUT), STANDARD_INPUT)
-
-    def _on_disk(self, data: bytes, path: str) -> Snapshot:
-        folder, name = os.path.split(path)
-        return self._file(DirectoryTree(folder), name, data, path, folder.replace(os.sep, "/"))
-
-    def _file(self, tree: Tree, path: str, data: bytes, name: str, folder: str) -> Snapshot:
-        text = decode(data, name)
-        if not text.strip():
-            raise BccheckError(f"{name}: is empty, so it holds no schemas")
-        is_dump = path.removesuffix(".gz").endswith((".txt", ".log"))
-        language = language_of(path) or (None if is_dump else guess_language(text))
-        if language is None:
-            return snapshots.of_dump(text, name, posixpath.join(folder, path))
-        snapshot = snapshots.of_readings(
-            [self._scanner.read(tree, path, text, language)], name, folder
-        )
-        # A lone file is the successor of the other side's, whatever each is called.
-        return snapshot._replace(
-            declarations=[
-                d._replace(site=Site("", d.site.branch if d.site else ""))
-                for d in snapshot.declarations
-            ],
-            unknowns=[unknown._replace(file="") for unknown in snapshot.unknowns],
-        )
-
-    def _folder(self, tree: Tree, listing: Listing, root: str, name: str, folder: str) -> Snapshot:
-        from bccheck.inputs.selection import Selection
-
-        selection = Selection([root], self._scanner.options.exclude)
-        paths, skipped = selection.choose(filter(language_of, listing.files))
-        submodules = sum(is_under(path, root) for path in listing.submodules)
-        skipped += Counter({"git-ignored": listing.ignored, "submodule": submodules})
-        return snapshots.of_readings(self._scanner.scan(tree, paths), name, folder, skipped)
-
-    def _at_revision(self, spelling: str) -> Snapshot:
-        from bccheck.trees.git import NoRepository, Repository
-        from bccheck.trees.revision import RevisionTree
-
-        revision, _, path = spelling.partition(":")
-        try:
-            repository = Repository()
-        except NoRepository as error:
-            raise BccheckError(f"{spelling}: no such file, and as REV:PATH: {error}") from None
-        with repository:
-            tree = RevisionTree(repository, repository.commit(revision))
-            # As in git, a path is from the top of the repository unless it starts with `./`.
-            is_relative = path.split("/")[0] in (".", "..")
-            path = posixpath.normpath(repository.prefix * is_relative + path)
-            if (data := tree.read(path)) is not None:
-                return self._file(tree, path, data, spelling, "")
-            root, listing = "" if path == "." else path, tree.listing()
-            listing.refuse_submodule(root)
-            if not any(is_under(file, root) for file in listing.files):
-                raise BccheckError(f"{spelling}: `{revision}` has no file or folder `{path}`")
-            return self._folder(tree, listing, root, spelling, "")
+        return read_stream(sys.stdin.buffer, STANDARD_INPUT)
 
     def _installed(self) -> Snapshot:
         from bccheck.sources.live import ask_torch
@@ -121,9 +100,51 @@ class Loader:
         answer = ask_torch(self._live)
         lacks, upgraded = tuple(answer["lacks"]), tuple(answer["upgraded"])
         build = Build(answer["version"], lacks, frozenset(answer["core"]), upgraded)
-        return snapshots.of_dump("\n".join(sorted(answer["schemas"])), LIVE, LIVE)._replace(
-            build=build
-        )
+        dump = snapshots.of_dump("\n".join(sorted(answer["schemas"])), LIVE, LIVE)
+        return dump._replace(build=build)
+
+
+def _language_of_file(text: str, path: str, name: str) -> Language | None:
+    """None stands for a dump."""
+    if not text.strip():
+        raise BccheckError(f"{name}: is empty, so it holds no schemas")
+    if path.removesuffix(".gz").endswith((".txt", ".log")):
+        return None
+    return language_of(path) or guess_language(text)
+
+
+@contextmanager
+def _revision(spelling: str) -> Iterator[tuple[GitTree, str]]:
+    """The tree and the path that `REV:PATH` names."""
+    from bccheck.trees.git import NoRepository, Repository
+    from bccheck.trees.revision import GitTree
+
+    revision, _, path = spelling.partition(":")
+    try:
+        repository = Repository()
+    except NoRepository as error:
+        raise BccheckError(f"{spelling}: no such file, and as REV:PATH: {error}") from None
+    # As in git, a path is from the top of the repository unless it starts with `./`.
+    if path.split("/")[0] in (".", ".."):
+        path = repository.prefix + path
+    path = posixpath.normpath(path)
+    with repository:
+        yield GitTree(repository, repository.commit(revision)), "" if path == "." else path
+
+
+def _no_such_input(spelling: str) -> BccheckError:
+    from bccheck.trees.git import Repository
+
+    try:
+        is_revision = Repository().find(spelling)
+    except BccheckError:
+        is_revision = None
+    if not is_revision:
+        return not_found(spelling)
+    return BccheckError(
+        f"{spelling}: no such file or directory; for the revision, write `{spelling}:PATH`,"
+        " or use --base and --head"
+    )
 
 
 def _bundled(spelling: str) -> Snapshot:

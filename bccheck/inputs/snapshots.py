@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
-import posixpath
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice
+from typing import TYPE_CHECKING
 
 from bccheck.errors import counted
 from bccheck.facts import Declaration, Reading, Unknown
 from bccheck.inputs.linking import link
-from bccheck.location import Location
+from bccheck.inputs.placement import Placement
 from bccheck.schema.errors import SchemaError
 from bccheck.schema.parser import parse, surely_parses
 from bccheck.snapshot import Malformed, Order, Snapshot
 from bccheck.sources.dump import is_from_old_printer, read_dump
+
+if TYPE_CHECKING:
+    from bccheck.inputs.scan import Scan
 
 _MOST_MALFORMED = 200
 _SURELY_SORTED = 20
@@ -54,32 +57,54 @@ def _order_of(texts: list[str]) -> Order:
     return Order.LOST if len(texts) >= _SURELY_SORTED else Order.DOUBTFUL
 
 
-def of_readings(
-    readings: Sequence[Reading], name: str, folder: str = "", skipped: Mapping[str, int] = {}
-) -> Snapshot:
-    """`folder` goes before each path that is shown. Sites stay relative to the tree."""
-    declarations, unknowns = link(readings)
-
-    def shown(path: str) -> str:
-        return posixpath.normpath(posixpath.join(folder, path))
-
-    if folder:
-        declarations = [each._replace(path=shown(each.path)) for each in declarations]
-        unknowns = [
-            u._replace(location=Location(shown(u.location.path), u.location.line)) for u in unknowns
-        ]
-    malformed = [_malformed_source(*fault) for fault in _faults(declarations)]
-    refused = {each.declaration for each in malformed}
-    declarations = (
-        [each for each in declarations if each not in refused] if refused else declarations
+def of_scan(scan: Scan, name: str, placement: Placement) -> Snapshot:
+    snapshot = of_readings(scan.readings(), name, placement)
+    # A module that only offers helpers can be unreadable too, and its users' operators with it.
+    beside = (facts.reading(with_uses=False) for facts in scan.beside.values())
+    unreadable = [placement.unknown(u) for each in beside for u in each.unknowns if u.is_whole_file]
+    return snapshot._replace(
+        skipped=scan.skipped, unreadable_imports=(*snapshot.unreadable_imports, *unreadable)
     )
+
+
+def of_readings(readings: Sequence[Reading], name: str, placement: Placement) -> Snapshot:
+    linked = link(readings)
+    declarations = list(map(placement.declaration, linked.declarations))
+    unknowns = list(map(placement.unknown, linked.unknowns))
+    malformed = [_malformed_source(*fault) for fault in _faults(declarations)]
+    if malformed:
+        refused = {each.declaration for each in malformed}
+        declarations = [each for each in declarations if each not in refused]
     for each in declarations:
-        if each.incomplete_reason and each.site:
-            op = each.text.partition("(")[0]
-            unknowns.append(Unknown(each.location, each.incomplete_reason, op, each.site.file))
+        if each.site and (reason := each.incomplete_reason):
+            op, file = str(each.name), each.site.file
+            source = each.placeholder_namespace
+            unknowns.append(Unknown(each.location, reason, op, file, source, is_partial=True))
     unknowns.sort(key=lambda unknown: unknown.location)
-    calls = frozenset(call for reading in readings for call in reading.helper_calls)
-    return Snapshot(name, declarations, unknowns, malformed, skipped=skipped, helper_calls=calls)
+
+    declaring = {each.path for each in linked.declarations}
+    declaring |= {unknown.file for unknown in linked.unknowns if unknown.op}
+    for reading in readings:
+        if (
+            reading.declarations
+            or reading.handovers
+            or any(h.reading.declarations for h in reading.helpers)
+        ):
+            declaring.update(reading.files_read)
+    imports = (unknown for reading in readings for unknown in reading.unreadable_imports)
+    return Snapshot(
+        name,
+        declarations,
+        unknowns,
+        malformed,
+        is_source=True,
+        uses=list(map(placement.use, linked.uses)),
+        declaring_files=frozenset(map(placement.shared, declaring)),
+        unreadable_imports=tuple(map(placement.unknown, imports)),
+        called_helpers=frozenset(
+            (placement.shared(file), text) for file, text in linked.called_helpers
+        ),
+    )
 
 
 def _faults(declarations: Sequence[Declaration]) -> Iterator[tuple[Declaration, SchemaError]]:

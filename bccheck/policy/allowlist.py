@@ -9,8 +9,11 @@ from datetime import date
 from typing import NamedTuple
 
 from bccheck import globs
+from bccheck.findings import UNNAMED
 from bccheck.location import Location
+from bccheck.rules import RULES, Scope
 from bccheck.schema.model import Schema
+from bccheck.schema.names import OperatorName
 from bccheck.schema.parser import parse
 
 
@@ -35,10 +38,17 @@ class AllowEntry(NamedTuple):
     def has_expired(self, today: date) -> bool:
         return self.until is not None and self.until < today
 
+    @property
+    def is_for_lint(self) -> bool:
+        """Whether it names one of lint's rules, which were imported when it was checked."""
+        return self.rule in RULES and RULES[self.rule].scope is Scope.LINT
+
     def covers(self, change: Excusable) -> bool:
+        # Accepting a break does not accept what is wrong with the new side alone.
+        rules = (change.rule,) if change.is_lint else ("", change.rule)
         return (
-            (not self.op or names_operator(self.op, change.old))
-            and self.rule in ("", change.rule)
+            (not self.op or names_operator(self.op, change.name))
+            and self.rule in rules
             and (not self.regex or re.search(self.regex, change.old_text) is not None)
             and (not self.old or parse(self.old) == change.old)
             and (not self.new or parse(self.new) == change.new)
@@ -49,22 +59,28 @@ KEYS = AllowEntry._fields[:-1]
 
 
 class Excusable(NamedTuple):
+    """A finding, as far as entries look at it."""
+
     rule: str
+    name: OperatorName | None
     old_text: str
-    old: Schema
+    old: Schema | None
     new: Schema | None
-    is_core: bool
+    is_core: bool = False
+    is_lint: bool = False
 
 
-def _names(schema: Schema) -> set[str]:
-    if schema.owner:
-        qualified = f"{schema.owner}.{schema.name}"
-        return {schema.op, qualified, qualified.replace(".", "::", 1)}
-    return {schema.packet, f"{schema.packet}.{schema.overload or 'default'}"}
+def _spellings(name: OperatorName | None) -> set[str]:
+    if name is None:
+        return {UNNAMED}
+    if name.owner:
+        qualified = f"{name.owner}.{name.name}"
+        return {str(name), qualified, qualified.replace(".", "::", 1)}
+    return {name.packet, f"{name.packet}.{name.overload or 'default'}"}
 
 
-def names_operator(pattern: str, schema: Schema) -> bool:
-    return any(globs.matches(pattern, name) for name in _names(schema))
+def names_operator(pattern: str, name: OperatorName | None) -> bool:
+    return any(globs.matches(pattern, spelling) for spelling in _spellings(name))
 
 
 class Allowlist:
@@ -80,7 +96,7 @@ class Allowlist:
 
     def excuse(self, change: Excusable) -> tuple[AllowEntry | None, str]:
         """The entry that applies, or else why one that matches does not."""
-        names = (*sorted(_names(change.old)), "")
+        names = (*sorted(_spellings(change.name)), "")
         named = [entry for name in names for entry in self._by_name.get(name, ())]
         covering = [entry for entry in named if entry.covers(change)]
         if not covering and (steps := self._steps_that_make(change, named)):
@@ -100,6 +116,8 @@ class Allowlist:
 
     def _steps_that_make(self, change: Excusable, named: list[AllowEntry]) -> list[AllowEntry]:
         """Pinned entries, each accepted in a commit of its own, that add up to the change."""
+        if change.old is None or change.is_lint:
+            return []
         steps = defaultdict(list)
         for entry in named:
             is_step = entry.old and (entry.new or entry.rule == change.rule)

@@ -9,7 +9,7 @@ from bccheck.errors import BccheckError, did_you_mean
 from bccheck.findings import ERROR, INFO, WARNING
 
 if TYPE_CHECKING:
-    from bccheck.compare.rule import Rule
+    from bccheck.rules import Rule
 
 OFF = "off"
 LEVELS = (ERROR, WARNING, INFO, OFF)
@@ -24,8 +24,11 @@ _LEVELS = {
     "REPRINTED": (OFF, ERROR, OFF),
     "MISSED": (ERROR, WARNING, ERROR),
     "RISKY": (WARNING, WARNING, ERROR),
+    "UNCERTAIN": (WARNING, WARNING, ERROR),
     "SIGNATURE": (INFO, INFO, ERROR),
     "HARMLESS": (INFO, INFO, INFO),
+    "INVALID": (ERROR, ERROR, ERROR),
+    "SUSPECT": (WARNING, WARNING, WARNING),
 }
 
 
@@ -55,7 +58,7 @@ def choice_problem(what: str, word: str, choices: tuple[str, ...]) -> str:
 
 
 def rule_problem(rule_id: str) -> str:
-    from bccheck.compare.rules import RULES
+    from bccheck.policy.catalogue import RULES
 
     hint = did_you_mean(rule_id, RULES) if rule_id not in RULES else None
     return "" if hint is None else f"unknown rule `{rule_id}`{hint or '; see `bccheck explain`'}"

@@ -1,15 +1,20 @@
 """Turns what the rules detected into findings: a level for each, and its excuse if it has one."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from itertools import chain
 from typing import NamedTuple
 
 from bccheck.compare.engine import Detection
-from bccheck.compare.rule import CALLERS, KERNELS, SAVED, Severity, Trigger
+from bccheck.compare.hit import Trigger
 from bccheck.compare.rules.operators import REMOVED
-from bccheck.findings import ERROR, INFO, WARNING, Finding
+from bccheck.findings import ERROR, INFO, UNNAMED, WARNING, Finding
 from bccheck.location import Location
 from bccheck.policy.allowlist import AllowEntry, Allowlist, Excusable
 from bccheck.policy.profiles import OFF, Profile
+from bccheck.rules import CALLERS, KERNELS, SAVED, Problem, Rule, Scope, Severity
+from bccheck.schema.errors import SchemaError
+from bccheck.schema.model import Schema
+from bccheck.schema.names import OperatorName
 from bccheck.schema.parser import parse
 from bccheck.snapshot import Build
 
@@ -34,7 +39,19 @@ class Relevance(NamedTuple):
 
 class Judged(NamedTuple):
     finding: Finding
-    detection: Detection
+    name: OperatorName | None
+    subject: Hashable
+    """What the summary counts: findings about one schema have the same subject."""
+
+
+def worst_first(*judged: Iterable[Judged]) -> list[Judged]:
+    def rank(each: Judged) -> tuple[object, ...]:
+        finding = each.finding
+        level = (ERROR, WARNING, INFO).index(finding.level)
+        name = finding.namespace, finding.op, finding.direction
+        return finding.allowed is not None, level, not finding.silent, name
+
+    return sorted(chain(*judged), key=rank)
 
 
 def judge(
@@ -44,51 +61,83 @@ def judge(
     *,
     build: Build | None = None,
     relevance: Callable[[Detection], Relevance] | None = None,
-) -> list[Judged]:
-    """The worst first. `build` brings the core tags and upgraders that PyTorch's script uses."""
-    judged = _each_judged(detections, profile, allowlist, build, relevance)
-    return sorted(judged, key=lambda each: _rank(each.finding))
-
-
-def _rank(finding: Finding) -> tuple[object, ...]:
-    level = (ERROR, WARNING, INFO).index(finding.level)
-    name = finding.namespace, finding.op, finding.direction
-    return finding.allowed is not None, level, not finding.silent, name
-
-
-def _each_judged(
-    detections: Iterable[Detection],
-    profile: Profile,
-    allowlist: Allowlist,
-    build: Build | None,
-    relevance: Callable[[Detection], Relevance] | None,
 ) -> Iterator[Judged]:
+    """`build` brings the core tags and upgraders that PyTorch's script uses."""
     upgraded = set(map(parse, build.upgraded)) if build else set()
     for found in detections:
         level = profile.level(found.rule, found.direction)
         if level == OFF:
             continue
-        entry, obstacle, uses, is_core = None, "", None, False
-        if relevance:
-            uses = relevance(found)
-            is_pinned = profile.name == "torch" or found.rule.id in profile.overrides
-            level = ERROR if uses.hits_kernel and not is_pinned else level
-        if (subject := found.old or found.new) and (level != INFO or found.breaks):
-            declaration, old = subject
-            is_core = (
-                found.old is not None
-                and found.direction == "backward"
-                and ("core" in declaration.tags or (build is not None and old.op in build.core))
+        uses = relevance(found) if relevance else None
+        is_pinned = profile.name == "torch" or found.rule.id in profile.overrides
+        is_certain = found.rule.severity is not Severity.UNCERTAIN
+        if uses and uses.hits_kernel and is_certain and not is_pinned:
+            level = ERROR
+
+        declaration, schema = found.subject
+        new = found.new.schema if found.new else None
+        is_backward = found.old is not None and found.direction == "backward"
+        is_tagged = "core" in declaration.tags or (build is not None and schema.op in build.core)
+        is_core = is_backward and is_tagged
+        entry, obstacle = None, ""
+        if level != INFO or found.breaks:
+            # The entry counts as used even where this run leaves the finding out.
+            entry, obstacle = allowlist.excuse(
+                Excusable(found.rule.id, declaration.name, declaration.text, schema, new, is_core)
             )
-            new = found.new.schema if found.new else None
-            change = Excusable(found.rule.id, declaration.text, old, new, is_core)
-            entry, obstacle = allowlist.excuse(change)
             # PyTorch takes a removed operator for core, and lets no upgrader excuse those.
-            if old in upgraded and new and not is_core and found.direction == "backward":
-                entry = entry or AllowEntry(op=old.op, reason=_UPGRADER)
+            if schema in upgraded and new and is_backward and not is_core:
+                entry = entry or AllowEntry(op=schema.op, reason=_UPGRADER)
+        if level == INFO:
+            entry, obstacle = None, ""
         if uses is None or uses.uses:
-            excuse = (None, "") if level == INFO else (entry, obstacle)
-            yield Judged(_finding(found, level, *excuse, is_core, uses.uses if uses else ()), found)
+            finding = _finding(found, level, entry, obstacle, is_core, uses.uses if uses else ())
+            yield Judged(finding, declaration.name, schema)
+
+
+def judge_problems(
+    problems: Iterable[tuple[Rule, Problem]], profile: Profile, allowlist: Allowlist
+) -> Iterator[Judged]:
+    for rule, problem in problems:
+        level = profile.level(rule._replace(severity=problem.severity or rule.severity))
+        if level == OFF:
+            continue
+        is_lint = rule.scope is Scope.LINT
+        text = problem.old_text or problem.text or ""
+        old, new = _schema_in(text), _schema_in(problem.text or "")
+        entry, obstacle = allowlist.excuse(
+            Excusable(rule.id, problem.name, text, old, new, is_lint=is_lint)
+        )
+        finding = Finding(
+            rule=rule.id,
+            level=level,
+            direction="backward",
+            op=str(problem.name or UNNAMED),
+            old=problem.old_text,
+            new=problem.text,
+            message=f"{problem.message}; {obstacle}" if obstacle else problem.message,
+            breaks=rule.breaks,
+            silent=False,
+            witness=None,
+            old_location=problem.old_location,
+            new_location=problem.location,
+            allowed=entry.as_written() if entry else None,
+            namespace=problem.name.library if problem.name else "",
+            impact="",
+            witness_fails=False,
+            is_core=False,
+            fix=rule.fix,
+            used_at=(),
+            is_lint=is_lint,
+        )
+        yield Judged(finding, problem.name, old or finding.location)
+
+
+def _schema_in(text: str) -> Schema | None:
+    try:
+        return parse(text)
+    except SchemaError:
+        return None
 
 
 def _finding(
@@ -134,9 +183,10 @@ def _impact(found: Detection) -> str:
     if found.direction == "forward" and found.breaks:
         return "programs made with the new schema, on an old runtime"
     trigger = found.hit.trigger
+    exported = "torch.export " if trigger is Trigger.BY_KEYWORD else ""
     words = {
         CALLERS: _CALLERS[trigger],
-        SAVED: f"saved {'torch.export ' * (trigger is Trigger.BY_KEYWORD)}programs",
+        SAVED: f"saved {exported}programs",
         KERNELS: "kernels and C++ callers built for the old signature",
     }
     return ", ".join(words[who] for who in found.breaks) or "nobody"

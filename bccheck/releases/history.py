@@ -44,7 +44,7 @@ def _spans(rows: list[tuple[int, str]], releases: list[str]) -> list[Span]:
     spans: list[Span] = []
     for schemas, run in groupby(releases, schemas_in):
         if spans or schemas:
-            step = compare(_side(spans[-1].schemas), _side(schemas)).detections if spans else []
+            step = compare(_side(spans[-1].schemas), _side(schemas)) if spans else []
             spans.append(Span(list(run), schemas, step))
     return spans
 

@@ -13,7 +13,9 @@ def render(report: Report) -> str:
     issues = []
     for finding in wording.standing(report):
         severity = "blocker" if finding.fails and finding.silent else _SEVERITIES[finding.level]
-        text = f"{finding.op}: {finding.message} (breaks {finding.impact})"
+        text = f"{finding.op}: {finding.message}"
+        if finding.impact:
+            text += f" (breaks {finding.impact})"
         issues.append(
             _issue(finding.rule, severity, text, finding.location, (finding.old, finding.new))
         )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from bccheck.findings import Finding, Report
 from bccheck.location import Location
-from bccheck.reports.wording import as_json
+from bccheck.reports.wording import as_json, count_warnings
 
 VERSION = 1
 
@@ -14,12 +14,22 @@ def render(report: Report) -> str:
         {"op": unknown.op, "reason": unknown.reason, "location": _place(unknown.location)}
         for unknown in report.unknowns
     ]
+    summary = report.summary._asdict()
+    findings = [_finding(finding) for finding in report.findings]
+    if report.presentation.is_lint:
+        summary |= {
+            "schemas": report.summary.new,
+            "errors": report.summary.broken,
+            "warnings": count_warnings(report),
+        }
+        for fields, finding in zip(findings, report.findings, strict=True):
+            fields |= {"location": _place(finding.location), "schema": finding.new}
     return as_json(
         {
             "version": VERSION,
             "ok": report.ok,
-            "summary": report.summary._asdict(),
-            "findings": [_finding(finding) for finding in report.findings],
+            "summary": summary,
+            "findings": findings,
             "unknowns": unknowns,
             "notes": [*report.notes, *report.presentation.remarks],
             "warnings": report.warnings,

@@ -60,7 +60,8 @@ def _findings(report: Report) -> Iterator[str]:
             if finding.allowed:
                 continue
             yield from _diff(finding)
-            yield f"  - Breaks {finding.impact}."
+            if finding.impact:
+                yield f"  - Breaks {finding.impact}."
             if finding.witness:
                 yield f"  - {wording.witness_label(finding).capitalize()}: {_code(finding.witness)}"
             if finding.used_at:
@@ -80,7 +81,7 @@ def _release_notes(report: Report) -> Iterator[str]:
         yield from (f"#### {heading}", "")
         for same in group(findings, lambda finding: f"{finding.old} {finding.new}").values():
             first = same[0]
-            if first.old is None:
+            if first.rule == "operator-added":
                 yield f"- {_code(first.new or '')}"
                 continue
             yield f"- {_code(first.op)}: {' Also, '.join(map(_sentence, same))}"

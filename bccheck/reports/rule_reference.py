@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import difflib
 import textwrap
 
-from bccheck.compare.rule import Rule, Severity
-from bccheck.compare.rules import RULES
+from bccheck.policy.catalogue import RULES
 from bccheck.policy.profiles import PROFILES, Profile
+from bccheck.rules import Rule, Scope, Severity
 
 
 def _filled(text: str, width: int) -> str:
@@ -20,12 +21,24 @@ def _levels(rule: Rule) -> list[str]:
 
 
 def _breaks(rule: Rule) -> str:
+    if rule.scope is Scope.LINT:
+        return "(lint)"
     return (", ".join(rule.breaks) or "nobody") + (" (can be silent)" if rule.silent else "")
 
 
 def _example(rule: Rule) -> list[str]:
+    if rule.scope is Scope.LINT:
+        return [f"  {line}" for line in rule.new]
+    if rule.scope is Scope.SOURCES:
+        return [line for line in difflib.ndiff(rule.old, rule.new) if not line.startswith("?")]
     gone = [f"- {schema}" for schema in rule.old if schema not in rule.new]
     return gone + [f"{' ' if schema in rule.old else '+'} {schema}" for schema in rule.new]
+
+
+def _who_breaks(rule: Rule) -> str:
+    if rule.scope is Scope.LINT:
+        return "Reported by `bccheck lint`"
+    return f"Breaks: {_breaks(rule)}"
 
 
 def list_as_text() -> str:
@@ -42,7 +55,7 @@ def rule_as_text(rule: Rule) -> str:
     paragraphs = [
         f"{rule.id}: {rule.summary}",
         _filled(rule.explanation, 88),
-        f"Breaks: {_breaks(rule)}\nLevel:  {levels}",
+        f"{_who_breaks(rule)}\nLevel:  {levels}",
         "\n".join(["Example:", *(f"  {line}" for line in _example(rule))]),
         _filled(f"The safe way: {rule.fix}.", 88),
     ]
@@ -54,7 +67,7 @@ def rule_as_markdown(rule: Rule) -> str:
         f"## {rule.id}",
         _filled(f"{rule.summary} {rule.explanation}", 100),
         "\n".join(["```diff", *_example(rule), "```"]),
-        _filled(f"Breaks: {_breaks(rule)}. The safe way: {rule.fix}.", 100),
+        _filled(f"{_who_breaks(rule)}. The safe way: {rule.fix}.", 100),
     ]
     return "\n\n".join(paragraphs) + "\n"
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from urllib.parse import quote
 
-from bccheck.compare.rules import RULES
 from bccheck.findings import ERROR, INFO, WARNING, Report
 from bccheck.location import Location
+from bccheck.policy.catalogue import RULES
 from bccheck.reports import wording
 from bccheck.version import __version__
 

@@ -44,7 +44,7 @@ def _lines(report: Report, highlight: bool) -> Iterator[Line]:
 
 def _findings(report: Report, highlight: bool) -> Iterator[Line]:
     def crowd(finding: Finding) -> str:
-        is_removal = finding.new is None and finding.direction == "backward"
+        is_removal = finding.rule == "operator-removed"
         if finding.level == ERROR and is_removal and report.presentation.is_repeatable:
             return f"removed {finding.namespace} {finding.is_core}"
         return f"{finding.rule} {finding.silent}" if finding.level == WARNING else str(id(finding))
@@ -88,10 +88,12 @@ def _uses(finding: Finding) -> list[Line]:
 
 def _in_full(report: Report, finding: Finding, highlight: bool) -> Iterator[Line]:
     yield _heading(finding, finding.op)
-    yield [("  --> ", "blue"), (f"{finding.location}{'' if finding.new else ' (old side)'}", "")]
+    side = "" if finding.new_location else " (old side)"
+    yield [("  --> ", "blue"), (f"{finding.location}{side}", "")]
     yield from _schemas(finding, "  ", highlight)
     yield [(f"  {finding.message}", "")]
-    yield _labelled("breaks", finding.impact)
+    if finding.impact:
+        yield _labelled("breaks", finding.impact)
     if finding.witness:
         yield _labelled(wording.witness_label(finding), finding.witness)
     yield from _uses(finding)
@@ -102,7 +104,7 @@ def _in_full(report: Report, finding: Finding, highlight: bool) -> Iterator[Line
 def _crowd(report: Report, findings: list[Finding]) -> Iterator[Line]:
     """Many of one kind: a line each, and what they share once."""
     first = findings[0]
-    count = counted(len({finding.old for finding in findings}), "schema")
+    count = counted(len({finding.old or finding.location for finding in findings}), "schema")
     if first.level == ERROR:
         yield _heading(first, f"{count} in {first.namespace}" if first.namespace else count)
         yield from _removals(findings)
@@ -114,7 +116,8 @@ def _crowd(report: Report, findings: list[Finding]) -> Iterator[Line]:
             yield [(f"  {finding.op}", "bold"), (f": {finding.message}", ""), _at(finding)]
             yield from ([("  ", ""), *line] for line in _uses(finding))
         fix = first.fix
-    yield _labelled("breaks", first.impact)
+    if first.impact:
+        yield _labelled("breaks", first.impact)
     if first.witness:
         yield _labelled(f"{wording.witness_label(first)}, for one", first.witness)
     yield _labelled("fix", fix)
@@ -138,6 +141,10 @@ def _removals(findings: list[Finding]) -> Iterator[Line]:
 
 
 def _schemas(finding: Finding, indent: str, highlight: bool) -> Iterator[Line]:
+    if finding.is_lint:
+        if finding.new:
+            yield [(f"{indent}| ", "blue"), (finding.new, "")]
+        return
     old: Line = [(f"{indent}- ", "red"), (finding.old or "", "red")]
     new: Line = [(f"{indent}+ ", "green"), (finding.new or "", "green")]
     if highlight and finding.old and finding.new:
@@ -167,10 +174,14 @@ def _changelog(report: Report, highlight: bool) -> Iterator[Line]:
         yield [(f"{namespace}: {heading.lower()} ({count:,})", "bold underline")]
         for same in group(findings, lambda finding: f"{finding.old} {finding.new}").values():
             yield from _schemas(same[0], "  ", highlight)
-            for finding in same if same[0].old else ():
-                marks = [wording.SILENT] * finding.silent
-                marks += [f"breaks {', '.join(finding.breaks)}"] * bool(finding.breaks)
-                marks += [f"allowed: {_reason(finding)}"] if finding.allowed else []
+            for finding in same:
+                if finding.rule == "operator-added":
+                    continue
+                marks = [wording.SILENT] if finding.silent else []
+                if finding.breaks:
+                    marks.append(f"breaks {', '.join(finding.breaks)}")
+                if finding.allowed:
+                    marks.append(f"allowed: {_reason(finding)}")
                 label = f"    {finding.level}[{finding.rule}]", _STYLES[finding.level]
                 yield [label, (f" {'; '.join([finding.message, *marks])}", ""), _at(finding)]
                 yield from ([("  ", ""), *line] for line in _uses(finding))
@@ -183,8 +194,8 @@ def _closing(report: Report) -> Iterator[Line]:
         yield [("unknown", _STYLES[WARNING]), (text, "")]
     for note in report.notes:
         yield [("note:", _STYLES[INFO]), (f" {note}", "")]
-    broken = dict.fromkeys(f.old or f.new or "" for f in report.findings if f.fails)
-    if broken:
+    broken = dict.fromkeys(f.old or f.new or f.op for f in report.findings if f.fails)
+    if broken and not report.presentation.is_lint:
         yield [("Broken ops: [", "")]
         yield from ([_TAB, (schema, "")] for schema in broken)
         yield [("]", "")]

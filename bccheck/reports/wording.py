@@ -7,7 +7,7 @@ import shlex
 from collections.abc import Sequence
 
 from bccheck.errors import counted
-from bccheck.findings import INFO, Finding, Report, Unreadable
+from bccheck.findings import INFO, UNNAMED, WARNING, Finding, Report, Unreadable
 from bccheck.grouping import group
 
 SILENT = "silent: wrong results with no error"
@@ -30,6 +30,12 @@ def as_json(data: object) -> str:
 
 def summary_line(report: Report) -> str:
     summary = report.summary
+    if report.presentation.is_lint:
+        counts = [counted(summary.broken, "error"), counted(count_warnings(report), "warning")]
+        if summary.allowed:
+            counts.append(f"{summary.allowed:,} allowed")
+        read = f"{counted(summary.new, 'schema')} read"
+        return f"{', '.join(counts)}, {summary.unknown:,} unknown; {read}"
     counts = [
         f"{summary.broken:,} broken",
         f"{summary.allowed:,} allowed",
@@ -39,6 +45,10 @@ def summary_line(report: Report) -> str:
         counts.append(f"{summary.unknown:,} unknown")
     compared = f"{counted(summary.old, 'schema')} compared"
     return "; ".join([", ".join(counts), compared, *report.presentation.remarks])
+
+
+def count_warnings(report: Report) -> int:
+    return sum(finding.level == WARNING for finding in standing(report))
 
 
 def unknowns_fail(report: Report) -> bool:
@@ -55,9 +65,13 @@ def witness_label(finding: Finding) -> str:
 
 def allow_command(report: Report, finding: Finding, pattern: str = "") -> str:
     """The command that accepts this finding, or all of its rule that `pattern` names."""
-    op = finding.op + ".default" * (finding.op in report.presentation.overloaded)
+    op = finding.op
+    if op in report.presentation.overloaded:
+        op += ".default"
+    if op == UNNAMED:
+        pattern = "*"
     words = ["bccheck", "allow", pattern or op]
-    if pattern:
+    if pattern or finding.is_lint:
         words += ["--rule", finding.rule]
     elif not report.presentation.is_repeatable:
         words += ["--old", finding.old] if finding.old else []
@@ -72,7 +86,7 @@ def advice(report: Report, finding: Finding) -> str:
 
 
 def evidence(finding: Finding) -> list[str]:
-    lines = [f"breaks: {finding.impact}"]
+    lines = [f"breaks: {finding.impact}"] if finding.impact else []
     if finding.witness:
         lines.append(f"{witness_label(finding)}: {finding.witness}")
     return lines + [f"used at: {location}" for location in finding.used_at]
@@ -80,7 +94,9 @@ def evidence(finding: Finding) -> list[str]:
 
 def details(report: Report, finding: Finding) -> str:
     """A whole finding as plain lines, for formats that have one text field."""
-    lines = [f"{finding.op}: {finding.message}" + f" ({SILENT})" * finding.silent]
+    lines = [f"{finding.op}: {finding.message}"]
+    if finding.silent:
+        lines[0] += f" ({SILENT})"
     lines += [f"{sign} {text}" for sign, text in (("-", finding.old), ("+", finding.new)) if text]
     if finding.level != INFO:
         lines += [*evidence(finding), f"fix: {advice(report, finding)}"]
@@ -98,7 +114,7 @@ def changelog(findings: Sequence[Finding]) -> list[tuple[str, str, list[Finding]
 
     def heading(finding: Finding) -> str:
         if finding.level != INFO:
-            return headings[finding.level != "error"]
+            return headings[1] if finding.level == WARNING else headings[0]
         if finding.old is None:
             return headings[4]
         return headings[2 if finding.breaks == ("kernels",) else 1 if finding.breaks else 3]

@@ -1,38 +1,92 @@
-"""Tells cheaply which files may declare operators, so that the others are never parsed."""
+"""Tells cheaply which files can hold facts, so that the others are never parsed.
+
+A file without these words can still register through a helper of the project's. Those are found by
+the names that other files export: see `inputs/scan.py`.
+"""
 
 from __future__ import annotations
 
-import posixpath
 import re
 from typing import Literal
 
-from bccheck.sources.options import SourceOptions
-
 Language = Literal["yaml", "cpp", "python"]
 
-_CPP = "c cc cpp cxx c++ cu cuh h hh hpp hxx hip mm inc inl def sycl"
-SUFFIXES: dict[str, Language] = {
-    ".yaml": "yaml",
-    ".yml": "yaml",
-    ".py": "python",
-    **{f".{suffix}": "cpp" for suffix in _CPP.split()},
+_COMPILED = "c cc cpp cxx c++ cu hip mm sycl"
+_INCLUDED = "cuh h hh hpp hxx inc inl ipp tpp def"
+_SUFFIXES: dict[str, Language] = {
+    "yaml": "yaml",
+    "yml": "yaml",
+    "py": "python",
+    **dict.fromkeys(f"{_COMPILED} {_INCLUDED}".split(), "cpp"),
 }
 
-PYTHON_WORDS = ("define", "custom_op", "triton_op")
-_QUOTED_SCHEMA = (
-    r"""["']\s*[\w:.{}]+\((?:["'\s]|f")*(?:Tensor|SymInt|Scalar|int|float|str)[ ?!(\[]"""
+KERNEL_WORDS = (
+    "impl",
+    "py_impl",
+    "register_kernel",
+    "register_fake",
+    "_register_fake",
+    "impl_abstract",
 )
-_PYTHON_CALL = r"[.@\s=]define\b\s*[(\n,]|custom_op|triton_op|torch\.library\b"
-_CPP_DECLARES = (
-    r"(?<![A-Z])TORCH_LIBRARY(?!_IMPL)|Library\s*[&*]|RegisterOperators|(?:torch|jit)::class_"
-    r'|\bdef\s*\(\s*(?:\w+\s*\(\s*)?(?:R?"\(?\s*)?[\w:.]+\s*\(.*(?:Tensor|->|"\s*$)'
+OPERATOR_WORDS = ("ops", "aten")
+# `define` and `impl` are common words, so they count only where they are called or handed on.
+_DEFINE = r"define\b(?<!\wdefine)(?! +(?!as\b|if\b|else\b|or\b)\w)"
+REGISTERING_CALL = re.compile(
+    rf"{_DEFINE}|custom_op\b(?<!\wcustom_op)|triton_op\b(?<!\wtriton_op)|infer_schema\b"
+    r"|register_(?:kernel|fake)\b|impl_abstract\b"
+    r"|impl(?:(?<!\wimpl)|(?<=py_impl))(?:\(| as )|lib(?:rary)?\.impl\b"
 )
-# A schema that is handed to a macro from some header.
-_CPP_QUOTED_SCHEMA = r'\) ?-> ?(?:\(|Tensor|SymInt|int|float|bool|str)[^"\n;{]*"\s*[,)]'
+BACKEND_SECTIONS = ("supported", "autograd", "full_codegen", "ir_gen", "symint")
+
+# A marker is a text that is quick to search for, and a pattern that the file must then match.
+_Markers = dict[Language, list[tuple[str, str]]]
+
+_DECLARING: _Markers = {
+    "yaml": [("func", r"""\bfunc["']? *:""")],
+    "python": [
+        ("define", _DEFINE),
+        ("custom_op", r"custom_op\b(?<!\wcustom_op)"),
+        ("triton_op", r"triton_op\b(?<!\wtriton_op)"),
+    ],
+    "cpp": [
+        ("TORCH_LIBRARY", r"TORCH_LIBRARY(?<![A-Z]TORCH_LIBRARY)(?!_IMPL)"),
+        ("Library", r"Library\s*[&*]"),
+        ("RegisterOperators", ""),
+        ("::class_", r"(?:torch|jit)::class_"),
+        ("def", r'(?m)def\s*\(\s*(?:\w+\s*\(\s*)?(?:R?"\(?\s*)?[\w:.]+\s*\(.*(?:Tensor|->|"\s*$)'),
+    ],
+}
+_USING: _Markers = {
+    "yaml": [("", rf"(?m)^(?:{'|'.join(BACKEND_SECTIONS)}|operators):|- *op:")],
+    "python": [(word, rf"{word}\b(?<!\w{word})") for word in (*OPERATOR_WORDS, *KERNEL_WORDS)],
+    "cpp": [
+        (word, "")
+        for word in (
+            "TORCH_LIBRARY_IMPL",
+            "findSchema",
+            "_ops::",
+            "call_dispatcher",
+            "ATEN_OP",
+            "ATEN_FN",
+        )
+    ],
+}
+_ONLY_WORDS = re.sub(rb"[^\w\x80-\xff]", b" ", bytes(range(256)))
+
+
+def _suffix(path: str) -> str:
+    return path.removesuffix(".gz").removesuffix(".in").rpartition(".")[2].lower()
 
 
 def language_of(path: str) -> Language | None:
-    return SUFFIXES.get(posixpath.splitext(path.removesuffix(".gz").removesuffix(".in"))[1].lower())
+    _, dot, suffix = path.rpartition(".")
+    return (_SUFFIXES.get(suffix) or _SUFFIXES.get(_suffix(path))) if dot else None
+
+
+def can_be_imported(path: str) -> bool:
+    """Whether it is a Python module or a header, from which another file may take a name."""
+    suffix = _suffix(path)
+    return suffix == "py" or suffix in _INCLUDED.split()
 
 
 def guess_language(text: str) -> Language | None:
@@ -44,20 +98,18 @@ def guess_language(text: str) -> Language | None:
     return "python" if re.search(r"(?m)^(?:import|from) torch\b", text) else None
 
 
-def may_declare(text: str, language: Language, options: SourceOptions) -> bool:
-    if language == "yaml":
-        return "func" in text and re.search(r"""\bfunc["']? *:""", text) is not None
-    if language == "cpp":
-        has_word = any(
-            word in text for word in ("LIBRARY", "Library", "def(", "def (", "Operators", "class_")
-        )
-        if has_word and re.search(_CPP_DECLARES, text, re.MULTILINE):
-            return True
-        return re.search(_CPP_QUOTED_SCHEMA, text) is not None
-    if any(wrapper.name.rpartition(".")[2] in text for wrapper in options.wrappers):
-        return True
-    if any(word in text for word in (*PYTHON_WORDS, "Library")) and (
-        "Library(" in text or re.search(_PYTHON_CALL, text)
-    ):
-        return True
-    return "->" in text and re.search(_QUOTED_SCHEMA, text) is not None
+def may_declare(text: str, language: Language) -> bool:
+    return _has_any(text, _DECLARING[language])
+
+
+def may_use(text: str, language: Language) -> bool:
+    return _has_any(text, _USING[language])
+
+
+def _has_any(text: str, markers: list[tuple[str, str]]) -> bool:
+    return any(word in text and re.search(pattern, text) for word, pattern in markers)
+
+
+def words_of(text: str) -> set[bytes]:
+    """Every name in a text. Cutting bytes is several times as fast as matching a pattern."""
+    return set(text.encode(errors="replace").translate(_ONLY_WORDS).split())

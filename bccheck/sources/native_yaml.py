@@ -5,12 +5,22 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from bccheck.errors import BccheckError
-from bccheck.facts import Declaration, Site, Unknown
+from bccheck.facts import Declaration, Role, Site, Unknown, Use
 from bccheck.location import Location
-from bccheck.sources.schema_text import declare, name_in
+from bccheck.schema.names import name_of
+from bccheck.sources.markers import may_use
+from bccheck.sources.name_lists import uses_in_yaml
+from bccheck.sources.project import Unparsable
+from bccheck.sources.schema_text import declare, name_in, named_use
 from bccheck.yaml_nodes import Node, YamlError, load_documents
 
 _ENTRY = "\n- func: "
+# A tensor, an argument with one of the schema language's types, or no argument and a return.
+_SCHEMA = re.compile(
+    r"\bTensor\b|[(,] ?(?:Sym[A-Z]\w+|Scalar\w*|int|float|bool|str)[\[\]\d?]* \w.*->"
+    r"|\(\) ?-> ?(?:\(|Sym|Scalar|int|float|bool|str)"
+)
+_ENTRY_WITH_SCHEMA = re.compile(r"""(?m)^[ \t-]*["']?func["']? *:.*\(.*?(?:\bTensor\b|\) ?->)""")
 # A larger file is read whole, so that the limits on YAML apply to all of it.
 _LONGEST_CUT = 2**20
 _MOST_ENTRIES = 8192
@@ -24,13 +34,32 @@ class NativeFunction(NamedTuple):
     is_bound_by_hand: bool
 
 
-def read_native_yaml(text: str, path: str) -> tuple[list[NativeFunction], list[Unknown]]:
-    if functions := _entry_by_entry(text, path):
-        return functions, []
-    try:
-        return _functions(load_documents(text, path, unique_keys=False), text, path)
-    except YamlError as error:
-        return [], [Unknown(Location(path, error.line), error.problem, file=path)]
+class NativeFile(NamedTuple):
+    functions: list[NativeFunction]
+    unknowns: list[Unknown]
+    kernels: list[Use]
+
+
+def read_native_yaml(text: str, path: str, *, is_named: bool) -> NativeFile:
+    """Raises Unparsable, but only for a file that looks as if it declares or lists operators."""
+    lists_kernels = may_use(text, "yaml")
+    if not lists_kernels and (functions := _entry_by_entry(text, path)):
+        unknowns: list[Unknown] = []
+        places = ((each.declaration.text, each.declaration.location) for each in functions)
+        kernels = [use for head, at in places if (use := named_use(head, "", Role.KERNEL, at))]
+    else:
+        try:
+            documents = load_documents(text, path, unique_keys=False)
+        except YamlError as error:
+            if is_named or _ENTRY_WITH_SCHEMA.search(text):
+                raise Unparsable(error.problem, error.line) from None
+            return NativeFile([], [], [])
+        functions, unknowns = _functions(documents, text, path)
+        kernels = list(uses_in_yaml(documents, path, is_named=is_named))
+    # Other tools use `func:` too, for a plain name or a call. Such a file declares nothing.
+    if not any(_SCHEMA.search(function.declaration.text) for function in functions):
+        return NativeFile([], [], kernels)
+    return NativeFile(functions, unknowns, kernels)
 
 
 def _entry_by_entry(text: str, path: str) -> list[NativeFunction] | None:
@@ -72,7 +101,8 @@ def _lone_entry(rest: str) -> list[NativeFunction] | None:
 def _functions(
     documents: list[Node], text: str, path: str
 ) -> tuple[list[NativeFunction], list[Unknown]]:
-    entries = [entry for root in documents for entry in root.items if "func" in entry.fields]
+    lists = [root for root in documents if isinstance(root.value, list)]
+    entries = [entry for root in lists for entry in root.items if "func" in entry.fields]
     lines = text.split("\n")
     functions, unknowns = [], []
     for entry in entries:
@@ -83,16 +113,17 @@ def _functions(
             functions.append(_function(entry, location, excerpt))
         else:
             op = name_in(func.text, "aten")
-            unknowns.append(Unknown(location, "its `func` is not a schema", op, path))
-    # Other tools use `func:` for plain names, and such a file declares nothing.
-    return functions, unknowns if functions else []
+            unknowns.append(Unknown(location, "its `func` is not a schema", op, path, func.text))
+    return functions, unknowns
 
 
 def _function(entry: Node, location: Location, excerpt: str) -> NativeFunction:
     fields = entry.fields
     written = fields["func"].text
-    namespace = "" if "::" in written.partition("(")[0] else "aten"
-    declaration = declare(" ".join(written.split("\n")), namespace, location, "", excerpt)
+    namespace = "" if name_of(written).namespace else "aten"
+    declaration = declare(
+        " ".join(written.split("\n")), namespace, location, Site(location.path), excerpt
+    )
     if "tags" in fields:
         declaration = declaration._replace(tags=frozenset(_words(fields["tags"])))
     if "dispatch" in fields:

@@ -1,24 +1,11 @@
-"""Turns a string that source code registers into a declaration."""
+"""Turns a string that source code registers into a fact."""
 
-import posixpath
 import re
-from collections.abc import Callable
 
-from bccheck.facts import Declaration, Site
+from bccheck.facts import Declaration, Role, Site, Use
 from bccheck.location import Location
 
 _STRING = r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'"""
-
-ReadNeighbour = Callable[[str], "str | None"]
-"""The text of another file of the same tree, if there is one at that path."""
-
-
-def folders_above(path: str) -> list[str]:
-    """Where to look for what `path` imports or includes, nearest first."""
-    folders = [posixpath.dirname(path)]
-    while folders[-1] and not folders[-1].endswith(".."):
-        folders.append(posixpath.dirname(folders[-1]))
-    return [*folders, *(posixpath.join(folders[-1], *[".."] * up) for up in (1, 2, 3))]
 
 
 def looks_like_schema(text: str) -> bool:
@@ -29,21 +16,37 @@ def declare(
     written: str,
     namespace: str,
     location: Location,
-    branch: str,
+    site: Site,
     excerpt: str,
-    placeholder_namespace: str = "",
+    placeholder: str = "",
 ) -> Declaration:
-    """The declaration that a library of `namespace`, or an unknown one, makes of a string."""
+    """The declaration that a library makes of a string. An empty `namespace` is not known."""
     text = _on_one_line(written)
     refusal = "a line break may stand only inside brackets" if _breaks_outside(written) else ""
     own_namespace = re.match(r"(\w+) ?: ?:", text)
     if own_namespace is None:
-        text = f"{namespace or placeholder_namespace}::{text}"
+        text = f"{namespace or placeholder}::{text}"
     elif namespace and own_namespace[1] != namespace:
         refusal = f"it names the namespace `{own_namespace[1]}` in a library for `{namespace}`"
-    placeholder_namespace = "" if namespace or own_namespace else placeholder_namespace
-    site = Site(location.path, branch)
-    return Declaration(text, *location, site, frozenset(), excerpt, refusal, placeholder_namespace)
+    if namespace or own_namespace:
+        placeholder = ""
+    return Declaration(text, *location, site, frozenset(), excerpt, refusal, placeholder)
+
+
+def computed_use(location: Location) -> Use:
+    """A kernel or look-up whose operator text cannot tell. It has no name."""
+    return Use("", "", None, Role.KERNEL, location)
+
+
+def named_use(text: str, namespace: str, role: Role, location: Location) -> Use | None:
+    """From `[ns::]name[.overload]`. Only in a plain list does a bare name mean every overload."""
+    match = re.fullmatch(r"\s*(?:(\w+)::)?([A-Za-z_]\w*)(?:\.(\w*))?\s*(?:\(.*)?", text, re.DOTALL)
+    if match is None:
+        return None
+    overload: str | None = "" if match[3] in (None, "default") else match[3]
+    if match[3] is None and role is Role.LISTED and "(" not in text:
+        overload = None
+    return Use(match[1] or namespace, match[2], overload, role, location)
 
 
 def name_in(written: str, namespace: str) -> str:

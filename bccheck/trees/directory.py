@@ -3,30 +3,83 @@
 from __future__ import annotations
 
 import os
+import posixpath
+from collections.abc import Collection
 
 from bccheck.errors import BccheckError
-from bccheck.files import read_file
-from bccheck.trees.tree import Listing
+from bccheck.trees.disk import DiskFiles
+from bccheck.trees.tree import Listing, is_under
 
 _UNTRACKED = ("ls-files", "-z", "--others", "--exclude-standard")
+_MARKS_OF_A_PROJECT = (".git", "pyproject.toml", "setup.py")
+
+
+def project_around(path: str) -> tuple[DirectoryTree, str]:
+    """The project that a file or folder lies in, and its path there.
+
+    An input's helpers may be anywhere in its project, so that is the tree to search for them.
+    """
+    folder, name = (path, "") if os.path.isdir(path) else os.path.split(path)
+    folder = os.path.realpath(folder)
+    top = _top_above(folder)
+    root = os.path.relpath(os.path.join(folder, name), top).replace(os.sep, "/") if top else "."
+    if top and root != ".":
+        tree = DirectoryTree(top)
+        if any(is_under(file, root) for file in tree.listing().files):  # Else git ignores it.
+            return tree, root
+    return DirectoryTree(folder, only_packages=bool(name)), name
+
+
+def _top_above(folder: str) -> str | None:
+    """The nearest folder that is marked as a project's top, or else the outermost package."""
+    package = None
+    is_in_package = True
+    while not any(os.path.exists(os.path.join(folder, mark)) for mark in _MARKS_OF_A_PROJECT):
+        is_in_package = is_in_package and os.path.isfile(os.path.join(folder, "__init__.py"))
+        package = folder if is_in_package else package
+        # What is installed is no part of the project that the environment happens to lie in.
+        if os.path.dirname(folder) == folder or os.path.basename(folder) == "site-packages":
+            return package
+        folder = os.path.dirname(folder)
+    return folder
 
 
 class DirectoryTree:
-    def __init__(self, top: str) -> None:
-        self.top = top or "."
+    """With `only_packages` it stands for a lone file's neighbours, which may be a home folder."""
+
+    def __init__(self, top: str, *, only_packages: bool = False) -> None:
+        self.top = os.path.realpath(top or ".")
+        self._only_packages = only_packages
+        self._files = DiskFiles(self.top)
+        self._listing: Listing | None = None
 
     def read(self, path: str) -> bytes | None:
-        on_disk = os.path.join(self.top, path)
-        return read_file(on_disk) if os.path.isfile(on_disk) else None
+        return self._files.read(path)
+
+    def content_id(self, path: str) -> str | None:
+        return self._files.content_id(path)
+
+    def real_path(self, path: str) -> str:
+        folder, name = posixpath.split(path)
+        real = os.path.relpath(os.path.realpath(os.path.join(self.top, folder)), self.top)
+        return posixpath.normpath(posixpath.join(real.replace(os.sep, "/"), name))
+
+    def prefetch(self, paths: Collection[str]) -> None:
+        """They are on disk already."""
 
     def listing(self) -> Listing:
+        if self._listing is None:
+            self._listing = self._walk() if self._only_packages else self._list()
+        return self._listing
+
+    def _list(self) -> Listing:
         from bccheck.trees.git import run_git
 
         # A hook's variables speak of its own repository, which this directory may not be in.
         env = {key: value for key, value in os.environ.items() if not key.startswith("GIT_")}
         try:
-            is_ignored = run_git(["check-ignore", "-q", "."], self.top, env).returncode
-            listing = self._ask_git([], env) if is_ignored == 1 else None
+            is_in_work_tree = run_git(["check-ignore", "-q", "."], self.top, env).returncode == 1
+            listing = self._ask_git([], env) if is_in_work_tree else None
             return listing if listing and listing.files else self._outside_repository(env)
         except BccheckError:
             return self._walk()
@@ -61,10 +114,16 @@ class DirectoryTree:
                 files.append(path)
             elif not os.path.islink(on_disk):
                 submodules.append(path)
-        return Listing(sorted(files), submodules, len(ask("--ignored", "--directory")))
+        return Listing(sorted(files), submodules, ask("--ignored", "--directory"))
 
     def _walk(self) -> Listing:
-        paths = (
-            os.path.join(folder, name) for folder, _, names in os.walk(self.top) for name in names
-        )
-        return Listing(sorted(os.path.relpath(p, self.top).replace(os.sep, "/") for p in paths), [])
+        paths: list[str] = []
+        for folder, subfolders, names in os.walk(self.top):
+            if self._only_packages:
+                marks = (os.path.join(folder, name, "__init__.py") for name in subfolders)
+                subfolders[:] = [
+                    os.path.basename(os.path.dirname(mark))
+                    for mark in filter(os.path.isfile, marks)
+                ]
+            paths += (os.path.relpath(os.path.join(folder, name), self.top) for name in names)
+        return Listing(sorted(path.replace(os.sep, "/") for path in paths), [])

@@ -1,85 +1,166 @@
-"""The files of a commit, read from git's objects."""
+"""The files of a commit, or of the index or the working tree, as git has them."""
 
 from __future__ import annotations
 
 import os
 import posixpath
-from collections.abc import Callable
+from collections.abc import Collection, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
+from bccheck.trees.disk import DiskFiles
 from bccheck.trees.git import Repository, split_records
 from bccheck.trees.tree import Listing
 
-LINK, SUBMODULE, ABSENT = "120000", "160000", "000000"
+FILE, LINK, SUBMODULE, ABSENT = "100644", "120000", "160000", "000000"
+ON_DISK = "on disk"
+"""Stands for the id of a file in the working tree that git has not stored."""
+_FOLDER = "040000"
 _MOST_LINKS = 8
 
 
-class Stored(NamedTuple):
-    """A file's bytes, or a link's target."""
-
-    data: bytes
-    is_link: bool = False
-
-
-def through_links(look_up: Callable[[str], Stored | None], path: str) -> bytes | None:
-    for _ in range(_MOST_LINKS):
-        stored = look_up(path)
-        if stored is None or not stored.is_link:
-            return stored.data if stored else None
-        path = posixpath.normpath(posixpath.join(posixpath.dirname(path), os.fsdecode(stored.data)))
-    return None
+class _Entries(NamedTuple):
+    ids: dict[str, str]
+    """Each file and link, with the id of its object."""
+    links: set[str]
+    submodules: set[str]
 
 
-class RevisionTree:
+class GitTree:
     """With no commit it is empty: the side before a first commit."""
 
     def __init__(self, repository: Repository, commit: str | None) -> None:
-        self.repository = repository
-        self.commit = commit
+        self.top = repository.top
+        self._repository = repository
+        self._commit = commit
+        self._base: GitTree | None = None
+        self._changes: Mapping[str, tuple[str, str]] = {}
+        self._disk = DiskFiles(repository.top)
+
+    def with_changes(self, changes: Mapping[str, tuple[str, str]], commit: str | None) -> GitTree:
+        """This tree, with some paths given another mode and id.
+
+        `commit` is the result, if it is one.
+        """
+        changed = GitTree(self._repository, commit or self._commit)
+        changed._base, changed._changes = self, changes
+        return changed
 
     @cached_property
-    def _entries(self) -> dict[str, str]:
-        """Each path with its `mode type id`."""
-        if self.commit is None:
-            return {}
-        records = split_records(
-            self.repository.run("ls-tree", "-r", "-z", "--full-tree", self.commit)
-        )
-        return {path: entry for entry, _, path in (record.partition("\t") for record in records)}
+    def _entries(self) -> _Entries:
+        if self._base is None:
+            return self._listed()
+        ids, links, submodules = self._base._entries
+        changed = self._changes.keys()
+        entries = _Entries(dict(ids), links - changed, submodules - changed)
+        for path, (mode, object_id) in self._changes.items():
+            entries.ids.pop(path, None)
+            _enter(entries, path, mode, object_id)
+        return entries
+
+    def _listed(self) -> _Entries:
+        entries = _Entries({}, set(), set())
+        if self._commit is not None:
+            output = self._repository.run("ls-tree", "-r", "-z", "--full-tree", self._commit)
+            for record in split_records(output):
+                summary, _, path = record.partition("\t")
+                mode, _, object_id = summary.split(" ")
+                _enter(entries, path, mode, object_id)
+        return entries
 
     def listing(self) -> Listing:
-        entries = self._entries.items()
-        files = [path for path, entry in entries if not entry.startswith(SUBMODULE)]
-        return Listing(files, [path for path, entry in entries if entry.startswith(SUBMODULE)])
+        return Listing(sorted(self._entries.ids), sorted(self._entries.submodules))
 
-    def links(self) -> list[str]:
-        return [path for path, entry in self._entries.items() if entry.startswith(LINK)]
+    def links(self) -> set[str]:
+        return self._entries.links
 
-    def has(self, path: str) -> bool:
-        """Whether there is a file or a folder at `path`, without listing the whole tree."""
-        if self.commit is None or not path:
-            return self.commit is not None
-        return bool(
-            self.repository.run("ls-tree", "--full-tree", self.commit, "--", f":(literal){path}")
-        )
+    def content_id(self, path: str) -> str | None:
+        ids, links, _ = self._entries
+        target = path if path in ids and path not in links else self.target_of(path)
+        object_id = ids.get(target)
+        return self._disk.content_id(target) if object_id == ON_DISK else object_id
 
     def read(self, path: str) -> bytes | None:
-        return through_links(self.stored, path)
+        target = self.target_of(path)
+        object_id = self._entries.ids.get(target)
+        if object_id == ON_DISK:
+            return self._disk.read(target)
+        return None if object_id is None else self._repository.blob(object_id, path)
 
-    def stored(self, path: str) -> Stored | None:
-        entry = self._entries.get(path, SUBMODULE)
-        if entry.startswith(SUBMODULE):
+    def peek(self, path: str) -> bytes | None:
+        """As `read`, but for a plain file it spares the listing of the whole tree."""
+        if path in self._changes:
+            mode, object_id = self._changes[path]
+        else:
+            mode, object_id = (self._base or self)._entry(path)
+        if mode == LINK:
+            return self.read(path)
+        if mode in (ABSENT, SUBMODULE, _FOLDER):
             return None
-        return Stored(self.repository.blob(entry.rpartition(" ")[2], path), entry.startswith(LINK))
+        if object_id == ON_DISK:
+            return self._disk.read(path)
+        return self._repository.blob(object_id, path)
 
-    def files_with(self, words: set[str], suffixes: list[str]) -> list[str]:
-        if self.commit is None:
-            return []
-        patterns = "".join(f"{word}\n" for word in words).encode()
-        globs = (f"*{suffix}" for suffix in suffixes)
-        flags = ("-l", "-z", "-w", "-F", "--no-color", "--full-name", "--no-recurse-submodules")
-        found = self.repository.run(
-            "grep", *flags, "-f", "-", self.commit, "--", *globs, stdin=patterns, tolerate=1
+    def _entry(self, path: str) -> tuple[str, str]:
+        if self._commit is None:
+            return ABSENT, ""
+        listed = self._repository.run(
+            "ls-tree", "--full-tree", self._commit, "--", f":(literal){path}"
         )
-        return [record.partition(":")[2] for record in split_records(found)]
+        mode, _, object_id = (listed.decode(errors="replace") or f"{ABSENT} - -").split()[:3]
+        return mode, object_id
+
+    def prefetch(self, paths: Collection[str]) -> None:
+        if self._commit is not None and len(paths) > 1:
+            ids = self._entries.ids
+            self._repository.prefetch(self._commit, [ids[path] for path in paths if path in ids])
+
+    def real_path(self, path: str) -> str:
+        for _ in range(_MOST_LINKS):
+            if path in self._entries.ids or not path.startswith(self._linked_folders):
+                break
+            link = next(folder for folder in self._linked_folders if path.startswith(folder))
+            path = posixpath.normpath(f"{self._link_target(link[:-1])}/{path[len(link) :]}")
+        return path
+
+    def target_of(self, path: str) -> str:
+        """Where `path` leads. That is nowhere, or an empty string, for a circle of links."""
+        for _ in range(_MOST_LINKS):
+            path = self.real_path(path)
+            if path not in self._entries.links:
+                return path
+            path = self._link_target(path)
+        return ""
+
+    @cached_property
+    def _linked_folders(self) -> tuple[str, ...]:
+        return tuple(f"{link}/" for link in sorted(self._entries.links))
+
+    @cached_property
+    def _link_texts(self) -> dict[str, str]:
+        return {}
+
+    def _link_target(self, link: str) -> str:
+        if link not in self._link_texts:
+            object_id = self._entries.ids[link]
+            if object_id == ON_DISK:
+                self._link_texts[link] = _read_link(os.path.join(self.top, link))
+            else:
+                self._link_texts[link] = os.fsdecode(self._repository.blob(object_id, link))
+        return posixpath.normpath(posixpath.join(posixpath.dirname(link), self._link_texts[link]))
+
+
+def _enter(entries: _Entries, path: str, mode: str, object_id: str) -> None:
+    if mode == SUBMODULE:
+        entries.submodules.add(path)
+    elif mode != ABSENT:
+        entries.ids[path] = object_id
+        if mode == LINK:
+            entries.links.add(path)
+
+
+def _read_link(on_disk: str) -> str:
+    if os.path.islink(on_disk):
+        return os.readlink(on_disk)
+    with open(on_disk, "rb") as file:  # Where links are switched off, git writes a plain file.
+        return os.fsdecode(file.read())

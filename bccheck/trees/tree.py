@@ -1,19 +1,17 @@
 """What every tree offers."""
 
+from __future__ import annotations
+
+from collections.abc import Collection
 from typing import NamedTuple, Protocol
 
 from bccheck.errors import BccheckError
 
 
-class Tree(Protocol):
-    def read(self, path: str) -> bytes | None:
-        """The file at a `/`-separated path from the tree's top, if there is one."""
-
-
 class Listing(NamedTuple):
     files: list[str]
     submodules: list[str]
-    ignored: int = 0
+    ignored: list[str] = []  # noqa: RUF012
 
     def refuse_submodule(self, path: str) -> None:
         for submodule in self.submodules:
@@ -23,5 +21,33 @@ class Listing(NamedTuple):
                 )
 
 
+class Tree(Protocol):
+    """Paths are `/`-separated, from the tree's top. Links are followed."""
+
+    top: str
+    """The folder on disk that it belongs to."""
+
+    def listing(self) -> Listing: ...
+
+    def read(self, path: str) -> bytes | None: ...
+
+    def content_id(self, path: str) -> str | None:
+        """The same for the same bytes, or None if there is no such file."""
+
+    def real_path(self, path: str) -> str:
+        """The path with the links among its folders followed."""
+
+    def prefetch(self, paths: Collection[str]) -> None:
+        """Says that these files are about to be read."""
+
+
 def is_under(path: str, folder: str) -> bool:
     return folder in ("", path) or path.startswith(f"{folder}/")
+
+
+def blob_id(data: bytes) -> str:
+    """The id that git gives these bytes, so that a file on disk and in a commit share
+    their facts."""
+    import hashlib
+
+    return hashlib.sha1(b"blob %d\0%b" % (len(data), data), usedforsecurity=False).hexdigest()

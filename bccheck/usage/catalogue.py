@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from bccheck.compare.calls import Call, bind, passed
+from bccheck.arguments import Call
+from bccheck.compare.calls import bind, passed
 from bccheck.compare.values import is_unseen
+from bccheck.facts import Use
 from bccheck.grouping import group
 from bccheck.schema.model import Schema
 from bccheck.schema.names import packet_of
 from bccheck.schema.parser import parse
-from bccheck.usage.use import Use
 
 
 class Catalogue:

@@ -1,22 +1,22 @@
 """Gathers the uses in a file or a directory."""
 
+from __future__ import annotations
+
 import os
 import posixpath
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from bccheck import limits
 from bccheck.errors import BccheckError, counted
-from bccheck.files import not_found, read_file, too_large
-from bccheck.inputs.scanner import Progress, read_text
+from bccheck.facts import Use
+from bccheck.files import not_found, read_file
+from bccheck.inputs.loader import Loader
 from bccheck.inputs.selection import Selection
+from bccheck.sources import name_lists, saved_models
 from bccheck.sources.markers import language_of
 from bccheck.sources.options import SourceOptions
 from bccheck.sources.text import decode
 from bccheck.trees.directory import DirectoryTree
-from bccheck.usage import archives, cpp, lists, python
-from bccheck.usage.use import Use
 
 
 class Usage(NamedTuple):
@@ -24,16 +24,12 @@ class Usage(NamedTuple):
     warnings: list[str]
 
 
-def collect_uses(paths: Sequence[str], options: SourceOptions, progress: Progress = iter) -> Usage:
+def collect_uses(paths: Sequence[str], loader: Loader, options: SourceOptions) -> Usage:
     usage = Usage([], [])
     for path in paths:
-        if not os.path.exists(path):
-            raise not_found(path)
-        if os.path.isdir(path):
-            found = list(_in_directory(path, options, progress, usage.warnings))
-        else:
-            found = list(_in_file(path, options, is_named=True))
-        found.sort(key=lambda use: use.location)
+        found = sorted(
+            _uses_in(path, loader, options, usage.warnings), key=lambda use: use.location
+        )
         if not any(use.name for use in found):
             raise BccheckError(f"{path}: uses no operators that bccheck can see")
         usage.uses.extend(use for use in found if use.name)
@@ -45,45 +41,47 @@ def collect_uses(paths: Sequence[str], options: SourceOptions, progress: Progres
     return usage
 
 
-def _in_directory(
-    top: str, options: SourceOptions, progress: Progress, warnings: list[str]
-) -> Iterator[Use]:
-    files = DirectoryTree(top).listing().files
-    readable = (file for file in files if language_of(file) or file.endswith(archives.SUFFIXES))
-    for file in progress(Selection(exclude=options.exclude).choose(readable)[0]):
-        path = posixpath.normpath(posixpath.join(top, file))
+def _uses_in(path: str, loader: Loader, options: SourceOptions, warnings: list[str]) -> list[Use]:
+    if not os.path.exists(path):
+        raise not_found(path)
+    is_folder = os.path.isdir(path)
+    if not is_folder and not language_of(path):
+        if path.endswith(saved_models.SUFFIXES) or _is_zip(path):
+            return list(saved_models.uses_in_archive(path))
+        return list(name_lists.uses_in_list(decode(read_file(path), path), path))
+    snapshot = loader.load(path, options, with_uses=True)
+    for unknown in snapshot.unknowns:
+        if unknown.is_whole_file and not is_folder:
+            raise BccheckError(f"{unknown.location}: {unknown.reason}")
+        if unknown.is_whole_file:
+            warnings.append(f"not searched for uses: {unknown.location}: {unknown.reason}")
+    uses = list(snapshot.uses)
+    for model in _models_in(path, options) if is_folder else ():
         try:
-            yield from _in_file(path, options, is_named=False) if os.path.isfile(path) else ()
+            uses += saved_models.uses_in_archive(model)
         except BccheckError as error:
             warnings.append(f"not searched for uses: {error}")
+    return uses
+
+
+def _models_in(folder: str, options: SourceOptions) -> list[str]:
+    files = DirectoryTree(folder).listing().files
+    selection = Selection(exclude=options.exclude)
+    present = set(files)
+    paths = (
+        posixpath.normpath(posixpath.join(folder, file))
+        for file in files
+        if file.endswith(saved_models.SUFFIXES) and not selection.is_excluded(file, "")
+        if not selection.reason_to_skip(posixpath.dirname(file), present)
+    )
+    return [path for path in paths if _is_zip(path)]
 
 
 def _is_zip(path: str) -> bool:
+    if not os.path.isfile(path):
+        return False
     try:
         with open(path, "rb") as file:
             return file.read(4) == b"PK\x03\x04"
     except OSError as error:
         raise BccheckError(f"{path}: cannot be read: {error.strerror}") from None
-
-
-def _in_file(path: str, options: SourceOptions, *, is_named: bool) -> Iterator[Use]:
-    language = language_of(path)
-    if path.endswith(archives.SUFFIXES) or (
-        not language and os.path.isfile(path) and _is_zip(path)
-    ):
-        return archives.uses_in_archive(path) if is_named or _is_zip(path) else iter(())
-    text = decode(read_file(path), path)
-    if language is None:
-        return lists.uses_in_list(text, path)
-    marker = {"yaml": lists.MARKER, "cpp": cpp.MARKER, "python": python.MARKER}[language]
-    if not is_named and not re.search(marker, text):
-        return iter(())
-    if language == "yaml":
-        return lists.uses_in_yaml(text, path, is_named=is_named)
-    if len(text) > limits.CODE_BYTES:
-        raise too_large(path, limits.CODE_BYTES)
-    if language == "python":
-        return python.uses_in_python(text, path)
-    return cpp.uses_in_cpp(
-        text, path, options.macros, lambda other: read_text(DirectoryTree("."), other)
-    )

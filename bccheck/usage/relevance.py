@@ -5,19 +5,22 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Sequence
 
+from bccheck.arguments import NOTHING, UNSEEN, Value
 from bccheck.compare.calls import bind, passed
 from bccheck.compare.change import Match
 from bccheck.compare.engine import Detection
-from bccheck.compare.rule import CALLERS, KERNELS, SAVED, Severity, Trigger
+from bccheck.compare.hit import Trigger
 from bccheck.compare.rules import operators
 from bccheck.compare.torch_verdict import is_backward_compatible
-from bccheck.compare.values import NOTHING, UNSEEN, Value, delivered, is_unseen
+from bccheck.compare.values import delivered, is_unseen
 from bccheck.errors import counted
+from bccheck.facts import Role, Use
 from bccheck.policy.verdict import Relevance
+from bccheck.rules import CALLERS, KERNELS, SAVED, Severity
 from bccheck.schema.model import OPTIONAL, Schema
+from bccheck.schema.names import OperatorName
 from bccheck.snapshot import Snapshot
 from bccheck.usage.catalogue import Catalogue
-from bccheck.usage.use import Role, Use
 
 _KERNELS = (Role.KERNEL, Role.PYTHON_KERNEL, Role.LISTED)
 
@@ -25,6 +28,7 @@ _KERNELS = (Role.KERNEL, Role.PYTHON_KERNEL, Role.LISTED)
 class UsedOperators:
     def __init__(self, uses: Sequence[Use], old: Snapshot, new: Snapshot) -> None:
         before, self._after = (Catalogue(d.text for d in side.declarations) for side in (old, new))
+        self._uses = uses
         self._by_schema: dict[Schema, list[Use]] = defaultdict(list)
         self._missing: dict[str, Use] = {}
         for use in uses:
@@ -34,6 +38,13 @@ class UsedOperators:
             if not schemas:
                 self._missing.setdefault(use.op, use)
         self.count = len({use.op for use in uses})
+
+    def may_use(self, name: OperatorName) -> bool:
+        """Whether some use has this name, for an operator that has no schema to match it with."""
+        return any(
+            use.name == name.name and (use.namespace in ("", name.namespace) or not name.namespace)
+            for use in self._uses
+        )
 
     def notes(self) -> list[str]:
         if not self._missing:

@@ -3,19 +3,19 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from bccheck.compare.calls import Call, passed
+from bccheck.arguments import Call
+from bccheck.compare.calls import passed
 from bccheck.compare.engine import compare
-from bccheck.compare.rule import Severity
 from bccheck.compare.values import delivered
-from bccheck.facts import Declaration
+from bccheck.facts import Declaration, Role, Use
 from bccheck.location import Location
 from bccheck.releases.store import Releases
+from bccheck.rules import Severity
 from bccheck.schema.model import Schema
 from bccheck.schema.names import packet_of
 from bccheck.snapshot import Order, Snapshot
 from bccheck.usage.catalogue import Catalogue
 from bccheck.usage.relevance import UsedOperators
-from bccheck.usage.use import Role, Use
 
 
 class Problem(NamedTuple):
@@ -70,7 +70,7 @@ def _side(release: str, releases: Releases, wanted: set[str]) -> Snapshot:
 
 
 def _breaks(uses: Sequence[Use], old: Snapshot, new: Snapshot) -> Iterator[Problem]:
-    detections = compare(old, new).detections
+    detections = compare(old, new)
     used = UsedOperators(uses, old, new) if detections else None
     for found in detections:
         relevance = used.relevance(found) if used else None

@@ -9,7 +9,7 @@ from importlib.metadata import version
 
 import pytest
 
-from bccheck import checking
+from bccheck.checking import check
 from bccheck.cli import output
 from bccheck.cli.main import run
 from tests.helpers import COMMAND, library, spawn, write
@@ -80,7 +80,7 @@ def test_failures_inside(monkeypatch, capsys, error, code, message):
     def fail(*arguments, **options):
         raise error
 
-    monkeypatch.setattr(checking, "compare", fail)
+    monkeypatch.setattr(check, "compare", fail)
     assert run(CHECK) == code
     assert message in capsys.readouterr().err
 

@@ -128,7 +128,7 @@ def test_a_move_between_files_and_languages_is_no_change(report):
 )
 def test_only_its_own_unknown_keeps_an_operator_from_being_removed(report, new, removed):
     result = compared(report, {"o.cpp": library(KEPT, SCAN)}, new)
-    assert result.found == [("operator-removed", "demo::scan")] * removed
+    assert result.found == [("operator-removed" if removed else "unknown-edited", "demo::scan")]
     assert result.json["summary"]["unknown"] >= 1
     assert report("a", "b", "--fail-on-unknown").code == 1
 
@@ -139,3 +139,10 @@ def test_a_malformed_declaration_can_be_repaired_but_not_added(report):
     assert repaired.code == 0
     assert "a/o.cpp:3 is malformed" in repaired.err
     assert report("b", "a").err.startswith("error: a/o.cpp:3:28: expected a name")
+
+
+def test_a_twin_that_is_altered_beside_an_unchanged_one_is_judged(report):
+    source = 'import torch\nlib = torch.library.Library("demo", "DEF")\n'
+    source += f'lib.define("{SCAN}")\nlib.define("{{}}")'
+    result = compared(report, {"o.py": source.format(SCAN)}, {"o.py": source.format(RENAMED)})
+    assert result.found == [("argument-renamed", "demo::scan")]

@@ -4,12 +4,18 @@ import re
 import pytest
 from hypothesis import given, settings
 
-from bccheck.compare.rules import RULES
+from bccheck.compare.change import Change
+from bccheck.policy.catalogue import RULES
 from bccheck.policy.profiles import PROFILES, Profile
-from tests.helpers import detect
+from bccheck.rules import Scope, detectors
+from bccheck.schema.parser import parse
+from tests.helpers import detect, write
 from tests.strategies import pairs
 
-each_rule = pytest.mark.parametrize("rule", RULES.values(), ids=list(RULES))
+
+def rules_of(*scopes):
+    chosen = [rule for rule in RULES.values() if rule.scope in scopes]
+    return pytest.mark.parametrize("rule", chosen, ids=lambda rule: rule.id)
 
 
 def between(old, new):
@@ -18,7 +24,7 @@ def between(old, new):
     return detect(*(f"d::f{side}" for side in sides))
 
 
-@each_rule
+@rules_of(Scope.SCHEMAS)
 def test_an_example_fires_its_own_rule_and_no_other(rule):
     direction = "forward" if rule.id == "forward-incompatible" else "backward"
     found = [d for d in detect(rule.old, rule.new, forward=True) if d.direction == direction]
@@ -27,18 +33,44 @@ def test_an_example_fires_its_own_rule_and_no_other(rule):
     assert [(d.rule.id, d.breaks) for d in found] == [(rule.id, rule.breaks)]
 
 
-@each_rule
+@rules_of(Scope.SCHEMAS)
 def test_no_rule_fires_on_unchanged_schemas(rule):
-    for side in (rule.old, rule.new):
-        respelled = [schema.replace(", ", " ,  ") + " " for schema in side]
-        assert detect(side, respelled, forward=True) == []
+    """The engine drops equal pairs before any rule runs, so each rule is called by itself."""
+    for schema in map(parse, rule.old + rule.new):
+        change = Change(schema, schema)
+        assert [each.id for each, detect in detectors(Scope.SCHEMAS) if list(detect(change))] == []
 
 
-@each_rule
+def write_example(folder, lines):
+    files = {}
+    for line in lines:
+        if named := re.fullmatch(r"(?://|#) (\w+\.\w+)", line):
+            text = files[f"{folder}/{named[1]}"] = []
+        else:
+            text.append(line)
+    write(files | {f"{folder}/kept.yaml": "- func: kept(Tensor x) -> Tensor"})
+
+
+@rules_of(Scope.SOURCES)
+def test_an_example_in_source_fires_its_own_rule_and_no_other(rule, report):
+    write_example("old", rule.old)
+    write_example("new", rule.new)
+    assert [found for found, _ in report("old", "new").found] == [rule.id]
+    assert report("old", "old").found == report("new", "new").found == []
+
+
+@rules_of(Scope.LINT)
+def test_an_example_for_lint_fires_its_own_rule_and_no_other(rule, cli):
+    write_example("src", rule.new)
+    assert [found for found, _ in cli("lint", "src", "--format", "json").found] == [rule.id]
+
+
+@rules_of(*Scope)
 def test_explain_shows_the_whole_rule(rule, cli):
-    assert re.fullmatch(r"[a-z]+(-[a-z]+)+", rule.id)
+    assert re.fullmatch(r"[a-z]+(-[a-z]+)*", rule.id)
     shown = " ".join(cli("explain", rule.id).out.split())
-    assert all(part and part in shown for part in (rule.summary, rule.fix, *rule.old, *rule.new))
+    for part in (rule.summary, rule.fix, *rule.old, *rule.new):
+        assert part and " ".join(part.split()) in shown
     assert f"\n{rule.id} " in cli("explain").out
 
 
@@ -135,3 +167,9 @@ def test_a_witness_is_an_expression_over_torch_and_the_old_arguments(pair):
             nodes = ast.walk(ast.parse(found.witness.code, mode="eval"))
             free = {node.id for node in nodes if isinstance(node, ast.Name)}
             assert free <= {"torch", *(argument.name for argument in found.schema.arguments)}
+
+
+def test_among_several_new_arguments_the_one_of_the_same_type_is_the_renamed_one():
+    found = between("Tensor x, int step", "Tensor x, float gain, int stride")
+    (renamed,) = (each for each in found if each.rule.id == "argument-renamed")
+    assert (renamed.hit.match.old.name, renamed.hit.match.new.name) == ("step", "stride")

@@ -7,13 +7,14 @@ from torchgen.model import FunctionSchema
 
 from bccheck.compare.calls import sample_call, show_call
 from bccheck.compare.change import Change
-from bccheck.compare.rule import KERNELS, SAVED
-from bccheck.compare.rules import RULES
+from bccheck.policy.catalogue import RULES
+from bccheck.rules import KERNELS, SAVED, Scope
 from tests.conformance.programs import saved_and_rerun
 from tests.helpers import detect, write
 
 # PyTorch cannot define the first one's new schema, and the second has no old one.
-DEFINABLE = [r for r in RULES.values() if r.id not in ("printer-changed", "operator-added")]
+ON_SCHEMAS = [rule for rule in RULES.values() if rule.scope is Scope.SCHEMAS]
+DEFINABLE = [r for r in ON_SCHEMAS if r.id not in ("printer-changed", "operator-added")]
 
 
 def detection_of(rule):

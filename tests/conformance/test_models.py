@@ -3,7 +3,7 @@
 import pytest
 import torch
 
-from bccheck.usage.archives import uses_in_archive
+from bccheck.sources.saved_models import uses_in_archive
 
 
 class Branching(torch.nn.Module):

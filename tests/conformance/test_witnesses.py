@@ -7,9 +7,10 @@ import pytest
 from hypothesis import given, settings
 
 from bccheck.compare.change import Change
-from bccheck.compare.rule import CALLERS, Trigger
-from bccheck.compare.rules import RULES
+from bccheck.compare.hit import Trigger
+from bccheck.policy.catalogue import RULES
 from bccheck.policy.profiles import Profile
+from bccheck.rules import CALLERS, Scope
 from bccheck.schema.parser import parse
 from bccheck.schema.printer import show_type
 from tests.conformance.oracle import outcomes
@@ -71,7 +72,9 @@ def confirm_witnesses(old, new):
 
 
 @pytest.mark.parametrize(
-    "rule", [r for r in RULES.values() if CALLERS in r.breaks], ids=lambda r: r.id
+    "rule",
+    [r for r in RULES.values() if CALLERS in r.breaks and r.scope is Scope.SCHEMAS],
+    ids=lambda r: r.id,
 )
 def test_each_rules_witness(rule, tally):
     (found,) = (d for d in detect(rule.old, rule.new) if d.rule is rule)

@@ -14,7 +14,7 @@ from tests.helpers import ROOT, commit, library, write
 
 NASTY = "<img src=x>[a](b)`*c*`\x1b[31m##[error]%0A@team"
 PATH = "src/::error a,b\n::warning::<i>.cpp"
-OLD = ["keep(int a=1) -> ()", "gone() -> ()", "ok() -> ()", "soft(SymInt n) -> ()", "odd"]
+OLD = ["keep(int a=1) -> ()", "gone() -> ()", "ok() -> ()", "soft(SymInt n) -> ()"]
 NEW = [f"keep(int a=1, str s='{NASTY}', *, Tensor! out) -> ()", "soft(int n) -> ()", "odd"]
 
 

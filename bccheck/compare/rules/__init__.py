@@ -1,6 +1,13 @@
-"""Every rule. Importing a module registers its rules, in the order that they run."""
+"""The rules on two sides. Importing a module registers its rules, in the order that they run."""
 
-from bccheck.compare.rule import RULES
-from bccheck.compare.rules import aliases, arguments, defaults, operators, returns, types
+from bccheck.compare.rules import (
+    aliases,
+    arguments,
+    declarations,
+    defaults,
+    operators,
+    returns,
+    types,
+)
 
-__all__ = ["RULES", "aliases", "arguments", "defaults", "operators", "returns", "types"]
+__all__ = ["aliases", "arguments", "declarations", "defaults", "operators", "returns", "types"]

@@ -6,8 +6,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from bccheck.compare.change import Change, Match
+from bccheck.compare.hit import Hit, Trigger
 from bccheck.compare.retyping import Retyping, retyping
-from bccheck.compare.rule import CALLERS, KERNELS, SAVED, Hit, Severity, Trigger, rule
+from bccheck.rules import CALLERS, KERNELS, SAVED, Severity, rule
 from bccheck.schema.model import Alias, Argument
 from bccheck.schema.printer import show_annotated_type
 

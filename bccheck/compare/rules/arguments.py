@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from bccheck.compare.change import Change, Match
-from bccheck.compare.rule import CALLERS, EVERYONE, KERNELS, SAVED, Hit, Severity, Trigger, rule
+from bccheck.compare.hit import Hit, Trigger
+from bccheck.rules import CALLERS, EVERYONE, KERNELS, SAVED, Severity, rule
 from bccheck.schema.model import Argument
 
 

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from bccheck.compare.change import Change, Match
-from bccheck.compare.rule import CALLERS, SAVED, Hit, Severity, Trigger, rule
+from bccheck.compare.hit import Hit, Trigger
+from bccheck.rules import CALLERS, SAVED, Severity, rule
 from bccheck.schema.printer import show_default
 from bccheck.schema.subtyping import is_subtype
 

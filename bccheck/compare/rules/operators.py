@@ -1,6 +1,6 @@
 """Rules about whole operators. They need more than one pair, so the engine applies them."""
 
-from bccheck.compare.rule import CALLERS, EVERYONE, SAVED, Severity, define
+from bccheck.rules import CALLERS, EVERYONE, SAVED, Severity, define
 
 REMOVED = define(
     "operator-removed",

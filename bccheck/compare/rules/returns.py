@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from bccheck.compare.change import Change
-from bccheck.compare.rule import CALLERS, EVERYONE, KERNELS, Hit, Severity, Trigger, rule
+from bccheck.compare.hit import Hit, Trigger
 from bccheck.errors import counted
+from bccheck.rules import CALLERS, EVERYONE, KERNELS, Severity, rule
 from bccheck.schema.model import TUPLE, Schema, Type
 
 

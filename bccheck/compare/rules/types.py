@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 from bccheck.compare.calls import describe
 from bccheck.compare.change import Change, Match
+from bccheck.compare.hit import Hit, Trigger
 from bccheck.compare.retyping import Retyping, changes_cpp_type, misfits, retyping
-from bccheck.compare.rule import CALLERS, EVERYONE, KERNELS, SAVED, Hit, Severity, Trigger, rule
 from bccheck.errors import counted
+from bccheck.rules import CALLERS, EVERYONE, KERNELS, SAVED, Severity, rule
 from bccheck.schema.printer import show_type
 
 

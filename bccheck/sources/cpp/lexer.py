@@ -4,26 +4,40 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from bccheck.conditions import Condition
+
 _COMMENT = r"//(?:\\\n|[^\n])*|/\*(?s:.*?)(?:\*/|\Z)"
 _STRING = r'"(?:[^"\\\n]|\\(?s:.))*"?'
 _RAW_STRING = r'R"(?P<fence>[^\s()\\"]{0,16})\((?s:.*?)(?:\)(?P=fence)"|\Z)'
+_DIRECTIVE = rf"""(?:(?<=\n)|\A)[ \t]*\#(?:[^\n"/\\]+|{_STRING}|{_COMMENT}|\\(?s:.)|/)*"""
+_NUMBER_OR_CHARACTER = r"""\d(?:'?[\w.])*|'(?:[^'\\\n]|\\.){1,10}'"""
 _TOKEN = re.compile(
     rf"""(?P<skip>{_COMMENT}|\\\n)
-    |(?P<directive>(?:(?<=\n)|\A)[ \t]*\#(?:[^\n"/\\]+|{_STRING}|{_COMMENT}|\\(?s:.)|/)*)
+    |(?P<directive>{_DIRECTIVE})
     |(?P<string>(?:u8|[uUL])?(?:{_RAW_STRING}|{_STRING}))
     |(?P<name>[A-Za-z_]\w*)
-    |(?P<other>\d(?:'?[\w.])*|'(?:[^'\\\n]|\\.){{1,10}}'|::|->|\#\#|\.\.\.|\S)""",
+    |(?P<other>{_NUMBER_OR_CHARACTER}|::|->|\#\#|\.\.\.|&&|\|\||[=!<>+]=|\S)""",
     re.VERBOSE,
 )
+# The same, less the tokens in which no `#` can hide. The look-ahead lets most characters pass fast.
+_ONLY_DIRECTIVES = re.compile(
+    rf"""(?=[/"'R\\\#]|(?<=\n)[ \t]|\A)
+    (?:(?P<directive>{_DIRECTIVE})|{_COMMENT}|\\\n|{_RAW_STRING}|{_STRING}|(?<!\w){_NUMBER_OR_CHARACTER})""",
+    re.VERBOSE,
+)
+_OPENING, _CLOSING = ("(", "[", "{"), (")", "]", "}")
 _ESCAPES = dict(zip("abfnrtv\n", [*"\a\b\f\n\r\t\v", ""], strict=True))
 
 
 class Arm(NamedTuple):
-    """One arm of an `#if`: the line of the `#if`, the arm's number, and its condition."""
+    """One arm of an `#if`."""
 
     group: int
+    """The same for all arms of one `#if`."""
     number: int
     label: str
+    """The directives up to this arm's, as they are written."""
+    condition: Condition
 
 
 class Token(NamedTuple):
@@ -42,6 +56,41 @@ def lex(text: str) -> Iterator[Token]:
             line += text.count("\n", counted_to, start)
             counted_to = start
             yield Token(kind or "other", match[0], line)
+
+
+def lex_directives(text: str) -> Iterator[Token]:
+    """The directives that `lex` finds, several times as fast."""
+    line, counted_to = 1, 0
+    for match in _ONLY_DIRECTIVES.finditer(text):
+        if match["directive"]:
+            line += text.count("\n", counted_to, match.start())
+            counted_to = match.start()
+            yield Token("directive", match[0], line)
+
+
+def source_of(tokens: list[Token]) -> str:
+    """The tokens as one line, which is the same however they were laid out."""
+    text = ""
+    for token in tokens:
+        needs_space = text[-1:] == "," or (text[-1:].isalnum() and token.kind == "name")
+        text += f" {token.text}" if needs_space else token.text
+    return " ".join(text.replace('""', "").split())
+
+
+def split_at(tokens: list[Token], separator: str) -> list[list[Token]]:
+    """Cuts at each `separator` that stands outside all brackets."""
+    parts: list[list[Token]] = [[]]
+    depth = 0
+    for token in tokens:
+        if token.text == separator and depth == 0:
+            parts.append([])
+            continue
+        if token.text in _OPENING:
+            depth += 1
+        elif token.text in _CLOSING:
+            depth -= 1
+        parts[-1].append(token)
+    return parts
 
 
 def lex_fragment(text: str) -> list[Token]:
@@ -78,9 +127,12 @@ def split_arguments(tokens: list[Token], opening: int) -> tuple[list[list[Token]
             return _closed_in_each_arm(tokens, index, arguments)
         if token.text == "," and depth == 0:
             arguments.append([])
-        else:
-            depth += (token.text == "(") - (token.text == ")")
-            arguments[-1].append(token)
+            continue
+        if token.text == "(":
+            depth += 1
+        elif token.text == ")":
+            depth -= 1
+        arguments[-1].append(token)
     return None
 
 

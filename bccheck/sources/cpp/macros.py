@@ -5,19 +5,15 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from bccheck import limits
-from bccheck.sources.cpp.lexer import Arm, Token, lex_fragment, split_arguments
+from bccheck.sources.cpp.lexer import Token, lex_fragment, split_arguments
+from bccheck.sources.project import Unparsable
 
 _DEEPEST = 64
-
-
-class TooMuchExpansion(Exception):
-    pass
 
 
 class Macro(NamedTuple):
     parameters: tuple[str, ...] | None
     body: str
-    branch: tuple[Arm, ...] = ()
 
 
 def parse_definition(text: str) -> tuple[str, Macro] | None:
@@ -27,11 +23,11 @@ def parse_definition(text: str) -> tuple[str, Macro] | None:
         return None
     names = None if match[2] is None else re.findall(r"\w+|\.\.\.", match[2])
     parameters = None if names is None else tuple(n.replace("...", "__VA_ARGS__") for n in names)
-    return match[1], Macro(parameters, text[match.end() :])
+    return match[1], Macro(parameters, text[match.end() :].strip())
 
 
 class Expander:
-    def __init__(self, look_up: Callable[[str], Macro | None]) -> None:
+    def __init__(self, look_up: Callable[[Token], Macro | None]) -> None:
         self._look_up = look_up
         self._budget = limits.MACRO_TOKENS
         self._bodies: dict[str, list[Token]] = {}
@@ -50,7 +46,7 @@ class Expander:
         """What the token at `index` stands for, and the index past what that used up."""
         token = tokens[index]
         is_candidate = token.kind == "name" and token.text not in hidden
-        macro = self._look_up(token.text) if is_candidate else None
+        macro = self._look_up(token) if is_candidate else None
         if macro is None:
             return [token], index + 1
         arguments: list[list[Token]] = []
@@ -60,16 +56,14 @@ class Expander:
                 return [token], end
             split = split_arguments(tokens, end)
             if split is None:
-                raise TooMuchExpansion(f"the call of the macro `{token.text}` is never closed")
+                raise Unparsable(f"the call of the macro `{token.text}` is never closed")
             arguments, end = split
         if len(hidden) > _DEEPEST:
-            raise TooMuchExpansion(f"macros nest deeper than the limit of {_DEEPEST}")
+            raise Unparsable(f"macros nest deeper than the limit of {_DEEPEST}")
         replaced = self._substitute(macro, arguments, token, hidden)
         self._budget -= len(replaced) + 1
         if self._budget < 0:
-            raise TooMuchExpansion(
-                f"macros expand past the limit of {limits.MACRO_TOKENS:,} tokens"
-            )
+            raise Unparsable(f"macros expand past the limit of {limits.MACRO_TOKENS:,} tokens")
         return self.expand(replaced, hidden | {token.text}), end
 
     def _substitute(
@@ -96,7 +90,7 @@ class Expander:
                 pasted = result[-1].text + pieces[0].text
                 pieces = [result.pop()._replace(text=pasted), *pieces[1:]]
             if pieces and len(pieces[0].text) > limits.LINE_LENGTH:
-                raise TooMuchExpansion(
+                raise Unparsable(
                     f"a macro makes a token past the limit of {limits.LINE_LENGTH:,} characters"
                 )
             result += pieces

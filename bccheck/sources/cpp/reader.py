@@ -1,113 +1,117 @@
-"""The operators that a C++ or CUDA file declares."""
+"""The facts of a C++ or CUDA file: what it declares, registers and looks up."""
 
 from __future__ import annotations
 
-import itertools
+import posixpath
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
+from typing import Any, TypeVar
 
-from bccheck.facts import Declaration, Handover, Reading, Unknown
+from bccheck.facts import Declaration, Exports, Handover, Reading, Role, Unknown, Use
 from bccheck.location import Location
-from bccheck.sources.cpp.lexer import Arm, Token
-from bccheck.sources.cpp.library_calls import CallFinder, LibraryCall, stem_of
-from bccheck.sources.cpp.macros import TooMuchExpansion
-from bccheck.sources.cpp.preprocessor import preprocess
-from bccheck.sources.schema_text import ReadNeighbour, declare, looks_like_schema, name_in
+from bccheck.sources.cpp.builds import Build, builds_of
+from bccheck.sources.cpp.conditionals import condition_of
+from bccheck.sources.cpp.definitions import Definitions, per_build
+from bccheck.sources.cpp.lexer import source_of
+from bccheck.sources.cpp.library_calls import CallFinder, Kind, LibraryCall
+from bccheck.sources.cpp.look_ups import look_ups
+from bccheck.sources.cpp.preprocessor import Unit
+from bccheck.sources.cpp.strings import Strings
+from bccheck.sources.markers import can_be_imported
+from bccheck.sources.options import SourceOptions
+from bccheck.sources.project import Project, SourceFile, Unparsable
+from bccheck.sources.schema_text import computed_use, named_use
 
-_MOST_COMBINATIONS = 16
+_Fact = TypeVar("_Fact")
 
 
-def read_cpp(text: str, path: str, defines: Mapping[str, str], read: ReadNeighbour) -> Reading:
-    lines = text.split("\n")
-    found: dict[Declaration | Unknown | Handover, None] = {}
-    helpers = {stem_of(path)}
+def read_cpp(file: SourceFile, options: SourceOptions, project: Project) -> Reading:
+    """Raises Unparsable."""
     try:
-        for tokens in preprocess(text, path, defines, read):
-            finder = CallFinder(tokens)
-            for call in finder.calls():
-                found.update(dict.fromkeys(_meaning(call, finder, path, lines)))
-            helpers |= finder.helpers
-    except (TooMuchExpansion, RecursionError) as error:
-        reason = str(error) if isinstance(error, TooMuchExpansion) else "its macros nest too deeply"
-        return Reading(unknowns=(Unknown(Location(path, 1), reason, file=path),))
+        return _read(Unit(file, project), options, project)
+    except RecursionError:
+        raise Unparsable("its macros or its includes nest too deeply") from None
+
+
+def _read(unit: Unit, options: SourceOptions, project: Project) -> Reading:
+    path = unit.file.path
+    found: dict[Any, None] = {}
+    calls: dict[Use, None] = {}
+    receivers = {_name_of_file(path)}
+    for build in builds_of(unit, options):
+        finder, strings = CallFinder(build.tokens), Strings(build)
+        definitions = Definitions(build, strings, _name_of_file(path))
+        for call in finder.calls():
+            found.update(dict.fromkeys(_facts_of(call, definitions, strings, build)))
+        calls.update(dict.fromkeys(look_ups(build.tokens, strings, path)))
+        receivers |= finder.helpers
+
+    def of_kind(kind: type[_Fact]) -> tuple[_Fact, ...]:
+        return tuple(fact for fact in found if isinstance(fact, kind))
+
+    included = (_stem(token.text) for token in unit.tokens if token.kind == "include")
     return Reading(
-        tuple(item for item in found if isinstance(item, Declaration)),
-        tuple(item for item in found if isinstance(item, Unknown)),
-        tuple(item for item in found if isinstance(item, Handover)),
-        frozenset(helpers),
+        of_kind(Declaration),
+        of_kind(Unknown),
+        of_kind(Use),
+        tuple(calls),
+        handovers=of_kind(Handover),
+        receivers=frozenset(receivers),
+        exports=_exports(build, project),
+        imports=frozenset(stem for stem in included if "test" in stem.lower()),
     )
 
 
-def _meaning(
-    call: LibraryCall, finder: CallFinder, path: str, lines: list[str]
-) -> Iterator[Declaration | Unknown | Handover]:
-    handle, location = call.handle, Location(path, call.token.line)
-    if handle and handle.is_impl:
+def _exports(build: Build, project: Project) -> Exports:
+    """The macros of a header that register something where they are used."""
+    unit = build.unit
+    if not can_be_imported(unit.file.path):
+        return Exports()
+    # A header may use a macro of another without including it.
+    borrowed = project.exports_named_in(unit.file.path).helpers - unit.own_macros
+
+    def registers(name: str) -> bool:
+        bodies = " ".join(macro.body for macro in unit.macros.every_definition(name))
+        return build.registers(name) or not borrowed.isdisjoint(re.findall(r"\w+", bodies))
+
+    return Exports(frozenset(filter(registers, unit.own_macros)))
+
+
+def _facts_of(
+    call: LibraryCall, definitions: Definitions, strings: Strings, build: Build
+) -> Iterator[Declaration | Unknown | Use | Handover]:
+    path, handle, name = build.unit.file.path, call.handle, call.token.text
+    location = Location(path, call.token.line)
+    may_declare = handle is None or not handle.is_impl
+    if handle and call.kind in (Kind.HANDOVER, Kind.INCLUDE):
+        receiver = name if call.kind is Kind.HANDOVER else _name_of_file(name)
+        condition = condition_of(call.token.branch)
+        yield Handover(receiver, handle.namespace, handle.helper, location, condition, may_declare)
+    elif handle and call.kind is Kind.METHOD and name == "impl" and call.arguments[0]:
+        location = Location(path, call.arguments[0][0].line)
+        for _, tokens in per_build(call.arguments[0], call.token.branch):
+            use = named_use(
+                strings.text_of(tokens, call.position), handle.namespace, Role.KERNEL, location
+            )
+            if use and not use.namespace:
+                use = use._replace(placeholder_namespace=handle.helper)
+            yield use or computed_use(location)
+    elif not may_declare:
         return
-    if call.method == "class_":
-        # Named, so that it is never taken for an operator that vanished from its file.
-        name = call.argument[-1].text if call.argument else "class_"
-        yield Unknown(location, "a custom class, whose methods are inferred from C++", name, path)
-    elif call.method == "unclosed":
-        yield Unknown(location, "a bracket that opens here is never closed", file=path)
-    elif handle and call.method in ("handover", "include"):
-        yield Handover(call.token.text, handle.namespace, handle.placeholder_namespace, location)
-    elif call.method in ("def", "op"):
-        for arms, tokens in _per_build(call):
-            yield from _definition(call, *finder.string_of(tokens), arms, tokens, path, lines)
+    elif call.kind is Kind.UNCLOSED:
+        # Any later part of the file may belong to it.
+        source = source_of([token for token in build.tokens if token.line >= location.line])
+        yield Unknown(location, "a bracket that opens here is never closed", "", path, source)
+    elif call.kind is Kind.CLASS:
+        yield definitions.of_class(call)
+    elif name in ("def", "op"):
+        yield from definitions.of_call(call)
 
 
-def _per_build(call: LibraryCall) -> Iterator[tuple[tuple[Arm, ...], list[Token]]]:
-    """The argument as each combination of the `#if` arms inside it leaves it."""
-    outer = call.token.branch
-    groups: dict[int, dict[Arm | None, None]] = {}
-    for token in call.argument:
-        for arm in token.branch[len(outer) :]:
-            groups.setdefault(arm.group, {})[arm] = None
-    for arms in groups.values():
-        is_exhaustive = [arm.number for arm in arms if arm] == list(range(len(arms))) and any(
-            arm and arm.label.endswith("else") for arm in arms
-        )
-        if not is_exhaustive:
-            arms[None] = None
-    for chosen in itertools.islice(itertools.product(*groups.values()), _MOST_COMBINATIONS):
-        branch = (*outer, *filter(None, chosen))
-        yield branch, [token for token in call.argument if set(token.branch) <= set(branch)]
+def _stem(path: str) -> str:
+    return posixpath.basename(path).partition(".")[0]
 
 
-def _definition(
-    call: LibraryCall,
-    text: str,
-    is_whole: bool,
-    arms: tuple[Arm, ...],
-    tokens: list[Token],
-    path: str,
-    lines: list[str],
-) -> Iterator[Declaration | Unknown]:
-    handle = call.handle
-    literals = "".join(token.text[1:-1] for token in tokens if token.kind == "string")
-    if handle is None and not (looks_like_schema(text) or ("(" in literals and "->" in literals)):
-        return  # pybind's `def`, or a method of a custom class.
-    namespace, placeholder_namespace = (
-        (handle.namespace, handle.placeholder_namespace) if handle else ("", stem_of(path))
-    )
-    own = [t for t in tokens if t.kind == "string"] or [call.token]
-    first, last = min(t.line for t in own), max(t.line + t.text.count("\n") for t in own)
-    location = Location(path, first)
-    is_template = "{{" in text or "{%" in text
-    excerpt = "\n".join(lines[first - 1 : last])
-    unset = re.search(r"[=\[] ?([A-Z][A-Z\d_]*) ?[,)\]]", text)
-    if unset and not any(unset[0] in line for line in lines):
-        reason = f"its schema holds the macro `{unset[1]}`; set it with --define or in the config"
-        yield Unknown(location, reason, name_in(text, namespace), path)
-    elif is_whole and "(" in text and not is_template:
-        branch = ", ".join(arm.label for arm in arms)
-        yield declare(text, namespace, location, branch, excerpt, placeholder_namespace)
-    elif is_whole and not is_template:
-        yield Unknown(
-            location, "its schema is inferred from a C++ function", name_in(text, namespace), path
-        )
-    else:
-        is_template = is_template or any(token.text == "%" for token in tokens)
-        reason = "its schema is a template" if is_template else "its schema is computed"
-        yield Unknown(location, reason, name_in(text, namespace) if "(" in text else "", path)
+def _name_of_file(path: str) -> str:
+    """A file's name as an identifier, for a file that is included inside a library's block."""
+    return "_" + re.sub(r"[^A-Za-z0-9]", "_", _stem(path))

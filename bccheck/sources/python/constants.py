@@ -1,4 +1,7 @@
-"""Operations on constants. Only these few are ever carried out, and only on small values."""
+"""Operations on constants. Only these few are ever carried out, and only on small values.
+
+Each function gives OPAQUE where the result is not known.
+"""
 
 from __future__ import annotations
 
@@ -10,13 +13,19 @@ from collections.abc import Callable
 from typing import Any
 
 from bccheck import limits
+from bccheck.sources.holes import has_holes
+from bccheck.sources.python.opaque import as_text
 from bccheck.sources.python.values import (
     OPAQUE,
     Arguments,
+    Class,
+    Function,
     Generic,
+    Library,
     Opaque,
     Ref,
     is_constant,
+    is_pending,
     origin_of,
     text_from,
 )
@@ -43,9 +52,6 @@ _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.IsNot: operator.ne,
     ast.Lt: operator.lt,
     ast.Gt: operator.gt,
-    ast.In: lambda item, container: item in container,
-    ast.NotIn: lambda item, container: item not in container,
-    ast.Subscript: operator.getitem,
 }
 _STRING_METHODS = frozenset(
     "endswith format join lower lstrip partition removeprefix removesuffix replace rpartition"  # noqa: SIM905
@@ -53,54 +59,82 @@ _STRING_METHODS = frozenset(
 )
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
     **{f"builtins.{name}": tuple for name in ("tuple", "list", "set", "frozenset")},
-    **{f"builtins.{kind.__name__}": kind for kind in (str, int, float, bool, len)},
+    **{f"builtins.{kind.__name__}": kind for kind in (int, float, bool, len)},
     "builtins.range": lambda *bounds: range(*bounds)[: LONGEST_SEQUENCE + 1],
     "builtins.sorted": sorted,
     "builtins.enumerate": enumerate,
     "builtins.zip": zip,
     "textwrap.dedent": textwrap.dedent,
 }
+FUNCTIONS = frozenset(
+    {*_FUNCTIONS, *(f"builtins.{name}" for name in ("str", "dict", "isinstance", "callable"))}
+)
 # A width could ask for any amount of memory, and a dot reaches into an object.
 _FANCY_FIELD = re.compile(r"%[-+ #.]*[\d*]|%\(|\{\w*[:.\[!]")
-_PERILS = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
+_ERRORS = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
 
 
 def _attempt(function: Callable[..., Any], *operands: Any, **keywords: Any) -> Any:
     try:
         result = function(*operands, **keywords)
-    except _PERILS:
+    except _ERRORS:
         return OPAQUE
     if isinstance(result, list | range | enumerate | zip):
         result = tuple(result)
     if isinstance(result, str):
         is_small = len(result) <= limits.LINE_LENGTH
         return text_from(result, origin_of(*operands)) if is_small else OPAQUE
-    is_large = (isinstance(result, tuple) and len(result) > LONGEST_SEQUENCE) or (
-        isinstance(result, int) and result.bit_length() > 128
-    )
+    if isinstance(result, tuple):
+        if len(result) > LONGEST_SEQUENCE:
+            return OPAQUE
+        origin = origin_of(*operands)
+        return tuple(text_from(each, origin) if type(each) is str else each for each in result)
+    is_large = isinstance(result, int) and result.bit_length() > 128
     return OPAQUE if is_large or isinstance(result, complex) else result
 
 
 def operate(operation: type, *operands: Any) -> Any:
     left, right = operands[0], operands[-1]
-    if operation is ast.BitOr and any(isinstance(each, Ref | Generic) for each in operands):
+    if operation is ast.BitOr and any(isinstance(each, Ref | Generic | Class) for each in operands):
+        return Generic(UNION, operands)
+    if operation is ast.BitOr and right is None:  # A type that is not known, made optional.
         return Generic(UNION, operands)
     if operation in (ast.Is, ast.IsNot) and right is None and not isinstance(left, Opaque | Ref):
         return (left is None) == (operation is ast.Is)
-    if operation is ast.Add and isinstance(left, str) and isinstance(right, Opaque):
-        return Opaque(left + right.start, problem=right.problem, is_refused=right.is_refused)
-    if operation is ast.Add and isinstance(left, Opaque):
-        return left
-    holds_anything = operation is ast.Subscript and isinstance(left, tuple | dict)
-    joins = operation is ast.Add and isinstance(left, tuple) and isinstance(right, tuple)
-    known = all(is_constant(each) or isinstance(each, slice) for each in operands[holds_anything:])
-    if (
-        operation not in _OPERATORS
-        or not (known or joins)
-        or _could_be_huge(operation, left, right)
-    ):
+    if operation in (ast.In, ast.NotIn):
+        found = _contains(right, left)
+        return found if found is OPAQUE else found == (operation is ast.In)
+    if operation is ast.Subscript:
+        is_known = isinstance(right, slice) or is_constant(right)
+        if is_known and isinstance(left, tuple | dict | str):
+            return _attempt(operator.getitem, left, right)
+        return OPAQUE
+    if operation is ast.Add and isinstance(left, tuple) and isinstance(right, tuple):
+        return _attempt(operator.add, left, right)
+    if operation is ast.Add and (isinstance(left, str) or isinstance(right, str)):
+        return _attempt(operator.add, as_text(left), as_text(right))
+    if operation is ast.Mod and isinstance(left, str) and not _FANCY_FIELD.search(left):
+        values = right if isinstance(right, tuple) else (right,)
+        return _attempt(operator.mod, left, tuple(map(_formattable, values)))
+    if operation not in _OPERATORS or not is_constant(operands):
+        return OPAQUE
+    if _could_be_huge(operation, left, right):
         return OPAQUE
     return _attempt(_OPERATORS[operation], *operands)
+
+
+def _contains(container: Any, item: Any) -> Any:
+    if not is_constant(item) or not isinstance(container, str | tuple | dict):
+        return OPAQUE
+    found = _attempt(operator.contains, container, item)
+    members = tuple(container) if isinstance(container, dict) else container
+    # An empty table is waiting to be filled, perhaps by code that was not followed.
+    is_complete = is_constant(members) and (isinstance(members, str) or members)
+    return found if found is True or is_complete else OPAQUE
+
+
+def _formattable(value: Any) -> Any:
+    return value if is_constant(value) else as_text(value)
 
 
 def _could_be_huge(operation: type, left: Any, right: Any) -> bool:
@@ -108,30 +142,60 @@ def _could_be_huge(operation: type, left: Any, right: Any) -> bool:
         return isinstance(right, int | float) and abs(right) > 128
     if operation is ast.Mult and any(isinstance(each, str | tuple) for each in (left, right)):
         return any(isinstance(each, int) and each > 64 for each in (left, right))
-    return operation is ast.Mod and isinstance(left, str) and bool(_FANCY_FIELD.search(left))
+    return operation is ast.Mod and isinstance(left, str)
 
 
 def call_method(receiver: str | dict[Any, Any], name: str, arguments: Arguments) -> Any:
     if isinstance(receiver, dict):
+        if name == "get" and arguments.positional:
+            found = _contains(receiver, arguments.get(0))
+            return receiver[arguments.get(0)] if found is True else found or arguments.get(1)
         is_view = name in ("items", "keys", "values") and not arguments.values
         return tuple(getattr(receiver, name)()) if is_view else OPAQUE
-    if name not in _STRING_METHODS or not is_constant(arguments.values):
-        return Opaque(receiver.partition("{")[0]) if name == "format" else OPAQUE
-    if name == "format" and _FANCY_FIELD.search(receiver):
+    positional, keywords = arguments
+    if name == "format" and not _FANCY_FIELD.search(receiver):
+        positional = tuple(map(_formattable, positional))
+        keywords = {key: _formattable(value) for key, value in keywords.items()}
+    elif name == "join" and isinstance(arguments.get(0), tuple):
+        positional = (tuple(map(as_text, positional[0])),)
+    elif name not in _STRING_METHODS - {"format"} or not is_constant(arguments.values):
         return OPAQUE
-    if len(receiver) * len(str(arguments.values)) > 2**26:
+    if name.endswith("with") and has_holes(receiver):
         return OPAQUE
-    return _attempt(getattr(str, name), receiver, *arguments.positional, **arguments.keywords)
+    if len(receiver) * len(str(positional)) + len(receiver) * len(str(keywords)) > 2**26:
+        return OPAQUE
+    return _attempt(getattr(str, name), receiver, *positional, **keywords)
 
 
 def call_function(dotted: str, arguments: Arguments) -> Any:
-    """The result, or OPAQUE for any function that is not one of the few."""
-    if dotted == "builtins.dict" and not arguments.positional:
-        return dict(arguments.keywords)
+    """Carries out one of FUNCTIONS."""
+    first = arguments.get(0)
+    if dotted == "builtins.dict":
+        return OPAQUE if arguments.positional else dict(arguments.keywords)
+    if dotted == "builtins.str":
+        return as_text(first) if arguments.positional else ""
+    if dotted in ("builtins.isinstance", "builtins.callable"):
+        return _is_of_kind(dotted, first, arguments.get(1))
     operands = tuple(tuple(v) if isinstance(v, dict) else v for v in arguments.positional)
     is_known = all(is_constant(operand) or isinstance(operand, tuple) for operand in operands)
-    if dotted not in _FUNCTIONS or arguments.keywords or not is_known:
-        return OPAQUE
-    if dotted == "builtins.str" and not is_constant(operands):
+    if dotted == "textwrap.dedent" and isinstance(first, str):
+        is_known = True
+    if dotted in ("builtins.len", "builtins.bool") and isinstance(first, tuple | dict):
+        is_known = not any(isinstance(item, Opaque) for item in first)
+    if arguments.keywords or not is_known:
         return OPAQUE
     return _attempt(_FUNCTIONS[dotted], *operands)
+
+
+def _is_of_kind(dotted: str, value: Any, kind: Any) -> Any:
+    """The tests by which a helper tells a name from a function or a library."""
+    if isinstance(value, Opaque) or is_pending(value):
+        return OPAQUE
+    is_plain = value is None or isinstance(value, str | int | float | tuple | dict | Library)
+    if dotted == "builtins.callable":
+        return False if is_plain else isinstance(value, Function) or OPAQUE
+    if kind == Ref("builtins.str"):
+        return isinstance(value, str)
+    if isinstance(kind, Ref) and kind.last == "Library" and is_plain:
+        return isinstance(value, Library)
+    return OPAQUE

@@ -1,73 +1,120 @@
-"""Evaluates expressions far enough to know a module's strings and libraries.
-
-It gives up on a value rather than guess it. What calls and imports mean is left to a subclass.
-"""
+"""Evaluates expressions far enough to know a module's strings, types and libraries."""
 
 from __future__ import annotations
 
 import ast
 import builtins
-from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any
 
 from bccheck import limits
 from bccheck.sources.python import constants
+from bccheck.sources.python.opaque import as_text, derived
 from bccheck.sources.python.values import (
     OPAQUE,
     Arguments,
-    Function,
     Generic,
     Lazy,
-    Library,
-    Object,
     Opaque,
-    Partial,
     Ref,
     Scope,
     is_constant,
+    is_pending,
     origin_of,
     text_from,
 )
 
-_MUTATORS = ("append", "extend", "insert", "update", "add", "pop", "remove", "setdefault")
+if TYPE_CHECKING:
+    from bccheck.sources.python.evaluator import Evaluator
+
 _MOST_PARTS = 50_000
 _PARTS_A_STEP = 16
+_Comprehension = ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp
 
 
-class TooMuchWork(Exception):
-    pass
+class Expressions:
+    def __init__(self, evaluator: Evaluator) -> None:
+        self._evaluator = evaluator
+        self._handlers: dict[type, Callable[[Any, Scope], Any]] = {
+            ast.Constant: self._constant,
+            ast.Name: self._mention,
+            ast.Attribute: self._mention,
+            ast.Call: self._mention,
+            ast.Tuple: self._collection,
+            ast.List: self._collection,
+            ast.Set: self._collection,
+            ast.Dict: self._dict,
+            ast.ListComp: self._comprehension,
+            ast.SetComp: self._comprehension,
+            ast.DictComp: self._comprehension,
+            ast.GeneratorExp: self._comprehension,
+            ast.JoinedStr: self._formatted,
+            ast.IfExp: self._conditional,
+            ast.BoolOp: self._boolean,
+            ast.BinOp: self._operation,
+            ast.UnaryOp: self._operation,
+            ast.Compare: self._operation,
+            ast.Subscript: self._subscript,
+            ast.Slice: self._slice,
+            ast.NamedExpr: self._named,
+            ast.Lambda: self._lambda,
+        }
 
+    def evaluate(self, node: ast.AST | None, scope: Scope) -> Any:
+        if node is None:
+            return None
+        self._evaluator.spend()
+        handler = self._handlers.get(type(node))
+        return handler(node, scope) if handler else self._unknown(node, scope)
 
-class Expressions(ABC):
-    def __init__(self) -> None:
-        self._steps = 0
+    def reference(self, node: ast.expr, scope: Scope) -> Any:
+        """As `evaluate`, where naming an operator is not yet a use of it: `op` in `op(x)`."""
+        if isinstance(node, ast.Name):
+            return self._look_up(node.id, scope)
+        if isinstance(node, ast.Attribute):
+            return self._evaluator.objects.attribute(self.reference(node.value, scope), node.attr)
+        if isinstance(node, ast.Call):
+            return self._evaluator.calls.reference(node, scope)
+        return self.evaluate(node, scope)
 
-    @abstractmethod
-    def force(self, value: Any) -> Any:
-        """The value, with a pending import or call followed."""
+    def _mention(self, node: ast.expr, scope: Scope) -> Any:
+        value = self.reference(node, scope)
+        self._evaluator.uses.note_mention(value, node, scope)
+        return value
 
-    @abstractmethod
-    def call(self, callee: Any, arguments: Arguments, node: ast.expr, scope: Scope) -> Any: ...
+    def _look_up(self, name: str, scope: Scope) -> Any:
+        if holder := scope.holder_of(name):
+            return holder.names[name]
+        if hasattr(builtins, name) and not name.startswith("__"):
+            return Ref(f"builtins.{name}")
+        return self._evaluator.modules.star_imported(name, scope.module)
 
-    @abstractmethod
-    def call_method(
-        self, receiver: Any, node: ast.Call, arguments: Arguments, scope: Scope
-    ) -> Any: ...
+    def _unknown(self, node: ast.AST, scope: Scope) -> Any:
+        """Its value is not known, but a registration or a use may stand anywhere in it."""
+        return Opaque(
+            node, tuple(self.evaluate(each, scope) for each in ast.iter_child_nodes(node))
+        )
 
-    @abstractmethod
-    def star_imported(self, name: str, scope: Scope) -> Any: ...
+    def _constant(self, node: ast.Constant, scope: Scope) -> Any:
+        value = node.value
+        if isinstance(value, str):
+            return text_from(value, scope.origin_at(node)) if "(" in value else value
+        return value if is_constant(value) else Ref(f"builtins.{type(value).__name__}_value")
 
-    def known(self, node: ast.AST | None, scope: Scope) -> Any:
-        return self.force(self.evaluate(node, scope))
+    def later(self, node: ast.AST, compute: Callable[..., Any], *operands: Any) -> Any:
+        """Computes a value from its operands, but not before it is needed if one is pending."""
 
-    def spend(self, steps: int = 1) -> None:
-        self._steps += steps
-        if self._steps > limits.EVALUATION_STEPS:
-            raise TooMuchWork
+        def result() -> Any:
+            forced = tuple(map(self._evaluator.force, operands))
+            value = self._bounded(compute(*forced))
+            return derived(node, *forced) if value is OPAQUE else value
+
+        return Lazy(result) if any(map(is_pending, operands)) else result()
 
     def _bounded(self, value: Any) -> Any:
         """Each `a = (a, a)` doubles the work of looking into `a`, so a huge value is given up."""
+        if not isinstance(value, tuple | dict):
+            return value
         parts = [value]
         for part in parts:
             if isinstance(part, tuple | dict):
@@ -75,226 +122,211 @@ class Expressions(ABC):
             if len(parts) > _MOST_PARTS:
                 value = OPAQUE
                 break
-        self.spend(len(parts) // _PARTS_A_STEP)
+        self._evaluator.spend(len(parts) // _PARTS_A_STEP)
         return value
 
-    def evaluate(self, node: ast.AST | None, scope: Scope) -> Any:
-        self.spend()
+    def operate(self, node: ast.AST, operation: type, *operands: Any) -> Any:
+        return self.later(node, lambda *forced: constants.operate(operation, *forced), *operands)
+
+    def _operation(self, node: ast.expr, scope: Scope) -> Any:
         match node:
-            case None:
-                return None
-            case ast.Constant(value=str(text)):
-                return text_from(text, scope.origin_at(node))
-            case ast.Constant(value=value):
-                return (
-                    value if is_constant(value) else Ref(f"builtins.{type(value).__name__}_value")
+            case ast.BinOp(left, op, right) | ast.Compare(left, [op], [right]):
+                operands = self.evaluate(left, scope), self.evaluate(right, scope)
+                return self.operate(node, type(op), *operands)
+            case ast.UnaryOp(unary, operand):
+                return self.operate(node, type(unary), self.evaluate(operand, scope))
+        return self._unknown(node, scope)
+
+    def _subscript(self, node: ast.Subscript, scope: Scope) -> Any:
+        index = self.evaluate(node.slice, scope)
+
+        def item(base: Any) -> Any:
+            if isinstance(base, Ref):
+                return Generic(base, index if isinstance(index, tuple) else (index,))
+            key = self._evaluator.force(index)
+            found = constants.operate(ast.Subscript, base, key)
+            return derived(node, base, key) if found is OPAQUE else found
+
+        base = self.evaluate(node.value, scope)
+        if is_pending(index):
+            return Lazy(lambda: self.later(node, item, base))
+        return self.later(node, item, base)
+
+    def _slice(self, node: ast.Slice, scope: Scope) -> Any:
+        bounds = (self.evaluate(bound, scope) for bound in (node.lower, node.upper, node.step))
+        return self.later(
+            node, lambda *known: slice(*known) if is_constant(known) else OPAQUE, *bounds
+        )
+
+    def _conditional(self, node: ast.IfExp, scope: Scope) -> Any:
+        test = self.evaluate(node.test, scope)
+        if is_constant(test):
+            return self.evaluate(node.body if test else node.orelse, scope)
+        arms = [self.evaluate(arm, scope) for arm in (node.body, node.orelse)]
+        either = self._evaluator.branches.merged(arms)
+        if not is_pending(test) or self._evaluator.calls.is_registering(either):
+            return either
+
+        def choose(known: Any) -> Any:
+            if not is_constant(known):
+                return either
+            return arms[0] if known else arms[1]
+
+        return self.later(node, choose, test)
+
+    def _boolean(self, node: ast.BoolOp, scope: Scope) -> Any:
+        values = [self.evaluate(each, scope) for each in node.values]
+        is_or = isinstance(node.op, ast.Or)
+
+        def choose(first: Any) -> Any:
+            value = first
+            for following in values[1:]:
+                if isinstance(value, Opaque):
+                    return derived(node, *values)
+                is_true = (
+                    bool(value) if isinstance(value, tuple | dict) or is_constant(value) else True
                 )
-            case ast.Name(id=name):
-                return self._look_up(name, scope)
-            case ast.Attribute(value=owner, attr=name):
-                return self.attribute(self.evaluate(owner, scope), name)
-            case ast.Call():
-                return self._call(node, scope)
-            case ast.Tuple(elts=items) | ast.List(elts=items) | ast.Set(elts=items):
-                return self._sequence(items, scope)
-            case ast.Dict():
-                return self._dict(node, scope)
-            case ast.ListComp() | ast.SetComp() | ast.GeneratorExp():
-                return self._comprehension(node, scope)
-            case ast.JoinedStr():
-                return self._formatted(node, scope)
-            case ast.IfExp(test=test, body=body, orelse=orelse):
-                truth = self.truth(test, scope)
-                arms = [body, orelse] if truth is None else [body if truth else orelse]
-                return merged([self.evaluate(arm, scope) for arm in arms])
-        return self._operation(node, scope)
+                if is_true == is_or:
+                    break
+                value = (
+                    self._evaluator.force(following) if following is not values[-1] else following
+                )
+            return value
 
-    def _operation(self, node: ast.AST, scope: Scope) -> Any:
-        match node:
-            case (
-                ast.BinOp(left=left, op=op, right=right)
-                | ast.Compare(left=left, ops=[op], comparators=[right])
-            ):
-                return self.later(type(op), self.evaluate(left, scope), self.evaluate(right, scope))
-            case ast.UnaryOp(op=unary, operand=operand):
-                return self.later(type(unary), self.evaluate(operand, scope))
-            case ast.BoolOp(op=ast.Or(), values=[first, second]):
-                value = self.known(first, scope)
-                is_empty = is_constant(value) and not value
-                return self.evaluate(second, scope) if is_empty else value
-            case ast.Subscript(value=owner, slice=key):
-                base, index = self.evaluate(owner, scope), self.evaluate(key, scope)
-                return Lazy(lambda: self._subscript(self.force(base), index))
-            case ast.Slice(lower=lower, upper=upper, step=step):
-                bounds = tuple(self.known(bound, scope) for bound in (lower, upper, step))
-                return slice(*bounds) if is_constant(bounds) else OPAQUE
-            case ast.NamedExpr(target=target, value=assigned):
-                self.assign(target, value := self.evaluate(assigned, scope), scope)
-                return value
-        for child in ast.iter_child_nodes(node):  # A declaration may stand anywhere in it.
-            self.evaluate(child, Scope(scope.module, scope))
-        return OPAQUE
+        return self.later(node, choose, values[0])
 
-    def later(self, operation: type, *operands: Any) -> Any:
-        if any(isinstance(operand, Ref | Lazy) for operand in operands):
-            return Lazy(lambda: self._operate(operation, *map(self.force, operands)))
-        return self._operate(operation, *operands)
+    def _named(self, node: ast.NamedExpr, scope: Scope) -> Any:
+        value = self.evaluate(node.value, scope)
+        self._evaluator.statements.assign(node.target, value, scope)
+        return value
 
-    def _operate(self, operation: type, *operands: Any) -> Any:
-        return self._bounded(constants.operate(operation, *operands))
+    def _lambda(self, node: ast.Lambda, scope: Scope) -> Any:
+        """It is read as the function `def <lambda>(...): return ...`."""
+        body = ast.copy_location(ast.Return(node.body), node.body)
+        fields: dict[str, Any] = {"name": "<lambda>", "args": node.args, "body": [body]}
+        definition = ast.FunctionDef(**fields, decorator_list=[], returns=None)
+        return self._evaluator.statements.function(ast.copy_location(definition, node), scope)
 
-    def _subscript(self, base: Any, index: Any) -> Any:
-        if isinstance(base, Ref):
-            return Generic(base, index if isinstance(index, tuple) else (index,))
-        return self.force(constants.operate(ast.Subscript, base, self.force(index)))
-
-    def truth(self, test: ast.expr, scope: Scope) -> bool | None:
-        value = self.evaluate(test, scope)
-        is_cheap = all(not isinstance(node, ast.Call | ast.Attribute) for node in ast.walk(test))
-        value = self.force(value) if is_cheap else value
-        return bool(value) if is_constant(value) else None
-
-    def _look_up(self, name: str, scope: Scope) -> Any:
-        holder: Scope | None = scope
-        while holder is not None:
-            if name in holder.names:
-                return holder.names[name]
-            holder = holder.parent
-        if hasattr(builtins, name) and not name.startswith("__"):
-            return Ref(f"builtins.{name}")
-        return self.star_imported(name, scope)
-
-    def attribute(self, owner: Any, name: str) -> Any:
-        match owner:
-            case Ref(dotted=dotted, importer=importer):
-                return Ref(f"{dotted}.{name}", importer)
-            case Lazy():
-                return Lazy(lambda: self.force(self.attribute(self.force(owner), name)))
-            case Object(attributes=own) if name in own:
-                return own[name]
-            case Object(of_class=Object(attributes=shared)) if name in shared:
-                member = shared[name]
-                is_method = isinstance(member, Function) and not member.node.decorator_list
-                return Partial(member, Arguments((owner,), {})) if is_method else member
-            case Function() if name == "__name__":
-                return owner.node.name
-            case Library() if name == "define":
-                return Partial(Ref("torch.library.define"), Arguments((owner,), {}))
-            case Library() if name == "ns":
-                return owner.namespace
-        return owner if name == "value" and is_constant(owner) else OPAQUE  # An enum's member.
-
-    def _call(self, node: ast.Call, scope: Scope) -> Any:
-        positional = self._sequence(node.args, scope)
-        keywords: dict[Any, Any] = {}
-        for keyword in node.keywords:
-            value = self.evaluate(keyword.value, scope)
-            spread = {keyword.arg: value} if keyword.arg else self.force(value)
-            keywords |= spread if isinstance(spread, dict) else {"**": OPAQUE}
-        arguments = Arguments((OPAQUE,) * 3 if positional is OPAQUE else positional, keywords)
-        if not isinstance(node.func, ast.Attribute):
-            return self.call(self.evaluate(node.func, scope), arguments, node, scope)
-        receiver = self.evaluate(node.func.value, scope)
-        if node.func.attr in _MUTATORS and isinstance(receiver, tuple | dict):
-            is_append = node.func.attr == "append" and isinstance(receiver, tuple)
-            grown = constants.operate(ast.Add, receiver, positional) if is_append else OPAQUE
-            self.assign(node.func.value, grown, scope)
-        return self.call_method(receiver, node, arguments, scope)
+    def _collection(self, node: ast.Tuple | ast.List | ast.Set, scope: Scope) -> Any:
+        items = self._sequence(node.elts, scope)
+        return Opaque(node) if items is OPAQUE else items
 
     def _sequence(self, nodes: Sequence[ast.expr], scope: Scope) -> Any:
         items: list[Any] = []
         is_known = True
         for node in nodes:
-            if isinstance(node, ast.Starred):
-                spread = self.known(node.value, scope)
-                is_known &= isinstance(spread, tuple) and len(items) < constants.LONGEST_SEQUENCE
-                items += spread if is_known else ()
-            else:
+            if not isinstance(node, ast.Starred):
                 items.append(self.evaluate(node, scope))
+                continue
+            spread = self._needed(node.value, scope)
+            if isinstance(spread, tuple) and len(items) < constants.LONGEST_SEQUENCE:
+                items += spread
+            else:
+                is_known = False
         return self._bounded(tuple(items)) if is_known else OPAQUE
+
+    def _needed(self, node: ast.expr, scope: Scope) -> Any:
+        """A value that cannot wait, as it decides how many others there are."""
+        value = self.evaluate(node, scope)
+        return value if scope.is_skimmed else self._evaluator.force(value)
+
+    def arguments(self, node: ast.Call, scope: Scope) -> Arguments:
+        positional = self._sequence(node.args, scope)
+        keywords: dict[str, Any] = {}
+        if positional is OPAQUE:
+            # Enough unknown values for the leading parameters, which are those that matter.
+            is_forwarding = (
+                scope.function is not None and scope.function.node.args.vararg is not None
+            )
+            positional = (Opaque(node, is_argument=is_forwarding),) * 3
+        for keyword in node.keywords:
+            if keyword.arg:
+                keywords[keyword.arg] = self.evaluate(keyword.value, scope)
+                continue
+            spread = self._needed(keyword.value, scope)
+            if isinstance(spread, dict) and all(isinstance(key, str) for key in spread):
+                keywords |= spread
+            else:
+                keywords["**"] = derived(keyword.value, spread)
+        return Arguments(positional, keywords)
 
     def _dict(self, node: ast.Dict, scope: Scope) -> Any:
         keys = tuple(self.evaluate(key, scope) if key else OPAQUE for key in node.keys)
         values = [self.evaluate(value, scope) for value in node.values]
         if not is_constant(keys):
-            return OPAQUE
+            return Opaque(node)
         return self._bounded(dict(zip(keys, values, strict=True)))
 
     def rounds(self, target: ast.expr, iterable: ast.expr, scope: Scope) -> Iterator[bool]:
         """Binds each item in turn, or one unknown item. Yields whether the items are known."""
-        items = self.known(iterable, scope)
-        is_known = isinstance(items, tuple | dict)
-        for item in items if is_known else [OPAQUE]:
-            self.assign(target, item, scope)
+        items = self._needed(iterable, scope)
+        is_known = isinstance(items, tuple | dict) and not scope.is_skimmed
+        if is_known and not items and _is_shared_table(iterable, scope):
+            is_known = False
+        for item in items if is_known else [derived(iterable, items)]:
+            self._evaluator.statements.assign(target, item, scope)
             yield is_known
 
-    def _comprehension(
-        self, node: ast.ListComp | ast.SetComp | ast.GeneratorExp, outer: Scope
-    ) -> Any:
-        scope = Scope(outer.module, outer)
-        items = []
+    def _comprehension(self, node: _Comprehension, outer: Scope) -> Any:
+        scope = outer.inner()
+        parts = [node.key, node.value] if isinstance(node, ast.DictComp) else [node.elt]
+        rows: list[list[Any]] = []
 
         def run(clauses: list[ast.comprehension]) -> bool:
             if not clauses:
-                items.append(self.evaluate(node.elt, scope))
+                rows.append([self.evaluate(part, scope) for part in parts])
                 return True
             is_known = True
             for has_item in self.rounds(clauses[0].target, clauses[0].iter, scope):
-                truths = [self.truth(test, scope) for test in clauses[0].ifs]
+                truths = [self._evaluator.branches.truth(test, scope) for test in clauses[0].ifs]
                 is_known &= has_item and None not in truths
                 is_known &= False in truths or run(clauses[1:])
             return is_known
 
-        return self._bounded(tuple(items)) if run(node.generators) else OPAQUE
+        is_known = run(node.generators)
+        firsts = tuple(row[0] for row in rows)
+        if is_known and not isinstance(node, ast.DictComp):
+            return self._bounded(firsts)
+        if is_known and is_constant(firsts):
+            return self._bounded({row[0]: row[1] for row in rows})
+        return derived(node, *firsts[:1])
 
     def _formatted(self, node: ast.JoinedStr, scope: Scope) -> Any:
+        def join(*values: Any) -> Any:
+            text = ""
+            for part, value in zip(node.values, values, strict=True):
+                is_quoted = getattr(part, "conversion", -1) == ord("r")
+                if getattr(part, "format_spec", None) or (is_quoted and not is_constant(value)):
+                    value = derived(part, value)
+                elif is_quoted:
+                    value = repr(value)
+                text += as_text(value)
+                if len(text) > limits.LINE_LENGTH:
+                    return OPAQUE
+            return text_from(text, origin_of(*fields(values)) or scope.origin_at(node))
+
+        def fields(values: tuple[Any, ...]) -> Iterator[Any]:
+            for part, value in zip(node.values, values, strict=True):
+                if isinstance(part, ast.FormattedValue):
+                    yield value
+
         parts = [
-            self.evaluate(part.value, scope) if isinstance(part, ast.FormattedValue) else part.value  # type: ignore[attr-defined]
+            self.evaluate(part.value if isinstance(part, ast.FormattedValue) else part, scope)
             for part in node.values
         ]
-
-        def join() -> Any:
-            text, values = "", list(map(self.force, parts))
-            for part, value in zip(node.values, values, strict=True):
-                if isinstance(value, Opaque):
-                    return constants.operate(ast.Add, text, value)
-                is_plain = not getattr(part, "format_spec", None) and not isinstance(value, tuple)
-                if not (is_constant(value) and is_plain) or len(text) > limits.LINE_LENGTH:
-                    return Opaque(text)
-                text += repr(value) if getattr(part, "conversion", -1) == ord("r") else str(value)
-            return text_from(text, origin_of(*values) or scope.origin_at(node))
-
-        return Lazy(join) if any(isinstance(part, Ref | Lazy) for part in parts) else join()
-
-    def assign(self, target: ast.expr, value: Any, scope: Scope) -> None:
-        match target:
-            case ast.Name(id=name):
-                scope.names[name] = value
-            case ast.Tuple(elts=targets) | ast.List(elts=targets):
-                values = self.force(value)
-                fits = isinstance(values, tuple) and len(values) == len(targets)
-                for index, each in enumerate(targets):
-                    self.assign(each, values[index] if fits else OPAQUE, scope)
-            case ast.Attribute(value=owner, attr=name):
-                if isinstance(holder := self.evaluate(owner, scope), Object):
-                    holder.attributes[name] = value
-            case ast.Subscript(value=ast.Name() as owner) | ast.Starred(value=owner):
-                self.assign(owner, OPAQUE, scope)
+        # Most of these are messages, and writing out their unknown parts would only cost time.
+        return (
+            Lazy(lambda: self.later(node, join, *parts))
+            if not is_constant(tuple(parts))
+            else join(*parts)
+        )
 
 
-def merged(values: Iterable[Any]) -> Any:
-    """One value for a name that different arms bind differently.
-
-    Differing constants are unknown. Otherwise the later arms are fallbacks for an older or
-    missing PyTorch, so PyTorch's own name or the first arm's value is the one that counts.
-    """
-    options = list(values)
-    if all(type(option) is type(options[0]) and option == options[0] for option in options):
-        return options[0]
-    real = [option for option in options if option is not None]
-    if any(is_constant(option) or isinstance(option, tuple | dict) for option in real):
-        return OPAQUE
-    if len({option for option in real if isinstance(option, Library)}) > 1:
-        return OPAQUE
-    torch_names = (o for o in real if isinstance(o, Ref) and o.dotted.startswith("torch."))
-    return next(torch_names, real[0])
+def _is_shared_table(node: ast.expr, scope: Scope) -> bool:
+    """Whether it is a module's or an object's list, which other code may have added to."""
+    while isinstance(node, ast.Call):
+        node = node.func.value if isinstance(node.func, ast.Attribute) else node.func
+    if isinstance(node, ast.Name):
+        holder = scope.holder_of(node.id)
+        return holder is not None and holder.parent is None
+    return isinstance(node, ast.Attribute)

@@ -3,12 +3,17 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable
-from typing import Any
+import re
+from typing import TYPE_CHECKING, Any
 
 from bccheck.facts import COMPUTED_DEFAULT
 from bccheck.schema.dialect import DTYPE_NAMES, DTYPES
-from bccheck.sources.python.values import Function, Generic, Opaque, Origin, Ref, text_from
+from bccheck.sources.holes import Hole, has_holes
+from bccheck.sources.python.opaque import is_argument, signature_source, source_of
+from bccheck.sources.python.values import OPAQUE, Function, Generic, Origin, Ref, text_from
+
+if TYPE_CHECKING:
+    from bccheck.sources.python.evaluator import Evaluator
 
 # By the last part of the name, as PyTorch also does for annotations in quotes.
 _BASES = {
@@ -37,26 +42,43 @@ _OWN_MODULES = ("builtins.", "typing.", "collections.")
 
 class _CannotInfer(Exception):
     def __init__(self, problem: str, *, is_refused: bool) -> None:
-        self.result = Opaque("(", problem=problem, is_refused=is_refused)
+        super().__init__(problem)
+        self.is_refused = is_refused
 
 
-def infer_signature(
-    function: Function, mutated: Any, tags: Any, evaluate: Callable[[Any], Any]
-) -> str | Opaque:
-    """`evaluate` resolves a value, an annotation's node, or a quoted annotation's node."""
+def infer_signature(evaluator: Evaluator, function: Any, mutated: Any, tags: Any) -> str:
+    """The schema without its name, with a hole for what cannot be inferred."""
+    function, mutated, tags = map(evaluator.force, (function, mutated, tags))
+    while isinstance(function, Function) and function.wrapped is not None:
+        function = evaluator.force(function.wrapped)
+    if not isinstance(function, Function):
+        problem = "its function is not found"
+        return _unknown_signature(Hole(source_of(function), problem, False, is_argument(function)))
     node = function.node
     try:
-        signature = _Inference(function, evaluate).signature(mutated, tags)
+        signature = _Inference(function, evaluator).signature(mutated, tags)
     except _CannotInfer as failure:
-        return failure.result
+        source = f"{signature_source(function)}, mutating {source_of(mutated)}"
+        hole = Hole(source, str(failure), failure.is_refused, is_argument(mutated))
+        signature = _unknown_signature(hole)
     last = node.returns.end_lineno if node.returns else None
     return text_from(signature, Origin(function.scope.module, node.lineno, last or node.lineno))
 
 
+def _unknown_signature(hole: Hole) -> str:
+    return f"({hole}) -> {Hole('...')}"
+
+
 class _Inference:
-    def __init__(self, function: Function, evaluate: Callable[[Any], Any]) -> None:
+    def __init__(self, function: Function, evaluator: Evaluator) -> None:
         self._function = function
-        self._evaluate = evaluate
+        self._evaluator = evaluator
+
+    def _evaluate(self, value: Any) -> Any:
+        if not isinstance(value, ast.AST):
+            return self._evaluator.force(value)
+        with self._evaluator.muted():
+            return self._evaluator.known(value, self._function.scope)
 
     def signature(self, mutated: Any, tags: Any) -> str:
         parameters = self._function.node.args
@@ -76,22 +98,28 @@ class _Inference:
             elif names and name in names:
                 raise _CannotInfer(f"`mutates_args` names `{name}`, no tensor", is_refused=True)
             items.append(f"{shown} {name}{self._default(name, shown)}")
-        listed = tags if isinstance(tags, tuple) else (tags,)
-        if written and (Ref("torch.Tag.inplace") in listed or Ref("torch.Tag.out") in listed):
+        if written and self._returns_what_it_writes(tags):
             returns = written[0] if len(written) == 1 else f"({', '.join(written)})"
         else:
             returns = self._returns()
         return f"({', '.join(items)}) -> {returns}"
 
+    def _returns_what_it_writes(self, tags: Any) -> bool:
+        listed = [self._evaluate(tag) for tag in (tags if isinstance(tags, tuple) else (tags,))]
+        telling = [tag for tag in listed if re.search(r"Tag\.(?:inplace|out)\b", source_of(tag))]
+        if not all(isinstance(tag, Ref) for tag in telling):
+            raise _CannotInfer("its tags are computed", is_refused=False)
+        return bool(telling)
+
     def _mutated(self, mutated: Any, parameters: list[str]) -> list[str] | None:
         """None stands for every tensor."""
         if mutated == "unknown":
             return None
-        if isinstance(mutated, str):
+        if isinstance(mutated, str) and not has_holes(mutated):
             raise _CannotInfer("`mutates_args` is a string, not a list of names", is_refused=True)
         is_list = mutated is None or isinstance(mutated, tuple | dict)
         names = [self._evaluate(name) for name in mutated or ()] if is_list else [mutated]
-        if not all(isinstance(name, str) for name in names):
+        if not all(isinstance(name, str) and not has_holes(name) for name in names):
             raise _CannotInfer("its `mutates_args` is computed", is_refused=False)
         for name in names:
             if name not in parameters:
@@ -104,7 +132,7 @@ class _Inference:
             try:
                 return self._evaluate(ast.parse(value.strip(), mode="eval").body)
             except (SyntaxError, ValueError):
-                return Opaque()
+                return OPAQUE
         return value
 
     def _type(self, annotation: Any, what: str, allowed: set[str]) -> str:
@@ -131,12 +159,12 @@ class _Inference:
         if base in ("list", "List", "Sequence") and len(members) == 1:
             return f"{members[0]}[]"
         if base in ("Optional", "Union"):
-            return _union(members + ["None"] * (base == "Optional"))
+            return _union([*members, "None"] if base == "Optional" else members)
         return f"{base}[{', '.join(members)}]"
 
     def _returns(self) -> str:
         annotation = self._function.node.returns
-        value = self._resolved(annotation) if annotation else Opaque()
+        value = self._resolved(annotation) if annotation else OPAQUE
         if value is None:
             return "()"
         if not isinstance(value, Generic) or self._spelled(value.base) not in ("tuple", "Tuple"):
@@ -150,7 +178,7 @@ class _Inference:
         value = self._evaluate(self._function.defaults[name])
         if value is None or isinstance(value, int | float):
             return f"={value}"
-        if isinstance(value, str):
+        if isinstance(value, str) and not has_holes(value):
             return f'="{value}"'
         if isinstance(value, Ref) and (dtype := value.dotted.removeprefix("torch.")) in DTYPES:
             return f"={DTYPE_NAMES[DTYPES[dtype]]}"
@@ -168,4 +196,4 @@ def _union(members: list[str]) -> str:
     required = flat - {"None"}
     is_number = required == _NUMBER or ("Scalar" in required and required <= {"Scalar", *_NUMBER})
     core = "Scalar" if is_number else "|".join(sorted(required))
-    return core + "?" * ("None" in flat)
+    return f"{core}?" if "None" in flat else core

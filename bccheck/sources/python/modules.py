@@ -1,4 +1,4 @@
-"""Finds and parses the project's own modules."""
+"""Finds, parses and runs the project's own modules, as far as a value is needed from them."""
 
 from __future__ import annotations
 
@@ -8,41 +8,150 @@ import sys
 import warnings
 from collections.abc import Iterator
 from functools import lru_cache
+from typing import TYPE_CHECKING, Any
 
-from bccheck.sources.schema_text import folders_above
+from bccheck.facts import Exports
+from bccheck.sources.project import Project, SourceFile, Unparsable, folders_above
+from bccheck.sources.python.outline import Outline
+from bccheck.sources.python.torch_api import known_function
+from bccheck.sources.python.values import OPAQUE, Lazy, Module, Ref, Scope
 
-_NEVER_THE_PROJECTS = frozenset(
-    {*sys.stdlib_module_names, "torch", "triton", "numpy", "typing_extensions"}
-)
+if TYPE_CHECKING:
+    from bccheck.sources.python.evaluator import Evaluator
+
+_MODULES_KEPT = 64
+_OTHER_PROJECTS = frozenset({*sys.stdlib_module_names, "triton", "numpy", "typing_extensions"})
 
 
-@lru_cache(maxsize=64)
 def parse_module(text: str) -> ast.Module:
-    """Raises SyntaxError."""
+    """Raises Unparsable."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         try:
             return ast.parse(text)
-        except (ValueError, RecursionError, MemoryError) as error:
-            raise SyntaxError(str(error) or "it nests too deeply") from None
+        except SyntaxError as error:
+            reason = f"the file has a syntax error: {error.msg}"
+            raise Unparsable(reason, error.lineno or 1) from None
+        except ValueError as error:
+            raise Unparsable(f"the file has a syntax error: {error}") from None
+        except RecursionError:
+            raise Unparsable("the file nests too deeply") from None
 
 
-def candidates(dotted: str, importer: str) -> Iterator[tuple[str, list[str]]]:
+@lru_cache(maxsize=_MODULES_KEPT)
+def _parsed(text: str) -> ast.Module:
+    return parse_module(text)
+
+
+@lru_cache(maxsize=_MODULES_KEPT)
+def _outlined(text: str, exports: Exports) -> tuple[list[str], Outline]:
+    lines = text.split("\n")
+    return lines, Outline(_parsed(text), lines, exports)
+
+
+class Modules:
+    """The modules that one reading has needed. Each is run once, with nothing recorded."""
+
+    def __init__(self, evaluator: Evaluator, project: Project) -> None:
+        self._evaluator = evaluator
+        self._project = project
+        self._scopes: dict[str, Scope | None] = {}
+        self._resolving: set[tuple[str, str]] = set()
+
+    def start(self, file: SourceFile) -> tuple[ast.Module, Scope]:
+        """A module's code, and the scope to run it in. Raises Unparsable."""
+        lines, outline = _outlined(file.text, self._project.exports_named_in(file.path))
+        scope = self._scopes[file.path] = Scope(Module(file.path, lines, outline))
+        return _parsed(file.text), scope
+
+    def resolve(self, ref: Ref) -> Any:
+        """The value that an imported name stands for, or `ref` itself if it is another
+        project's."""
+        if ref.importer is None or known_function(ref.dotted):
+            return ref
+        request = ref.dotted, ref.importer.path
+        if request in self._resolving:  # Two modules import it from each other.
+            return ref
+        self._resolving.add(request)
+        try:
+            return self._search(ref, ref.importer.path)
+        finally:
+            self._resolving.remove(request)
+
+    def _search(self, ref: Ref, importer: str) -> Any:
+        for path, names in _candidates(ref.dotted, importer):
+            scope = self._module(path) if names else None
+            if scope is None:
+                continue
+            value = scope.names.get(names[0], ref)
+            if value is ref and scope.module.star_imports:
+                value = self._evaluator.force(self.star_imported(names[0], scope.module))
+            if value == ref or value is OPAQUE:
+                continue
+            for name in names[1:]:
+                value = self._evaluator.objects.attribute(value, name)
+            return self._evaluator.force(value)
+        return ref
+
+    def _module(self, path: str) -> Scope | None:
+        if path in self._scopes:
+            return self._scopes[path]
+        self._scopes[path] = None
+        try:
+            file = self._project.open(path)
+            if file is not None and file.path != path:  # A link leads to it.
+                self._scopes[path] = self._module(file.path)
+            elif file is not None:
+                tree, scope = self.start(file)
+                with self._evaluator.importing():
+                    self._evaluator.statements.run(tree.body, scope)
+        except Unparsable as error:
+            self._evaluator.facts.note_unreadable_import(path, error)
+        return self._scopes[path]
+
+    def star_imported(self, name: str, module: Module) -> Any:
+        """What a name that the module never binds may stand for."""
+        refs = [Ref(package + name, module) for package in reversed(module.star_imports)]
+        if not refs:
+            return Ref(name)
+
+        def find() -> Any:
+            for ref in refs:
+                if (value := self._evaluator.force(ref)) != ref:
+                    return value
+            outside = [ref for ref in refs if known_function(ref.dotted)]
+            outside += (ref for ref in refs if ref.dotted.startswith(("torch.", "typing.")))
+            return outside[0] if outside else OPAQUE
+
+        exports = module.outline.exports
+        is_needed_now = name in exports.helpers or name in exports.aliases
+        if is_needed_now or any(known_function(ref.dotted) for ref in refs):
+            return find()
+        return Lazy(find)
+
+
+def _candidates(dotted: str, importer: str) -> Iterator[tuple[str, list[str]]]:
     """The files that `dotted` may start in, the likeliest first, each with the names left over."""
     parts = dotted.lstrip(".").split(".")
     level = len(dotted) - len(dotted.lstrip("."))
-    if level:
-        roots = [(posixpath.join(posixpath.dirname(importer), *[".."] * (level - 1)), 0)]
-    elif parts[0] in _NEVER_THE_PROJECTS or not importer:
-        return
-    else:
-        folders = folders_above(importer)
-        roots = [(posixpath.join(folder, src), 0) for folder in folders for src in ("", "src")]
-        # A repository's top may itself be the package, as ExecuTorch's is.
-        roots += [(folder, 1) for folder in folders if len(parts) > 2 and ".." not in folder]
-    for length in range(len(parts), -1 if level else 0, -1):
+    roots = _roots(parts, level, importer)
+    for length in range(len(parts), -1, -1):
         for root, start in roots:
+            stem = posixpath.normpath(posixpath.join(root, *parts[start:length]))
+            if length > start:
+                yield f"{stem}.py", parts[length:]
             if length > start or level:
-                stem = posixpath.normpath(posixpath.join(root, *parts[start:length]))
-                yield from [(f"{stem}.py", parts[length:])] * (length > 0)
                 yield posixpath.normpath(f"{stem}/__init__.py"), parts[length:]
+
+
+def _roots(parts: list[str], level: int, importer: str) -> list[tuple[str, int]]:
+    """The folders that an import may start from, each with how many of its parts they use up."""
+    if level:
+        return [(posixpath.join(posixpath.dirname(importer), *[".."] * (level - 1)), 0)]
+    if parts[0] in _OTHER_PROJECTS or parts[0] == "torch":
+        return []
+    folders = folders_above(importer)
+    roots = [(posixpath.join(folder, src), 0) for folder in folders for src in ("", "src")]
+    if len(parts) > 2:  # A repository's top may itself be the package, as ExecuTorch's is.
+        roots += [(folder, 1) for folder in folders if ".." not in folder]
+    return roots

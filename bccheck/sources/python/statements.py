@@ -1,158 +1,299 @@
-"""Follows statements in order, taking both arms of a condition that it cannot decide."""
+"""Follows statements in order, taking every arm of a branch that it cannot decide."""
 
 from __future__ import annotations
 
 import ast
-from abc import abstractmethod
 from collections.abc import Sequence
-from typing import Any
+from enum import Enum, auto
+from typing import TYPE_CHECKING, Any
 
-from bccheck.sources.python.expressions import Expressions, merged
-from bccheck.sources.python.values import OPAQUE, Arguments, Function, Module, Object, Ref, Scope
+from bccheck.sources.python.branches import Arm, is_type_checking
+from bccheck.sources.python.opaque import derived
+from bccheck.sources.python.values import (
+    Class,
+    Function,
+    FunctionNode,
+    Lazy,
+    Opaque,
+    Ref,
+    Scope,
+    is_constant,
+    is_pending,
+)
 
-Condition = tuple[Module, ast.expr | None, bool]
-"""A test, or None for an `except`, and which way it went."""
+if TYPE_CHECKING:
+    from bccheck.sources.python.evaluator import Evaluator
 
-_RESULT = "<return>"
+_Arms = Sequence[tuple[ast.expr | None, bool, Sequence[ast.stmt]]]
 
 
-class Statements(Expressions):
-    def __init__(self) -> None:
-        super().__init__()
-        self.conditions: list[Condition] = []
+class Exit(Enum):
+    """How a block is sure to be left early."""
+
+    RETURN = auto()
+    RAISE = auto()
+    CONTINUE = auto()
+    BREAK = auto()
+
+
+class Statements:
+    def __init__(self, evaluator: Evaluator) -> None:
+        self._evaluator = evaluator
+        self._evaluate = evaluator.expressions.evaluate
         self.functions: list[Function] = []
+        """The functions that the file at hand has defined so far."""
 
-    @abstractmethod
-    def may_declare(self, node: ast.stmt, scope: Scope) -> bool: ...
+    def run(self, body: Sequence[ast.stmt], scope: Scope) -> Exit | None:
+        taken = self._evaluator.branches.taken
+        depth = len(taken)
+        try:
+            for statement in body:
+                if leaves := self._statement(statement, scope):
+                    return leaves
+            return None
+        finally:
+            del taken[depth:]  # After `if x: return`, the rest of the block is an arm.
 
-    @abstractmethod
-    def trusts_flags(self) -> bool:
-        """Whether a known condition may skip a declaration. A module's flags can change later."""
-
-    def run(self, body: Sequence[ast.stmt], scope: Scope) -> bool:
-        """Returns whether the block is sure to have left its function or loop."""
-        return any(self._statement(statement, scope) for statement in body)
-
-    def run_function(self, function: Function, arguments: Arguments | None) -> Any:
-        """With no arguments, every parameter is unknown."""
-        scope = Scope(function.scope.module, function.scope)
-        parameters = function.node.args
-        names = [parameter.arg for parameter in (*parameters.posonlyargs, *parameters.args)]
-        everything = (node.arg for node in ast.walk(parameters) if isinstance(node, ast.arg))
-        scope.names = dict.fromkeys(everything, OPAQUE)
-        if arguments is not None:
-            named = {*names, *(parameter.arg for parameter in parameters.kwonlyargs)}
-            scope.names |= {} if "**" in arguments.keywords else function.defaults
-            scope.names |= zip(names, arguments.positional, strict=False)
-            scope.names |= {key: value for key, value in arguments.keywords.items() if key in named}
-            if parameters.vararg:
-                scope.names[parameters.vararg.arg] = arguments.positional[len(names) :]
-            if parameters.kwarg:
-                others = {k: value for k, value in arguments.keywords.items() if k not in named}
-                scope.names[parameters.kwarg.arg] = others
-        self.run(function.node.body, scope)
-        return scope.names.get(_RESULT, OPAQUE)
-
-    def _statement(self, node: ast.stmt, scope: Scope) -> bool:
+    def _statement(self, node: ast.stmt, scope: Scope) -> Exit | None:
         match node:
-            case ast.Assign(targets=targets, value=assigned):
-                value = self.evaluate(assigned, scope)
-                for target in targets:
-                    self.assign(target, value, scope)
-            case ast.AnnAssign(target=target, value=ast.expr() as assigned):
-                self.assign(target, self.evaluate(assigned, scope), scope)
-            case ast.AugAssign(target=target, op=op, value=assigned):
-                operands = self.evaluate(target, scope), self.evaluate(assigned, scope)
-                self.assign(target, self.later(type(op), *operands), scope)
+            case ast.Expr(value):
+                self._evaluate(value, scope)
+            case ast.Assign(targets, assigned):
+                self._assignment(targets, assigned, scope)
+            case ast.AnnAssign(target, value=assigned):
+                if assigned is not None:
+                    self._assignment([target], assigned, scope)
+            case ast.AugAssign(target, op, assigned):
+                operands = self._evaluate(target, scope), self._evaluate(assigned, scope)
+                result = self._evaluator.expressions.operate(assigned, type(op), *operands)
+                self.assign(target, result, scope)
             case ast.Import() | ast.ImportFrom():
                 _import(node, scope)
             case ast.FunctionDef() | ast.AsyncFunctionDef():
-                self._define_function(node, scope)
-            case ast.ClassDef(name=name, body=body):
-                inner = Scope(scope.module, scope)
-                self.run(body, inner)
-                scope.names[name] = Object(inner.names)
-            case ast.Return(value=returned):
-                earlier = [scope.names[_RESULT]] if _RESULT in scope.names else []
-                scope.names[_RESULT] = merged([*earlier, self.evaluate(returned, scope)])
-                return self.trusts_flags()
+                self._bind_definition(node, self.function(node, scope), scope)
+            case ast.ClassDef():
+                self._bind_definition(node, self._class(node, scope), scope)
+            case ast.Global(names) | ast.Nonlocal(names):
+                scope.outer_names |= frozenset(names)
+            case ast.Return(value):
+                scope.results.append(self._evaluate(value, scope))
+                return Exit.RETURN
+            case ast.Raise(value):
+                self._evaluate(value, scope)
+                return Exit.RAISE
             case ast.Continue():
-                return True
+                return Exit.CONTINUE
+            case ast.Break():
+                return Exit.BREAK
             case _:
                 return self._compound(node, scope)
-        return False
+        return None
 
-    def _compound(self, node: ast.stmt, scope: Scope) -> bool:
+    def _compound(self, node: ast.stmt, scope: Scope) -> Exit | None:
         match node:
-            case ast.If(test=test, body=body, orelse=orelse):
-                truth = self.truth(test, scope)
-                is_fixed = isinstance(test, ast.Constant) or self.trusts_flags()
-                if truth is not None and (is_fixed or not self.may_declare(node, scope)):
-                    return self.run(body if truth else orelse, scope)
-                self._either([(test, True, body), (test, False, orelse)], scope)
-            case ast.Try(body=body, handlers=handlers, orelse=orelse, finalbody=finalbody):
-                failures = [(None, False, handler.body) for handler in handlers]
-                self._either([(None, True, body + orelse), *failures], scope)
-                return self.run(finalbody, scope)
-            case ast.Match(subject=subject, cases=cases):
-                self._either([(subject, True, case.body) for case in cases], scope)
-            case ast.For(target=target, iter=iterable, body=body):
-                for is_known in self.rounds(target, iterable, scope):
-                    self._either([(None, True, body)] + [(None, True, [])] * (not is_known), scope)
-            case ast.With(items=items, body=body):
+            case ast.If():
+                return self._if(node, scope)
+            case ast.For() | ast.AsyncFor():
+                return self._for(node, scope)
+            case ast.While(test, body, orelse):
+                self._evaluate(test, scope)
+                self._either([(None, True, body), (None, True, orelse)], scope)
+            case ast.With(items, body) | ast.AsyncWith(items, body):
                 for item in items:
-                    value = self.evaluate(item.context_expr, scope)
+                    value = self._evaluate(item.context_expr, scope)
                     if item.optional_vars:
                         self.assign(item.optional_vars, value, scope)
-                return self.run(body, scope)
-            case ast.Expr(value=value):
-                self.evaluate(value, scope)
-            case _ if isinstance(getattr(node, "body", None), list):
-                self._either([(None, True, getattr(node, "body", [])), (None, True, [])], scope)
-        return False
+                leaves = self.run(body, scope)
+                return None if leaves is Exit.RAISE else leaves  # The manager may swallow it.
+            case ast.Match(subject, cases):
+                for tested in (subject, *(case.guard for case in cases)):
+                    self._evaluate(tested, scope)
+                self._either(
+                    [*((None, True, case.body) for case in cases), (None, True, [])], scope
+                )
+            case _ if hasattr(node, "handlers"):
+                return self._try(node, scope)
+            case _:
+                for child in ast.iter_child_nodes(node):
+                    self._evaluate(child, scope)
+        return None
 
-    def _either(
-        self, arms: Sequence[tuple[ast.expr | None, bool, Sequence[ast.stmt]]], scope: Scope
-    ) -> None:
-        before, outcomes = scope.names, []
+    def _if(self, node: ast.If, scope: Scope) -> Exit | None:
+        if is_type_checking(node.test):
+            # Annotations in quotes may name what is imported there.
+            self.run([each for each in node.body if isinstance(each, ast.ImportFrom)], scope)
+        truth = self._evaluator.branches.truth(node.test, scope)
+        if truth is None:
+            return self._either(
+                [(node.test, True, node.body), (node.test, False, node.orelse)], scope
+            )
+        leaves = self.run(node.body if truth else node.orelse, scope)
+        # Working code does not raise, so the test must rest on something that was not followed.
+        return None if leaves is Exit.RAISE else leaves
+
+    def _for(self, node: ast.For | ast.AsyncFor, scope: Scope) -> Exit | None:
+        for is_known in self._evaluator.expressions.rounds(node.target, node.iter, scope):
+            if not is_known:
+                self._either([(None, True, node.body), (None, True, [])], scope)
+                continue
+            leaves = self.run(node.body, scope)
+            if leaves is Exit.RETURN:
+                return leaves
+            if leaves is Exit.BREAK:
+                return None
+        self.run(node.orelse, scope)
+        return None
+
+    def _try(self, node: Any, scope: Scope) -> Exit | None:
+        failures = [(None, False, handler.body) for handler in node.handlers]
+        arms = [(None, True, node.body + node.orelse), *failures]
+        leaves = self._either(arms, scope, are_fallbacks=True)
+        return self.run(node.finalbody, scope) or leaves
+
+    def _either(self, arms: _Arms, scope: Scope, *, are_fallbacks: bool = False) -> Exit | None:
+        """Runs each arm from the same start, and goes on with what those that do not
+        leave bound."""
+        branches = self._evaluator.branches
+        before = scope.names
+        outcomes, exits, staying = [], [], []
         for test, holds, body in arms:
-            scope.names = dict(before) if len(arms) > 1 and body else before
-            self.conditions.append((scope.module, test, holds))
-            self.run(body, scope)
-            self.conditions.pop()
-            outcomes.append(scope.names)
-        if len(arms) > 1:
-            bound = {
-                n for names in outcomes for n, v in names.items() if before.get(n, self) is not v
-            }
-            before |= {n: merged(names[n] for names in outcomes if n in names) for n in bound}
+            scope.names = dict(before) if body else before
+            self._evaluator.spend(len(scope.names) // 256)
+            branches.taken.append(Arm(scope, test, holds))
+            leaves = self.run(body, scope)
+            arm = branches.taken.pop()
+            if leaves:
+                exits.append(leaves)
+            else:
+                staying.append(arm)
+            # What a loop's body binds before `break` or `continue` is still there after the loop.
+            if leaves not in (Exit.RETURN, Exit.RAISE):
+                outcomes.append(scope.names)
+        changed = {
+            name
+            for names in outcomes
+            for name, value in names.items()
+            if before.get(name, self) is not value
+        }
+        for name in sorted(changed):
+            values = [names[name] for names in outcomes if name in names]
+            before[name] = branches.merged(values, are_fallbacks=are_fallbacks)
         scope.names = before
+        if not staying:
+            return exits[0] if len(set(exits)) == 1 else None
+        if len(staying) == 1 and Exit.RETURN in exits:
+            branches.taken += staying
+        return None
 
-    def _define_function(self, node: ast.FunctionDef | ast.AsyncFunctionDef, scope: Scope) -> None:
+    def _assignment(self, targets: list[ast.expr], assigned: ast.expr, scope: Scope) -> None:
+        if all(isinstance(target, ast.Name) for target in targets):
+            value = self._evaluator.expressions.reference(assigned, scope)
+            self._evaluator.uses.note_alias(value, assigned, scope)
+        else:
+            value = self._evaluate(assigned, scope)
+        for target in targets:
+            self.assign(target, value, scope)
+
+    def assign(self, target: ast.expr, value: Any, scope: Scope) -> None:
+        match target:
+            case ast.Name(name):
+                self._bind(name, value, scope)
+            case ast.Tuple(targets) | ast.List(targets):
+                for index, each in enumerate(targets):
+                    self.assign(each, self._unpacked(value, index, len(targets)), scope)
+            case ast.Attribute(owner, name):
+                holder = self._evaluator.expressions.reference(owner, scope)
+                self._evaluator.objects.set_attribute(holder, name, value)
+            case ast.Subscript(owner, index):
+                table, key = self._evaluate(owner, scope), self._evaluate(index, scope)
+                if isinstance(table, dict):
+                    self.replace(
+                        owner, table | {key if is_constant(key) else Opaque(index): value}, scope
+                    )
+                elif isinstance(table, tuple):
+                    self.replace(owner, derived(target, table, value), scope)
+            case ast.Starred(inner):
+                self.assign(inner, derived(target, value), scope)
+
+    def replace(self, target: ast.expr, value: Any, scope: Scope) -> None:
+        """Stands for changing a list or a dict in place, wherever its name is bound."""
+        if isinstance(target, ast.Name) and (holder := scope.holder_of(target.id)):
+            holder.names[target.id] = value
+        elif isinstance(target, ast.Attribute):
+            owner = self._evaluator.expressions.reference(target.value, scope)
+            if isinstance(getattr(owner, "attributes", None), dict):
+                owner.attributes[target.attr] = value
+
+    def _unpacked(self, value: Any, index: int, count: int) -> Any:
+        if is_pending(value):
+            return Lazy(lambda: self._unpacked_now(self._evaluator.force(value), index, count))
+        return self._unpacked_now(value, index, count)
+
+    def _unpacked_now(self, value: Any, index: int, count: int) -> Any:
+        if isinstance(value, tuple) and len(value) == count:
+            return value[index]
+        return derived(None, value, index)
+
+    def _bind(self, name: str, value: Any, scope: Scope) -> None:
+        if name in scope.outer_names and scope.parent is not None:
+            holder = scope.parent.holder_of(name) or scope
+            # The function may run under any condition, or more than once.
+            earlier = holder.names.get(name, value)
+            holder.names[name] = self._evaluator.branches.merged([value, earlier])
+            return
+        if scope.parent is None and name in scope.module.outline.filled_later:
+            more = Opaque(ast.Name(name))
+            if isinstance(value, tuple):
+                value = (*value, more)
+            elif isinstance(value, dict):
+                value = value | {more: more}
+        scope.names[name] = value
+
+    def function(self, node: FunctionNode, scope: Scope) -> Function:
         parameters = node.args
         positional = [*parameters.posonlyargs, *parameters.args]
-        defaults = [
+        pairs = [
             *zip(reversed(positional), reversed(parameters.defaults), strict=False),
             *zip(parameters.kwonlyargs, parameters.kw_defaults, strict=True),
         ]
-        values = {each.arg: self.evaluate(default, scope) for each, default in defaults if default}
-        function = Function(node, scope, values)
-        self.functions.append(function)
-        # Each decorator is taken to keep the signature, as `functools.wraps` does.
-        for decorator in reversed(node.decorator_list):
-            self.call(self.evaluate(decorator, scope), Arguments((function,), {}), decorator, scope)
-        scope.names[node.name] = function
+        defaults = {each.arg: self._evaluate(value, scope) for each, value in pairs if value}
+        # A method does not see the names of its class.
+        outer = scope.parent if scope.of_class and scope.parent else scope
+        function = Function(node, outer, defaults, scope.of_class)
+        if scope.module.path == self._evaluator.path and not self._evaluator.is_muted:
+            self.functions.append(function)
+        return function
+
+    def _class(self, node: ast.ClassDef, scope: Scope) -> Class:
+        # `Base[T]` stands for `Base`.
+        written = (base.value if isinstance(base, ast.Subscript) else base for base in node.bases)
+        made = Class(node, scope, tuple(self._evaluate(base, scope) for base in written))
+        body = Scope(scope.module, scope, function=scope.function, of_class=made)
+        self.run(node.body, body)
+        made.attributes |= body.names
+        self._evaluator.calls.announce_subclass(made, scope)
+        return made
+
+    def _bind_definition(self, node: FunctionNode | ast.ClassDef, value: Any, scope: Scope) -> None:
+        decorators = [
+            self._evaluator.expressions.reference(each, scope) for each in node.decorator_list
+        ]
+        for written, decorator in reversed(list(zip(node.decorator_list, decorators, strict=True))):
+            value = self._evaluator.calls.decorate(decorator, value, written, scope)
+        self._bind(node.name, value, scope)
 
 
 def _import(node: ast.Import | ast.ImportFrom, scope: Scope) -> None:
-    path = scope.module.path
+    module = scope.module
     for alias in node.names:
         if isinstance(node, ast.Import):
             top = alias.name.partition(".")[0]
-            scope.names[alias.asname or top] = Ref(alias.name if alias.asname else top, path)
+            scope.names[alias.asname or top] = Ref(alias.name if alias.asname else top, module)
             continue
         package = "." * node.level + (f"{node.module}." if node.module else "")
         if alias.name == "*":
-            scope.module.star_imports.append(package)
+            module.star_imports.append(package)
+        elif alias.name == "aten":  # Many modules, in PyTorch and beyond, hand this name on.
+            scope.names[alias.asname or alias.name] = Ref("torch.ops.aten", module)
         else:
-            scope.names[alias.asname or alias.name] = Ref(package + alias.name, path)
+            scope.names[alias.asname or alias.name] = Ref(package + alias.name, module)

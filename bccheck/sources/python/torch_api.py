@@ -1,24 +1,33 @@
-"""What PyTorch's functions, and the wrappers that a project names, declare when called."""
+"""What PyTorch's functions, and a few of the standard library's, do when they are called."""
 
 from __future__ import annotations
 
-import ast
+import dataclasses
+import re
 from collections.abc import Callable
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any
 
-from bccheck.sources.python import constants
+from bccheck.sources.holes import known_start
 from bccheck.sources.python.inference import infer_signature
+from bccheck.sources.python.opaque import as_text, derived
 from bccheck.sources.python.values import (
     OPAQUE,
     Arguments,
+    CustomOp,
     Decorator,
     Function,
+    Instance,
     Library,
     Opaque,
     Partial,
-    Scope,
+    Ref,
+    origin_of,
+    text_from,
 )
 from bccheck.sources.schema_text import looks_like_schema
+
+if TYPE_CHECKING:
+    from bccheck.sources.python.evaluator import Evaluator
 
 # Libraries of PyTorch's own that other projects add to.
 KNOWN_LIBRARIES = {
@@ -26,149 +35,198 @@ KNOWN_LIBRARIES = {
 }
 
 
-class Host(Protocol):
-    def force(self, value: Any) -> Any: ...
-    def known(self, node: ast.AST | None, scope: Scope) -> Any: ...
-    def declare(
-        self, schema: Any, namespace: str, placeholder_namespace: str = "", refusal: str = ""
-    ) -> None: ...
+def joined(evaluator: Evaluator, *parts: Any) -> str:
+    texts = [as_text(evaluator.force(part)) for part in parts]
+    return text_from("".join(texts), origin_of(*texts))
 
 
-def _joined(host: Host, *parts: Any) -> Any:
-    whole: Any = ""
-    for part in map(host.force, parts):
-        whole = constants.operate(
-            ast.Add, whole, part if isinstance(part, str | Opaque) else OPAQUE
-        )
-    return whole
+def now_or_as_decorator(function: Any, apply: Callable[[Any], Any]) -> Any:
+    return Decorator(apply) if function is None else apply(function)
 
 
-def _signature(host: Host, function: Any, mutated: Any, tags: Any = ()) -> Any:
-    function = host.force(function)
-    if not isinstance(function, Function):
-        return Opaque("(", problem="its function is not found")
-
-    def evaluate(value: Any) -> Any:
-        return (
-            host.known(value, function.scope) if isinstance(value, ast.AST) else host.force(value)
-        )
-
-    return infer_signature(function, host.force(mutated), host.force(tags), evaluate)
-
-
-def _now_or_as_decorator(function: Any, apply: Callable[[Any], None]) -> Any:
-    if function is None:
-        return Decorator(apply)
-    apply(function)
-    return OPAQUE
-
-
-def _library(host: Host, arguments: Arguments) -> Any:
-    namespace = host.force(arguments.get(0, "ns"))
-    return Library(namespace) if isinstance(namespace, str) else OPAQUE
-
-
-def _define(host: Host, arguments: Arguments) -> Any:
-    first, second = host.force(arguments.get(0, "qualname")), arguments.get(1, "schema")
-    if isinstance(first, Library):
-        host.declare(second, first.namespace)
-    elif looks_like_schema(str(host.force(second))):
-        host.declare(second, "", "library")
-    else:
-        host.declare(_joined(host, first, second), "", "library")
-    return OPAQUE
-
-
-def _mutated(arguments: Arguments, index: int | None) -> Any:
+def mutated_arguments(arguments: Arguments, index: int | None) -> Any:
     return arguments.get(index, "mutates_args", "**", default=())
 
 
-def _custom_op(host: Host, arguments: Arguments) -> Any:
-    function, schema = (
-        arguments.get(1, "fn", "func_or_schema"),
-        arguments.get(None, "schema", "manual_schema"),
-    )
-    if isinstance(host.force(function), str):  # The older `torch._custom_ops.custom_op`.
-        host.declare(_joined(host, arguments.get(0, "qualname"), function), "", "library")
+def _library(evaluator: Evaluator, arguments: Arguments) -> Any:
+    return Library(as_text(evaluator.force(arguments.get(0, "ns"))))
+
+
+def _define(evaluator: Evaluator, arguments: Arguments) -> Any:
+    first, second = evaluator.force(arguments.get(0, "qualname")), arguments.get(1, "schema")
+    if isinstance(first, Library):
+        evaluator.facts.declare(second, first.namespace)
+        return derived(None, second)
+    if looks_like_schema(as_text(evaluator.force(second))):
+        evaluator.facts.declare(second, first)
+    else:
+        evaluator.facts.declare(joined(evaluator, first, second), "")
+    return OPAQUE
+
+
+def _custom_op(evaluator: Evaluator, arguments: Arguments) -> Any:
+    name = arguments.get(0, "name", "qualname")
+    given = arguments.get(1, "fn", "func_or_schema")
+    schema = arguments.get(None, "schema", "manual_schema")
+    if isinstance(evaluator.force(given), str):  # The older `torch._custom_ops.custom_op`.
+        evaluator.facts.declare(joined(evaluator, name, given), "")
         return OPAQUE
 
-    def apply(function: Any) -> None:
+    def apply(function: Any) -> Any:
         tags = arguments.get(None, "tags")
-        signature = host.force(schema) or _signature(
-            host, function, _mutated(arguments, None), tags
+        signature = evaluator.force(schema) or infer_signature(
+            evaluator, function, mutated_arguments(arguments, None), tags
         )
-        whole = _joined(host, arguments.get(0, "name", "qualname"), signature)
         takes = signature.rpartition(") ->")[0] if isinstance(signature, str) else ""
-        is_refused = "Tensor" in takes.partition("*, ")[2] and tags is None
-        host.declare(whole, "", "library", "`custom_op` takes no keyword-only tensor" * is_refused)
+        refusal = ""
+        if "Tensor" in takes.partition("*, ")[2] and tags is None:
+            refusal = "`custom_op` takes no keyword-only tensor"
+        evaluator.facts.declare(joined(evaluator, name, signature), "", refusal=refusal)
+        return CustomOp(name)
 
-    return _now_or_as_decorator(function, apply)
+    return now_or_as_decorator(given, apply)
 
 
-def _infer_schema(host: Host, arguments: Arguments) -> Any:
-    signature = _signature(
-        host, arguments.get(0), _mutated(arguments, 1), arguments.get(None, "tags")
+def _infer_schema(evaluator: Evaluator, arguments: Arguments) -> Any:
+    function = arguments.get(0, "prototype_function")
+    mutated, tags = mutated_arguments(arguments, 1), arguments.get(None, "tags")
+    signature = infer_signature(evaluator, function, mutated, tags)
+    return joined(evaluator, arguments.get(None, "op_name") or "", signature)
+
+
+def _kernel(evaluator: Evaluator, operator: Any, namespace: Any, function: Any) -> Any:
+    def apply(kernel: Any) -> Any:
+        evaluator.facts.kernel(operator, namespace)
+        return kernel
+
+    return now_or_as_decorator(function, apply)
+
+
+def _impl(evaluator: Evaluator, arguments: Arguments) -> Any:
+    """`impl(name, device, function)`, or the older `@impl(library, name, key)`."""
+    first = evaluator.force(arguments.get(0, "qualname", "lib"))
+    second = evaluator.force(arguments.get(1, "name"))
+    if not isinstance(first, str) and second is not None and "func" not in arguments.keywords:
+        return _kernel(evaluator, second, _namespace_of(first), None)
+    return _kernel(evaluator, first, "", arguments.get(2, "func"))
+
+
+def _library_impl(evaluator: Evaluator, arguments: Arguments) -> Any:
+    """`library.impl(name, function, key)`, with the library first."""
+    namespace = _namespace_of(evaluator.force(arguments.get(0)))
+    function = arguments.get(2, "fn", default=OPAQUE)
+    return _kernel(evaluator, arguments.get(1, "op_name"), namespace, function)
+
+
+def _register_fake(evaluator: Evaluator, arguments: Arguments) -> Any:
+    return _kernel(
+        evaluator, arguments.get(0, "op", "qualname"), "", arguments.get(1, "func", "fn")
     )
-    return _joined(host, arguments.get(None, "op_name") or "", signature)
 
 
-def _partial(host: Host, arguments: Arguments) -> Any:
+def _register_kernel(evaluator: Evaluator, arguments: Arguments) -> Any:
+    return _kernel(evaluator, arguments.get(0, "op"), "", arguments.get(2, "func", "fn"))
+
+
+def _namespace_of(library: Any) -> Any:
+    """An object that was made with a namespace, as in `Fragment("acme")`, is taken for
+    a library."""
+    if isinstance(library, Library):
+        return library.namespace
+    return (isinstance(library, Opaque | Instance) and library.label) or library
+
+
+def call_unknown_method(
+    evaluator: Evaluator, receiver: Any, spelled: str, name: str, arguments: Arguments
+) -> Any:
+    """A call of `define`, `impl` or the like, on something that is not known to be PyTorch's."""
+    first = evaluator.force(arguments.get(0, "schema", "op_name", "qualname", "op"))
+    is_text = isinstance(first, str)
+    # Much else has such methods, so the receiver needs a telling name or a telling argument.
+    is_named_so = "lib" in spelled.lower()
+    if name == "define":
+        is_plain_word = is_text and known_start(first) == first and "(" not in first
+        if (is_text and looks_like_schema(first)) or (is_named_so and not is_plain_word):
+            placeholder = re.sub(r"[^A-Za-z0-9]+", "_", spelled)
+            evaluator.facts.declare(first, _namespace_of(receiver), placeholder)
+        return OPAQUE
+    if name == "py_impl" and isinstance(receiver, Ref) and receiver.dotted.startswith("torch.ops."):
+        return _kernel(evaluator, receiver, "", None)
+    if not spelled and name == "impl":
+        return _impl(evaluator, arguments) if isinstance(first, Library) else OPAQUE
+    if is_text or is_named_so:
+        return _kernel(evaluator, first, _namespace_of(receiver), arguments.get(1, "fn", "func"))
+    return OPAQUE
+
+
+def method_of(owner: Library | CustomOp, name: str) -> Any:
+    if isinstance(owner, Library) and name == "ns":
+        return owner.namespace
+    methods = _LIBRARY_METHODS if isinstance(owner, Library) else _CUSTOM_OP_METHODS
+    if name not in methods:
+        return OPAQUE
+    return Partial(Ref(f"torch.library.{methods[name]}"), Arguments((owner,), {}))
+
+
+def _partial(evaluator: Evaluator, arguments: Arguments) -> Any:
     return Partial(arguments.get(0), Arguments(arguments.positional[1:], arguments.keywords))
 
 
-def _device(host: Host, arguments: Arguments) -> Any:
-    parts = tuple(map(host.force, arguments.values))
-    return ":".join(map(str, parts)) if all(isinstance(p, str | int) for p in parts) else OPAQUE
+def _wraps(evaluator: Evaluator, arguments: Arguments) -> Any:
+    def apply(wrapper: Any) -> Any:
+        if not isinstance(wrapper, Function):
+            return wrapper
+        return dataclasses.replace(wrapper, wrapped=arguments.get(0, "wrapped", default=OPAQUE))
+
+    return Decorator(apply, registers=False)
 
 
-_IN_TORCH: dict[str, Callable[[Host, Arguments], Any]] = {
-    "Library": _library,
-    "_scoped_library": _library,
+def _device(evaluator: Evaluator, arguments: Arguments) -> Any:
+    parts = tuple(map(evaluator.force, arguments.values))
+    if all(isinstance(part, str | int) for part in parts):
+        return ":".join(map(str, parts))
+    return derived(None, *parts)
+
+
+_Known = Callable[["Evaluator", Arguments], Any]
+
+_TORCH_MODULES = ("torch.library.", "torch._library.", "torch._custom_op")
+_REGISTERING: dict[str, _Known] = {
     "define": _define,
     "custom_op": _custom_op,
     "triton_op": _custom_op,
+    "impl": _impl,
+    "Library_impl": _library_impl,
+    "Library_register_fake": _library_impl,
+    "register_fake": _register_fake,
+    "impl_abstract": _register_fake,
+    "register_kernel": _register_kernel,
+}
+_IN_TORCH = _REGISTERING | {
+    "Library": _library,
+    "_scoped_library": _library,
     "infer_schema": _infer_schema,
 }
-_TORCH_MODULES = ("torch.library.", "torch._library.", "torch._custom_op")
-_OTHERS = {"functools.partial": _partial, "torch.device": _device}
+_LIBRARY_METHODS = {
+    "define": "define",
+    "impl": "Library_impl",
+    "_register_fake": "Library_register_fake",
+}
+_CUSTOM_OP_METHODS = {"register_fake": "register_fake", "register_kernel": "register_kernel"}
+_PURE: dict[str, _Known] = {"functools.partial": _partial, "functools.wraps": _wraps}
 
 
-def known_function(dotted: str) -> Callable[[Host, Arguments], Any] | None:
+def known_function(dotted: str) -> _Known | None:
     if dotted.startswith(_TORCH_MODULES):
         return _IN_TORCH.get(dotted.rpartition(".")[2])
-    return _OTHERS.get(dotted)
+    return _device if dotted == "torch.device" else _PURE.get(dotted)
 
 
-def call_wrapper(
-    host: Host, arguments: Arguments, namespace: str, placeholder_namespace: str
-) -> Any:
-    """A wrapper takes a schema, or a function and perhaps its name, and may take a library."""
-    values = [host.force(value) for value in arguments.values]
-    given = next((value for value in values if isinstance(value, Library)), None)
-    if given or host.force(arguments.get(None, "target_lib", "lib")) is not None:
-        namespace = given.namespace if given else ""
-    positional = [v for v in values[: len(arguments.positional)] if not isinstance(v, Library)]
-    rest = Arguments(tuple(positional), arguments.keywords)
-    is_bare = bool(positional) and isinstance(positional[0], Function)
-    name = None if is_bare else host.force(rest.get(0, "op_name", "name", "qualname", "op_schema"))
-    schema = host.force(arguments.get(None, "schema"))
-    if any(isinstance(text, str) and looks_like_schema(text) for text in (name, schema)):
-        host.declare(
-            schema or name,
-            "" if "::" in str(schema or name).partition("(")[0] else namespace,
-            placeholder_namespace,
-        )
-        return OPAQUE
+def registers(dotted: str) -> bool:
+    """Whether it is one of PyTorch's functions that make a library, a schema or a kernel."""
+    return dotted.startswith(_TORCH_MODULES) and dotted.rpartition(".")[2] in _IN_TORCH
 
-    def apply(function: Any) -> None:
-        function = host.force(function)
-        own = function.node.name if isinstance(function, Function) else OPAQUE
-        signature = schema or _signature(host, function, _mutated(rest, 2), rest.get(None, "tags"))
-        is_qualified = isinstance(name, str) and "::" in name
-        host.declare(
-            _joined(host, name or own, signature),
-            "" if is_qualified else namespace,
-            placeholder_namespace,
-        )
 
-    return _now_or_as_decorator(rest.get(0 if is_bare else 1, "op_func", "fn", "func"), apply)
+def is_pure(dotted: str) -> bool:
+    """Whether it only repackages a function, so that the result may be needed to follow a call."""
+    return dotted in _PURE

@@ -5,30 +5,56 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from bccheck.location import Location
+from bccheck.sources.holes import has_holes
+
+if TYPE_CHECKING:
+    from bccheck.sources.python.outline import Outline
+
+FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef
 
 
 @dataclass(eq=False)
 class Module:
     path: str
     lines: list[str]
+    outline: Outline
     star_imports: list[str] = field(default_factory=list)
 
 
 @dataclass(eq=False)
 class Scope:
+    """The names of a module, of a class body, or of one run of a function."""
+
     module: Module
     parent: Scope | None = None
     names: dict[str, Any] = field(default_factory=dict)
+    function: Function | None = None
+    of_class: Class | None = None
+    is_skimmed: bool = False
+    """Set where only uses of operators can be found, so that no value is worth following."""
+    outer_names: frozenset[str] = frozenset()
+    """The names under `global` or `nonlocal`."""
+    results: list[Any] = field(default_factory=list)
 
     def origin_at(self, node: ast.stmt | ast.expr) -> Origin:
         return Origin(self.module, node.lineno, node.end_lineno or node.lineno)
 
+    def holder_of(self, name: str) -> Scope | None:
+        scope: Scope | None = self
+        while scope is not None and name not in scope.names:
+            scope = scope.parent
+        return scope
+
+    def inner(self) -> Scope:
+        """A scope for a comprehension or a lambda."""
+        return Scope(self.module, self, function=self.function, is_skimmed=self.is_skimmed)
+
 
 class Origin(NamedTuple):
-    """The source lines that a schema's text was written on."""
+    """Some lines of a module, such as those that a schema was written on."""
 
     module: Module
     first: int
@@ -61,16 +87,17 @@ def origin_of(*values: object) -> Origin | None:
     return next((value.origin for value in values if isinstance(value, Text)), None)
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, slots=True)
 class Opaque:
     """A value that text cannot tell."""
 
-    start: str = ""
-    """For a string, as much of its start as is known."""
+    node: ast.AST | None = None
+    inputs: tuple[Any, ...] = ()
+    """The expression and the values that it came from, by which an edit to it is noticed."""
+    is_argument: bool = False
+    """Whether it comes from a parameter, so that a caller of the function may make it known."""
     label: str = ""
     """For an object, the first string that it was made with, which may be a namespace."""
-    problem: str = ""
-    is_refused: bool = False
 
 
 OPAQUE = Opaque()
@@ -81,12 +108,16 @@ class Ref:
     """A dotted name from another module, which is looked into only if it comes to matter."""
 
     dotted: str
-    importer: str = field(default="", compare=False)
+    importer: Module | None = field(default=None, compare=False)
+
+    @property
+    def last(self) -> str:
+        return self.dotted.rpartition(".")[2]
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Lazy:
-    """The result of a call that is followed only if the result comes to matter."""
+    """A value that is worked out only if it comes to matter."""
 
     compute: Callable[[], Any] | None
     value: Any = OPAQUE
@@ -95,6 +126,13 @@ class Lazy:
 @dataclass(frozen=True)
 class Library:
     namespace: str
+
+
+@dataclass(frozen=True)
+class CustomOp:
+    """What `custom_op` returns. Kernels are registered on it."""
+
+    name: Any
 
 
 @dataclass(frozen=True)
@@ -107,21 +145,50 @@ class Generic:
 
 @dataclass(eq=False)
 class Function:
-    node: ast.FunctionDef | ast.AsyncFunctionDef
+    node: FunctionNode
     scope: Scope
     defaults: dict[str, Any]
+    of_class: Class | None = None
+    wrapped: Any = None
+    """The function whose name and signature it shows, after `functools.wraps`."""
+    attributes: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def location(self) -> Location:
+        return Location(self.scope.module.path, self.node.lineno)
+
+    def is_decorated_with(self, name: str) -> bool:
+        return any(getattr(each, "id", "") == name for each in self.node.decorator_list)
 
 
 @dataclass(eq=False)
-class Object:
-    """A class of the project's, or an instance of one."""
+class Class:
+    node: ast.ClassDef
+    scope: Scope
+    bases: tuple[Any, ...]
+    attributes: dict[str, Any] = field(default_factory=dict)
 
-    attributes: dict[str, Any]
-    of_class: Object | None = None
+
+@dataclass(eq=False)
+class Instance:
+    of_class: Class
     label: str = ""
+    attributes: dict[str, Any] = field(default_factory=dict)
+    is_argument: bool = False
+    """Set for the `self` of a method that is read without a caller."""
+
+
+@dataclass(eq=False)
+class Super:
+    """What `super()` gives in a method of `of_class`."""
+
+    receiver: Any
+    of_class: Class
 
 
 class Arguments(NamedTuple):
+    """What `**` passes unseen stands under the keyword `**`."""
+
     positional: tuple[Any, ...]
     keywords: dict[str, Any]
 
@@ -134,6 +201,9 @@ class Arguments(NamedTuple):
     def values(self) -> tuple[Any, ...]:
         return (*self.positional, *self.keywords.values())
 
+    def after(self, *first: Any) -> Arguments:
+        return Arguments((*first, *self.positional), self.keywords)
+
 
 @dataclass(eq=False)
 class Partial:
@@ -145,12 +215,30 @@ class Partial:
 
 @dataclass(eq=False)
 class Decorator:
-    """One of PyTorch's, waiting for the function that it will turn into an operator."""
+    """A decorator whose work bccheck knows, waiting for its function."""
 
-    apply: Callable[[Any], None]
+    apply: Callable[[Any], Any]
+    registers: bool = True
 
 
 def is_constant(value: object) -> bool:
     if isinstance(value, tuple):
         return all(map(is_constant, value))
-    return value is None or isinstance(value, str | int | float)
+    if isinstance(value, str):
+        return not has_holes(value)
+    return value is None or isinstance(value, int | float)
+
+
+def is_pending(value: object) -> bool:
+    """Whether more may be learnt of it by following an import or a call."""
+    return isinstance(value, Ref | Lazy)
+
+
+def name_in_module(definition: Function | Class) -> str:
+    """The name by which other modules reach it: that of the outermost class or function."""
+    while True:
+        scope = definition.scope
+        outer = getattr(definition, "of_class", None) or scope.function or scope.of_class
+        if outer is None:
+            return definition.node.name
+        definition = outer

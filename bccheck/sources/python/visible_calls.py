@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import ast
 
-from bccheck.compare.calls import Call
-from bccheck.compare.values import NOTHING, UNSEEN, Value
+from bccheck.arguments import NOTHING, UNSEEN, Call, Value
 
 
 def visible_call(node: ast.Call) -> Call | None:

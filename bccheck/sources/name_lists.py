@@ -6,24 +6,23 @@ import re
 from collections.abc import Iterator
 
 from bccheck.errors import BccheckError
+from bccheck.facts import Role, Use
 from bccheck.location import Location
-from bccheck.usage.use import Role, Use, named_use
-from bccheck.yaml_nodes import Node, load_documents
-
-_BACKEND_SECTIONS = ("supported", "autograd", "full_codegen", "ir_gen", "symint")
-MARKER = rf"(?m)^(?:{'|'.join(_BACKEND_SECTIONS)}|operators):|- *(?:op|func):"
+from bccheck.sources.markers import BACKEND_SECTIONS
+from bccheck.sources.schema_text import named_use
+from bccheck.yaml_nodes import Node
 
 
-def uses_in_yaml(text: str, path: str, *, is_named: bool) -> Iterator[Use]:
+def uses_in_yaml(documents: list[Node], path: str, *, is_named: bool) -> Iterator[Use]:
     """A bare list of words counts only in a file that the user named."""
-    for root in load_documents(text, path, unique_keys=False):
+    for root in documents:
         for node, role in _names(root, is_named):
             if use := named_use(node.text, "aten", role, Location(path, node.line)):
                 yield use
 
 
 def _names(root: Node, is_named: bool) -> Iterator[tuple[Node, Role]]:
-    for section in _BACKEND_SECTIONS if is_named or "backend" in root.fields else ():
+    for section in BACKEND_SECTIONS if is_named or "backend" in root.fields else ():
         if section in root.fields:
             yield from ((item, Role.KERNEL) for item in root.fields[section].items)
     if "operators" in root.fields:  # A selective build's list.

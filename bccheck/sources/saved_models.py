@@ -11,14 +11,14 @@ from collections.abc import Iterator
 from typing import Any
 
 from bccheck import limits
-from bccheck.compare.calls import Call
-from bccheck.compare.values import NOTHING, UNSEEN, Value
+from bccheck.arguments import NOTHING, UNSEEN, Call, Value
 from bccheck.errors import BccheckError
+from bccheck.facts import Role, Use
 from bccheck.files import too_large
 from bccheck.location import Location
+from bccheck.sources.project import Unparsable
 from bccheck.sources.python.modules import parse_module
-from bccheck.usage.use import Role, Use
-from bccheck.usage.visible_calls import dotted_name, literal, visible_call
+from bccheck.sources.python.visible_calls import dotted_name, literal, visible_call
 
 SUFFIXES = (".pt2", ".pt", ".pth", ".ptl", ".jit", ".torchscript")
 _GRAPH = re.compile(r"(?:^|/)(?:models/[^/]+|serialized_exported_program)\.json$")
@@ -116,7 +116,7 @@ def _scripted(text: str, path: str) -> Iterator[Use]:
     readable = re.sub(r"\b(from|lambda|try|yield|async|await)\b(?=[=,)]|: | =)", r"\1_", text)
     try:
         module = parse_module(readable)
-    except SyntaxError:
+    except Unparsable:
         yield from _scripted_names(text, path)
         return
     for node in ast.walk(module):

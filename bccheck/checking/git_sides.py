@@ -1,0 +1,230 @@
+"""The two sides of a change in git: both whole trees, each read with its own config."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import posixpath
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from bccheck.checking.sides import Sides
+from bccheck.errors import BccheckError, counted
+from bccheck.inputs.watch_list import WatchList, load_watch_list, store_watch_list
+from bccheck.policy.config import CONFIG_NAME, Config, parse_config
+from bccheck.sources.markers import language_of
+from bccheck.trees.baseline import choose_baseline
+from bccheck.trees.changes import Changes
+from bccheck.trees.git import NoRepository, Repository
+from bccheck.trees.revision import GitTree
+from bccheck.trees.tree import is_under
+
+if TYPE_CHECKING:
+    from bccheck.inputs.scan import Scan
+    from bccheck.settings import Settings
+    from bccheck.snapshot import Snapshot
+
+
+def sides_in_git(settings: Settings) -> Sides:
+    options = settings.options
+    try:
+        repository = Repository()
+    except NoRepository as error:
+        raise NoRepository(
+            f"give two inputs, OLD and NEW, or run in a git repository: {error}"
+        ) from None
+    with repository:
+        baseline = choose_baseline(repository, options.base, options.head, options.staged)
+        if not options.base:
+            settings.say("base", baseline.description)
+        changes = Changes(repository, baseline.commit, baseline.head)
+        for submodule in changes.moved_submodules:
+            settings.say("note", f"the submodule {submodule} moved; its operators are not compared")
+        snapshots, warnings = _Change(changes, baseline.commit, repository, settings).read()
+    return Sides(snapshots, repository.top, baseline.spelling, True, warnings)
+
+
+class _Change:
+    def __init__(
+        self, changes: Changes, commit: str | None, repository: Repository, settings: Settings
+    ) -> None:
+        self._changes, self._repository, self._settings = changes, repository, settings
+        options = settings.options
+        self._config_paths = self._places_of_the_config()
+        self._new_config = self._config_in(changes.new) or settings.config
+        self._old_config = self._new_config
+        if any(path in changes.paths for path in self._config_paths):
+            with contextlib.suppress(BccheckError):  # The repair of a config must be able to land.
+                self._old_config = self._config_in(changes.old) or self._new_config
+        self._commit = commit
+        self._roots = self._find_roots()
+        self._dumps = [root for root in self._roots if root and not language_of(root)]
+        self._new_options = settings.source_options_under(self._new_config)
+        own = settings.source_options_under(self._old_config)
+        self._old_options = own.completed_by(self._new_options)
+        self._watch_key = ascii((repository.top, self._roots, self._old_options))
+        # A filter or a named path can be wrong, which only a look at everything shows.
+        self._is_thorough = bool(options.paths or options.namespaces or options.used_by)
+
+    def read(self) -> tuple[tuple[Snapshot, Snapshot] | None, tuple[str, ...]]:
+        """The snapshots, unless they are sure to be the same, and warnings about what they lack."""
+        if not self._is_thorough and self._is_idle():
+            return None, ()
+        self._require_roots()
+        if not self._is_thorough and not self._touches_a_source():
+            return None, ()
+        from bccheck.inputs.selection import Selection
+
+        changes, scanner = self._changes, self._settings.scanner
+        selection = Selection(self._roots, self._settings.config.exclude)
+        old = scanner.scan(changes.old, selection, self._old_options)
+        self._remember(old)
+        new = scanner.scan(changes.new, selection, self._new_options)
+        warnings = tuple(self._describe_hidden(old, new))
+        scanner.save()
+
+        has_same_dumps = all(
+            changes.old.content_id(p) == changes.new.content_id(p) for p in self._dumps
+        )
+        if not self._is_thorough and has_same_dumps and old.has_same_definitions(new):
+            return None, warnings
+        snapshots = (
+            _snapshot(old, "the old side", self._dumps),
+            _snapshot(new, "the new side", self._dumps),
+        )
+        if self._is_thorough:
+            self._require_something(*snapshots)
+        return snapshots, warnings
+
+    def _is_idle(self) -> bool:
+        """Whether both sides are known to have the facts of a commit that was scanned before."""
+        watch_list = load_watch_list(self._watch_key)
+        if watch_list is None or self._commit is None or not watch_list.is_idle(self._changes):
+            return False
+        if watch_list.commit == self._commit:
+            return True
+        if not self._repository.find(watch_list.commit):
+            return False
+        if not watch_list.is_idle(Changes(self._repository, watch_list.commit, self._commit)):
+            return False
+        store_watch_list(self._watch_key, watch_list._replace(commit=self._commit))
+        return True
+
+    def _remember(self, old: Scan) -> None:
+        if self._commit is None:
+            return
+        paths, words = old.watched()
+        paths |= {*self._roots, *self._config_paths}
+        tree = self._changes.old
+        paths |= {tree.target_of(path) for path in (*paths, *tree.links())}
+        store_watch_list(self._watch_key, WatchList(self._commit, sorted(paths), sorted(words)))
+
+    def _touches_a_source(self) -> bool:
+        """Readers see only files with a source's suffix, so no other change can alter a fact."""
+        changes = self._changes
+        watched = {*self._roots, *self._config_paths}
+        if changes.has_changed_link or any(language_of(p) or p in watched for p in changes.paths):
+            return True
+        links = [link for link in changes.new.links() if language_of(link) or link in watched]
+        return any(changes.new.target_of(link) in changes.paths for link in links)
+
+    def _places_of_the_config(self) -> list[str]:
+        """The paths at which a side's config may be, nearest first."""
+        if named := self._settings.options.config:
+            path = self._relative(named)
+            return [] if path.split("/")[0] == ".." else [path]
+        folders = self._repository.prefix.split("/")[:-1]
+        return [
+            posixpath.join(*folders[:depth], CONFIG_NAME) for depth in range(len(folders), -1, -1)
+        ]
+
+    def _config_in(self, tree: GitTree) -> Config | None:
+        for path in self._config_paths:
+            if (data := tree.peek(path)) is not None:
+                return parse_config(data, os.path.relpath(os.path.join(self._repository.top, path)))
+        return None
+
+    def _require_roots(self) -> None:
+        """A path that neither side has is a typo, and must not pass as unchanged."""
+        changes = self._changes
+        for root in filter(None, self._roots):
+            if root.split("/")[0] == "..":
+                raise BccheckError(f"{root}: is outside the repository")
+            changes.new.listing().refuse_submodule(root)
+            paths = (*changes.paths, *changes.old.listing().files)
+            if not any(is_under(path, root) for path in paths):
+                raise BccheckError(f"{root}: no such file or folder in git, on either side")
+
+    def _find_roots(self) -> list[str]:
+        changes, options = self._changes, self._settings.options
+        roots = [self._relative(path) for path in options.paths or self._settings.config.sources]
+        if roots and not options.paths:
+            # Moving the sources along with the config must hide no break.
+            former = (self._relative(path) for path in self._old_config.sources)
+            changed = set(changes.paths).difference(changes.moved_submodules)
+            roots += (root for root in former if any(is_under(path, root) for path in changed))
+        return list(dict.fromkeys(roots)) or [""]
+
+    def _relative(self, path: str) -> str:
+        has_work_tree = self._repository.has_work_tree
+        absolute = os.path.realpath(path) if has_work_tree else os.path.abspath(path)
+        relative = os.path.relpath(absolute, self._repository.top).replace(os.sep, "/")
+        return "" if relative == "." else relative
+
+    def _describe_hidden(self, old: Scan, new: Scan) -> Iterator[str]:
+        """Names the changed files that declare operators, but that were not compared."""
+        from bccheck.inputs.selection import EXCLUDED
+
+        by_name = []
+        for path in self._changes.paths:
+            is_outside = not any(is_under(path, root) for root in self._roots)
+            if (
+                path in old.facts
+                or path in new.facts
+                or (is_outside and self._settings.options.paths)
+            ):
+                continue
+            before, after = old.declared_in(path), new.declared_in(path)
+            if before == after:
+                continue
+            if is_outside:
+                yield f"{path}: its operators changed, but are not compared: it is not in `sources`"
+            elif EXCLUDED in (old.files.skipped.get(path), new.files.skipped.get(path)):
+                yield f"{path}: its operators changed, but are not compared: `exclude` covers it"
+            else:
+                by_name.append(path)
+        if by_name:
+            self._settings.say(
+                "note",
+                f"skipped {counted(len(by_name), 'changed file')} that may declare operators,"
+                f" such as {by_name[0]}; to check it, name it or its folder with --path or in"
+                " `sources`",
+            )
+
+    def _require_something(self, old: Snapshot, new: Snapshot) -> None:
+        from bccheck.inputs.requirements import require_namespaces, require_schemas
+
+        options = self._settings.options
+        if not old.declarations and not old.malformed:
+            require_schemas(new._replace(name=", ".join(options.paths) or "the repository"))
+        require_namespaces(options.namespaces, (old, new))
+
+
+def _snapshot(scan: Scan, name: str, dumps: list[str]) -> Snapshot:
+    from bccheck.inputs import snapshots
+    from bccheck.inputs.placement import Placement
+    from bccheck.inputs.requirements import require_schemas
+    from bccheck.sources.text import decode
+
+    whole = snapshots.of_scan(scan, name, Placement())
+    for path in dumps:
+        if (data := scan.tree.read(path)) is not None:
+            dump = require_schemas(snapshots.of_dump(decode(data, path), path, path))
+            whole = whole._replace(
+                declarations=[*whole.declarations, *dump.declarations],
+                malformed=[*whole.malformed, *dump.malformed],
+                warnings=whole.warnings + dump.warnings,
+                has_old_printer=dump.has_old_printer,
+                order=dump.order,
+            )
+    return whole

@@ -1,0 +1,88 @@
+"""Chooses and reads the two sides of a comparison: two inputs, or the change at hand in git."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from bccheck.errors import BccheckError
+from bccheck.policy.config import CONFIG_NAME, parse_config
+
+if TYPE_CHECKING:
+    from bccheck.inputs.loader import Loader
+    from bccheck.settings import Settings
+    from bccheck.snapshot import Snapshot
+    from bccheck.sources.options import SourceOptions
+
+
+class Sides(NamedTuple):
+    snapshots: tuple[Snapshot, Snapshot] | None
+    """None when both trees of a change in git declare the same, in the same places."""
+    folder: str
+    """What the paths in them are relative to."""
+    spelling: tuple[str, ...] | None
+    """How to name the same two again, if they can be read again."""
+    is_in_git: bool = False
+    warnings: tuple[str, ...] = ()
+
+
+def find_sides(inputs: Sequence[str], settings: Settings) -> Sides:
+    options = settings.options
+    names_git = options.base or options.head or options.staged or options.paths
+    if options.existing_schemas and (inputs or names_git):
+        raise BccheckError(
+            "--existing-schemas is compared with torch@live, and takes no other input"
+        )
+    if inputs and names_git:
+        raise BccheckError("give OLD and NEW, or --base, --head, --staged and --path; not both")
+    if len(inputs) not in (0, 2):
+        raise BccheckError(
+            f"expected two inputs, OLD and NEW, or none in a git repository; got {len(inputs)}"
+        )
+    if not inputs and not options.existing_schemas:
+        from bccheck.checking.git_sides import sides_in_git
+
+        return sides_in_git(settings)
+    from bccheck.inputs.loader import LIVE, is_stream
+
+    old, new = inputs or (options.existing_schemas or "", LIVE)
+    new_options = old_options = own_options(new, settings)
+    with contextlib.suppress(BccheckError):  # The repair of a config must be able to land.
+        old_options = own_options(old, settings, otherwise=new_options).completed_by(new_options)
+    snapshots = load_sides(
+        settings.loader, (old, old_options), (new, new_options), options.namespaces
+    )
+    if is_stream(old) or is_stream(new):
+        return Sides(snapshots, ".", None)
+    return Sides(
+        snapshots, ".", tuple(f"./{each}" if each.startswith("-") else each for each in inputs)
+    )
+
+
+def own_options(
+    spelling: str, settings: Settings, otherwise: SourceOptions | None = None
+) -> SourceOptions:
+    """An input is read with the macros and wrappers of its own config, unless one was named."""
+    from bccheck.inputs.loader import nearest_file
+
+    found = None if settings.options.config else nearest_file(CONFIG_NAME, spelling)
+    if found is None:
+        return otherwise or settings.source_options
+    path, data = found
+    return settings.source_options_under(parse_config(data, path)).completed_by(
+        settings.source_options
+    )
+
+
+def load_sides(
+    loader: Loader,
+    old: tuple[str, SourceOptions],
+    new: tuple[str, SourceOptions],
+    namespaces: Sequence[str],
+) -> tuple[Snapshot, Snapshot]:
+    from bccheck.inputs.requirements import require_namespaces, require_schemas
+
+    sides = require_schemas(loader.load(*old)), require_schemas(loader.load(*new))
+    require_namespaces(namespaces, sides)
+    return sides

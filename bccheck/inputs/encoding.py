@@ -1,0 +1,53 @@
+"""Facts as JSON, for the cache. Loading it can make nothing but facts."""
+
+from __future__ import annotations
+
+import json
+from typing import Any
+
+from bccheck import facts
+from bccheck.arguments import Call, Value
+from bccheck.facts import Reading, Role
+from bccheck.location import Location
+
+_RECORDS: dict[str, Any] = {
+    kind.__name__: kind
+    for kind in (*vars(facts).values(), Call, Value, Location)
+    if isinstance(kind, type) and issubclass(kind, tuple)
+}
+
+
+def encode(reading: Reading) -> str:
+    """The same text for the same facts, and an empty one for none."""
+    return json.dumps(_plain(reading), separators=(",", ":")) if reading != Reading() else ""
+
+
+def decode(text: str) -> Reading:
+    reading: Reading = _restored(json.loads(text)) if text else Reading()
+    return reading
+
+
+def _plain(value: Any) -> Any:
+    """Anything but a string, a number or None becomes a list that starts with its type's name."""
+    if isinstance(value, tuple):
+        return [type(value).__name__, *map(_plain, value)]
+    if isinstance(value, frozenset):
+        return ["frozenset", *map(_plain, sorted(value))]
+    if isinstance(value, dict):
+        return ["dict", *map(_plain, value.items())]
+    if isinstance(value, complex):
+        return ["complex", value.real, value.imag]
+    return ["Role", value.name] if isinstance(value, Role) else value
+
+
+def _restored(value: Any) -> Any:
+    if type(value) is not list:
+        return value
+    kind, *items = map(_restored, value)
+    if kind in _RECORDS:
+        return _RECORDS[kind](*items)
+    if kind == "complex":
+        return complex(*items)
+    if kind == "Role":
+        return Role[items[0]]
+    return {"tuple": tuple, "frozenset": frozenset, "dict": dict}[kind](items)

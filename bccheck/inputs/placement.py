@@ -1,0 +1,55 @@
+"""Turns a tree's paths into those that the user would write, and those that both sides share."""
+
+from __future__ import annotations
+
+import posixpath
+from typing import NamedTuple
+
+from bccheck.facts import Declaration, Unknown, Use
+from bccheck.location import Location
+
+
+class Placement(NamedTuple):
+    root: str = ""
+    """The input's path in its tree."""
+    spelling: str = ""
+    """The input's path as the user wrote it."""
+    is_file: bool = False
+
+    def shared(self, path: str) -> str:
+        """A lone file is the successor of the other side's, whatever each is called."""
+        return "" if self.is_file and path == self.root else self._from_root(path)
+
+    def shown(self, path: str) -> str:
+        if self.spelling == self.root:
+            return path
+        if self.is_file and path == self.root:
+            return posixpath.normpath(self.spelling)
+        folder = posixpath.dirname(self.spelling) if self.is_file else self.spelling
+        return posixpath.normpath(posixpath.join(folder, self._from_root(path)))
+
+    def _from_root(self, path: str) -> str:
+        folder = posixpath.dirname(self.root) if self.is_file else self.root
+        if not folder or path.startswith(f"{folder}/"):
+            return path[len(folder) :].lstrip("/")
+        shared = posixpath.commonpath([folder, path])
+        ups = [".."] * len(folder[len(shared) :].strip("/").split("/"))
+        return posixpath.join(*ups, path[len(shared) :].lstrip("/"))
+
+    def declaration(self, found: Declaration) -> Declaration:
+        if found.site is None or self == _AS_IT_IS:
+            return found
+        site = found.site._replace(file=self.shared(found.site.file))
+        return found._replace(path=self.shown(found.path), site=site)
+
+    def unknown(self, found: Unknown) -> Unknown:
+        return found._replace(location=self._location(found.location), file=self.shared(found.file))
+
+    def use(self, found: Use) -> Use:
+        return found._replace(location=self._location(found.location))
+
+    def _location(self, location: Location) -> Location:
+        return Location(self.shown(location.path), location.line)
+
+
+_AS_IT_IS = Placement()

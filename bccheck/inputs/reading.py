@@ -1,0 +1,45 @@
+"""Hands one file to the reader for its language."""
+
+from __future__ import annotations
+
+from bccheck import limits
+from bccheck.facts import Reading, Unknown
+from bccheck.location import Location
+from bccheck.sources.markers import Language
+from bccheck.sources.options import VLLM_WRAPPER, SourceOptions
+from bccheck.sources.project import Project, SourceFile, Unparsable
+
+
+def read_source(
+    file: SourceFile,
+    language: Language,
+    options: SourceOptions,
+    project: Project,
+    *,
+    is_named: bool = False,
+) -> Reading:
+    """Raises Unparsable. `is_named` says that the user gave this very file as an input."""
+    if language == "yaml":
+        from bccheck.inputs.autogen import with_generated
+        from bccheck.sources.native_yaml import read_native_yaml
+
+        return with_generated(read_native_yaml(file.text, file.path, is_named=is_named))
+    require_small(file)
+    if language == "cpp":
+        from bccheck.sources.cpp.reader import read_cpp
+
+        return read_cpp(file, options, project)
+    from bccheck.sources.python.reader import read_python
+
+    return read_python(file, (VLLM_WRAPPER, *options.wrappers), project)
+
+
+def require_small(file: SourceFile) -> None:
+    if len(file.text) > limits.CODE_BYTES:
+        raise Unparsable(f"the file is larger than the limit of {limits.CODE_BYTES >> 20} MiB")
+
+
+def unreadable(path: str, error: Unparsable, content: str) -> Reading:
+    """`content` is any text that changes when the file does."""
+    unknown = Unknown(Location(path, error.line), str(error), "", path, content, is_whole_file=True)
+    return Reading(unknowns=(unknown,))

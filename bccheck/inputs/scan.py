@@ -1,0 +1,202 @@
+"""Reads a whole tree. A directory, a revision and each side of a change in git all go this way.
+
+A file is read if it has a marker, or the name of a helper that another file exports. Reading it
+may find further helpers, so the search goes on until it finds no new name. A file with neither
+cannot register an operator, however many helpers stand between it and PyTorch.
+"""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from bccheck.facts import Exports, Reading
+from bccheck.inputs.cache import FactCache
+from bccheck.inputs.selection import Selection, Sorted
+from bccheck.inputs.tree_files import FileFacts, TreeFiles
+from bccheck.inputs.word_search import DECLARES, USES, Progress, WordSearch
+from bccheck.sources.markers import Language, language_of
+from bccheck.sources.options import VLLM_WRAPPER, SourceOptions
+from bccheck.trees.tree import Tree
+
+_LANGUAGES: tuple[Language, ...] = ("yaml", "cpp", "python")
+_NO_WORDS: frozenset[str] = frozenset()
+
+
+class Scanner:
+    """What the scans of one run share, so that a file which both sides have is read once."""
+
+    def __init__(self, progress: Progress = iter, *, keeps_cache: bool = False) -> None:
+        self.progress = progress
+        self._keeps_cache = keeps_cache
+        self._cache: FactCache | None = None
+        self._searches: dict[Language, WordSearch] = {}
+
+    def scan(
+        self, tree: Tree, selection: Selection, options: SourceOptions, *, with_uses: bool = False
+    ) -> Scan:
+        if self._cache is None:
+            self._cache = FactCache(tree.top if self._keeps_cache else None)
+            self._searches = {
+                each: WordSearch(self._cache, each, self.progress) for each in _LANGUAGES
+            }
+        files = selection.sort(tree.listing())
+        return Scan(
+            tree, files, options, _Shared(self._cache, self._searches, self.progress), with_uses
+        )
+
+    def save(self) -> None:
+        if self._cache is not None:
+            self._cache.save()
+
+
+class _Shared(NamedTuple):
+    cache: FactCache
+    searches: dict[Language, WordSearch]
+    progress: Progress
+
+
+class Scan:
+    """The facts of one tree."""
+
+    def __init__(
+        self, tree: Tree, files: Sorted, options: SourceOptions, shared: _Shared, with_uses: bool
+    ) -> None:
+        self.tree = tree
+        self.files = files
+        self.facts: dict[str, FileFacts] = {}
+        """Those of the chosen files that were read."""
+        self.beside: dict[str, FileFacts] = {}
+        """Those of the files that were read only for the helpers that they offer."""
+        self.skipped: Counter[str] = Counter(files.skipped.values())
+        self._shared = shared
+        self._with_uses = with_uses
+        self._words: dict[str, frozenset[str]] = {}
+        self._test_stems: set[str] = set()
+        self._searched: dict[Language, int] = {}
+        """How large each vocabulary was when `_words` was filled."""
+        self._tree_files = TreeFiles(tree, options, shared.cache, self._exports_named_in)
+        self._exports: dict[Language, Exports] = {
+            "yaml": Exports(),
+            "cpp": Exports(frozenset(n for n, body in options.macros.items() if "LIBRARY" in body)),
+            "python": Exports(
+                frozenset(each.function for each in (VLLM_WRAPPER, *options.wrappers))
+            ),
+        }
+        for language in _LANGUAGES:
+            if files.chosen[language] or files.named_as_tests[language]:
+                self._read_language(language)
+
+    def readings(self) -> list[Reading]:
+        return [facts.reading(with_uses=self._with_uses) for _, facts in sorted(self.facts.items())]
+
+    def has_same_definitions(self, other: Scan) -> bool:
+        """Whether the two trees are sure to declare the same, in the same places."""
+
+        def definitions(files: dict[str, FileFacts]) -> dict[str, str]:
+            return {path: facts.definitions for path, facts in files.items() if facts.definitions}
+
+        is_same_beside = definitions(self.beside) == definitions(other.beside)
+        return is_same_beside and definitions(self.facts) == definitions(other.facts)
+
+    def watched(self) -> tuple[set[str], set[str]]:
+        """The paths that its facts rest on, and the words that would have another file read."""
+        read = (*self.facts.values(), *self.beside.values())
+        paths = {path for facts in read for path in facts.opened.split("\0")}
+        helpers = {name for exports in self._exports.values() for name in exports.helpers}
+        return paths, helpers | self._test_stems
+
+    def declared_in(self, path: str) -> list[str]:
+        """What a file declares, whether or not it was chosen: schemas, and the source
+        of unknowns."""
+        language = language_of(path)
+        if language is None or self._words_in(path).isdisjoint(
+            {DECLARES, *self._exports[language].helpers}
+        ):
+            return []
+        reading = self._tree_files.facts_of(path, language).reading(with_uses=False)
+        parts = [reading, *(helper.reading for helper in reading.helpers)]
+        schemas = [declaration.text for part in parts for declaration in part.declarations]
+        return sorted(schemas + [unknown.source for unknown in reading.unknowns])
+
+    def _read_language(self, language: Language) -> None:
+        chosen = set(self.files.chosen[language])
+        tests = set(self.files.named_as_tests[language])
+        searched = sorted({*chosen, *tests, *self.files.beside[language]})
+        read: dict[str, FileFacts] = {}
+        outdated: set[str] = set()
+        self._search(language, searched)
+        while True:
+            exports = self._exports[language]
+            telling = {DECLARES, *exports.helpers}
+            if self._with_uses:
+                telling |= {USES, *exports.aliases}
+            wanted = [path for path in searched if not telling.isdisjoint(self._words[path])]
+            wanted += (path for path in self.files.named if language_of(path) == language)
+            # Whoever names a test file that has something to read may be importing it.
+            stems = {_stem(path) for path in wanted if path in tests}
+            self._test_stems |= stems
+            if self._shared.searches[language].learn(stems):
+                self._search(language, searched)
+            if stems:
+                wanted += (path for path in chosen if not stems.isdisjoint(self._words[path]))
+            unread = sorted(
+                {path for path in wanted if path not in read and path not in tests} | outdated
+            )
+            for path in self._shared.progress(unread):
+                read[path] = self._tree_files.facts_of(path, language)
+
+            imported = {name for path in chosen & read.keys() for name in read[path].imports}
+            taken_in = {path for path in tests if _stem(path) in imported}
+            chosen |= taken_in
+            tests -= taken_in
+            fresh = self._take_exports(language, read.values())
+            if not fresh and not taken_in:
+                break
+            self._search(language, searched)
+            outdated = {path for path, facts in read.items() if self._names_any(facts.asked, fresh)}
+        self.skipped += Counter(test=len(tests))
+        for path, facts in read.items():
+            (self.facts if path in chosen else self.beside)[path] = facts
+
+    def _take_exports(self, language: Language, readings: Iterable[FileFacts]) -> set[str]:
+        """Adds what these files export to what is known, and returns the names that are new."""
+        known = self._exports[language]
+        helpers, aliases = set(known.helpers), set(known.aliases)
+        for facts in readings:
+            helpers.update(facts.helpers)
+            if self._with_uses:
+                aliases.update(facts.aliases)
+        self._exports[language] = Exports(frozenset(helpers), frozenset(aliases))
+        return (helpers - known.helpers) | (aliases - known.aliases)
+
+    def _search(self, language: Language, paths: Sequence[str]) -> None:
+        search, exports = self._shared.searches[language], self._exports[language]
+        search.learn(exports.helpers | exports.aliases)
+        if search.size != self._searched.get(language):
+            self._searched[language] = search.size
+            self._words = {
+                p: words for p, words in self._words.items() if language_of(p) != language
+            }
+        if unsearched := [path for path in paths if path not in self._words]:
+            self._words |= dict.fromkeys(unsearched, _NO_WORDS)
+            self._words |= search.search(self.tree, unsearched)
+
+    def _names_any(self, paths: list[str], names: set[str]) -> bool:
+        return any(not names.isdisjoint(self._words_in(path)) for path in paths)
+
+    def _words_in(self, path: str) -> frozenset[str]:
+        if path not in self._words:  # A reader has come to a file that no selection names.
+            self._search(language_of(path) or "python", [path])
+        return self._words[path]
+
+    def _exports_named_in(self, path: str) -> Exports:
+        words, exports = self._words_in(path), self._exports[language_of(path) or "python"]
+        return Exports(words & exports.helpers, words & exports.aliases)
+
+
+def _stem(path: str) -> str:
+    return re.sub(r"\..*", "", posixpath.basename(path))

@@ -1,0 +1,78 @@
+"""Reads one input of source, as a part of the project that it lies in."""
+
+from __future__ import annotations
+
+import os
+from typing import NamedTuple
+
+from bccheck.errors import BccheckError
+from bccheck.facts import Exports
+from bccheck.inputs import snapshots
+from bccheck.inputs.cache import FactCache, digest
+from bccheck.inputs.placement import Placement
+from bccheck.inputs.reading import read_source, unreadable
+from bccheck.inputs.scan import Scanner
+from bccheck.inputs.selection import Selection
+from bccheck.inputs.tree_files import RecordingProject, TreeFiles
+from bccheck.snapshot import Snapshot
+from bccheck.sources.markers import Language
+from bccheck.sources.options import SourceOptions
+from bccheck.sources.project import SourceFile, Unparsable
+from bccheck.trees.directory import DirectoryTree, project_around
+from bccheck.trees.tree import Tree, is_under
+
+
+class SourceInput(NamedTuple):
+    scanner: Scanner
+    options: SourceOptions
+    spelling: str
+    with_uses: bool
+
+    def directory(self) -> Snapshot:
+        tree, root = project_around(self.spelling)
+        return self._scanned(tree, Placement(root, self.spelling.replace(os.sep, "/")))
+
+    def folder_at_revision(self, tree: Tree, root: str) -> Snapshot:
+        listing = tree.listing()
+        listing.refuse_submodule(root)
+        if not any(is_under(file, root) for file in listing.files):
+            revision = self.spelling.partition(":")[0]
+            raise BccheckError(
+                f"{self.spelling}: `{revision}` has no file or folder `{root or '.'}`"
+            )
+        return self._scanned(tree, Placement(root, root))
+
+    def file_on_disk(self, name: str, text: str, language: Language, is_stream: bool) -> Snapshot:
+        spelling = name.replace(os.sep, "/")
+        if language == "python" and name.endswith(".py") and not is_stream:
+            tree, root = project_around(name)
+            return self._scanned(tree, Placement(root, spelling, is_file=True))
+        folder, base = os.path.split(name)
+        return self._alone(
+            DirectoryTree(folder), Placement(base, spelling, is_file=True), text, language
+        )
+
+    def file_at_revision(self, tree: Tree, path: str, text: str, language: Language) -> Snapshot:
+        placement = Placement(path, path, is_file=True)
+        if path.endswith(".py"):
+            return self._scanned(tree, placement)
+        return self._alone(tree, placement, text, language)
+
+    def _scanned(self, tree: Tree, placement: Placement) -> Snapshot:
+        selection = Selection([placement.root], self.options.exclude)
+        scan = self.scanner.scan(tree, selection, self.options, with_uses=self.with_uses)
+        self.scanner.save()
+        return snapshots.of_scan(scan, self.spelling, placement)
+
+    def _alone(self, tree: Tree, placement: Placement, text: str, language: Language) -> Snapshot:
+        """Only Python needs the project's helpers to be found first: C++ includes its macros."""
+        project = RecordingProject(
+            TreeFiles(tree, self.options, FactCache(None), lambda _: Exports())
+        )
+        try:
+            file = SourceFile(placement.root, text)
+            reading = read_source(file, language, self.options, project, is_named=True)
+        except Unparsable as error:
+            reading = unreadable(placement.root, error, digest([text]))
+        name = placement.spelling if self.spelling == "-" else self.spelling
+        return snapshots.of_readings([reading], name, placement)

@@ -1,0 +1,155 @@
+"""The facts of each file of one tree, from the cache while all that they rest on is unchanged."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from bccheck.errors import BccheckError
+from bccheck.facts import Exports, Reading
+from bccheck.inputs import encoding
+from bccheck.inputs.cache import FactCache, digest
+from bccheck.inputs.reading import read_source, require_small, unreadable
+from bccheck.sources.markers import Language, language_of
+from bccheck.sources.options import SourceOptions
+from bccheck.sources.project import SourceFile, Unparsable
+from bccheck.sources.text import decode
+from bccheck.trees.tree import Tree
+
+_MOST_VERSIONS = 8
+_NO_NAMES = Exports()
+
+
+class FileFacts(NamedTuple):
+    """One reading as the cache has it. Its facts are decoded only if they are needed."""
+
+    opened: str
+    """The paths that the reader opened or looked for, with a NUL between each two."""
+    asked: list[str]
+    """The files of which it asked what exports they name."""
+    answers: str
+    """A digest of what it found in both cases."""
+    helpers: list[str]
+    aliases: list[str]
+    imports: list[str]
+    definitions: str
+    uses: str
+
+    def reading(self, *, with_uses: bool) -> Reading:
+        reading = encoding.decode(self.definitions)._replace(
+            files_read=tuple(self.opened.split("\0"))
+        )
+        if not with_uses:
+            return reading
+        uses = encoding.decode(self.uses)
+        return reading._replace(kernels=uses.kernels, calls=uses.calls)
+
+
+class _Stamps(dict[str, str]):
+    """For each path that a reader may open, a text that changes with what it would get."""
+
+    def __init__(self, tree: Tree) -> None:
+        self._tree = tree
+
+    def __missing__(self, path: str) -> str:
+        stamp = self._tree.content_id(path) or ""
+        if stamp and (real := self._tree.real_path(path)) != path:
+            stamp += real
+        self[path] = stamp
+        return stamp
+
+
+class TreeFiles:
+    def __init__(
+        self,
+        tree: Tree,
+        options: SourceOptions,
+        cache: FactCache,
+        exports_named_in: Callable[[str], Exports],
+    ) -> None:
+        self.tree = tree
+        self.stamps = _Stamps(tree)
+        self.exports_named_in = exports_named_in
+        self.texts: dict[str, SourceFile] = {}
+        self._options = options
+        self._cache = cache
+        self._settings = {
+            "cpp": digest(
+                [ascii(sorted(each.items())) for each in (options.macros, options.fallback_macros)]
+            ),
+            "python": digest([ascii(options.wrappers)]),
+            "yaml": "",
+        }
+
+    def facts_of(self, path: str, language: Language) -> FileFacts:
+        key = f"{self.stamps[path]} {self._settings[language]} {path}"
+        versions = [FileFacts(*stored) for stored in self._cache.readings.get(key) or ()]
+        for version in versions:
+            if version.answers == self._answers(version.opened.split("\0"), version.asked):
+                return version
+        version = self._read(path, language)
+        self._cache.readings.put(key, [version, *versions[: _MOST_VERSIONS - 1]])
+        return version
+
+    def _answers(self, opened: list[str], asked: list[str]) -> str:
+        names = (self.exports_named_in(path) for path in asked)
+        listed = (f"{sorted(each.helpers)} {sorted(each.aliases)}" for each in names)
+        return digest([*map(self.stamps.__getitem__, opened), *listed])
+
+    def _read(self, path: str, language: Language) -> FileFacts:
+        project = RecordingProject(self)
+        project.opened[path] = None
+        try:
+            text = _text_of(self.tree, path)
+            reading = read_source(SourceFile(path, text), language, self._options, project)
+        except Unparsable as error:
+            reading = unreadable(
+                path, error, digest(filter(None, map(self.stamps.get, project.opened)))
+            )
+        opened, asked = list(project.opened), list(project.asked)
+        uses = Reading(kernels=reading.kernels, calls=reading.calls)
+        definitions = reading._replace(kernels=(), calls=(), exports=_NO_NAMES, imports=frozenset())
+        return FileFacts(
+            "\0".join(opened),
+            asked,
+            self._answers(opened, asked),
+            sorted(reading.exports.helpers),
+            sorted(reading.exports.aliases),
+            sorted(reading.imports),
+            encoding.encode(definitions),
+            encoding.encode(uses),
+        )
+
+
+class RecordingProject:
+    """What one reader sees of the tree."""
+
+    def __init__(self, files: TreeFiles) -> None:
+        self._files = files
+        self.opened: dict[str, None] = {}
+        self.asked: dict[str, None] = {}
+
+    def open(self, path: str) -> SourceFile | None:
+        files = self._files
+        # Since no reader sees any other file, a change to one cannot change a verdict.
+        if language_of(path) is None:
+            return None
+        self.opened[path] = None
+        if not files.stamps[path]:
+            return None
+        if path not in files.texts:
+            files.texts[path] = SourceFile(files.tree.real_path(path), _text_of(files.tree, path))
+        require_small(files.texts[path])
+        return files.texts[path]
+
+    def exports_named_in(self, path: str) -> Exports:
+        self.asked[path] = None
+        return self._files.exports_named_in(path)
+
+
+def _text_of(tree: Tree, path: str) -> str:
+    data = tree.read(path) or b""
+    try:
+        return decode(data, path)
+    except BccheckError as error:
+        raise Unparsable(str(error).removeprefix(f"{path}: ")) from None

@@ -1,0 +1,58 @@
+"""What the facts of one commit rest on, so that a change to nothing else needs no scan.
+
+This is the one shortcut past reading both whole trees, and it judges file by file. A change is
+idle if no reading opened or looked for any of its files, and if none of them has a marker or a
+helper's name, before or after. A scan of the changed tree would then read the very same bytes.
+"""
+
+from __future__ import annotations
+
+import json
+from typing import TYPE_CHECKING, NamedTuple
+
+from bccheck import cache_files
+from bccheck.errors import BccheckError
+from bccheck.inputs.cache import cache_name
+from bccheck.sources.markers import language_of, may_declare, words_of
+from bccheck.sources.text import decode
+
+if TYPE_CHECKING:
+    from bccheck.trees.changes import Changes
+
+_MOST_FILES = 300
+"""Past this many, a scan is the quicker way, as it knows most contents already."""
+
+
+class WatchList(NamedTuple):
+    commit: str
+    paths: list[str]
+    words: list[str]
+
+    def is_idle(self, changes: Changes) -> bool:
+        paths, words = set(self.paths), {word.encode() for word in self.words}
+        if changes.has_changed_link or not paths.isdisjoint(changes.paths):
+            return False
+        sources = [(path, language) for path in changes.paths if (language := language_of(path))]
+        if len(sources) > _MOST_FILES:
+            return False
+        for path, language in sources:
+            versions = changes.old.peek(path), changes.new.peek(path)
+            if None in versions and path.endswith("__init__.py"):
+                return False  # It decides whether a folder named `dist` is a package.
+            try:
+                texts = [decode(data, path) for data in versions if data]
+            except BccheckError:
+                return False
+            if any(may_declare(text, language) or words & words_of(text) for text in texts):
+                return False
+        return True
+
+
+def load_watch_list(key: str) -> WatchList | None:
+    """`key` is any text that differs where the project or the way to read it does."""
+    payload = cache_files.load(cache_name("watched", key))
+    return WatchList(*json.loads(payload)) if payload else None
+
+
+def store_watch_list(key: str, watch_list: WatchList) -> None:
+    cache_files.store(cache_name("watched", key), json.dumps(watch_list).encode())

@@ -1,0 +1,138 @@
+"""The options of a run, laid over the config."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
+
+from bccheck.errors import BccheckError
+from bccheck.files import find_upward
+from bccheck.policy import profiles
+from bccheck.policy.config import ALLOWLIST_NAME, CONFIG_NAME, Config, load_config, macro_problem
+from bccheck.sources.options import LiveOptions, SourceOptions
+
+if TYPE_CHECKING:
+    from datetime import date
+
+    from bccheck.inputs.loader import Loader
+    from bccheck.inputs.scan import Scanner
+    from bccheck.inputs.word_search import Progress
+    from bccheck.policy.allowlist import AllowEntry
+
+Say = Callable[[str, str], None]
+"""Tells the user something on the way, as a kind such as `note` and a message."""
+
+
+class Options(NamedTuple):
+    """As they were typed. Each command has some of them."""
+
+    config: str | None = None
+    defines: tuple[str, ...] = ()
+    python: str | None = None
+    imports: tuple[str, ...] = ()
+    libraries: tuple[str, ...] = ()
+    base: str | None = None
+    head: str | None = None
+    staged: bool = False
+    paths: tuple[str, ...] = ()
+    existing_schemas: str | None = None
+    profile: str | None = None
+    forward: str | None = None
+    levels: tuple[str, ...] = ()
+    allowlist: str | None = None
+    today: str | None = None
+    namespaces: tuple[str, ...] = ()
+    used_by: tuple[str, ...] = ()
+    fail_on_unknown: bool = False
+
+
+class Settings:
+    def __init__(self, options: Options, progress: Progress, say: Say) -> None:
+        self.options = options
+        self.progress = progress
+        self.say = say
+        self.config_path = options.config or find_upward(CONFIG_NAME, ".")
+        self.config = load_config(self.config_path) if self.config_path else Config()
+
+    @property
+    def fail_on_unknown(self) -> bool:
+        return self.options.fail_on_unknown or self.config.fail_on_unknown
+
+    @cached_property
+    def source_options(self) -> SourceOptions:
+        return self.source_options_under(self.config)
+
+    def source_options_under(self, config: Config) -> SourceOptions:
+        """For a side that has a config of its own. What is excluded is the same for both sides."""
+        macros = dict(config.macros)
+        for definition in self.options.defines:
+            name, equals, value = definition.partition("=")
+            if problem := macro_problem(name):
+                raise BccheckError(f"--define {definition}: {problem}")
+            macros[name] = value if equals else "1"
+        return SourceOptions(macros, config.wrappers, self.config.exclude)
+
+    @cached_property
+    def scanner(self) -> Scanner:
+        from bccheck.inputs.scan import Scanner
+
+        return Scanner(self.progress, keeps_cache=True)
+
+    @cached_property
+    def loader(self) -> Loader:
+        from bccheck.inputs.loader import Loader
+
+        options = self.options
+        return Loader(self.scanner, LiveOptions(options.python, options.imports, options.libraries))
+
+    @cached_property
+    def profile(self) -> profiles.Profile:
+        options, config = self.options, self.config
+        overrides = dict(config.rules)
+        for setting in options.levels:
+            rule_id, _, level = setting.partition("=")
+            problem = profiles.rule_problem(rule_id) or profiles.choice_problem(
+                "level", level, profiles.LEVELS
+            )
+            profiles.require(problem and f"--level {setting}: {problem}")
+            overrides[rule_id] = level
+        if options.existing_schemas:
+            return profiles.Profile(
+                options.profile or "torch", options.forward or "warn", overrides
+            )
+        name = options.profile or config.profile or "standard"
+        return profiles.Profile(name, options.forward or config.forward or "ignore", overrides)
+
+    @cached_property
+    def today(self) -> date:
+        from datetime import date
+
+        from bccheck.policy.dates import parse_date
+
+        try:
+            return parse_date(self.options.today) if self.options.today else date.today()
+        except BccheckError as error:
+            raise BccheckError(f"--today: {error}") from None
+
+    @cached_property
+    def allowlist_path(self) -> str:
+        """Where the allowlist is, or would be made."""
+        named = self.options.allowlist or self.config.allowlist or find_upward(ALLOWLIST_NAME, ".")
+        anchor = self.config_path or find_upward(".git", ".") or ""
+        return named or os.path.join(os.path.dirname(anchor), ALLOWLIST_NAME)
+
+    def require_valid(self) -> None:
+        """Options are checked when they are first needed, which in a quick run may be never."""
+        _ = self.source_options, self.profile, self.options.today and self.today
+
+    def read_allowlist(self, *, must_exist: bool | None = None) -> list[AllowEntry]:
+        """By default, only an allowlist that the command line names must exist."""
+        if must_exist is None:
+            must_exist = bool(self.options.allowlist)
+        if not must_exist and not os.path.exists(self.allowlist_path):
+            return []
+        from bccheck.policy.allowlist_file import load_allowlist
+
+        return load_allowlist(self.allowlist_path)

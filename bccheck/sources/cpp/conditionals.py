@@ -1,0 +1,141 @@
+"""Follows `#if`, `#elif`, `#else` and `#endif`, and works out what each arm needs of a build."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable
+from itertools import count
+
+from bccheck import limits
+from bccheck.conditions import Condition, all_of, any_of, negated
+from bccheck.sources.cpp.lexer import Arm, Token, lex_fragment, split_at
+from bccheck.sources.cpp.macros import Macro
+from bccheck.sources.project import Unparsable
+
+_COMPARISONS = {
+    "==": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
+_MOST_ALIASES = 8
+
+SureMacro = Callable[[str], "Macro | None"]
+"""The definition that a name has in every build that gets this far, if it has one."""
+
+
+class Conditionals:
+    def __init__(self, sure_macro: SureMacro) -> None:
+        self._sure_macro = sure_macro
+        self._groups = count()
+        self._earlier_arms: list[Condition] = []
+        """For each open `#if`, the condition under which one of its arms so far is taken."""
+        self.branch: tuple[Arm, ...] = ()
+        self.condition: Condition = True
+
+    @property
+    def is_dead(self) -> bool:
+        return self.condition is False
+
+    def obey(self, word: str, rest: str) -> None:
+        tokens = lex_fragment(rest)
+        label = " ".join([word, *(token.text for token in tokens)])
+        if word.startswith("if"):
+            if len(self.branch) >= limits.CONDITION_DEPTH:
+                raise Unparsable(f"`#if` nests past the limit of {limits.CONDITION_DEPTH}")
+            test = self._test(word, tokens)
+            self._earlier_arms.append(test)
+            self._enter((*self.branch, Arm(next(self._groups), 0, label, test)))
+        elif self.branch:
+            last = self.branch[-1]
+            earlier = self._earlier_arms.pop()
+            self._enter(self.branch[:-1])
+            if word != "endif":
+                test = True if word == "else" else self._test(word, tokens)
+                self._earlier_arms.append(any_of([earlier, test]))
+                needs = all_of([_none_of(earlier), test])
+                arm = Arm(last.group, last.number + 1, f"{last.label[:200]} / {label}", needs)
+                self._enter((*self.branch, arm))
+
+    def close_down_to(self, depth: int) -> None:
+        """A header cannot leave an `#if` open for the file that includes it."""
+        del self._earlier_arms[depth:]
+        self._enter(self.branch[:depth])
+
+    def _enter(self, branch: tuple[Arm, ...]) -> None:
+        self.branch = branch
+        self.condition = condition_of(branch)
+
+    def _test(self, word: str, tokens: list[Token]) -> Condition:
+        if not word.endswith("def"):
+            return self._formula(tokens)
+        is_defined = self._is_defined("".join(token.text for token in tokens[:1]))
+        return negated(is_defined) if word.endswith("ndef") else is_defined
+
+    def _is_defined(self, name: str) -> Condition:
+        return True if self._sure_macro(name) else f"defined({name})"
+
+    def _formula(self, tokens: list[Token]) -> Condition:
+        for word, join in (("||", any_of), ("&&", all_of)):
+            if len(parts := split_at(tokens, word)) > 1:
+                return join(map(self._formula, parts))
+        texts = [token.text for token in tokens]
+        for word, compare in _COMPARISONS.items():
+            if len(parts := split_at(tokens, word)) > 1:
+                left, right = self._number(parts[0]), self._number(parts[-1])
+                if len(parts) > 2 or left is None or right is None:
+                    return " ".join(texts)
+                return bool(compare(left, right))
+        if texts[:1] == ["!"]:
+            return negated(self._formula(tokens[1:]))
+        if _is_bracketed(tokens):
+            return self._formula(tokens[1:-1])
+        if texts[:1] == ["defined"] and len(texts) in (2, 4):
+            return self._is_defined(texts[len(texts) // 2])
+        number = self._number(tokens)
+        return " ".join(texts) if number is None else number != 0
+
+    def _number(self, tokens: list[Token]) -> int | None:
+        for _ in range(_MOST_ALIASES):
+            if _is_bracketed(tokens):
+                tokens = tokens[1:-1]
+            elif len(tokens) != 1:
+                return None
+            elif tokens[0].text in ("true", "false"):
+                return int(tokens[0].text == "true")
+            elif macro := self._sure_macro(tokens[0].text):
+                tokens = lex_fragment(macro.body)
+            else:
+                digits = tokens[0].text.rstrip("uUlL")
+                return int(digits) if digits.isdecimal() and len(digits) < 20 else None
+        return None
+
+
+def condition_of(branch: tuple[Arm, ...]) -> Condition:
+    return all_of(arm.condition for arm in branch)
+
+
+def excludes(one: tuple[Arm, ...], other: tuple[Arm, ...]) -> bool:
+    """Whether the two branches are in different arms of one `#if`."""
+    return any(a.group == b.group and a != b for a, b in zip(one, other, strict=False))
+
+
+def _none_of(earlier: Condition) -> Condition:
+    if isinstance(earlier, tuple) and earlier[0] == "or":
+        return all_of(map(negated, earlier[1:]))
+    return negated(earlier)
+
+
+def _is_bracketed(tokens: list[Token]) -> bool:
+    """Whether the first token is a `(` that the last one closes."""
+    depth = 0
+    for index, token in enumerate(tokens):
+        if token.text == "(":
+            depth += 1
+        elif token.text == ")":
+            depth -= 1
+        if depth == 0:
+            return index == len(tokens) - 1 and index > 0
+    return False

@@ -1,0 +1,304 @@
+"""Follows the calls that may register something at once, and others when their result is needed."""
+
+from __future__ import annotations
+
+import ast
+from typing import TYPE_CHECKING, Any
+
+from bccheck.sources.markers import KERNEL_WORDS
+from bccheck.sources.options import Wrapper
+from bccheck.sources.python import constants, torch_api, wrappers
+from bccheck.sources.python.opaque import derived
+from bccheck.sources.python.outline import MUTATORS
+from bccheck.sources.python.values import (
+    OPAQUE,
+    Arguments,
+    Class,
+    CustomOp,
+    Decorator,
+    Function,
+    Instance,
+    Lazy,
+    Library,
+    Opaque,
+    Partial,
+    Ref,
+    Scope,
+    Super,
+    is_pending,
+    name_in_module,
+)
+
+if TYPE_CHECKING:
+    from bccheck.sources.python.evaluator import Evaluator
+
+_DEEPEST_CALL = 24
+_REGISTERING_METHODS = frozenset({"define", *KERNEL_WORDS})
+
+
+class Calls:
+    def __init__(self, evaluator: Evaluator, configured: tuple[Wrapper, ...]) -> None:
+        self._evaluator = evaluator
+        self.wrappers = {wrapper.function: wrapper for wrapper in configured}
+        self.running: list[Function] = []
+        """The functions that are being followed from a caller, outermost first."""
+        self.is_reading_alone = False
+        """Set once the module has run, and its functions are read without a caller."""
+
+    def reference(self, node: ast.Call, scope: Scope) -> Any:
+        expressions = self._evaluator.expressions
+        if getattr(node.func, "id", "") == "getattr" and len(node.args) > 1:
+            return self._getattr(node, scope)
+        receiver, method = None, ""
+        if isinstance(node.func, ast.Attribute):
+            receiver, method = expressions.reference(node.func.value, scope), node.func.attr
+            callee = self._evaluator.objects.attribute(receiver, method)
+        else:
+            callee = expressions.reference(node.func, scope)
+        arguments = expressions.arguments(node, scope)
+        if self._evaluator.uses.note_call(callee, node, scope) or scope.is_skimmed:
+            return Opaque(node)
+
+        if isinstance(node.func, ast.Attribute) and isinstance(receiver, str | tuple | dict):
+            if method in MUTATORS and not isinstance(receiver, str):
+                changed = self._mutated(receiver, method, arguments, node)
+                self._evaluator.statements.replace(node.func.value, changed, scope)
+            return self._constant_method(receiver, method, arguments, node)
+        if callee == Ref("builtins.super") and scope.function and scope.function.of_class:
+            parameters = scope.function.node.args.args
+            own = scope.names.get(parameters[0].arg) if parameters else OPAQUE
+            return Super(own, scope.function.of_class)
+        if method in _REGISTERING_METHODS and not self._evaluator.is_muted:
+            return self._registering_method(receiver, method, arguments, node, scope)
+        if method and isinstance(callee, Ref | Lazy) and not self._must_follow(callee, arguments):
+            return Lazy(lambda: self._method_once_known(receiver, method, arguments, node, scope))
+        return self.call(callee, arguments, node, scope)
+
+    def _getattr(self, node: ast.Call, scope: Scope) -> Any:
+        expressions, objects = self._evaluator.expressions, self._evaluator.objects
+        owner = expressions.reference(node.args[0], scope)
+        name, *_ = (expressions.evaluate(each, scope) for each in node.args[1:])
+        if not scope.is_skimmed:
+            name = self._evaluator.force(name)
+        if isinstance(name, str) and name.isidentifier():
+            return objects.attribute(owner, name)
+        self._evaluator.uses.note_mention(owner, node, scope)
+        return derived(node, owner, name)
+
+    def _mutated(self, table: Any, method: str, arguments: Arguments, node: ast.Call) -> Any:
+        added = arguments.get(0)
+        if isinstance(table, tuple) and method in ("append", "add"):
+            added = (added,)
+        elif isinstance(table, dict) and method == "update" and isinstance(added, dict):
+            return table | added | arguments.keywords
+        elif isinstance(table, dict) or method != "extend":
+            return derived(node, table, *arguments.values)
+        return self._evaluator.expressions.operate(node, ast.Add, table, added)
+
+    def _constant_method(
+        self, receiver: Any, name: str, arguments: Arguments, node: ast.Call
+    ) -> Any:
+        if isinstance(receiver, tuple):
+            return derived(node, receiver)
+        return self._on_constants(
+            lambda known: constants.call_method(receiver, name, known), arguments, node, receiver
+        )
+
+    def _on_constants(self, function: Any, arguments: Arguments, node: ast.expr, *more: Any) -> Any:
+        force = self._evaluator.force
+
+        def forced(value: Any) -> Any:
+            value = force(value)
+            return tuple(map(force, value)) if isinstance(value, tuple) else value
+
+        def result() -> Any:
+            keywords = {key: force(value) for key, value in arguments.keywords.items()}
+            known = Arguments(tuple(map(forced, arguments.positional)), keywords)
+            value = function(known)
+            return derived(node, *more, *known.values) if value is OPAQUE else value
+
+        flat = (each for v in arguments.values for each in (v if isinstance(v, tuple) else (v,)))
+        is_imported = (is_pending(each) and getattr(each, "importer", True) for each in flat)
+        return Lazy(result) if any(is_imported) else result()
+
+    def _method_once_known(
+        self, receiver: Any, name: str, arguments: Arguments, node: ast.Call, scope: Scope
+    ) -> Any:
+        receiver = self._evaluator.force(receiver)
+        if isinstance(receiver, str | tuple | dict):
+            return self._constant_method(receiver, name, arguments, node)
+        return self._follow(
+            self._evaluator.objects.attribute(receiver, name), arguments, node, scope
+        )
+
+    def _registering_method(
+        self, receiver: Any, name: str, arguments: Arguments, node: ast.Call, scope: Scope
+    ) -> Any:
+        receiver = self._evaluator.force(receiver)
+        method = self._evaluator.force(self._evaluator.objects.attribute(receiver, name))
+        is_api = isinstance(method, Ref) and torch_api.known_function(method.dotted)
+        if is_api or isinstance(method, Partial | Function | Decorator):
+            return self.call(method, arguments, node, scope)
+        assert isinstance(node.func, ast.Attribute)
+        spelled = ast.unparse(node.func.value)
+        with self._evaluator.facts.at(node, scope, arguments):
+            return torch_api.call_unknown_method(
+                self._evaluator, receiver, spelled, name, arguments
+            )
+
+    def call(self, callee: Any, arguments: Arguments, node: ast.expr, scope: Scope) -> Any:
+        if isinstance(callee, Ref) and callee.dotted in constants.FUNCTIONS:
+            dotted = callee.dotted
+            return self._on_constants(
+                lambda known: constants.call_function(dotted, known), arguments, node
+            )
+        if not self._must_follow(callee, arguments):
+            return Lazy(lambda: self._follow(callee, arguments, node, scope))
+        with self._evaluator.facts.at(node, scope, arguments):
+            return self._follow(callee, arguments, node, scope)
+
+    def decorate(self, decorator: Any, definition: Any, node: ast.expr, scope: Scope) -> Any:
+        """What a decorated name stands for. An unknown decorator is taken to keep the signature."""
+        result = self.call(decorator, Arguments((definition,), {}), node, scope)
+        is_wraps = isinstance(decorator, Decorator) and not decorator.registers
+        return result if is_wraps or isinstance(result, CustomOp) else definition
+
+    def announce_subclass(self, made: Class, scope: Scope) -> None:
+        """A base class may register each of its subclasses as it is defined."""
+        if not made.bases or not scope.module.outline.may_register(made.node):
+            return
+        for base in list(self._evaluator.objects.lineage(made))[1:]:
+            if hook := base.attributes.get("__init_subclass__"):
+                evaluate = self._evaluator.expressions.evaluate
+                keywords = {k.arg: evaluate(k.value, scope) for k in made.node.keywords if k.arg}
+                self.call(hook, Arguments((made,), keywords), made.node.bases[0], scope)
+                return
+
+    def _must_follow(self, callee: Any, arguments: Arguments) -> bool:
+        if isinstance(callee, Ref) and torch_api.is_pure(callee.dotted):
+            return True
+        if isinstance(callee, Decorator) and not callee.registers:
+            return True
+        if self._evaluator.is_muted:
+            return False
+        if self.is_registering(callee):
+            return True
+        return isinstance(callee, Function | Ref) and any(
+            map(self.is_registering, arguments.values)
+        )
+
+    def is_registering(self, value: Any) -> bool:
+        """Whether calling it may register an operator or a kernel."""
+        if isinstance(value, Ref):
+            return torch_api.registers(value.dotted) or self.names_a_helper(value)
+        if isinstance(value, Function | Class):
+            outline = value.scope.module.outline
+            if not outline.may_register(value.node):
+                return False
+            # One that only leads to a registration is read by itself. Following it from every
+            # other would take exponential time, and is needed only if it hands its arguments on.
+            is_at_import = not self.is_reading_alone and not self.running
+            is_inner = value.scope.function is not None
+            is_helper = name_in_module(value) in outline.exports.helpers
+            return outline.registers(value.node) or is_at_import or is_inner or is_helper
+        if isinstance(value, Partial):
+            return self.is_registering(value.callee)
+        if isinstance(value, Instance):
+            return self.is_registering(value.of_class)
+        return isinstance(value, Decorator) and value.registers
+
+    def names_a_helper(self, value: Any) -> bool:
+        if not isinstance(value, Ref):
+            return False
+        helpers = value.importer.outline.exports.helpers if value.importer else ()
+        return value.last in self.wrappers or any(
+            part in helpers for part in value.dotted.split(".")
+        )
+
+    def _follow(self, named: Any, arguments: Arguments, node: ast.expr, scope: Scope) -> Any:
+        evaluator = self._evaluator
+        callee = evaluator.force(named)
+        if isinstance(callee, Partial):
+            given = callee.arguments
+            both = Arguments(
+                given.positional + arguments.positional, given.keywords | arguments.keywords
+            )
+            return self._follow(callee.callee, both, node, scope)
+        if isinstance(callee, Decorator):
+            return callee.apply(arguments.get(0))
+        name = callee.node.name if isinstance(callee, Function | Class) else ""
+        if isinstance(callee, Ref):
+            if known := torch_api.known_function(callee.dotted):
+                return known(evaluator, arguments)
+            if callee.dotted in constants.FUNCTIONS:
+                return self.call(callee, arguments, node, scope)
+            name = callee.last
+        if name in self.wrappers:
+            return wrappers.call_wrapper(evaluator, self.wrappers[name], named, arguments)
+        if isinstance(callee, Function):
+            return self.enter(callee, arguments, node)
+        if isinstance(callee, Instance):
+            return self._follow(
+                evaluator.objects.attribute(callee, "__call__"), arguments, node, scope
+            )
+        if name in KERNEL_WORDS:  # The project may have it from a PyTorch that cannot be told.
+            return torch_api.call_unknown_method(evaluator, OPAQUE, "", name, arguments)
+
+        first = evaluator.force(arguments.get(0, "namespace", "ns"))
+        label = first.namespace if isinstance(first, Library) else first
+        label = label if isinstance(label, str) and label.isidentifier() else ""
+        if isinstance(callee, Class):
+            instance = Instance(callee, label)
+            initialiser = evaluator.force(evaluator.objects.attribute(instance, "__init__"))
+            if isinstance(initialiser, Partial):
+                self._follow(initialiser, arguments, node, scope)
+            return instance
+        is_argument = isinstance(callee, Opaque) and callee.is_argument
+        return Opaque(node, (callee, *arguments.values), is_argument, label)
+
+    def enter(self, function: Function, arguments: Arguments, node: ast.expr | None = None) -> Any:
+        is_recursive = sum(each.node is function.node for each in self.running) > 1
+        if len(self.running) >= _DEEPEST_CALL or is_recursive:
+            if not is_recursive and self.is_registering(function):
+                self._evaluator.facts.declare(Opaque(node, arguments.values), "")
+            return Opaque(node, arguments.values)
+        self.running.append(function)
+        try:
+            with self._evaluator.facts.following(function):
+                return self.run(function, _bound(function, arguments))
+        finally:
+            self.running.pop()
+
+    def run(
+        self, function: Function, parameters: dict[str, Any], *, is_skimmed: bool = False
+    ) -> Any:
+        scope = Scope(function.scope.module, function.scope, parameters, function)
+        scope.is_skimmed = is_skimmed
+        self._evaluator.statements.run(function.node.body, scope)
+        if not scope.results:
+            return OPAQUE
+        return self._evaluator.branches.merged(scope.results)
+
+
+def parameter_names(function: Function) -> list[str]:
+    parameters = function.node.args
+    named = [*parameters.posonlyargs, *parameters.args, *parameters.kwonlyargs]
+    return [each.arg for each in (*named, parameters.vararg, parameters.kwarg) if each]
+
+
+def _bound(function: Function, arguments: Arguments) -> dict[str, Any]:
+    parameters = function.node.args
+    positional = [each.arg for each in (*parameters.posonlyargs, *parameters.args)]
+    named = {*positional, *(each.arg for each in parameters.kwonlyargs)}
+    unseen = arguments.keywords.get("**")
+    values: dict[str, Any] = dict.fromkeys(parameter_names(function), unseen or OPAQUE)
+    if unseen is None:
+        values |= function.defaults
+    values |= zip(positional, arguments.positional, strict=False)
+    values |= {key: value for key, value in arguments.keywords.items() if key in named}
+    if parameters.vararg:
+        values[parameters.vararg.arg] = arguments.positional[len(positional) :]
+    if parameters.kwarg:
+        others = {key: value for key, value in arguments.keywords.items() if key not in named}
+        values[parameters.kwarg.arg] = others
+    return values

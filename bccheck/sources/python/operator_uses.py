@@ -1,0 +1,93 @@
+"""Collects the operators that a Python file names through `torch.ops`, with their calls."""
+
+from __future__ import annotations
+
+import ast
+from typing import TYPE_CHECKING, Any
+
+from bccheck.facts import Role, Use
+from bccheck.location import Location
+from bccheck.sources.python.values import Ref, Scope
+from bccheck.sources.python.visible_calls import visible_call
+
+if TYPE_CHECKING:
+    from bccheck.sources.python.evaluator import Evaluator
+
+_ROOTS = ("torch.ops.", "torch._ops.ops.", "executorch.exir.dialects._ops.ops.edge.")
+_NOT_NAMESPACES = ("load_library", "import_module", "loaded_libraries", "higher_order")
+_NOT_OVERLOADS = ("overloads", "op", "name", "tags", "py_impl")
+
+
+def path_in_torch_ops(ref: Ref) -> list[str] | None:
+    """The names that follow `torch.ops`, if `ref` leads there."""
+    for root in _ROOTS:
+        if f"{ref.dotted}.".startswith(root):
+            return ref.dotted[len(root) :].split(".") if len(ref.dotted) > len(root) else []
+    return None
+
+
+class OperatorUses:
+    def __init__(self, evaluator: Evaluator) -> None:
+        self._evaluator = evaluator
+        self._uses: dict[tuple[ast.AST, str], Use] = {}
+        self._aliases: dict[tuple[ast.AST, str], Use] = {}
+
+    def resolved(self, value: Any) -> Any:
+        """An imported name is looked into if some module of the project binds it to an operator."""
+        if isinstance(value, Ref) and value.importer and path_in_torch_ops(value) is None:
+            aliases = value.importer.outline.exports.aliases
+            if aliases and not aliases.isdisjoint(value.dotted.split(".")):
+                return self._evaluator.force(value)
+        return value
+
+    def operator(self, value: Any, role: Role, location: Location) -> tuple[Use, bool] | None:
+        """The operator that `value` names, and whether it is that rather than an
+        attribute of it."""
+        value = self.resolved(value)
+        parts = path_in_torch_ops(value) if isinstance(value, Ref) else None
+        if parts is None or len(parts) < 2 or parts[0] in _NOT_NAMESPACES:
+            return None
+        namespace, name, *rest = parts
+        overload = None
+        if rest and rest[0] not in _NOT_OVERLOADS and not rest[0].startswith("_"):
+            overload = rest.pop(0)
+        use = Use(namespace, name, "" if overload == "default" else overload, role, location)
+        return use, not rest
+
+    def _found(self, value: Any, node: ast.expr, scope: Scope) -> tuple[Use, bool] | None:
+        if not isinstance(value, Ref) or self._evaluator.is_muted:
+            return None
+        if scope.module.path != self._evaluator.path:
+            return None  # That file's own reading has it.
+        return self.operator(value, Role.CALLER, Location(scope.module.path, node.lineno))
+
+    def note_mention(self, value: Any, node: ast.expr, scope: Scope) -> None:
+        """An operator that is handed on, as in `{aten.relu: lower}`, may be called in any way."""
+        if found := self._found(value, node, scope):
+            self._uses.setdefault((node, found[0].op), found[0])
+
+    def note_alias(self, value: Any, node: ast.expr, scope: Scope) -> None:
+        """`relu = torch.ops.aten.relu` counts only if the uses of `relu` are not seen."""
+        if found := self._found(value, node, scope):
+            self._aliases[node, found[0].op] = found[0]
+
+    def note_call(self, callee: Any, node: ast.Call, scope: Scope) -> bool:
+        """Returns whether it is a call of an operator."""
+        found = self._found(callee, node.func, scope)
+        if found is None or getattr(node.func, "attr", "") == "py_impl":
+            return False
+        use, is_operator = found
+        self._uses[node, use.op] = use._replace(call=visible_call(node) if is_operator else None)
+        return True
+
+    def forget_mention(self, kernel: Use, first: int, last: int) -> None:
+        """The operator in `register_fake(op)` is no call of it."""
+        for key, use in list(self._uses.items())[-8:]:
+            is_same = use.op == kernel.op and first <= use.location.line <= last
+            if is_same and not isinstance(key[0], ast.Call):
+                del self._uses[key]
+
+    def all(self) -> tuple[Use, ...]:
+        seen = {(use.namespace, use.name) for use in self._uses.values()}
+        unseen = [use for use in self._aliases.values() if (use.namespace, use.name) not in seen]
+        return tuple(sorted([*self._uses.values(), *unseen], key=lambda use: use.location))

@@ -1,0 +1,160 @@
+"""Which parts of a module can register or use an operator, so that the rest need not be followed.
+
+The test is by words, and errs on the side of following. A statement counts if it has a word of
+PyTorch's, the name of a helper, or a name that this module binds in a statement which counts.
+"""
+
+from __future__ import annotations
+
+import ast
+import re
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator
+
+from bccheck.facts import Exports
+from bccheck.sources.markers import OPERATOR_WORDS, REGISTERING_CALL
+
+MUTATORS = ("append", "extend", "insert", "update", "add", "pop", "remove", "setdefault")
+_WORD = re.compile(r"\w+")
+_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+_BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")
+
+_Binding = tuple[str, int, int]
+"""A name, with the first and the last line of the statement that binds it."""
+
+
+class Outline:
+    def __init__(self, tree: ast.Module, lines: list[str], exports: Exports) -> None:
+        self.exports = exports
+        """The project's helpers and aliases that the module names."""
+        self._lines = lines
+        self.rebound: set[str] = set()
+        """The names under `global` or `nonlocal`, which any call may change."""
+        self.filled_later: set[str] = set()
+        """The names of lists and dicts that some function adds to."""
+        self.imported: set[str] = set()
+        """Every part of every name that it imports, anywhere."""
+        self._prose: set[int] = set()
+        """The lines of docstrings."""
+        self._variables: list[_Binding] = []
+        self._definitions: list[_Binding] = []
+        self._walk(tree.body, is_in_function=False)
+
+        code = [(n, line) for n, line in enumerate(lines, 1) if n not in self._prose]
+        self._code = [
+            (n, line.partition("  # ")[0]) for n, line in code if line.lstrip()[:1] != "#"
+        ]
+        self._text = "\n".join(line for _, line in self._code)
+        seeds = [*self._lines_matching(REGISTERING_CALL), *self._lines_naming(exports.helpers)]
+        self._registering = self._lines_reached(seeds, self._variables)
+        self._leading_there = self._lines_reached(
+            self._registering, self._variables + self._definitions
+        )
+        seeds = self._lines_naming({*OPERATOR_WORDS, *exports.aliases})
+        self._using = self._lines_reached(seeds, self._variables)
+        del self._code, self._text
+
+    def registers(self, node: ast.stmt | ast.expr) -> bool:
+        """Whether it names one of PyTorch's registering functions, or a helper."""
+        return _spans_any(self._registering, node.lineno, node.end_lineno or node.lineno)
+
+    def may_register(self, node: ast.stmt | ast.expr) -> bool:
+        """Whether it does so itself, or names a function of this module that may."""
+        return _spans_any(self._leading_there, node.lineno, node.end_lineno or node.lineno)
+
+    def may_use(self, node: ast.stmt | ast.expr) -> bool:
+        return _spans_any(self._using, node.lineno, node.end_lineno or node.lineno)
+
+    def _lines_matching(self, pattern: re.Pattern[str]) -> list[int]:
+        lines, index, counted_to = [], 0, 0
+        for match in pattern.finditer(self._text):
+            index += self._text.count("\n", counted_to, match.start())
+            counted_to = match.start()
+            lines.append(self._code[index][0])
+        return lines
+
+    def _lines_naming(self, names: Iterable[str]) -> list[int]:
+        present = {name for name in names if name in self._text}
+        if not present:
+            return []
+        return [
+            number for number, line in self._code if not present.isdisjoint(_WORD.findall(line))
+        ]
+
+    def _lines_reached(self, lines: list[int], bindings: list[_Binding]) -> list[int]:
+        """These lines, and those that name what is bound on one of them, and so on."""
+        reached: set[str] = set()
+        while True:
+            lines = sorted(set(lines))
+            names = {name for name, first, last in bindings if _spans_any(lines, first, last)}
+            if names <= reached:
+                return lines
+            lines += self._lines_naming(names - reached)
+            reached |= names
+
+    def _walk(self, body: Iterable[ast.AST], is_in_function: bool) -> None:
+        for node in body:
+            if isinstance(node, ast.stmt):
+                self._note(node, is_in_function)
+            is_function = isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)
+            for block in _BLOCKS:
+                if statements := getattr(node, block, None):
+                    self._walk(statements, is_in_function or is_function)
+
+    def _note(self, node: ast.stmt, is_in_function: bool) -> None:
+        span = node.lineno, node.end_lineno or node.lineno
+        if isinstance(node, _DEFINITIONS):
+            # Every class has these, so their names say nothing of who calls this one.
+            if not node.name.startswith("__"):
+                self._definitions.append((node.name, *span))
+        elif isinstance(node, ast.Import | ast.ImportFrom):
+            self._note_import(node)
+        elif isinstance(node, ast.Global | ast.Nonlocal):
+            self.rebound.update(node.names)
+        elif isinstance(node, ast.Assign | ast.AnnAssign | ast.AugAssign):
+            targets = node.targets if isinstance(node, ast.Assign) else [node.target]
+            for target in _single_targets(targets):
+                self._note_target(target, span, is_in_function)
+        elif isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
+            has_own_line = not self._lines[node.lineno - 1][: node.col_offset].strip()
+            if has_own_line:
+                self._prose.update(range(span[0], span[1] + 1))
+        elif is_in_function:
+            match node:
+                case ast.Expr(ast.Call(ast.Attribute(ast.Name(name), method))) if (
+                    method in MUTATORS
+                ):
+                    self.filled_later.add(name)
+
+    def _note_import(self, node: ast.Import | ast.ImportFrom) -> None:
+        module = getattr(node, "module", None) or ""
+        for alias in node.names:
+            parts = f"{module}.{alias.name}".split(".")
+            self.imported.update(parts)
+            if alias.asname:
+                self._variables.append((alias.asname, alias.lineno, alias.lineno))
+            elif module.startswith("torch.ops"):
+                self._variables.append((alias.name, node.lineno, node.lineno))
+
+    def _note_target(self, target: ast.expr, span: tuple[int, int], is_in_function: bool) -> None:
+        match target:
+            # A local variable is of no use outside its function, which counts already.
+            case ast.Name(name) if not is_in_function or name in self.rebound:
+                self._variables.append((name, *span))
+            case ast.Attribute(attr=name):
+                self._variables.append((name, *span))
+            case ast.Subscript(ast.Name(name)) if is_in_function:
+                self.filled_later.add(name)
+
+
+def _single_targets(targets: Iterable[ast.expr]) -> Iterator[ast.expr]:
+    for target in targets:
+        if isinstance(target, ast.Tuple | ast.List):
+            yield from _single_targets(target.elts)
+        else:
+            yield target
+
+
+def _spans_any(lines: list[int], first: int, last: int) -> bool:
+    index = bisect_left(lines, first)
+    return index < len(lines) and lines[index] <= last

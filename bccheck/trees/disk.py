@@ -1,0 +1,29 @@
+"""Reads files on disk, each with the id of its content."""
+
+from __future__ import annotations
+
+import os
+
+from bccheck.errors import BccheckError
+from bccheck.files import read_file
+from bccheck.trees.tree import blob_id
+
+
+class DiskFiles:
+    def __init__(self, top: str) -> None:
+        self._top = top
+        self._ids: dict[str, str | None] = {}
+
+    def content_id(self, path: str) -> str | None:
+        if path not in self._ids:
+            self.read(path)
+        return self._ids[path]
+
+    def read(self, path: str) -> bytes | None:
+        on_disk = os.path.join(self._top, path)
+        data = read_file(on_disk) if os.path.isfile(on_disk) else None
+        found = None if data is None else blob_id(data)
+        # Facts are cached under the id, so they must be those of the bytes that gave it.
+        if self._ids.setdefault(path, found) != found:
+            raise BccheckError(f"{os.path.normpath(on_disk)}: changed while it was read; run again")
+        return data
