@@ -1,6 +1,10 @@
+import re
+import shlex
+
 import pytest
 
-from tests.helpers import library, write
+from bccheck.reports import FORMATS
+from tests.helpers import commit, library, write
 
 CUSTOM_OP = 'import torch\n@torch.library.custom_op("demo::f", mutates_args=())\n'
 
@@ -49,3 +53,41 @@ def test_a_release_has_only_its_real_slips(cli):
         "cuda::_set_device",
         "static_runtime::clamp_nan_to_num",
     ]
+
+
+def test_the_json_report_keeps_its_fields(cli):
+    write({"ops.cpp": library("f(Tensor x) -> ()")})
+    result = cli("lint", "ops.cpp", "--format", "json").json
+    summary = {"schemas": 1, "errors": 0, "warnings": 1, "unknown": 0}
+    assert summary.items() <= result["summary"].items()
+    fields = {
+        "location": {"path": "ops.cpp", "line": 2},
+        "level": "warning",
+        "rule": "no-effect",
+        "op": "demo::f",
+        "schema": "demo::f(Tensor x) -> ()",
+    }
+    assert fields.items() <= result["findings"][0].items()
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_every_format_has_the_finding(cli, format):
+    write({"ops.cpp": library("f(double x) -> int")})
+    result = cli("lint", "ops.cpp", "--format", format)
+    assert result.code == 1
+    assert "type-variable" in result.out and "write `float`" in result.out
+
+
+def test_levels_apply(cli):
+    write({"ops.cpp": library("f(Tensor x) -> ()"), "bccheck.yaml": "rules: {no-effect: error}"})
+    assert cli("lint", ".").code == 1
+    assert cli("lint", ".", "--level", "no-effect=off", "--format", "json").found == []
+
+
+def test_only_an_entry_that_names_the_rule_excuses_it(cli, repository):
+    commit({"ops.cpp": library("f(double x) -> int")})
+    write({"bccheck-allow.yaml": "allow:\n  - {op: demo::f, reason: a break}"})
+    printed = re.search(r"accept it: bccheck (.*)", cli("lint", ".").out)[1]
+    assert cli(*shlex.split(printed)).code == cli("lint", ".").code == 0
+    assert cli("allow", "--prune").out.endswith("1 dropped, 1 kept\n")
+    assert cli("lint", ".").code == 0

@@ -4,6 +4,7 @@ import jsonschema
 import pytest
 import yaml
 
+from bccheck.policy.allowlist import KEYS
 from tests.helpers import ROOT, write
 
 SOLVE = "aten::solve(Tensor a) -> Tensor"
@@ -102,9 +103,31 @@ def test_an_operator_that_was_core_needs_an_entry_that_says_so(cli, core, code):
     assert cli("check", "a.yaml", "b.yaml").code == code
 
 
-def test_the_json_schema_agrees():
-    schema = json.loads((ROOT / "schemas" / "allowlist.schema.json").read_text())
-    validator = jsonschema.Draft202012Validator(schema)
-    assert validator.is_valid(yaml.safe_load((ROOT / "schemas" / "allowlist.yaml").read_text()))
-    assert not validator.is_valid({"allow": [{"op": "a::b"}]})
-    assert not validator.is_valid(yaml.safe_load(entry("op: a::b, untill: x")))
+SCHEMA = json.loads((ROOT / "schemas" / "allowlist.schema.json").read_text())
+EVERY_KEY = (
+    "op: a::b, regex: b, until: '2027-01-01', rule: no-effect, core: true,"
+    " old: 'a::b() -> ()', new: 'a::b() -> int'"
+)
+
+
+@pytest.mark.parametrize(
+    ("text", "is_valid"),
+    [
+        ((ROOT / "schemas" / "allowlist.yaml").read_text(), True),
+        (entry(EVERY_KEY), True),
+        (entry("regex: b"), True),
+        ("allow: [{op: a::b}]", False),
+        (entry("rule: no-effect"), False),
+        (entry("op: a::b, untill: x"), False),
+        (entry("op: a::b, core: maybe"), False),
+        ("version: 2", False),
+        ("alow: []", False),
+    ],
+)
+def test_the_json_schema_agrees_with_the_loader(run, text, is_valid):
+    assert jsonschema.Draft202012Validator(SCHEMA).is_valid(yaml.safe_load(text)) == is_valid
+    assert (run(text).code != 2) == is_valid
+
+
+def test_every_key_is_tried_against_the_json_schema():
+    assert set(yaml.safe_load(entry(EVERY_KEY))["allow"][0]) == set(KEYS)

@@ -110,3 +110,71 @@ def test_a_finding_points_at_the_arguments_own_line(report):
     lines = 'f("\n "Tensor x, "\n "int {}"\n ") -> Tensor'
     write({name: library(lines.format(name[0])) for name in ("a.cpp", "b.cpp")})
     assert report("a.cpp", "b.cpp").json["findings"][0]["new_location"]["line"] == 4
+
+
+@pytest.mark.parametrize(
+    "opening",
+    [
+        "#if (0)",
+        "#if 0 && defined(X)",
+        "#if !1",
+        "#if 1 || X\n#else",
+        "#define ON 0\n#if ON",
+        "#define VERSION 2\n#if VERSION > 2",
+        "#define HAS\n#ifndef HAS",
+        "#if defined(X) && !defined X",
+    ],
+)
+def test_an_arm_that_no_build_takes_declares_nothing(opening):
+    assert read_tree({"o.cpp": f"{opening}\n{library(F)}#endif"}) == ([], [])
+
+
+@pytest.mark.parametrize(
+    "opening", ["#if X", "#if 0 || X", "#ifndef ON\n#define ON 0\n#endif\n#if ON", "#if 0\n#elif X"]
+)
+def test_an_arm_that_some_build_may_take_is_read(opening):
+    assert read_tree({"o.cpp": f"{opening}\n{library(F)}#endif"})[0] == [f"demo::{F}"]
+
+
+@pytest.mark.parametrize(
+    ("definitions", "namespaces"),
+    [
+        ("#if 0\n" + "".join(f"#elif {n}{n}\n#define NS {n}\n" for n in "abcdef") + "#endif",
+         "abcdef"),
+        ("#if 0\n#define NS a\n#endif\n#define NS b", "b"),
+        ("/*\n#define NS a\n*/\n#define NS b\nauto s = R\"(\n#define NS c\n)\";", "b"),
+        ("#define NS a\n#undef NS\n#define NS b", "b"),
+        ("#define NS a\n#ifdef X\n#undef NS\n#define NS b\n#endif", "ab"),
+        ("#define NS a\n#ifndef NS\n#define NS b\n#endif", "a"),
+        ("#ifndef GUARD\n#define GUARD\n#define NS a\n#endif", "a"),
+    ],
+)  # fmt: skip
+@pytest.mark.parametrize("hops", [0, 1, 6])
+def test_macros_mean_the_same_in_the_file_and_in_any_header(definitions, namespaces, hops):
+    texts = [*(f'#include "{n}.h"' for n in range(hops)), definitions]
+    files = {f"{n}.h": text for n, text in enumerate(texts[1:])}
+    files["o.cpp"] = f'{texts[0]}\nTORCH_LIBRARY_EXPAND(NS, m) {{ m.def("{F}"); }}'
+    assert read_tree(files) == ([f"{name}::{F}" for name in namespaces], [])
+
+
+def test_a_constant_is_read_as_each_build_has_it():
+    header = '// auto k = "f(int z) -> ()";\n#ifdef A\nauto k = "f(int a) -> ()";\n#else\n'
+    header += '#define B "int b"\nconst std::string k{"f(" B ") -> ()"};\n#endif'
+    files = {"k.h": header, "o.cpp": block("m.def(k.c_str());", '#include "k.h"')}
+    assert read_tree(files) == (["d::f(int a) -> ()", "d::f(int b) -> ()"], [])
+
+
+def test_a_file_with_no_marker_is_found_by_the_macro_that_it_uses():
+    files = {
+        "a.h": '#define BLOCK(n) TORCH_LIBRARY(d, m) { m.def(#n "(Tensor x) -> Tensor"); }',
+        "b.h": '#include "a.h"\n#define UNARY(n) BLOCK(n)',
+        "o.cpp": '#include "b.h"\nUNARY(f)',
+    }
+    assert read_tree(files) == ([f"d::{F}"], [])
+
+
+def test_a_helper_in_the_same_file_wins_over_a_namesake():
+    source = 'static void add(Library& m) {{ m.def("{0}() -> int"); }}'
+    source += "TORCH_LIBRARY({0}, m) {{ add(m); }}"
+    files = {f"{name}.cpp": source.format(name) for name in "ab"}
+    assert read_tree(files)[0] == ["a::a() -> int", "b::b() -> int"]

@@ -57,7 +57,15 @@ def test_layouts_give_the_same_schemas_and_lines(report, text):
 
 
 @pytest.mark.parametrize(
-    "text", ["- func: aten::add.Tensor\n  namespace: edge\n", "jobs:\n- func: run(a) -> b\n"]
+    "text",
+    [
+        "- func: aten::add.Tensor\n  namespace: edge\n",
+        "jobs:\n- func: run(a) -> b\n",
+        "name: b\nfunc: relu(x)\n",
+        "- func: relu(x)\n- func: run(a) -> b\n",
+        "- func: {{ template }}: [\n",
+        "- func: f\n  k: " + "[" * 100,
+    ],
 )
 def test_other_uses_of_func_declare_nothing(text):
     assert read_tree({"edge.yaml": text}) == ([], [])

@@ -144,7 +144,8 @@ def test_a_value_that_doubles_again_and_again_is_an_unknown(first, step, use):
 
 
 @pytest.mark.parametrize(
-    ("call", "found"), [("", [("operator-removed", "d::f")]), ("add(compute())", [])]
+    ("call", "found"),
+    [("", [("operator-removed", "d::f")]), ("add(compute())", [("unknown-edited", "d::f")])],
 )
 def test_a_helper_that_loses_its_last_caller_hides_no_removal(report, call, found):
     helper = f'{IMPORTS}{LIB}lib.define("k() -> int")\ndef add(schema):\n  lib.define(schema)\n'
@@ -162,3 +163,55 @@ def test_a_helper_that_loses_a_caller_in_another_file_hides_no_removal(report):
 def test_nothing_is_run():
     assert read(f'import os\nos.mkdir("ran")\n{LIB}lib.define("{F}")')[0] == [f"d::{F}"]
     assert not os.path.exists("ran")
+
+
+@pytest.mark.parametrize(
+    "opening",
+    [
+        "if TYPE_CHECKING:",
+        "if typing.TYPE_CHECKING:",
+        "if False and x:",
+        "if 0:",
+        "ON = False\nif ON:",
+    ],
+)
+def test_an_arm_that_never_runs_declares_nothing(opening):
+    assert read(f'{LIB}{opening}\n  lib.define("{F}")') == ([], [])
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        'ON = False\ndef go():\n  if ON:\n    lib.define("{}")',
+        'from flags import ON\nif ON:\n  lib.define("{}")',
+        'ON = False\ndef on():\n  global ON\n  ON = True\nstart()\nif ON:\n  lib.define("{}")',
+        'T = {{}}\ndef add(s):\n  if s not in T:\n    raise E\n  lib.define(s)\nadd("{}")',
+        'def run(f, s):\n  f(s)\nrun(lib.define, "{}")',
+        'go = lambda s: lib.define(s)\ngo("{}")',
+        'while x:\n  assert lib.define("{}")',
+    ],
+)
+def test_what_may_run_is_read(source):
+    assert read(LIB + source.format(F), flags="ON = False") == ([f"d::{F}"], [])
+
+
+def test_a_list_that_other_code_fills_is_not_taken_for_empty():
+    source = f"{LIB}ALL = []\ndef later(s):\n  ALL.append(s)\nfor s in ALL:\n  lib.define(s)"
+    assert read(source) == ([], ["9 : its schema is computed"])
+
+
+def test_helpers_are_followed_through_any_number_of_files_whatever_they_are_called():
+    files = {"m0.py": f'{IMPORTS}{LIB}def h0(n):\n  lib.define(n + "(Tensor x) -> Tensor")'}
+    for n in range(1, 12):
+        files[f"m{n}.py"] = f"import m{n - 1}\ndef h{n}(name):\n  m{n - 1}.h{n - 1}(name)"
+    files["user.py"] = 'from m11 import *\nh11("f")'
+    assert read_tree(files) == ([f"d::{F}"], [])
+
+
+def test_a_use_of_a_helper_that_cannot_be_read_is_an_unknown_at_its_own_line():
+    helper = f'{IMPORTS}{LIB}def add(n, rest):\n  lib.define(f"{{n}}({{rest}}) -> ()")'
+    files = {"h.py": helper, "u.py": 'from h import add\nadd("f", one())\nadd(two(), "")'}
+    assert read_tree(files) == (
+        [],
+        ["2 d::f: its schema is computed", "3 : its schema is computed"],
+    )

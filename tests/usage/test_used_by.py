@@ -15,6 +15,7 @@ CHANGES = {
 KERNEL, ANY_CALL = "appended removed", "renamed default removed"
 ATEN = "import torch\naten = torch.ops.aten\n"
 LIB = 'lib = Library("aten", "IMPL")\n'
+TORCH_LIB = f"from torch.library import Library\n{LIB}"
 
 
 def archive(name, members):
@@ -131,3 +132,52 @@ def test_a_kernel_with_a_computed_name_is_noted(cli, name, text):
     write({name: text, "a.txt": OLD})
     result = cli("check", "a.txt", "a.txt", "--used-by", name)
     assert f"name is computed: 1 registration, first at {name}:2" in result.out
+
+
+@pytest.mark.parametrize(("call", "code"), [("f(x, 3)", 1), ("f(x, n=3)", 0), ("f(x)", 0)])
+def test_an_argument_made_keyword_only_hits_only_callers_that_pass_it_by_position(
+    report, call, code
+):
+    write({"a.txt": OLD, "b.txt": OLD.replace("int n", "*, int n"), "u.py": f"{ATEN}aten.{call}"})
+    assert report("a.txt", "b.txt", "--used-by", "u.py").code == code
+
+
+@pytest.mark.parametrize(
+    ("options", "code"),
+    [([], 1), (["--profile", "torch"], 0), (["--level", "defaulted-argument-added=warning"], 0)],
+)
+def test_a_hit_kernel_is_an_error_unless_the_level_is_pinned(report, options, code):
+    write({"a.txt": OLD, "b.txt": CHANGES["appended"], "u.yaml": "- op: f.ov"})
+    assert report("a.txt", "b.txt", "--used-by", "u.yaml", *options).code == code
+
+
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        ({"u.cpp": 'constexpr auto k = "aten::f";\nd.findSchemaOrThrow(k, "ov");'}, KERNEL),
+        ({"k.h": '#define K "aten::f"',
+          "u.cpp": '#include "k.h"\nd.findSchemaOrThrow(K, "ov");'}, KERNEL),
+        ({"a.cpp": 'void add(torch::Library& m) { m.impl("f.ov", f); }',
+          "b.cpp": "TORCH_LIBRARY_IMPL(aten, X, m) { add(m); }"}, KERNEL),
+        ({"a.cpp": 'void add(torch::Library& m) { m.impl("f.ov", f); }',
+          "b.cpp": "TORCH_LIBRARY_IMPL(other, X, m) { add(m); }"}, ""),
+        ({"c.py": f"{TORCH_LIB}", "u.py": 'from c import lib\nlib.impl("f.ov", f)'}, KERNEL),
+        ({"c.py": TORCH_LIB.replace("aten", "e"),
+          "u.py": 'from c import lib\nlib.impl("f.ov", f)'}, ""),
+        ({"c.py": f"{TORCH_LIB}def put(name, f):\n  lib.impl(name, f)",
+          "u.py": 'from c import put\nput("f.ov", f)'}, KERNEL),
+        ({"a.py": f"{ATEN}scan = aten.f.ov", "b.py": "from a import scan as run",
+          "u.py": "import b\ndef g(x):\n  return b.run(x, n=3)"}, ANY_CALL),
+        ({"u.py": "import torch\ntorch.library.register_fake(torch.ops.aten.f.ov)(f)"}, KERNEL),
+        ({"u.py": f"{ATEN}class A:\n  def g(self):\n    assert [lambda: aten.f(x, 3)]"}, "removed"),
+    ],
+)  # fmt: skip
+def test_uses_are_read_as_declarations_are(report, files, expected):
+    write({f"app/{name}": text for name, text in files.items()})
+    assert hits(report, "app") == expected
+
+
+def test_a_look_up_with_a_computed_name_is_noted(cli):
+    write({"u.cpp": 'd.findSchemaOrThrow("aten::f", "ov");\nd.findSchemaOrThrow(pick(), "");'})
+    write({"a.txt": OLD})
+    assert "first at u.cpp:2" in cli("check", "a.txt", "a.txt", "--used-by", "u.cpp").out
