@@ -50,7 +50,7 @@ def compare(workload: Workload, rounds: int) -> str:
                 f"{workload.name}: exit codes {ours.exit_code} and {peer.exit_code}"
             )
         turns.append((ours, peer))
-    # The first turn fills the file system's cache and compiles the grammar.
+    # The first turn fills the file system's cache, and bccheck's own.
     ours, peer = (
         Run(*map(statistics.median, zip(*side, strict=True)))
         for side in zip(*turns[1:], strict=True)

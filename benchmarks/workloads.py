@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from benchmarks.project import DECLARING_FILE, UNRELATED_FILE, write_project
+
 ROOT = Path(__file__).resolve().parent.parent
 BCCHECK = [str(Path(sys.executable).with_name("bccheck")), "check"]
 _PARSE_WITH_TORCHGEN = (
@@ -57,33 +59,22 @@ def _native_functions(scratch: Path, torch_python: str) -> Workload:
     return Workload("native_functions.yaml, one edit", BCCHECK + files, 1, peer, scratch, 1 / 5)
 
 
-def _bindings(number: int, last_argument: str) -> str:
-    lines = (
-        f'  m.def("op{number}_{n}(Tensor x, Tensor? bias, SymInt[] size, int {name}=1) -> Tensor");'
-        for n, name in enumerate(["step"] * 39 + [last_argument])
-    )
-    return "TORCH_LIBRARY_FRAGMENT(bench, m) {\n" + "\n".join(lines) + "\n}\n"
-
-
 def _hooks(scratch: Path) -> Iterator[Workload]:
-    function = "def scaled(x):\n    return x * {}\n"
     edits = {
-        "hook, no operator touched": ("pkg0/module0.py", function.format(-1), 0, 2.5),
-        "hook, one binding file edited": ("csrc/ops0.cpp", _bindings(0, "stride"), 1, 8.0),
+        "hook, no operator touched": (UNRELATED_FILE, 0, 3.0),
+        "hook, an operator removed": (DECLARING_FILE, 1, 10.0),
     }
-    for name, (path, content, exit_code, most_time) in edits.items():
+    for name, (path, exit_code, most_time) in edits.items():
         top = scratch / f"repository{exit_code}"
-        files = {f"pkg{n % 100}/module{n}.py": function.format(n) for n in range(9950)}
-        files |= {f"csrc/ops{n}.cpp": _bindings(n, "step") for n in range(50)}
-        for file, text in files.items():
-            (top / file).parent.mkdir(parents=True, exist_ok=True)
-            (top / file).write_text(text, encoding="utf-8")
+        write_project(top)
         git = ["git", "-C", str(top), "-c", "user.name=bench", "-c", "user.email=b@example.com"]
         for step in (["init", "-qb", "main"], ["add", "-A"], ["commit", "-qm", "start"]):
             subprocess.run([*git, "-c", "gc.auto=0", *step], check=True)
-        (top / path).write_text(content, encoding="utf-8")
+        all_but_the_last_line = (top / path).read_text(encoding="utf-8").splitlines(True)[:-1]
+        (top / path).write_text("".join(all_but_the_last_line), encoding="utf-8")
         subprocess.run([*git, "add", path], check=True)
-        hook = ["env", "PRE_COMMIT=1", "GIT_INDEX_FILE=.git/index", *BCCHECK, "--staged"]
+        variables = ["PRE_COMMIT=1", "GIT_INDEX_FILE=.git/index", f"XDG_CACHE_HOME={scratch}"]
+        hook = ["env", *variables, *BCCHECK, "--staged"]
         peer = ["env", sys.executable, "-c", "import click"]
         yield Workload(name, hook, exit_code, peer, top, most_time)
 
