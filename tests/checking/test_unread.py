@@ -258,3 +258,40 @@ def test_a_spoilt_config_or_allowlist_is_refused_by_itself(report, repository, n
     result = report("--base", "HEAD")
     assert result.code == 2
     assert result.err.startswith(f"error: {name}:")
+
+
+def test_an_unknown_whose_namespace_is_not_known_still_bears_the_name(changed):
+    new = 'from elsewhere import lib\nlib.define("scan(" + more())'
+    assert (
+        changed({"o.py": f'{LIB}lib.define("{SCAN}")'}, {"o.py": None, "p.py": new}).found == EDITED
+    )
+
+
+def test_a_namespace_that_becomes_known_is_no_removal(changed):
+    define = f'lib.define("{SCAN}")'
+    assert (
+        changed({"o.py": f"from elsewhere import lib\n{define}"}, {"o.py": LIB + define}).found
+        == []
+    )
+
+
+def test_a_helper_that_may_be_called_unseen_is_no_removal(changed):
+    old = {"h.cpp": f'void add(Library& m) {{ m.def("{SCAN}"); }}', "o.cpp": block("add(m);")}
+    assert changed(old, {"o.cpp": block("run_all(m, add);")}).found == EDITED
+
+
+def test_a_helper_that_gains_its_first_caller_was_not_edited(changed):
+    helper = f"{LIB}def add(schema):\n  lib.define(schema)\n"
+    assert changed({"o.py": helper}, {"o.py": f'{helper}add("{SCAN}")'}).found == []
+
+
+def test_a_dump_cannot_show_that_an_unknown_was_edited(report):
+    write({"a.txt": [f"demo::{KEPT}", f"demo::{SCAN}"], "o.cpp": library(KEPT, "scan")})
+    result = report("a.txt", "o.cpp")
+    assert (result.found, result.json["summary"]["unknown"]) == ([], 1)
+
+
+def test_used_by_keeps_only_the_edits_to_what_is_used(changed):
+    write({"../uses.txt": "demo::scan"})
+    old, new = (block(f'm.def("scan", &{f}); m.def("other", &{f});') for f in "fg")
+    assert changed({"o.cpp": old}, {"o.cpp": new}, "--used-by", "../uses.txt").found == EDITED
