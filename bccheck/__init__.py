@@ -64,7 +64,7 @@ def check(
     profiles.require(profiles.choice_problem("forward", forward, tuple(profiles.FORWARD_LEVELS)))
     namespaces = [namespaces] if isinstance(namespaces, str) else namespaces
     users = [used_by] if isinstance(used_by, str | os.PathLike) else used_by
-    loader, options = _loader(), SourceOptions(macros or {})
+    loader, options = _loader(), SourceOptions.with_macros(macros)
     usage = collect_uses([os.fspath(path) for path in users], loader, options)
     policy = Policy(
         parse_date(str(today or date.today())),
@@ -83,7 +83,7 @@ def dump(*inputs: str | os.PathLike[str], macros: Mapping[str, str] | None = Non
     from bccheck.inputs.requirements import require_schemas
     from bccheck.sources.options import SourceOptions
 
-    loader, options = _loader(), SourceOptions(macros or {})
+    loader, options = _loader(), SourceOptions.with_macros(macros)
     snapshots = (loader.load(os.fspath(each), options) for each in inputs)
     return canonical_lines(map(require_schemas, snapshots))
 

@@ -5,12 +5,14 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 from typing import Any
 
 Condition = bool | str | tuple[Any, ...]
 
 _MOST_TESTS = 12
+_AT_LEAST = re.compile(r"(\w+) >= ([0-9]{1,20})")
 
 
 def negated(condition: Condition) -> Condition:
@@ -66,11 +68,20 @@ def _tests_in(condition: Condition) -> set[str]:
 def _given(condition: Condition, test: str, outcome: bool) -> Condition:
     """What is left of `condition` once the outcome of one test is known."""
     if not isinstance(condition, tuple):
-        return outcome if condition == test else condition
+        return outcome if _follows(condition, test, outcome) else condition
     parts = [_given(part, test, outcome) for part in condition[1:]]
     if condition[0] == "not":
         return negated(parts[0])
     return all_of(parts) if condition[0] == "and" else any_of(parts)
+
+
+def _follows(other: Condition, test: str, outcome: bool) -> bool:
+    """Whether `other` has the same outcome as `test`: a version over 12 is also over 11."""
+    bounds = _AT_LEAST.fullmatch(str(other)), _AT_LEAST.fullmatch(test)
+    if not bounds[0] or not bounds[1] or bounds[0][1] != bounds[1][1]:
+        return other == test
+    theirs, ours = int(bounds[0][2]), int(bounds[1][2])
+    return theirs <= ours if outcome else theirs >= ours
 
 
 def describe(condition: Condition) -> str:

@@ -13,8 +13,18 @@ from bccheck.conditions import Condition
 from bccheck.location import Location
 from bccheck.schema.names import OperatorName, name_of
 
-COMPUTED_DEFAULT = "<computed>"
-"""Stands for a default that text cannot tell, so that the rest of the schema is compared."""
+TORCHSCRIPT_TAG = "torchscript"
+"""Marks an operator of TorchScript's own registry, which takes more than the dispatcher does."""
+UNLINKED_CLASS = "class."
+"""Starts the name of an unknown type that is a C++ class, until linking finds its registration."""
+
+
+class UnknownPart(NamedTuple):
+    """What a partial schema lacks."""
+
+    reason: str
+    source: str
+    """What was written in its place, by which the two sides are compared."""
 
 
 class Site(NamedTuple):
@@ -41,6 +51,12 @@ class Declaration(NamedTuple):
     """Why PyTorch would not register it, where the text alone does not show that."""
     placeholder_namespace: str = ""
     """If the namespace is unknown, the name of the helper or variable that takes its place."""
+    unknown_parts: tuple[UnknownPart, ...] = ()
+    is_stand_in: bool = False
+    """Whether it is a function's signature, of which code that was not followed makes
+    the schema."""
+    named_by_wrapper: tuple[str, ...] = ()
+    """If a wrapper's first string was taken for the name: the wrapper's name and the function's."""
 
     @property
     def location(self) -> Location:
@@ -55,8 +71,7 @@ class Declaration(NamedTuple):
         """Why the text is not the whole truth, if it is not. Such a schema is never dumped."""
         if self.placeholder_namespace:
             return f"its namespace is not known, so `{self.placeholder_namespace}` stands in for it"
-        name, found, _ = self.text.partition(f'="{COMPUTED_DEFAULT}"')
-        return f"the default of `{name.rpartition(' ')[2]}` is computed" if found else ""
+        return self.unknown_parts[0].reason if self.unknown_parts else ""
 
     def locate(self, argument: str) -> Location:
         """The line that declares `argument`, or else the first line."""
@@ -90,6 +105,14 @@ class Unknown(NamedTuple):
     """Whether nothing of its file could be read."""
     is_partial: bool = False
     """Whether it is a part of a declaration, the rest of which is known and compared."""
+    owner: str = ""
+    """For a method its class, as `namespace.Class`. `op` is then `Class.method`."""
+
+    @property
+    def name(self) -> OperatorName:
+        if self.owner:
+            return OperatorName("", self.op.rpartition(".")[2], "", self.owner)
+        return name_of(self.op)
 
 
 class Handover(NamedTuple):
@@ -103,6 +126,13 @@ class Handover(NamedTuple):
     condition: Condition = True
     may_declare: bool = True
     """False for the library of a `TORCH_LIBRARY_IMPL`, which takes only kernels."""
+
+
+class ClassName(NamedTuple):
+    """A custom class, under its C++ name and as `namespace.Class`."""
+
+    cpp_name: str
+    owner: str
 
 
 class Role(Enum):
@@ -169,6 +199,12 @@ class Reading(NamedTuple):
     handovers: tuple[Handover, ...] = ()
     receivers: frozenset[str] = frozenset()
     """The C++ functions here that take a library, and the name under which it is included."""
+    classes: tuple[ClassName, ...] = ()
+    quoted_schemas: tuple[Unknown, ...] = ()
+    """Literals that look like schemas.
+
+    They count if the tree has a declaration that is computed.
+    """
     unreadable_imports: tuple[Unknown, ...] = ()
     exports: Exports = Exports()
     imports: frozenset[str] = frozenset()

@@ -19,6 +19,7 @@ class Severity(Enum):
     REJECTED = "PyTorch's check rejects it"
     RELABELLED = "PyTorch's check rejects it, but only a label differs"
     REPRINTED = "PyTorch's check rejects it, but only the printer differs"
+    NAMED = "PyTorch's check rejects it, but only an exported program knew the old names"
     MISSED = "PyTorch's check passes it, but calls fail or change meaning"
     RISKY = "PyTorch's check passes it, but some Python calls are affected"
     UNCERTAIN = "source alone cannot tell whether it breaks anybody"

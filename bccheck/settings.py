@@ -11,7 +11,7 @@ from bccheck.errors import BccheckError
 from bccheck.files import find_upward
 from bccheck.policy import profiles
 from bccheck.policy.config import ALLOWLIST_NAME, CONFIG_NAME, Config, load_config, macro_problem
-from bccheck.sources.options import LiveOptions, SourceOptions
+from bccheck.sources.options import BuildMacro, LiveOptions, SourceOptions
 
 if TYPE_CHECKING:
     from datetime import date
@@ -66,13 +66,13 @@ class Settings:
 
     def source_options_under(self, config: Config) -> SourceOptions:
         """For a side that has a config of its own. What is excluded is the same for both sides."""
-        macros = dict(config.macros)
+        macros = list(config.macros)
         for definition in self.options.defines:
             name, equals, value = definition.partition("=")
             if problem := macro_problem(name):
                 raise BccheckError(f"--define {definition}: {problem}")
-            macros[name] = value if equals else "1"
-        return SourceOptions(macros, config.wrappers, self.config.exclude)
+            macros.append(BuildMacro(name, value if equals else "1"))
+        return SourceOptions(tuple(macros), config.wrappers, self.config.exclude)
 
     @cached_property
     def scanner(self) -> Scanner:

@@ -26,6 +26,9 @@ class NoFiles:
     def open(self, path):
         return None
 
+    def files_named(self, name):
+        return []
+
     def exports_named_in(self, path):
         return Exports()
 
@@ -53,7 +56,7 @@ def dumps(text):
 def _read(text, language):
     with contextlib.suppress(Unparsable):
         file = SourceFile("fuzz", text)
-        reading = read_source(file, language, SourceOptions(), NoFiles(), is_named=True)
+        reading = read_source(file, language, SourceOptions(), NoFiles(), named_as="fuzz")
         cached = encoding.encode(reading)
         assert encoding.encode(encoding.decode(cached)) == cached
         find_problems([snapshots.of_readings([reading], "fuzz", Placement())])

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from bccheck.errors import counted
 from bccheck.facts import Declaration, Unknown
 from bccheck.inputs.requirements import require_well_formed
-from bccheck.schema.names import name_of
 from bccheck.snapshot import Snapshot
 from bccheck.sources.schema_text import name_in
 
@@ -91,5 +90,5 @@ def _without_other_builds_operators(old: Snapshot, new: Snapshot) -> tuple[Snaps
 def _narrowed(side: Snapshot, namespaces: Sequence[str]) -> Snapshot:
     return side._replace(
         declarations=[each for each in side.declarations if each.name.library in namespaces],
-        unknowns=[each for each in side.unknowns if name_of(each.op).library in ("", *namespaces)],
+        unknowns=[each for each in side.unknowns if each.name.library in ("", *namespaces)],
     )

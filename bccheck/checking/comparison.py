@@ -66,7 +66,10 @@ def make_report(sides: Sides, settings: Settings, *, is_changelog: bool) -> Repo
     entries = settings.read_allowlist()
     settings.require_valid()
     if sides.snapshots is None:
-        presentation = Presentation(is_changelog, ("no operator source changed",))
+        remark = (
+            "no other operator source changed" if sides.warnings else "no operator source changed"
+        )
+        presentation = Presentation(is_changelog, (remark,))
         return Report(True, Summary(), warnings=sides.warnings, presentation=presentation)
     report = judge_sides(sides, settings, entries, is_changelog=is_changelog).report
     is_repeatable = sides.spelling is not None

@@ -9,12 +9,14 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import NamedTuple
 
+from bccheck.checking.partial import with_unknown_parts_matched
 from bccheck.errors import BccheckError
 from bccheck.facts import Declaration, Site, Unknown
 from bccheck.findings import Unreadable
 from bccheck.grouping import group
 from bccheck.rules import Problem
-from bccheck.schema.names import OperatorName, name_of
+from bccheck.schema.model import CLASS_PREFIX
+from bccheck.schema.names import OperatorName, in_namespace
 from bccheck.snapshot import Snapshot
 
 
@@ -37,6 +39,8 @@ def account_for_unread(old: Snapshot, new: Snapshot, *, lists_all: bool) -> Acco
     fresh = [each for each in fresh if (each.file, each.source) not in old.called_helpers]
     gone = [each for each in gone if (each.file, each.source) not in new.called_helpers]
     old, new, edits = _with_namespaces_matched(old, new, fresh)
+    old, new, partial_edits = with_unknown_parts_matched(old, new)
+    edits += partial_edits
     covers = _Covers(new, gone, fresh)
     listed = [
         Unreadable(each.location, each.op or None, each.reason)
@@ -63,7 +67,7 @@ def account_for_unread(old: Snapshot, new: Snapshot, *, lists_all: bool) -> Acco
     for unknown in gone:
         if unknown.is_partial:
             continue  # Its declaration is compared.
-        name = name_of(unknown.op)
+        name = unknown.name
         if unknown.op and name not in still_declared and not covers.find(name, unknown.file):
             compared.append(_declaration_of(unknown))
         else:
@@ -117,7 +121,7 @@ class _Covers:
 
     def __init__(self, new: Snapshot, gone: list[Unknown], fresh: list[Unknown]) -> None:
         self._by_name = {
-            name_of(unknown.op): unknown
+            unknown.name: unknown
             for unknown in new.unknowns
             if unknown.op and not unknown.is_partial
         }
@@ -153,14 +157,14 @@ def _with_namespaces_matched(
             helper = (declaration.site.file if declaration.site else "", placeholder)
             if helper in old.called_helpers and not may_be_called_unseen:
                 continue  # Nothing hands this helper a library any more.
-            declarations.append(_in_namespace(declaration, namesake.name.namespace))
+            declarations.append(_in_namespace(declaration, namesake.name.library))
             if not namesake.placeholder_namespace:
                 cover = Unknown(declaration.location, declaration.incomplete_reason)
                 edits.append(_no_longer_known(namesake, cover._replace(source=declaration.text)))
         else:
             declarations.append(declaration)
             if namesake.placeholder_namespace:
-                renamed[namesake.name] = declaration.name.namespace
+                renamed[namesake.name] = declaration.name.library
     earlier = [
         _in_namespace(each, renamed[each.name]) if each.name in renamed else each
         for each in old.declarations
@@ -169,12 +173,15 @@ def _with_namespaces_matched(
 
 
 def _in_namespace(declaration: Declaration, namespace: str) -> Declaration:
-    return declaration._replace(text=f"{namespace}::{declaration.text.partition('::')[2]}")
+    return declaration._replace(text=in_namespace(declaration.text, namespace))
 
 
 def _declaration_of(unknown: Unknown) -> Declaration:
     """A schema that says nothing but the name, so that its removal is reported as any other."""
-    return Declaration(f"{unknown.op}(...) -> ...", *unknown.location, Site(unknown.file))
+    text = f"{unknown.op}(...) -> ..."
+    if unknown.owner:
+        text = f"{unknown.name.name}({CLASS_PREFIX}{unknown.owner} _0, ...) -> ..."
+    return Declaration(text, *unknown.location, Site(unknown.file))
 
 
 def _no_longer_known(declaration: Declaration, cover: Unknown) -> Problem:
@@ -190,7 +197,7 @@ def _no_longer_known(declaration: Declaration, cover: Unknown) -> Problem:
 
 
 def _edit_of(unknown: Unknown, new: Snapshot, fresh: list[Unknown]) -> Iterator[Problem]:
-    name = name_of(unknown.op) if unknown.op else None
+    name = unknown.name if unknown.op else None
     old_text = None if unknown.is_whole_file else unknown.source
     before = Problem(name, "", None, None, unknown.location, old_text)
     namesakes = [each for each in fresh if each.op == unknown.op and not each.is_partial]

@@ -18,6 +18,11 @@ class Match(NamedTuple):
     is_return: bool = False
 
     @property
+    def was_inferred(self) -> bool:
+        """Whether it had the name that PyTorch makes up, `_0` or `_1`, and now has a real one."""
+        return self.old.name == f"_{self.old_index}" and not self.new.name.lstrip("_").isdecimal()
+
+    @property
     def label(self) -> str:
         return f"return {self.old_index + 1}" if self.is_return else f"`{self.new.name}`"
 

@@ -18,7 +18,7 @@ from bccheck.rules import CALLERS, Rule, Scope, Severity, detectors
 from bccheck.schema.model import Schema
 from bccheck.snapshot import Order, Snapshot
 
-_REJECTIONS = (Severity.REJECTED, Severity.RELABELLED)
+_REJECTIONS = (Severity.REJECTED, Severity.RELABELLED, Severity.NAMED)
 
 
 class Detection(NamedTuple):

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from bccheck.facts import COMPUTED_DEFAULT
-from bccheck.schema.model import ENUMS, INT, Alias, Argument, Default, Schema, Type
+from bccheck.schema.model import ENUMS, INT, Alias, Argument, Schema, Type
 
 _OPAQUE = Type("PyObject")
-_COMPUTED = Default("str", COMPUTED_DEFAULT)
 
 
 def as_old_printer_shows(schema: Schema) -> Schema:
@@ -25,7 +23,7 @@ def _degraded(argument: Argument) -> Argument:
 
 
 def with_losses_restored(schema: Schema, other: Schema) -> Schema:
-    """Where a printer or a reader lost something from `schema`, take it from `other` if it fits."""
+    """Where a printer lost something from `schema`, take it from `other` if it fits."""
     if not any(map(_is_lossy, schema.arguments + schema.returns)):
         return schema
     namesakes = {argument.name: argument for argument in other.arguments}
@@ -39,7 +37,6 @@ def with_losses_restored(schema: Schema, other: Schema) -> Schema:
 def _is_lossy(argument: Argument) -> bool:
     return (
         (argument.default is not None and argument.default.kind == "repeated")
-        or argument.default == _COMPUTED
         or (argument.alias is not None and _is_hollow(argument.alias.element))
         or argument.type.core == _OPAQUE
     )
@@ -58,8 +55,6 @@ def _restored(argument: Argument, other: Argument) -> Argument:
         and len(full.items) > 1
         and set(full.items) == set(default.items)
     ):
-        argument = argument._replace(default=full)
-    if default == _COMPUTED and full:
         argument = argument._replace(default=full)
     alias, whole = argument.alias, other.alias
     if (

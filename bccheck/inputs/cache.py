@@ -13,6 +13,8 @@ from typing import Any
 from bccheck import cache_files, limits
 from bccheck.version import __version__
 
+ANYWHERE = "*/"
+"""Before a name, it records that a reading depends on which files of the tree have that name."""
 _SPARE_ENTRIES = 500
 
 

@@ -16,19 +16,22 @@ def read_source(
     options: SourceOptions,
     project: Project,
     *,
-    is_named: bool = False,
+    named_as: str = "",
 ) -> Reading:
-    """Raises Unparsable. `is_named` says that the user gave this very file as an input."""
+    """Raises Unparsable.
+
+    `named_as` is the path by which the user gave this very file as an input.
+    """
     if language == "yaml":
         from bccheck.inputs.autogen import with_generated
         from bccheck.sources.native_yaml import read_native_yaml
 
-        return with_generated(read_native_yaml(file.text, file.path, is_named=is_named))
+        return with_generated(read_native_yaml(file.text, file.path, is_named=bool(named_as)))
     require_small(file)
     if language == "cpp":
         from bccheck.sources.cpp.reader import read_cpp
 
-        return read_cpp(file, options, project)
+        return read_cpp(file, options.macros_for(named_as or file.path), project)
     from bccheck.sources.python.reader import read_python
 
     return read_python(file, (VLLM_WRAPPER, *options.wrappers), project)

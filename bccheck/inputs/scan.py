@@ -81,7 +81,9 @@ class Scan:
         self._tree_files = TreeFiles(tree, options, shared.cache, self._exports_named_in)
         self._exports: dict[Language, Exports] = {
             "yaml": Exports(),
-            "cpp": Exports(frozenset(n for n, body in options.macros.items() if "LIBRARY" in body)),
+            "cpp": Exports(
+                frozenset(each.name for each in options.macros if "LIBRARY" in each.value)
+            ),
             "python": Exports(
                 frozenset(each.function for each in (VLLM_WRAPPER, *options.wrappers))
             ),

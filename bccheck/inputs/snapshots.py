@@ -75,11 +75,15 @@ def of_readings(readings: Sequence[Reading], name: str, placement: Placement) ->
     if malformed:
         refused = {each.declaration for each in malformed}
         declarations = [each for each in declarations if each not in refused]
+        # Where a part is unknown, the fault may lie in what was put in its place.
+        unknowns += (_as_unknown(each) for each in refused if each.unknown_parts)
+        malformed = [each for each in malformed if not each.declaration.unknown_parts]
     for each in declarations:
         if each.site and (reason := each.incomplete_reason):
-            op, file = str(each.name), each.site.file
-            source = each.placeholder_namespace
-            unknowns.append(Unknown(each.location, reason, op, file, source, is_partial=True))
+            source = each.placeholder_namespace or repr(each.unknown_parts)
+            unknowns.append(
+                _as_unknown(each)._replace(reason=reason, source=source, is_partial=True)
+            )
     unknowns.sort(key=lambda unknown: unknown.location)
 
     declaring = {each.path for each in linked.declarations}
@@ -104,6 +108,14 @@ def of_readings(readings: Sequence[Reading], name: str, placement: Placement) ->
         called_helpers=frozenset(
             (placement.shared(file), text) for file, text in linked.called_helpers
         ),
+    )
+
+
+def _as_unknown(declaration: Declaration) -> Unknown:
+    name, file = declaration.name, declaration.site.file if declaration.site else ""
+    source = " with ".join([declaration.text, *(part.source for part in declaration.unknown_parts)])
+    return Unknown(
+        declaration.location, "its schema is computed", str(name), file, source, owner=name.owner
     )
 
 

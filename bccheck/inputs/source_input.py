@@ -67,11 +67,13 @@ class SourceInput(NamedTuple):
     def _alone(self, tree: Tree, placement: Placement, text: str, language: Language) -> Snapshot:
         """Only Python needs the project's helpers to be found first: C++ includes its macros."""
         project = RecordingProject(
-            TreeFiles(tree, self.options, FactCache(None), lambda _: Exports())
+            TreeFiles(tree, self.options, FactCache(None), lambda _: Exports(), is_listed=False)
         )
         try:
             file = SourceFile(placement.root, text)
-            reading = read_source(file, language, self.options, project, is_named=True)
+            reading = read_source(
+                file, language, self.options, project, named_as=placement.spelling
+            )
         except Unparsable as error:
             reading = unreadable(placement.root, error, digest([text]))
         name = placement.spelling if self.spelling == "-" else self.spelling

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import NamedTuple
 
 from bccheck.errors import BccheckError
 from bccheck.facts import Exports, Reading
+from bccheck.grouping import group
 from bccheck.inputs import encoding
-from bccheck.inputs.cache import FactCache, digest
+from bccheck.inputs.cache import ANYWHERE, FactCache, digest
 from bccheck.inputs.reading import read_source, require_small, unreadable
 from bccheck.sources.markers import Language, language_of
 from bccheck.sources.options import SourceOptions
 from bccheck.sources.project import SourceFile, Unparsable
-from bccheck.sources.text import decode
+from bccheck.sources.text import decode, decode_python
 from bccheck.trees.tree import Tree
 
 _MOST_VERSIONS = 8
@@ -48,10 +50,18 @@ class FileFacts(NamedTuple):
 class _Stamps(dict[str, str]):
     """For each path that a reader may open, a text that changes with what it would get."""
 
-    def __init__(self, tree: Tree) -> None:
+    def __init__(self, tree: Tree, is_listed: bool) -> None:
         self._tree = tree
+        self._is_listed = is_listed
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[str]]:
+        files = self._tree.listing().files if self._is_listed else []
+        return group(files, lambda path: path.rpartition("/")[2])
 
     def __missing__(self, path: str) -> str:
+        if path.startswith(ANYWHERE):
+            return "\n".join(self._by_name.get(path.removeprefix(ANYWHERE), ()))
         stamp = self._tree.content_id(path) or ""
         if stamp and (real := self._tree.real_path(path)) != path:
             stamp += real
@@ -66,17 +76,17 @@ class TreeFiles:
         options: SourceOptions,
         cache: FactCache,
         exports_named_in: Callable[[str], Exports],
+        is_listed: bool = True,
     ) -> None:
+        """Without `is_listed`, the tree is only the folder that a lone file happens to lie in."""
         self.tree = tree
-        self.stamps = _Stamps(tree)
+        self.stamps = _Stamps(tree, is_listed)
         self.exports_named_in = exports_named_in
         self.texts: dict[str, SourceFile] = {}
         self._options = options
         self._cache = cache
         self._settings = {
-            "cpp": digest(
-                [ascii(sorted(each.items())) for each in (options.macros, options.fallback_macros)]
-            ),
+            "cpp": digest([ascii(options.macros)]),
             "python": digest([ascii(options.wrappers)]),
             "yaml": "",
         }
@@ -98,14 +108,12 @@ class TreeFiles:
 
     def _read(self, path: str, language: Language) -> FileFacts:
         project = RecordingProject(self)
-        project.opened[path] = None
+        project.opened[path] = project.found[path] = None
         try:
             text = _text_of(self.tree, path)
             reading = read_source(SourceFile(path, text), language, self._options, project)
         except Unparsable as error:
-            reading = unreadable(
-                path, error, digest(filter(None, map(self.stamps.get, project.opened)))
-            )
+            reading = unreadable(path, error, digest(self.stamps[each] for each in project.found))
         opened, asked = list(project.opened), list(project.asked)
         uses = Reading(kernels=reading.kernels, calls=reading.calls)
         definitions = reading._replace(kernels=(), calls=(), exports=_NO_NAMES, imports=frozenset())
@@ -128,6 +136,7 @@ class RecordingProject:
         self._files = files
         self.opened: dict[str, None] = {}
         self.asked: dict[str, None] = {}
+        self.found: dict[str, None] = {}
 
     def open(self, path: str) -> SourceFile | None:
         files = self._files
@@ -137,10 +146,18 @@ class RecordingProject:
         self.opened[path] = None
         if not files.stamps[path]:
             return None
+        self.found[path] = None
         if path not in files.texts:
             files.texts[path] = SourceFile(files.tree.real_path(path), _text_of(files.tree, path))
         require_small(files.texts[path])
         return files.texts[path]
+
+    def files_named(self, name: str) -> list[str]:
+        if language_of(name) is None:
+            return []
+        self.opened[ANYWHERE + name] = None
+        paths = self._files.stamps[ANYWHERE + name]
+        return paths.split("\n") if paths else []
 
     def exports_named_in(self, path: str) -> Exports:
         self.asked[path] = None
@@ -150,6 +167,6 @@ class RecordingProject:
 def _text_of(tree: Tree, path: str) -> str:
     data = tree.read(path) or b""
     try:
-        return decode(data, path)
+        return decode_python(data, path) if path.endswith(".py") else decode(data, path)
     except BccheckError as error:
         raise Unparsable(str(error).removeprefix(f"{path}: ")) from None

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from bccheck import cache_files
 from bccheck.errors import BccheckError
-from bccheck.inputs.cache import cache_name
+from bccheck.inputs.cache import ANYWHERE, cache_name
 from bccheck.sources.markers import language_of, may_declare, words_of
 from bccheck.sources.text import decode
 
@@ -37,8 +37,10 @@ class WatchList(NamedTuple):
             return False
         for path, language in sources:
             versions = changes.old.peek(path), changes.new.peek(path)
-            if None in versions and path.endswith("__init__.py"):
-                return False  # It decides whether a folder named `dist` is a package.
+            # An `__init__.py` decides whether a folder named `dist` is a package.
+            name = path.rpartition("/")[2]
+            if None in versions and (name == "__init__.py" or ANYWHERE + name in paths):
+                return False
             try:
                 texts = [decode(data, path) for data in versions if data]
             except BccheckError:

@@ -4,13 +4,12 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from bccheck.facts import Declaration
+from bccheck.facts import TORCHSCRIPT_TAG, Declaration
 from bccheck.lint.side import Side, example, problem_with
 from bccheck.rules import Problem, Scope, Severity, rule
 from bccheck.schema.dialect import Dialect
 from bccheck.schema.errors import SchemaError
 from bccheck.schema.model import Type
-from bccheck.schema.names import name_of
 from bccheck.schema.parser import parse_whole
 
 _MEANT_AS_VARIABLE = re.compile(r"[a-z]\d*|t[A-Z]\w*|\w+(?:\.\w+)+")
@@ -60,14 +59,18 @@ def refused(side: Side) -> Iterator[Problem]:
             yield problem_with(entry, f"PyTorch would refuse it: {refusal}")
     for unknown in side.unknowns:
         if unknown.is_refused:
-            name = name_of(unknown.op) if unknown.op else None
+            name = unknown.name if unknown.op else None
             yield Problem(name, unknown.reason, unknown.location)
 
 
 def _refusal(declaration: Declaration) -> str:
-    if declaration.site is None:
-        return ""  # A dump may hold what only the printer writes.
+    if declaration.site is None or declaration.name.owner:
+        return ""  # A dump may hold what only the printer writes, and so may a class method.
+    if declaration.unknown_parts:
+        return ""
     text = declaration.text
+    if declaration.path.endswith(".py"):
+        text = text.replace("PyObject", "Any")  # That is how a registered opaque type is printed.
     if text.startswith("aten::"):
         text = text.replace("Dimname", "str")  # ATen's older source has this type.
     try:
@@ -92,7 +95,11 @@ def type_variable(side: Side) -> Iterator[Problem]:
     """
     for entry in side.entries:
         declaration, schema = entry
-        takes_variables = declaration.site is None or schema.namespace in ("aten", "prim")
+        takes_variables = (
+            declaration.site is None
+            or schema.namespace in ("aten", "prim")
+            or TORCHSCRIPT_TAG in declaration.tags
+        )
         for argument in schema.arguments + schema.returns:
             for name in _variables(argument.type):
                 if "." in name or (takes_variables and _MEANT_AS_VARIABLE.fullmatch(name)):

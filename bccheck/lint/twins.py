@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from bccheck.compare.engine import compare
 from bccheck.compare.pairing import Entry
-from bccheck.facts import Declaration
+from bccheck.facts import TORCHSCRIPT_TAG, Declaration
 from bccheck.grouping import group
 from bccheck.lint.side import Side, example, problem_with
 from bccheck.rules import Problem, Scope, Severity, rule
@@ -27,7 +27,13 @@ def declared_twice(side: Side) -> Iterator[Problem]:
     PyTorch takes one definition of a name. If the two stand under different conditions in one
     file, this is only a warning.
     """
-    for first, *others in group(side.entries, lambda entry: entry.declaration.name).values():
+    # TorchScript's registry lets a name repeat, and a partial schema may equal any other.
+    entries = [
+        entry
+        for entry in side.entries
+        if TORCHSCRIPT_TAG not in entry.declaration.tags and not entry.declaration.unknown_parts
+    ]
+    for first, *others in group(entries, lambda entry: entry.declaration.name).values():
         place = first.declaration.location
         for other in others:
             if other.schema != first.schema and (difference := _difference(first, other)):

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from bccheck import limits
 from bccheck.files import read_file
 from bccheck.policy.profiles import FORWARD_LEVELS, LEVELS, PROFILES, rule_problem
-from bccheck.sources.options import Wrapper
+from bccheck.sources.options import BuildMacro, Wrapper
 from bccheck.sources.text import decode
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ class Config(NamedTuple):
     forward: str | None = None
     rules: Mapping[str, str] = {}
     allowlist: str | None = None
-    macros: Mapping[str, str] = {}
+    macros: tuple[BuildMacro, ...] = ()
     wrappers: tuple[Wrapper, ...] = ()
     ignore: tuple[str, ...] = ()
     fail_on_unknown: bool = False
@@ -90,12 +90,19 @@ def macro_problem(name: str) -> str:
     return "" if re.fullmatch(r"[A-Za-z_]\w*", name) else f"`{name}` is not the name of a macro"
 
 
-def _macros(document: Document, node: Node | None) -> dict[str, str]:
-    macros = {}
+def _macros(document: Document, node: Node | None, path: str = "") -> tuple[BuildMacro, ...]:
+    """A key whose value is a mapping is a path, and its macros come after those for all files."""
+    general: list[BuildMacro] = []
+    by_path: list[BuildMacro] = []
     for name, value in _section(document, node).items():
-        document.require(value, macro_problem(name))
-        macros[name] = document.text(value, name)
-    return macros
+        if value.keys is not None and not path:
+            by_path += _macros(
+                document, value, name.replace("\\", "/").removeprefix("./").strip("/")
+            )
+        else:
+            document.require(value, macro_problem(name))
+            general.append(BuildMacro(name, document.text(value, name), path))
+    return (*general, *sorted(by_path, key=lambda macro: len(macro.path)))
 
 
 def _wrapper(document: Document, node: Node) -> Wrapper:
@@ -104,4 +111,6 @@ def _wrapper(document: Document, node: Node) -> Wrapper:
     fields = document.mapping(node, Wrapper._fields)
     if "name" not in fields:
         raise document.error(node, "a wrapper needs a `name`")
+    if "named_by" in fields:
+        document.choice(fields["named_by"], "named_by", ("function", "string"))
     return Wrapper(**{key: document.text(value, key) for key, value in fields.items()})

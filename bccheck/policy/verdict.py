@@ -34,7 +34,8 @@ class Relevance(NamedTuple):
     """What a detection means for one downstream project. No uses means that it is not hit."""
 
     uses: tuple[Location, ...]
-    hits_kernel: bool
+    is_fatal: bool
+    """Whether a use is sure to fail, as a kernel with the old signature is, whatever the level."""
 
 
 class Judged(NamedTuple):
@@ -71,7 +72,7 @@ def judge(
         uses = relevance(found) if relevance else None
         is_pinned = profile.name == "torch" or found.rule.id in profile.overrides
         is_certain = found.rule.severity is not Severity.UNCERTAIN
-        if uses and uses.hits_kernel and is_certain and not is_pinned:
+        if uses and uses.is_fatal and is_certain and not is_pinned:
             level = ERROR
 
         declaration, schema = found.subject

@@ -50,7 +50,8 @@ def _sentence(finding: Finding) -> str:
 def _findings(report: Report) -> Iterator[str]:
     yield from (f"## bccheck {'passed' if report.ok else 'failed'}", "")
     sections = group(report.findings, lambda f: "allowed" if f.allowed else f.level)
-    for key, heading in (ERROR, "Breaking"), (WARNING, "Warnings"), ("allowed", "Allowed"):
+    errors = "Errors" if report.presentation.is_lint else "Breaking"
+    for key, heading in (ERROR, errors), (WARNING, "Warnings"), ("allowed", "Allowed"):
         if key not in sections:
             continue
         yield from (f"### {heading}", "")

@@ -145,6 +145,9 @@ class Builder:
         if name in words.TYPES_OF_OTHER_VERSIONS:
             self._dialect.tolerate(f"PyTorch 2.13 has no type `{name}`", offset)
         named = Type(words.TYPE_SYNONYMS.get(name, name))
+        if named.is_unknown:
+            self._dialect.tolerate(f"expected a type, found `{name}`", offset)
+            return named
         if named.name in words.TYPE_NAMES or (named.is_class and len(parts) == 5):
             return named
         if named.is_variable and name not in words.RESERVED:

@@ -7,7 +7,7 @@ import re
 from typing import TYPE_CHECKING, Any
 
 from bccheck import limits
-from bccheck.schema.dialect import CONSTANTS, DEVICES, DTYPES, Dialect
+from bccheck.schema.dialect import COMPUTED_DEFAULT, CONSTANTS, DEVICES, DTYPES, Dialect
 from bccheck.schema.errors import SchemaError
 from bccheck.schema.model import ENUMS, LIST, OPTIONAL, Argument, Default, Type
 from bccheck.schema.printer import ESCAPES, show_type
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 _SCALARS = frozenset({"int", "float", "complex", "bool", "str", "Scalar", "SymFloat", OPTIONAL})
 _NULLABLE = frozenset({"Tensor", "Generator", "Quantizer"})
 _LIST_ELEMENTS = frozenset({"int", "float", "complex", "bool"})
+_TYPE = r"(?:(?:Dict|Union)?\([\w.?\[\](), ]+\)|[A-Za-z_][\w.]*)[?\[\]]*"
 _KEYWORDS = {
     "None": Default("none"),
     "True": Default("bool", True),
@@ -30,6 +31,10 @@ _SLIPS = frozenset({"true", "false", "none", "null", "nullptr", "nullopt", *DTYP
 def build_default(node: Any, argument: Argument, dialect: Dialect) -> Default:
     """`node` is a string token, or a number, word or values tree."""
     kind = argument.compared_type.name
+    if node == f'"{COMPUTED_DEFAULT}"':
+        return Default("str", COMPUTED_DEFAULT)
+    if argument.type.core.is_unknown and _rule(node) != "values":
+        return _constant(node, argument.type, dialect)
     if kind == LIST and argument.compared_type.members[0].name in _LIST_ELEMENTS:
         return _list(node, argument, dialect)
     shown = show_type(argument.type)
@@ -169,3 +174,12 @@ def _rule(node: Any) -> str:
 def _offset(node: Any) -> int:
     token = node if isinstance(node, str) else next(filter(None, node.children))
     return int(token.start_pos)  # type: ignore[union-attr]
+
+
+def cut_defaults(text: str) -> tuple[str, dict[str, str]]:
+    """A schema without its defaults, and the text of each under its argument's name."""
+    arguments, arrow, returns = text.rpartition(") -> ")
+    # A default may hold commas and brackets, so it ends only where the next argument starts.
+    default = rf"""(\w+)=((?:"(?:\\.|[^"\\])*"|[^"])*?)(?=, {_TYPE} \w+=|$)"""
+    defaults = dict(re.findall(default, arguments))
+    return re.sub(default, r"\1", arguments) + arrow + returns, defaults

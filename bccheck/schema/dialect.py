@@ -4,6 +4,9 @@ from enum import Enum
 
 from bccheck.schema.errors import SchemaError
 
+COMPUTED_DEFAULT = "<computed>"
+"""Stands for a default that source cannot tell, so that the rest of the schema is compared."""
+
 
 class Dialect(Enum):
     ANY = "everything that some PyTorch reads or prints"

@@ -21,6 +21,11 @@ class Type(NamedTuple):
         return self.name[0].islower() and self.name not in _LOWER_CASE_TYPES
 
     @property
+    def is_unknown(self) -> bool:
+        """Whether it stands for a type that source cannot tell, as `<Tag>` does."""
+        return self.name[0] == "<"
+
+    @property
     def is_class(self) -> bool:
         return self.name.startswith(CLASS_PREFIX)
 
@@ -62,9 +67,10 @@ class Alias(NamedTuple):
         return own | self.element.labels if self.element else own
 
 
+# `verbatim` is a class method's default as PyTorch printed it, where that is no schema syntax.
 # `repeated` is a list of unknown length: the printer writes `int[] x=[3, 3]` as `int[] x=3`.
 DefaultKind = Literal[
-    "none", "bool", "int", "float", "complex", "str", "device", "list", "repeated"
+    "none", "bool", "int", "float", "complex", "str", "device", "list", "repeated", "verbatim"
 ]
 
 

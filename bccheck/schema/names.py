@@ -55,3 +55,13 @@ def packet_of(text: str) -> str:
     """`name_of(text).packet`, in a third of the time, for the thousands of lines in a dump."""
     name = text.partition("(")[0].partition(".")[0]
     return "".join(name.split()) if " " in name or "\t" in name else name
+
+
+def in_namespace(text: str, namespace: str) -> str:
+    """The schema of an operator or a method, moved to another namespace."""
+    owner = name_of(text).owner
+    if not owner:
+        return f"{namespace}::{text.partition('::')[2]}"
+    return text.replace(
+        CLASS_PREFIX + owner, f"{CLASS_PREFIX}{namespace}.{owner.partition('.')[2]}"
+    )

@@ -15,9 +15,12 @@ from typing import Any
 from bccheck import limits
 from bccheck.schema import tables
 from bccheck.schema.builder import Builder, Item, MisplacedItem, arrange
+from bccheck.schema.defaults import cut_defaults
 from bccheck.schema.dialect import RESERVED, Dialect
 from bccheck.schema.errors import SchemaError
-from bccheck.schema.model import Argument, Schema
+from bccheck.schema.model import Argument, Default, Schema
+from bccheck.schema.names import name_of
+from bccheck.schema.printer import show_type
 
 _Listed = tuple[tuple[Argument, ...], bool]
 
@@ -33,12 +36,38 @@ _EXPECTED = {
     "STRING": "a string",
     "$END": "the end of the schema",
 }
-_TYPE_KEYWORDS = frozenset({"DICT", "UNION", "FUTURE", "RREF", "AWAIT"})
+_TYPE_KEYWORDS = frozenset({"DICT", "UNION", "FUTURE", "RREF", "AWAIT", "UNKNOWN_TYPE"})
 
 
 def parse(text: str) -> Schema:
     """Read anything that some PyTorch reads or prints. Raises SchemaError."""
-    return _parse_in_pieces(text) or parse_whole(text)
+    if schema := _parse_in_pieces(text):
+        return schema
+    try:
+        return parse_whole(text)
+    except SchemaError:
+        if schema := _method_with_any_defaults(text):
+            return schema
+        raise
+
+
+def _method_with_any_defaults(text: str) -> Schema | None:
+    """A class method's default is any C++ value, which PyTorch prints but could not parse."""
+    if not name_of(text).owner or "=" not in text or len(text) > limits.LINE_LENGTH:
+        return None
+    bare, defaults = cut_defaults(text)
+    try:
+        schema = parse_whole(bare)
+    except SchemaError:
+        return None
+    arguments = []
+    for argument in schema.arguments:
+        if written := defaults.get(argument.name):
+            usual = _defaulted(show_type(argument.type), written)
+            default = usual.default if usual else Default("verbatim", written)
+            argument = argument._replace(default=default)
+        arguments.append(argument)
+    return schema._replace(arguments=tuple(arguments))
 
 
 def parse_whole(text: str, dialect: Dialect = Dialect.ANY) -> Schema:

@@ -91,6 +91,8 @@ def _value(default: Default) -> str:
     value = default.value
     if default.kind == "list":
         return f"[{', '.join(map(_value, default.items))}]"
+    if default.kind == "verbatim":
+        return str(value)
     if default.kind == "repeated":
         return _value(default.items[0])
     if isinstance(value, float):

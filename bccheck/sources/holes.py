@@ -26,6 +26,8 @@ class Hole(NamedTuple):
     """Whether the problem is one for which PyTorch would refuse the operator."""
     is_argument: bool = False
     """Whether it is a parameter of the function at hand, which a caller may supply."""
+    is_type: bool = False
+    """Whether it is known to be one type, wherever it stands."""
 
     def __str__(self) -> str:
         source = self.source
@@ -47,10 +49,10 @@ def holes_in(text: str) -> list[Hole]:
 
 def _decoded(written: str) -> Hole:
     try:
-        source, problem, is_refused, is_argument = json.loads(written[:-1].translate(_REVEAL))
+        source, problem, *flags = json.loads(written[:-1].translate(_REVEAL))
     except (ValueError, TypeError, RecursionError):  # A slice of the string cut through it.
         return Hole("...")
-    return Hole(str(source), str(problem), bool(is_refused), bool(is_argument))
+    return Hole(str(source), str(problem), *map(bool, flags[:3]))
 
 
 def known_start(text: str) -> str:

@@ -45,7 +45,7 @@ def main() -> None:
     upgraders: Any = getattr(torch._C, "_get_operator_version_map", dict)()
     answer = {
         "version": str(getattr(torch, "__version__", "")),
-        "schemas": [str(schema) for schema in operators + methods],
+        "schemas": [str(schema).replace("\n", " ") for schema in operators + methods],
         "lacks": list(_missing_parts(torch)),
         "core": list(_core_operators(torch, operators)),
         "upgraded": [entry.old_schema for entries in upgraders.values() for entry in entries],

@@ -30,12 +30,14 @@ KERNEL_WORDS = (
 )
 OPERATOR_WORDS = ("ops", "aten")
 # `define` and `impl` are common words, so they count only where they are called or handed on.
-_DEFINE = r"define\b(?<!\wdefine)(?! +(?!as\b|if\b|else\b|or\b)\w)"
+_DEFINE = r"define\b(?<![\w#]define)(?! +(?!as\b|if\b|else\b|or\b)\w)"
+DECLARING_CALL = re.compile(rf"{_DEFINE}|custom_op\b(?<!\wcustom_op)|triton_op\b(?<!\wtriton_op)")
 REGISTERING_CALL = re.compile(
-    rf"{_DEFINE}|custom_op\b(?<!\wcustom_op)|triton_op\b(?<!\wtriton_op)|infer_schema\b"
-    r"|register_(?:kernel|fake)\b|impl_abstract\b"
+    rf"{DECLARING_CALL.pattern}|infer_schema\b|register_(?:kernel|fake)\b|impl_abstract\b"
     r"|impl(?:(?<!\wimpl)|(?<=py_impl))(?:\(| as )|lib(?:rary)?\.impl\b"
 )
+# The end of a schema in quotes. It may be handed to code that cannot be followed.
+_QUOTED_SCHEMA = r"""\) ?-> ?(?:\(|Tensor|SymInt|int|float|bool|str)[^"'\n:;{]*["']"""
 BACKEND_SECTIONS = ("supported", "autograd", "full_codegen", "ir_gen", "symint")
 
 # A marker is a text that is quick to search for, and a pattern that the file must then match.
@@ -46,13 +48,16 @@ _DECLARING: _Markers = {
     "python": [
         ("define", _DEFINE),
         ("custom_op", r"custom_op\b(?<!\wcustom_op)"),
+        ("->", _QUOTED_SCHEMA),
         ("triton_op", r"triton_op\b(?<!\wtriton_op)"),
     ],
     "cpp": [
         ("TORCH_LIBRARY", r"TORCH_LIBRARY(?<![A-Z]TORCH_LIBRARY)(?!_IMPL)"),
         ("Library", r"Library\s*[&*]"),
         ("RegisterOperators", ""),
-        ("::class_", r"(?:torch|jit)::class_"),
+        ("Operator", r"OperatorGenerator|registerOperator|aliasAnalysis|AliasAnalysisKind"),
+        ("class_<", r"(?:torch::|jit::|selective_)class_<"),
+        ("->", _QUOTED_SCHEMA),
         ("def", r'(?m)def\s*\(\s*(?:\w+\s*\(\s*)?(?:R?"\(?\s*)?[\w:.]+\s*\(.*(?:Tensor|->|"\s*$)'),
     ],
 }
@@ -113,3 +118,7 @@ def _has_any(text: str, markers: list[tuple[str, str]]) -> bool:
 def words_of(text: str) -> set[bytes]:
     """Every name in a text. Cutting bytes is several times as fast as matching a pattern."""
     return set(text.encode(errors="replace").translate(_ONLY_WORDS).split())
+
+
+def has_quoted_schema(text: str) -> bool:
+    return _has_any(text, [("->", _QUOTED_SCHEMA)])

@@ -27,6 +27,9 @@ class Project(Protocol):
     def open(self, path: str) -> SourceFile | None:
         """The source file at `path`, if there is one. Raises Unparsable if it is too large."""
 
+    def files_named(self, name: str) -> list[str]:
+        """The paths in the tree whose last part is `name`, for what no usual place has."""
+
     def exports_named_in(self, path: str) -> Exports:
         """The project's helpers and aliases whose names occur in that file."""
 

@@ -2,9 +2,14 @@
 
 import re
 
-from bccheck.facts import Declaration, Role, Site, Use
+from bccheck.facts import Declaration, Role, Site, Unknown, Use
 from bccheck.location import Location
+from bccheck.schema.names import name_of
 
+_WHOLE_SCHEMA = re.compile(
+    r"\s*[\w:.]+\(\s*(?:\)|\*,|(?:Tensor|Sym[A-Z]\w+|Scalar\w*|int|float|bool|str)[ ?!(\[][^:]*\))"
+    r"\s*->[^:;{}]+"
+)
 _STRING = r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'"""
 
 
@@ -79,3 +84,15 @@ def _breaks_outside(written: str) -> bool:
         if character == "\n" and depth == 0:
             return True
     return False
+
+
+def quoted_schema(text: str, location: Location) -> list[Unknown]:
+    """The fact that a literal has a schema's shape, if it has. PyTorch's own are only quoted."""
+    if (
+        len(text) < 8
+        or not _WHOLE_SCHEMA.fullmatch(text)
+        or name_of(text).namespace in ("aten", "prim")
+    ):
+        return []
+    reason = "this schema may be registered by a declaration that is computed"
+    return [Unknown(location, reason, "", location.path, _on_one_line(text))]

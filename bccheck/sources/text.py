@@ -55,3 +55,13 @@ def _gunzip(data: bytes, name: str, limit: int) -> bytes:
             return file.read(limit + 1)
     except (EOFError, OSError, zlib.error) as error:
         raise BccheckError(f"{name}: the gzip data is damaged or cut off ({error})") from None
+
+
+def decode_python(data: bytes, name: str) -> str:
+    """Python source names its own encoding, and is read as Python reads it."""
+    from importlib.util import decode_source
+
+    try:
+        return decode_source(data)
+    except (SyntaxError, ValueError, LookupError) as error:
+        raise BccheckError(f"{name}: the file cannot be decoded: {error}") from None

@@ -55,7 +55,11 @@ class UsedOperators:
     def relevance(self, found: Detection) -> Relevance:
         hit = [use for use in self._by_schema.get(found.schema, ()) if self._is_hit(use, found)]
         hits_kernel = KERNELS in found.breaks and any(use.role in _KERNELS for use in hit)
-        return Relevance(tuple(dict.fromkeys(use.location for use in hit)), hits_kernel)
+        hits_export = found.rule.severity is Severity.NAMED and any(
+            use.role is Role.EXPORTED for use in hit
+        )
+        places = tuple(dict.fromkeys(use.location for use in hit))
+        return Relevance(places, hits_kernel or hits_export)
 
     def _is_hit(self, use: Use, found: Detection) -> bool:
         is_for_all = found.direction == "forward" or found.rule.severity is Severity.HARMLESS
@@ -72,6 +76,8 @@ class UsedOperators:
                 or found.new is None
                 or bind(use.call, found.new.schema) is not None
             )
+        if found.rule.severity is Severity.NAMED:
+            return use.role is Role.EXPORTED and bool(found.breaks)
         if use.role in _KERNELS:
             return KERNELS in found.breaks or (
                 use.role is Role.PYTHON_KERNEL and _changes_keywords(found)

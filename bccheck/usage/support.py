@@ -75,7 +75,7 @@ def _breaks(uses: Sequence[Use], old: Snapshot, new: Snapshot) -> Iterator[Probl
     for found in detections:
         relevance = used.relevance(found) if used else None
         is_error = found.rule.severity in (Severity.REJECTED, Severity.MISSED)
-        if relevance and relevance.uses and found.breaks and (is_error or relevance.hits_kernel):
+        if relevance and relevance.uses and found.breaks and (is_error or relevance.is_fatal):
             yield Problem(found.schema.op, found.hit.message, relevance.uses[0])
 
 

@@ -99,7 +99,8 @@ def test_edits_to_what_cannot_be_read(changed, old, new, found):
         'schema = f"scan(Tensor x, {more()}, int EDIT) -> ()"\nlib.define(schema)',
         'extra = more("EDIT")\nlib.define("scan(" + extra + ") -> ()")',
         'lib.define("scan(int a) -> ()" if x else "scan(int EDIT) -> ()")',
-        "@torch.library.custom_op('demo::scan', mutates_args=m())\ndef f(EDIT: int) -> None: ...",
+        "@torch.library.custom_op('demo::scan')\ndef f(n: int = limit(EDIT)) -> None: ...",
+        "@torch.library.custom_op('demo::scan')\ndef f(n: handles.EDIT) -> None: ...",
     ],
 )
 def test_an_edit_to_any_part_of_a_computed_schema_is_seen(changed, source):
@@ -295,3 +296,64 @@ def test_used_by_keeps_only_the_edits_to_what_is_used(changed):
     write({"../uses.txt": "demo::scan"})
     old, new = (block(f'm.def("scan", &{f}); m.def("other", &{f});') for f in "fg")
     assert changed({"o.cpp": old}, {"o.cpp": new}, "--used-by", "../uses.txt").found == EDITED
+
+
+def test_a_lost_build_stays_a_warning_for_a_kernel(changed):
+    write({"../uses.yaml": "- op: demo::scan"})
+    result = changed(
+        {"o.cpp": library(SCAN)}, {"o.cpp": under("#if A")}, "--used-by", "../uses.yaml"
+    )
+    assert (result.code, result.found) == (0, [("build-condition-added", "demo::scan")])
+
+
+def test_an_operator_that_moves_under_a_condition_is_lost_too(changed):
+    result = changed({"o.cpp": library(SCAN)}, {"o.cpp": None, "p.cpp": under("#if A")})
+    assert result.found == [("build-condition-added", "demo::scan")]
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ({"f.py": "ON = True", "o.py": f'{LIB}from f import ON\nif ON:\n  lib.define("{SCAN}")'},
+         {"f.py": "ON = False"}),
+        ({"h.py": f'{LIB}def go():\n  lib.define("{SCAN}")', "o.py": "from h import go\ngo()"},
+         {"o.py": "import os\nfrom h import go\nos.name == 'nt' and go()"}),
+        ({"h.py": f'{LIB}def go():\n  lib.define("{SCAN}")', "o.py": "from h import go\ngo()"},
+         {"o.py": ""}),
+        ({"o.py": f'{LIB}lib.define("{SCAN}")'},
+         {"o.py": f'{LIB}try:\n  import triton\n  lib.define("{SCAN}")\nexcept ImportError: ...'}),
+        ({"o.cpp": library(SCAN)}, {"o.cpp": block(f'if (at::hasCUDA()) {{ m.def("{SCAN}"); }}')}),
+        ({"o.cpp": under("#if V >= 11")}, {"o.cpp": under("#if V > 11")}),
+        ({"o.cpp": under("#if ON"), "bccheck.yaml": "macros: {ON: 1}"},
+         {"bccheck.yaml": "macros: {ON: 0}"}),
+        ({"o.cpp": f'#define ADD m.def("{SCAN}");\n{block("ADD")}'},
+         {"o.cpp": f'#if A\n#define ADD m.def("{SCAN}");\n#else\n#define ADD\n#endif\n'
+          + block("ADD")}),
+    ],
+)  # fmt: skip
+def test_other_ways_to_lose_a_build(changed, report, old, new):
+    assert changed(old, new).found == [("build-condition-added", "demo::scan")]
+    assert report("../b", "../a").found == []
+
+
+def test_the_arms_of_a_macro_are_not_interchangeable(changed):
+    source = '#if A\n#define T "{}"\n#else\n#define T "{}"\n#endif\n'
+    old, new = (
+        source.format(*types) + library('f(" T " x) -> ()')
+        for types in (("int", "str"), ("str", "int"))
+    )
+    assert changed({"o.cpp": old}, {"o.cpp": new}).code == 1
+
+
+@pytest.mark.parametrize("ending", ["/* A note", "#ifdef A"])
+def test_cpp_that_is_left_open_is_refused(changed, ending):
+    assert changed({"o.cpp": library(SCAN)}, {"o.cpp": f"{ending}\n{library(SCAN)}"}).code == 2
+
+
+def test_a_schema_that_is_handed_to_code_that_cannot_be_followed_is_watched(changed):
+    helper = f"{LIB}from outside import ALL\nfor each in ALL:\n  lib.define(each.schema)"
+    user = 'from outside import Op\nOp("scan(Tensor {}) -> Tensor")'
+    assert (
+        changed({"h.py": helper, "u.py": user.format("x")}, {"u.py": user.format("y")}).found
+        == NAMELESS
+    )

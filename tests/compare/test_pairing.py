@@ -123,7 +123,7 @@ def test_a_move_between_files_and_languages_is_no_change(report):
         ({"o.cpp": library(KEPT).replace("}", "m.def(computed());}")}, False),
         ({"o.cpp": library(KEPT), "p.cpp": library().replace("}", "m.def(computed());}")}, True),
         ({"o.cpp": library(KEPT, "another")}, True),
-        ({"o.cpp": library(KEPT).replace("}", 'm.class_<C>("C");}')}, True),
+        ({"o.cpp": library(KEPT).replace("}", 'm.class_<C>("C").def("g", &C::g);}')}, True),
     ],
 )
 def test_only_its_own_unknown_keeps_an_operator_from_being_removed(report, new, removed):

@@ -9,11 +9,11 @@ import torch
 import torchgen
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from torch.utils import cpp_extension
 from torchgen.gen import parse_native_yaml
 
 import bccheck
 from bccheck.schema.parser import parse
+from tests.conformance.cpp_programs import compile_library
 from tests.helpers import write
 
 TORCH = Path(torch.__file__).parent
@@ -74,10 +74,7 @@ def test_pytorchs_own_python(module, cli, tally):
 
 def test_a_compiled_extension(cli, tally):
     source = Path(__file__).with_name("extension.cpp")
-    includes = [f"-I{path}" for path in cpp_extension.include_paths()]
-    linking = [f"-L{TORCH / 'lib'}", "-lc10", "-ltorch_cpu"]
-    flags = ["-std=c++20", "-shared", "-fPIC", "-w", "-DEXTENSION_NAME=extension"]
-    subprocess.run(["c++", *flags, *includes, source, *linking, "-o", "extension.so"], check=True)
+    compile_library(source, "extension.so", "-DEXTENSION_NAME=extension")
     registered = {
         s for s in live(cli, "--load-library", "extension.so") if s.startswith("extension")
     }

@@ -177,3 +177,20 @@ def test_the_cache_is_bounded(cli, monkeypatch):
         write({f"p{n}/b.cpp": FILES["b.cpp"]})
         cli("dump", f"p{n}")
     assert len(os.listdir("../cache/bccheck")) == 3
+
+
+def test_with_a_warm_cache_a_folder_that_stops_being_a_package_is_noticed(report, repository):
+    commit(FILES | {"dist/__init__.py": "", "dist/o.cpp": library("f() -> int")})
+    report("--base", "HEAD", "--path", ".")
+    write({"dist/__init__.py": None})
+    assert report("--base", "HEAD").found == [("operator-removed", "demo::f")]
+
+
+def test_with_a_warm_cache_an_edit_behind_a_link_is_noticed(report, repository):
+    write(FILES | {"names.h": "", "real.h": FILES["names.h"]})
+    os.remove("names.h")
+    os.symlink("real.h", "names.h")
+    commit({})
+    report("--base", "HEAD", "--path", ".")
+    write({"real.h": '#define NAME "stride"'})
+    assert report("--base", "HEAD").found == [("argument-renamed", "demo::a")]

@@ -130,3 +130,19 @@ def test_reading_in_pieces_equals_reading_whole(pair, edits):
     assert outcome(parse, text) == whole
     assert whole is not None or not surely_parses(text)
     assert whole is None or parse(show(whole)) == whole
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "str id=0, str[] names=[], int[] sizes=[]",
+        'str[] names=[a, b], str s="x, int y=1"',
+        "Dict(str, int) d={a: 1, b: 2}, (int, int) pair=(1, 2), int[]? n=[1]",
+        "Tensor t=Columns 1 to 2 [ CPUFloatType{2} ], Tensor[] more=[]",
+    ],
+)
+def test_a_methods_defaults_are_read_as_pytorch_prints_them(arguments):
+    text = f"f(__torch__.torch.classes.d.C _0, {arguments}) -> NoneType _0"
+    assert show(parse(text)) == text
+    with pytest.raises(SchemaError):
+        parse(f"d::f({arguments}) -> ()")

@@ -77,10 +77,16 @@ def test_a_build_macro_is_given_or_stands_for_itself():
 @pytest.mark.parametrize(
     ("body", "unknown"),
     [
-        ('m.def("f", &f);', "3 d::f: its schema is inferred from a C++ function"),
+        (
+            'm.def("f", &f);',
+            "3 d::f: its schema is inferred, and the prototype of `f` is not found",
+        ),
         ('m.def("f_{{ kind }}(Tensor x) -> ()");', "3 : its schema is a template"),
         ('m.def("f(" + arguments + ") -> ()");', "3 d::f: its schema is computed"),
-        ('m.class_<C>("C").def("get", &C::get);', "3 C: a custom class"),
+        (
+            'm.class_<C>("C").def("get", &C::get);',
+            "3 C.get: the prototype of `C::get` is not found",
+        ),
         ('m.def("f(int k=" STRINGIFY(N) ") -> ()");', "3 d::f: its schema holds the macro `N`"),
         ("elsewhere(m);", "3 : the library is handed to `elsewhere`"),
         ('m.def("f() -> ()"', "never closed"),
@@ -178,3 +184,30 @@ def test_a_helper_in_the_same_file_wins_over_a_namesake():
     source += "TORCH_LIBRARY({0}, m) {{ add(m); }}"
     files = {f"{name}.cpp": source.format(name) for name in "ab"}
     assert read_tree(files)[0] == ["a::a() -> int", "b::b() -> int"]
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"o.cpp": block("m.def(A::s);",
+                        f'struct A {{ auto s = "{F}"; }}; struct B {{ auto s = "g() -> ()"; }};')},
+        {"o.cpp": f'namespace a {{ auto s = "{F}"; namespace b {{ auto s = "g() -> ()"; }}'
+         + block("m.def(s);") + "}"},
+        {"o.cpp": block('#define OP(s) m.def(s);\n#include "l.inc"'), "l.inc": f'OP("{F}")'},
+        {"o.cpp": block("for (auto s : ALL) m.def(s);", f'const char* ALL[] = {{"{F}"}};')},
+        {"o.cpp": block(f'if (false) m.def("g() -> ()"); else m.def("{F}");')},
+        {"o.cpp": block('m.def(c10::str("f(", fmt::format("{} x", "Tensor"), ") -> Tensor"));')},
+        {"a/o.cpp": block("m.def(S);", '#include "s.h"'), "utils/s.h": f'#define S "{F}"'},
+        {"o.cpp": block("m.def(S);", "#include <top/a/s.h>"), "a/s.h": f'#define S "{F}"'},
+    ],
+)  # fmt: skip
+def test_forms_that_need_a_look_up(files):
+    assert read_tree(files) == ([f"d::{F}"], [])
+
+
+def test_macros_can_be_set_for_some_paths(cli):
+    source = library(F, namespace="EXT")
+    write({"csrc/o.cpp": source, "csrc/rocm/o.cpp": source})
+    write({"bccheck.yaml": "macros: {csrc/rocm: {EXT: _rocm}, EXT: _C}"})
+    assert cli("dump", ".").out == f"_C::{F}\n_rocm::{F}\n"
+    assert cli("dump", "csrc/rocm/o.cpp").out == f"_rocm::{F}\n"

@@ -107,7 +107,6 @@ def test_a_wrapper_named_in_the_config(cli):
     [
         (f"{LIB}lib.define(make_schema())", "5 : its schema is computed"),
         (f'{LIB}lib.define(f"f({{arguments()}}) -> ()")', "5 d::f: its schema is computed"),
-        ('@custom_op("d::f", mutates_args=())\ndef f(x: Odd) -> None: ...', "4 d::f: the type of"),
         (f"{LIB}lib.define(", "5 : the file has a syntax error"),
         (f'{LIB}s = "x"\nfor _ in range(99):\n  s += s\nlib.define(s)', "its schema is computed"),
     ],
@@ -120,7 +119,10 @@ def test_what_text_cannot_tell_is_unknown(source, unknown):
 
 @pytest.mark.parametrize(
     ("parameters", "found"),
-    [("k: int, s: float = 3.14", []), ("s: float = scale()", [("argument-removed", "d::f")])],
+    [
+        ("k: int, s: float = 3.14", [("unknown-edited", "d::f")]),
+        ("s: float = scale()", [("argument-removed", "d::f")]),
+    ],
 )
 def test_a_computed_default_leaves_the_rest_compared(cli, report, parameters, found):
     source = IMPORTS + '@custom_op("d::f", mutates_args=())\ndef f({}) -> int: ...'
@@ -215,3 +217,91 @@ def test_a_use_of_a_helper_that_cannot_be_read_is_an_unknown_at_its_own_line():
         [],
         ["2 d::f: its schema is computed", "3 : its schema is computed"],
     )
+
+
+@pytest.mark.parametrize(
+    ("helper", "use"),
+    [
+        ("from torch.library import custom_op", f'@custom_op("d::f", mutates_args=())\n{FUNCTION}'),
+        ("try:\n  from torch.library import define\nexcept ImportError:\n  define = None",
+         'define("d::f", "(Tensor x) -> Tensor")'),
+        (f"{LIB}class Op:\n  def __init__(self, f):\n    self.f = f\n    self.add()\n"
+         "  def add(self):\n    lib.define(self.f.__name__ + torch.library.infer_schema(self.f))",
+         f"class Own(Op):\n  def __init__(self, f):\n    super().__init__(f)\n@Own\n{FUNCTION}"),
+        (f"{LIB}class Op:\n  def __init_subclass__(cls):\n    lib.define(cls.schema)",
+         f'class Own(Op):\n  schema = "{F}"'),
+        (f"{LIB}@dataclass\nclass Op:\n  schema: str\n  def __post_init__(self):\n"
+         "    lib.define(self.schema)", f'Op(schema="{F}")'),
+        (f"{LIB}def inner(proto):\n  def deco(f):\n"
+         "    lib.define(proto.__name__ + torch.library.infer_schema(proto))\n  return deco\n"
+         "def lazy(module):\n  def deco(stub):\n    @inner(stub)\n    def run(*a): ..."
+         "\n  return deco",
+         f'@lazy("geometry")\n{FUNCTION}'),
+        ("import functools\ndef timed(f):\n  @functools.wraps(f)\n  def g(*a): ...\n  return g",
+         f'{FUNCTION}torch.library.custom_op("d::f", timed(f), mutates_args=())'),
+        ("def own(f):\n  def g(x: Tensor) -> Tensor: ...\n  return g",
+         '@torch.library.custom_op("d::f", mutates_args=())\n@own\ndef f(y): ...'),
+        (f"{LIB}DONE = False\ndef go(s):\n  global DONE\n  if other():\n    DONE = True\n"
+         "    return\n  if not DONE:\n    lib.define(s)", f'go("{F}")'),
+        (LIB, f'list(map(lib.define, ["{F}"]))'),
+        (LIB, f'T = {{1: "{F}", 2: "g() -> ()"}}\ndel T[2]\nfor s in T.values():\n  lib.define(s)'),
+        (f"{LIB}N = 'g'\ndef make():\n  return N + '(Tensor x) -> Tensor'",
+         "import helper\nhelper.N = 'f'\nlib.define(make())"),
+    ],
+)  # fmt: skip
+def test_forms_that_go_through_another_module(helper, use):
+    source = f"import torch\nfrom torch import Tensor\nfrom helper import *\n{use}"
+    assert read_tree({"deep/helper.py": IMPORTS + helper, "deep/ops.py": source}) == (
+        [f"d::{F}"],
+        [],
+    )
+
+
+def test_a_helper_is_found_wherever_the_project_puts_it_on_the_path():
+    helper = f"{IMPORTS}{LIB}def add(name):\n  lib.define(name + '(Tensor x) -> Tensor')"
+    files = {"a/utils/guard.py": helper, "b/ops.py": "from guard import add\nadd('f')"}
+    assert read_tree(files) == ([f"d::{F}"], [])
+
+
+@pytest.mark.parametrize("tags", ["torch.Tag.inplace", "[torch._C.Tag.inplace]", "TAGS"])
+def test_a_tag_counts_by_its_value(tags):
+    source = f'TAGS = (torch.Tag.inplace,)\n@custom_op("d::f", mutates_args=["x"], tags={tags})\n'
+    assert read(source + FUNCTION)[0] == ["d::f(Tensor(a0!) x) -> Tensor(a0!)"]
+
+
+def test_a_registered_opaque_type():
+    handle = (
+        "from torch._library.opaque_object import register_opaque_type as add\nclass H: ...\nadd(H)"
+    )
+    source = 'from h import H\n@custom_op("d::f", mutates_args=())\ndef f(h: H) -> None: ...'
+    assert read(source, h=handle) == (["d::f(PyObject h) -> ()"], [])
+
+
+def test_source_is_decoded_as_python_does_it():
+    source = f'# coding: shift_jis\n{IMPORTS}{LIB}m = "\u8868"\nlib.define("{F}")'
+    assert read_tree({"o.py": source.encode("shift_jis")}) == ([f"d::{F}"], [])
+
+
+WRAPPED = "from outside import op\nfrom torch import Tensor\n" + "".join(
+    f'@op("module", writes=["x"])\ndef {name}(x: Tensor, y: Tensor) -> None: ...\n' for name in "fg"
+)
+
+
+@pytest.mark.parametrize(
+    ("keys", "arguments"),
+    [
+        ("", "Tensor x, Tensor y"),
+        (", mutates: writes", "Tensor(a0!) x, Tensor y"),
+        (", mutates: all", "Tensor(a0!) x, Tensor(a1!) y"),
+    ],
+)
+def test_a_wrapper_that_is_named_by_its_function(cli, keys, arguments):
+    config = f"wrappers: [{{name: op, namespace: d, named_by: function{keys}}}]"
+    write({"ops.py": WRAPPED, "bccheck.yaml": config})
+    assert cli("dump", ".").out == f"d::f({arguments}) -> ()\nd::g({arguments}) -> ()\n"
+
+
+def test_a_string_that_functions_share_is_taken_for_no_name(cli):
+    write({"ops.py": WRAPPED, "bccheck.yaml": "wrappers: [{name: op, namespace: d}]"})
+    result = cli("dump", ".")
+    assert (result.out, result.err.count("`named_by: function`")) == ("", 2)

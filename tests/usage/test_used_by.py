@@ -168,6 +168,11 @@ def test_a_hit_kernel_is_an_error_unless_the_level_is_pinned(report, options, co
           "u.py": 'from c import put\nput("f.ov", f)'}, KERNEL),
         ({"a.py": f"{ATEN}scan = aten.f.ov", "b.py": "from a import scan as run",
           "u.py": "import b\ndef g(x):\n  return b.run(x, n=3)"}, ANY_CALL),
+        ({"u.py": f"{ATEN}class A:\n  def __init__(s): s.o = aten\n  def g(s): s.o.f(x, 3)"},
+         "removed"),
+        ({"u.py": f"{ATEN}def ns(): return aten\ndef g(o=aten): ns().f(x), o.f(x, n=3)"}, ANY_CALL),
+        ({"u.cpp": 'TORCH_LIBRARY_IMPL(aten, X, m) { for (auto n : {"f.ov"}) m.impl(n, f); }'},
+         KERNEL),
         ({"u.py": "import torch\ntorch.library.register_fake(torch.ops.aten.f.ov)(f)"}, KERNEL),
         ({"u.py": f"{ATEN}class A:\n  def g(self):\n    assert [lambda: aten.f(x, 3)]"}, "removed"),
     ],
@@ -181,3 +186,13 @@ def test_a_look_up_with_a_computed_name_is_noted(cli):
     write({"u.cpp": 'd.findSchemaOrThrow("aten::f", "ov");\nd.findSchemaOrThrow(pick(), "");'})
     write({"a.txt": OLD})
     assert "first at u.cpp:2" in cli("check", "a.txt", "a.txt", "--used-by", "u.cpp").out
+
+
+def test_naming_inferred_arguments_is_an_error_only_for_an_exported_program(report):
+    write({"a.txt": "d::f(int _0) -> int _0", "b.txt": "d::f(int n) -> int"})
+    write({"u.py": "import torch\ntorch.ops.d.f(1)"})
+    graph = {"target": "torch.ops.d.f.default", "inputs": [{"name": "_0", "arg": {"as_int": 1}}]}
+    archive("m.pt2", {"models/model.json": json.dumps(graph)})
+    options = [], ["--used-by", "u.py"], ["--used-by", "m.pt2"], ["--profile", "torch"]
+    results = [report("a.txt", "b.txt", *each) for each in options]
+    assert [(each.code, len(each.found)) for each in results] == [(0, 1), (0, 0), (1, 1), (1, 1)]

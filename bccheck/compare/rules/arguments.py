@@ -42,9 +42,32 @@ def argument_renamed(change: Change) -> Iterator[Hit]:
     """
     for match in change.edited:
         old, new = match.old.name, match.new.name
-        if old != new:
+        if old != new and not match.was_inferred:
             message = f"argument {match.old_index + 1} was `{old}` and is now `{new}`"
             yield Hit(message, match, Trigger.BY_KEYWORD, silent=match.new.default is not None)
+
+
+@rule(
+    "inferred-names-replaced",
+    Severity.NAMED,
+    (SAVED,),
+    old="demo::scan(Tensor _0, int _1) -> Tensor _0",
+    new="demo::scan(Tensor x, int step) -> Tensor",
+    fix="export the models that use the operator again, or keep the names `_0`, `_1` and so on",
+)
+def inferred_names_replaced(change: Change) -> Iterator[Hit]:
+    """A schema that was inferred from a C++ function now has real names.
+
+    No caller passes `_0` by name, but a `torch.export` file does, and it no longer loads. With
+    `--used-by`, this is an error for such a file.
+    """
+    if renamed := [match for match in change.edited if match.was_inferred]:
+        names = ", ".join(f"`{match.old.name}` is now `{match.new.name}`" for match in renamed)
+        yield Hit(names, renamed[0], Trigger.BY_KEYWORD)
+    elif any(match.was_inferred for match in change.edited_returns):
+        yield Hit(
+            "its returns are no longer named `_0` and so on", trigger=Trigger.UNBOUND, breaks=()
+        )
 
 
 def _is_unexamined(change: Change, index: int) -> bool:

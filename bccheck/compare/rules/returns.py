@@ -71,7 +71,7 @@ def return_renamed(change: Change) -> Iterator[Hit]:
     """
     has_fields = change.old.namespace == "aten" and len(change.old.returns) > 1
     for match in change.edited_returns:
-        if match.old.name != match.new.name:
+        if match.old.name != match.new.name and not match.was_inferred:
             before, after = (f"`{a.name}`" if a.name else "unnamed" for a in (match.old, match.new))
             breaks = (CALLERS,) if has_fields and match.old.name else ()
             message = f"{match.label} was {before} and is now {after}"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TypeVar
 
 from bccheck import limits
@@ -11,7 +11,7 @@ from bccheck.sources.cpp.conditionals import condition_of
 from bccheck.sources.cpp.lexer import Token
 from bccheck.sources.cpp.macros import Expander, Macro
 from bccheck.sources.cpp.preprocessor import Unit
-from bccheck.sources.options import SourceOptions
+from bccheck.sources.options import BuildMacro
 from bccheck.sources.project import Unparsable
 
 LIBRARY_MACRO = re.compile(r"(?:STABLE_)?TORCH_LIBRARY(?:_FRAGMENT|_IMPL)?(?:_EXPAND)?")
@@ -23,7 +23,8 @@ _NEVER_EXPANDED = re.compile(
 )
 # Macros are expanded from the first of these words on, or from a macro that leads to one.
 _REGISTERING_WORD = re.compile(
-    r"\w*TORCH_LIBRARY\w*|(?:Stable)?Library|def|RegisterOperators|findSchema\w*|\w*call_dispatcher|_ops"
+    r"\w*TORCH_LIBRARY\w*|(?:Stable)?Library|def|RegisterOperators|Operator(?:Generator\w*)?"
+    r"|class_|findSchema\w*|\w*call_dispatcher|_ops"
 )
 _PASTE = Macro(("a", "b"), "BCCHECK_PASTE(a, b)")
 _QUOTE = Macro(("a",), "BCCHECK_QUOTE(a)")
@@ -39,12 +40,12 @@ _COMMON = {
 _Alternative = TypeVar("_Alternative")
 
 
-def builds_of(unit: Unit, options: SourceOptions) -> Iterator[Build]:
+def builds_of(unit: Unit, given: Mapping[str, BuildMacro]) -> Iterator[Build]:
     """The first build takes the first definition of every macro, the second the second,
     and so on."""
     number, count = 0, 1
     while number < count:
-        build = Build(unit, options, number)
+        build = Build(unit, given, number)
         yield build
         number, count = number + 1, max(count, build.most_alternatives)
         if count > limits.MACRO_ALTERNATIVES:
@@ -53,10 +54,10 @@ def builds_of(unit: Unit, options: SourceOptions) -> Iterator[Build]:
 
 
 class Build:
-    def __init__(self, unit: Unit, options: SourceOptions, number: int) -> None:
+    def __init__(self, unit: Unit, given: Mapping[str, BuildMacro], number: int) -> None:
         self.unit = unit
         self.most_alternatives = 1
-        self._options = options
+        self._given = given
         self._number = number
         self._position = 0
         self._registers: dict[str, bool] = {}
@@ -90,20 +91,20 @@ class Build:
         if name not in self._registers:
             self._registers[name] = False  # A macro may mention itself.
             bodies = [macro.body for macro in self.unit.macros.every_definition(name)]
-            bodies.append(self._options.macros.get(name, ""))
+            if name in self._given:
+                bodies.append(self._given[name].value)
             words = (word for body in bodies for word in re.findall(r"\w+", body))
             is_word = _REGISTERING_WORD.fullmatch(name) is not None
             self._registers[name] = is_word or any(map(self.registers, words))
         return self._registers[name]
 
     def _look_up(self, token: Token) -> Macro | None:
-        name, options = token.text, self._options
-        if name in options.macros:
-            return Macro(None, options.macros[name])
+        name = token.text
+        given = self._given.get(name)
+        if given and not given.is_fallback:
+            return Macro(None, given.value)
         if name in self.unit.macros and not _NEVER_EXPANDED.fullmatch(name):
             condition = condition_of(token.branch)
             if alternatives := self.unit.macros.alternatives(name, self._position, condition):
                 return self.choose(alternatives)
-        if name in options.fallback_macros:
-            return Macro(None, options.fallback_macros[name])
-        return _COMMON.get(name)
+        return Macro(None, given.value) if given else _COMMON.get(name)

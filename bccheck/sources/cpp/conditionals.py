@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import math
 import operator
-from collections.abc import Callable
-from itertools import count
+from collections.abc import Callable, Iterator, Mapping
+from itertools import count, product
 
 from bccheck import limits
 from bccheck.conditions import Condition, all_of, any_of, negated
 from bccheck.sources.cpp.lexer import Arm, Token, lex_fragment, split_at
 from bccheck.sources.cpp.macros import Macro
+from bccheck.sources.options import BuildMacro
 from bccheck.sources.project import Unparsable
 
 _COMPARISONS = {
@@ -27,7 +29,10 @@ SureMacro = Callable[[str], "Macro | None"]
 
 
 class Conditionals:
-    def __init__(self, sure_macro: SureMacro) -> None:
+    def __init__(self, sure_macro: SureMacro, given: Mapping[str, BuildMacro]) -> None:
+        self.configured: Condition = True
+        """The outcomes that the tests so far have in the build that the user's macros describe."""
+        self._given = given
         self._sure_macro = sure_macro
         self._groups = count()
         self._earlier_arms: list[Condition] = []
@@ -75,6 +80,8 @@ class Conditionals:
         return negated(is_defined) if word.endswith("ndef") else is_defined
 
     def _is_defined(self, name: str) -> Condition:
+        if name in self._given:
+            self.configured = all_of([self.configured, f"defined({name})"])
         return True if self._sure_macro(name) else f"defined({name})"
 
     def _formula(self, tokens: list[Token]) -> Condition:
@@ -85,9 +92,11 @@ class Conditionals:
         for word, compare in _COMPARISONS.items():
             if len(parts := split_at(tokens, word)) > 1:
                 left, right = self._number(parts[0]), self._number(parts[-1])
-                if len(parts) > 2 or left is None or right is None:
+                if len(parts) > 2 or right is None:
                     return " ".join(texts)
-                return bool(compare(left, right))
+                if left is not None:
+                    return bool(compare(left, right))
+                return self._open_comparison(parts[0], word, right)
         if texts[:1] == ["!"]:
             return negated(self._formula(tokens[1:]))
         if _is_bracketed(tokens):
@@ -95,7 +104,25 @@ class Conditionals:
         if texts[:1] == ["defined"] and len(texts) in (2, 4):
             return self._is_defined(texts[len(texts) // 2])
         number = self._number(tokens)
-        return " ".join(texts) if number is None else number != 0
+        if number is not None:
+            return number != 0
+        return self._open_test(" ".join(texts), tokens, bool)
+
+    def _open_comparison(self, left: list[Token], word: str, right: int) -> Condition:
+        """Bounds are all written with `>=`, so that one can be seen to follow from another."""
+        subject = " ".join(token.text for token in left)
+        if word in ("==", "!="):
+            test = self._open_test(f"{subject} == {right}", left, lambda value: value == right)
+        else:
+            bound = right if word in (">=", "<") else right + 1
+            test = self._open_test(f"{subject} >= {bound}", left, lambda value: value >= bound)
+        return negated(test) if word in ("!=", "<", "<=") else test
+
+    def _open_test(self, test: str, subject: list[Token], holds: Callable[[int], bool]) -> str:
+        given = self._given.get("".join(token.text for token in subject))
+        if given and (value := self._number(lex_fragment(given.value))) is not None:
+            self.configured = all_of([self.configured, test if holds(value) else negated(test)])
+        return test
 
     def _number(self, tokens: list[Token]) -> int | None:
         for _ in range(_MOST_ALIASES):
@@ -139,3 +166,32 @@ def _is_bracketed(tokens: list[Token]) -> bool:
         if depth == 0:
             return index == len(tokens) - 1 and index > 0
     return False
+
+
+def per_build(
+    tokens: list[Token], outer: tuple[Arm, ...]
+) -> Iterator[tuple[tuple[Arm, ...], list[Token]]]:
+    """An argument as each combination of the `#if` arms inside it leaves it."""
+    groups: dict[int, dict[Arm | None, None]] = {}
+    for token in tokens:
+        for arm in token.branch[len(outer) :]:
+            if arm.condition is not True:
+                groups.setdefault(arm.group, {})[arm] = None
+    for arms in groups.values():
+        present = [arm for arm in arms if arm]
+        has_every_arm = [arm.number for arm in present] == list(range(len(present)))
+        if not (has_every_arm and present[-1].label.endswith("else")):
+            arms[None] = None
+    if math.prod(map(len, groups.values())) > limits.MACRO_ALTERNATIVES:
+        limit = f"the limit of {limits.MACRO_ALTERNATIVES}"
+        raise Unparsable(
+            f"the `#if`s in a schema combine in more ways than {limit}", tokens[0].line
+        )
+    for chosen in product(*groups.values()):
+        branch = (*outer, *filter(None, chosen))
+        if condition_of(branch) is not False:
+            yield branch, [token for token in tokens if _is_within(token.branch, branch)]
+
+
+def _is_within(own: tuple[Arm, ...], branch: tuple[Arm, ...]) -> bool:
+    return all(arm in branch or arm.condition is True for arm in own)

@@ -1,87 +1,103 @@
-"""Turns a call of `def` into a declaration, or into an unknown that says why it cannot be one."""
+"""Turns a registration into a declaration, or into an unknown that says why it cannot be one."""
 
 from __future__ import annotations
 
-import itertools
-import math
 import re
 from collections.abc import Iterator
 
-from bccheck import limits
-from bccheck.facts import Declaration, Site, Unknown
+from bccheck.conditions import all_of, describe
+from bccheck.facts import TORCHSCRIPT_TAG, ClassName, Declaration, Site, Unknown
 from bccheck.location import Location
-from bccheck.sources.cpp.builds import Build
-from bccheck.sources.cpp.conditionals import condition_of
-from bccheck.sources.cpp.lexer import Arm, Token, source_of, split_arguments
-from bccheck.sources.cpp.library_calls import LibraryCall
+from bccheck.schema.names import OperatorName
+from bccheck.sources.cpp.brackets import inside, qualified_name, text_at
+from bccheck.sources.cpp.classes import CustomClass
+from bccheck.sources.cpp.conditionals import condition_of, per_build
+from bccheck.sources.cpp.lexer import Arm, Token, source_of
+from bccheck.sources.cpp.library_calls import Kind, LibraryCall
+from bccheck.sources.cpp.signatures import Signatures, Unresolved, operator_signature
 from bccheck.sources.cpp.strings import Strings
+from bccheck.sources.cpp.types import Place
 from bccheck.sources.holes import has_holes, known_start, shown
-from bccheck.sources.project import Unparsable
+from bccheck.sources.partial_schemas import as_partial
 from bccheck.sources.schema_text import declare, looks_like_schema, name_in
 
-
-def per_build(
-    tokens: list[Token], outer: tuple[Arm, ...]
-) -> Iterator[tuple[tuple[Arm, ...], list[Token]]]:
-    """An argument as each combination of the `#if` arms inside it leaves it."""
-    groups: dict[int, dict[Arm | None, None]] = {}
-    for token in tokens:
-        for arm in token.branch[len(outer) :]:
-            if arm.condition is not True:
-                groups.setdefault(arm.group, {})[arm] = None
-    for arms in groups.values():
-        present = [arm for arm in arms if arm]
-        has_every_arm = [arm.number for arm in present] == list(range(len(present)))
-        if not (has_every_arm and present[-1].label.endswith("else")):
-            arms[None] = None
-    if math.prod(map(len, groups.values())) > limits.MACRO_ALTERNATIVES:
-        limit = f"the limit of {limits.MACRO_ALTERNATIVES}"
-        raise Unparsable(
-            f"the `#if`s in a schema combine in more ways than {limit}", tokens[0].line
-        )
-    for chosen in itertools.product(*groups.values()):
-        branch = (*outer, *filter(None, chosen))
-        if condition_of(branch) is not False:
-            yield branch, [token for token in tokens if _is_within(token.branch, branch)]
-
-
-def _is_within(own: tuple[Arm, ...], branch: tuple[Arm, ...]) -> bool:
-    return all(arm in branch or arm.condition is True for arm in own)
+_SYMBOL_NAMESPACES = ("prim", "aten", "onnx", "cuda", "prims", "attr")
 
 
 class Definitions:
-    def __init__(self, build: Build, strings: Strings, name_of_file: str) -> None:
-        self._build = build
+    def __init__(self, signatures: Signatures, strings: Strings, name_of_file: str) -> None:
+        self._signatures = signatures
         self._strings = strings
         self._name_of_file = name_of_file
-        self._path = build.unit.file.path
-        self._lines = build.unit.file.text.split("\n")
+        self._unit = signatures.names.build.unit
+        self._path = self._unit.file.path
+        self._lines = self._unit.file.text.split("\n")
 
-    def of_class(self, call: LibraryCall) -> Unknown:
-        tokens = self._build.tokens
-        opening = next((i for i in range(call.position, len(tokens)) if tokens[i].text == "("), 0)
-        names = [token.text for token in tokens[call.position : opening] if token.kind == "name"]
-        end = opening
-        while (
-            end < len(tokens)
-            and tokens[end].text == "("
-            and (split := split_arguments(tokens, end))
-        ):
-            end = split[1]
-            if end + 2 < len(tokens) and tokens[end].text == ".":
-                end += 2
-        source = source_of(tokens[call.position : end])
-        reason = "a custom class, whose methods are inferred from C++"
-        # Named, so that it is never taken for an operator that vanished from its file.
-        name = names[-1] if names else "class_"
-        return Unknown(Location(self._path, call.token.line), reason, name, self._path, source)
+    def of_class(self, call: LibraryCall) -> Iterator[Declaration | Unknown | ClassName]:
+        try:
+            found = CustomClass(call, self._signatures, self._strings)
+        except Unresolved as error:
+            if "computed" in str(error):
+                source = source_of(self._strings.statement_at(call.position))
+                yield Unknown(
+                    Location(self._path, call.token.line), str(error), "", self._path, source
+                )
+            return
+        yield ClassName(found.cpp_name, found.owner)
+        helper = call.handle.helper if call.handle else ""
+        for method in found.methods():
+            location = Location(self._path, method.token.line)
+            partial = as_partial(method.schema) if method.schema else None
+            if partial is None:
+                op = str(OperatorName("", method.name, "", found.owner)) if method.name else ""
+                reason = method.problem or "its schema is computed"
+                source = source_of(method.source)
+                yield Unknown(
+                    location, reason, op, self._path, source, owner=found.owner if op else ""
+                )
+                continue
+            site = self._site(call, method.token.branch, [method.token])
+            yield Declaration(
+                partial[0], *location, site, placeholder_namespace=helper, unknown_parts=partial[1]
+            )
 
     def of_call(self, call: LibraryCall) -> Iterator[Declaration | Unknown]:
         for branch, tokens in per_build(call.arguments[0], call.token.branch):
-            text = self._strings.text_of(tokens, call.position)
-            may_be_schema = looks_like_schema(text) or ("(" in text and "->" in text)
-            if call.handle or may_be_schema:  # Otherwise it is pybind's `def`, or a class's.
-                yield self._definition(call, text, branch, tokens)
+            for text in self._strings.each_text_of(tokens, call.position):
+                if call.kind is Kind.TORCHSCRIPT:
+                    yield from self._of_torchscript(call, text, branch, tokens)
+                elif call.handle or call.kind is Kind.REGISTRY or ("(" in text and "->" in text):
+                    # Any other `def` is pybind's, or a class's.
+                    yield self._definition(call, text, branch, tokens)
+
+    def _of_torchscript(
+        self, call: LibraryCall, text: str, branch: tuple[Arm, ...], tokens: list[Token]
+    ) -> Iterator[Declaration | Unknown]:
+        """`Operator` is a common name, so it needs a schema or an alias analysis to be
+        PyTorch's."""
+        last = source_of(call.arguments[-1])
+        has_analysis = len(call.arguments) > 2 and re.search(
+            r"aliasAnalysis\w*\(|AliasAnalysisKind::", last
+        )
+        if has_analysis and (symbol := self._symbol(tokens, call.position)):
+            text = f"{symbol}(...) -> ..."
+        if has_analysis or (looks_like_schema(text) and "::" in text):
+            found = self._definition(call, text, branch, tokens)
+            yield (
+                found._replace(tags=frozenset({TORCHSCRIPT_TAG}))
+                if isinstance(found, Declaration)
+                else found
+            )
+
+    def _symbol(self, tokens: list[Token], position: int) -> str:
+        """The name in `prim::tolist` or `Symbol::fromQualString("acme::fuse")`."""
+        parts, _, end = qualified_name(tokens)
+        if end == len(tokens) and len(parts) > 1 and parts[-2] in _SYMBOL_NAMESPACES:
+            return "::".join(parts[-2:])
+        if parts[-2:-1] != ["Symbol"] or text_at(tokens, end) != "(":
+            return ""
+        name = self._strings.text_of(inside(tokens, end), position)
+        return name if parts[-1] == "fromQualString" else f"{parts[-1]}::{name}"
 
     def _definition(
         self, call: LibraryCall, text: str, branch: tuple[Arm, ...], tokens: list[Token]
@@ -99,16 +115,34 @@ class Definitions:
 
         if "{{" in text or "{%" in text or any(token.text == "%" for token in tokens):
             return unknown("its schema is a template", shown(text))
-        if has_holes(text) or not text:
-            return unknown("its schema is computed", shown(text))
-        if "(" not in text:
-            source = ", ".join(map(source_of, call.arguments))
-            return unknown("its schema is inferred from a C++ function", source)
         unset = re.search(r"[=\[] ?([A-Z][A-Z\d_]*) ?[,)\]]", text)
-        if unset and unset[0] not in self._build.unit.file.text:
+        if unset and unset[0] not in self._unit.file.text:
             remedy = "set it with --define or in the config"
-            return unknown(f"its schema holds the macro `{unset[1]}`; {remedy}", text)
-        site = Site(self._path, ", ".join(arm.label for arm in branch), condition_of(branch))
+            return unknown(f"its schema holds the macro `{unset[1]}`; {remedy}", shown(text))
+        if text and "(" not in text and not has_holes(text):
+            function = call.arguments[1] if len(call.arguments) > 1 else []
+            place = Place(self._signatures.names.own.scope_at(call.position))
+            try:
+                text += operator_signature(self._signatures.of(function, place))
+            except Unresolved as error:
+                return unknown(
+                    f"its schema is inferred, and {error}", f"{text}, {source_of(function)}"
+                )
+        partial = as_partial(text) if text else None
+        if partial is None:
+            return unknown("its schema is computed", shown(text))
         excerpt = "\n".join(self._lines[first - 1 : last])
         placeholder = call.handle.helper if call.handle else self._name_of_file
-        return declare(text, namespace, location, site, excerpt, placeholder)
+        found = declare(
+            partial[0], namespace, location, self._site(call, branch, tokens), excerpt, placeholder
+        )
+        return found._replace(unknown_parts=partial[1])
+
+    def _site(self, call: LibraryCall, branch: tuple[Arm, ...], tokens: list[Token]) -> Site:
+        # A macro that each build defines otherwise, or an `if`, narrows the builds as `#if` does.
+        needs = all_of([call.needs, call.token.needs, *(token.needs for token in tokens)])
+        labels = [arm.label for arm in branch]
+        if needs is not True:
+            labels.append(describe(needs))
+        condition = self._unit.unless_configured(all_of([condition_of(branch), needs]))
+        return Site(self._path, ", ".join(labels), condition)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from bccheck.conditions import Condition
@@ -45,6 +46,8 @@ class Token(NamedTuple):
     text: str
     line: int
     branch: tuple[Arm, ...] = ()
+    needs: Condition = True
+    """For a token out of a macro that has several definitions, the builds that have this one."""
 
 
 def lex(text: str) -> Iterator[Token]:
@@ -56,6 +59,15 @@ def lex(text: str) -> Iterator[Token]:
             line += text.count("\n", counted_to, start)
             counted_to = start
             yield Token(kind or "other", match[0], line)
+
+
+def unclosed_comment(text: str) -> int | None:
+    """The line of a `/*` that runs on to the end of the text."""
+    if text.rfind("/*") > text.rfind("*/"):
+        for match in _ONLY_DIRECTIVES.finditer(text):
+            if match[0].startswith("/*") and not match[0].endswith("*/"):
+                return text.count("\n", 0, match.start()) + 1
+    return None
 
 
 def lex_directives(text: str) -> Iterator[Token]:
@@ -93,6 +105,7 @@ def split_at(tokens: list[Token], separator: str) -> list[list[Token]]:
     return parts
 
 
+@lru_cache(maxsize=8192)
 def lex_fragment(text: str) -> list[Token]:
     """Text from inside a directive, where a `#` starts no directive of its own."""
     return list(lex(";" + text.replace("\\\n", " ")))[1:]

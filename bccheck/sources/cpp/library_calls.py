@@ -6,9 +6,11 @@ from collections.abc import Iterator
 from enum import Enum, auto
 from typing import NamedTuple
 
+from bccheck.conditions import Condition, all_of, negated
+from bccheck.sources.cpp.brackets import find, inside, items, past
 from bccheck.sources.cpp.builds import LIBRARY_MACRO
 from bccheck.sources.cpp.conditionals import excludes
-from bccheck.sources.cpp.lexer import Arm, Token, split_arguments
+from bccheck.sources.cpp.lexer import Arm, Token, source_of, split_arguments
 
 _LIBRARY_TYPES = ("Library", "StableLibrary")
 _LONGEST_SIGNATURE = 200
@@ -23,6 +25,7 @@ class Handle(NamedTuple):
     helper: str
     is_impl: bool
     opening: Token
+    """Its `needs` are those of the macros that give the namespace."""
 
 
 class Kind(Enum):
@@ -34,6 +37,10 @@ class Kind(Enum):
     """An `#include` inside a block."""
     CLASS = auto()
     """`m.class_<C>(...)` or `torch::class_<C>(...)`."""
+    REGISTRY = auto()
+    """`RegisterOperators().op(...)`."""
+    TORCHSCRIPT = auto()
+    """`Operator(...)` or `OperatorGeneratorArgs(...)`."""
     UNCLOSED = auto()
 
 
@@ -43,6 +50,8 @@ class LibraryCall(NamedTuple):
     token: Token
     position: int
     arguments: list[list[Token]] = []  # noqa: RUF012
+    needs: Condition = True
+    """The `if`s around it in its library's block, and what its namespace's macro needs."""
 
 
 class CallFinder:
@@ -56,6 +65,8 @@ class CallFinder:
         self._claimed: set[int] = set()
         self._is_balanced = True
         self._header_end = 0
+        self._ifs: list[tuple[int, int, Condition]] = []
+        """The ranges of tokens that run only if a test holds."""
         self.helpers: set[str] = set()
 
     def calls(self) -> Iterator[LibraryCall]:
@@ -63,7 +74,11 @@ class CallFinder:
             if token.branch != self._branch:
                 self._enter(token.branch)
             if token.kind == "name":
-                yield from self._at_name(index, token)
+                for call in self._at_name(index, token):
+                    tests = [test for start, end, test in self._ifs if start <= index < end]
+                    needs = all_of([*tests, call.handle.opening.needs if call.handle else True])
+                    if needs is not False:
+                        yield call._replace(needs=needs)
             elif token.kind == "include":
                 for handle, _ in self._open:
                     yield LibraryCall(Kind.INCLUDE, handle, token, index)
@@ -100,16 +115,43 @@ class CallFinder:
             yield from self._open_block(index, token)
         elif name in _LIBRARY_TYPES and after in ("&", "*"):
             self._open_helper(index, token)
-        elif name == "class_" and (before == "." or self._text(index - 2) in ("torch", "jit")):
+        elif name == "if" and self._open:
+            self._note_if(index)
+        elif name in ("class_", "selective_class_") and after == "<":
+            if before != "." and self._text(index - 2) not in ("torch", "jit"):
+                return  # pybind has a `class_` too.
             handle = self._visible_handle(self._text(index - 2), token) if before == "." else None
             yield LibraryCall(Kind.CLASS, handle, token, index)
         elif before in (".", "->"):
-            is_stray = name in ("def", "op") and index not in self._claimed
+            is_stray = name == "def" and index not in self._claimed
             if is_stray and (split := self._arguments(index + 1)):
                 yield LibraryCall(Kind.METHOD, None, token, index, split[0])
         else:
             for handle in self._visible_handles(name, token):
                 yield from self._on_handle(handle, index)
+
+    def _note_if(self, index: int) -> None:
+        opening = index + 2 if self._text(index + 1) == "constexpr" else index + 1
+        if self._text(opening) != "(":
+            return
+        self._ifs = [each for each in self._ifs if each[1] > index]
+        written = source_of(inside(self._tokens, opening))
+        test: Condition = {"false": False, "0": False, "true": True, "1": True}.get(
+            written, written
+        )
+        start = past(self._tokens, opening)
+        end = self._end_of_statement(start)
+        self._ifs.append((start, end, test))
+        if self._text(end) == "else":
+            self._ifs.append((end, self._end_of_statement(end + 1), negated(test)))
+
+    def _end_of_statement(self, start: int) -> int:
+        if self._text(start) == "if" and self._text(start + 1) == "(":
+            end = self._end_of_statement(past(self._tokens, start + 1))
+            return self._end_of_statement(end + 1) if self._text(end) == "else" else end
+        if self._text(start) == "{":
+            return past(self._tokens, start)
+        return (find(self._tokens, ";", "}", start=start) or start) + 1
 
     def _visible_handles(self, name: str, token: Token) -> list[Handle]:
         return [
@@ -131,7 +173,10 @@ class CallFinder:
         self._header_end = split[1]
         # A namespace that stays a macro call stands for itself, as a name.
         namespace = "_".join(part.text for part in first if part.kind == "name") or "_"
-        handle = Handle(last[-1].text, namespace, "", "_IMPL" in token.text, token)
+        needs = all_of(part.needs for part in (token, *first))
+        handle = Handle(
+            last[-1].text, namespace, "", "_IMPL" in token.text, token._replace(needs=needs)
+        )
         self._open.append((handle, self._depth))
 
     def _open_helper(self, index: int, token: Token) -> None:
@@ -186,5 +231,7 @@ class CallFinder:
             if split is None:
                 yield LibraryCall(Kind.UNCLOSED, handle, method, index)
                 return
-            yield LibraryCall(Kind.METHOD, handle, method, index, split[0])
+            # A comma in a lambda or a template does not end an argument.
+            arguments = split[0] if len(split[0]) == 1 else items(inside(self._tokens, index + 2))
+            yield LibraryCall(Kind.METHOD, handle, method, index, arguments or [[]])
             index = split[1]

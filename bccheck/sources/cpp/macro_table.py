@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from typing import NamedTuple
 
-from bccheck.conditions import Condition, all_of, any_of, implies
+from bccheck.conditions import Condition, all_of, any_of, implies, negated
 from bccheck.sources.cpp.macros import Macro
 
 
@@ -49,12 +49,16 @@ class MacroTable:
 
 
 def _not_replaced(entries: list[_Entry], condition: Condition) -> list[Macro]:
-    macros: dict[Macro, None] = {}
+    builds: dict[Macro, Condition] = {}
     replaced: Condition = False
     for entry in reversed(entries):
         if entry.macro and not implies(all_of([condition, entry.condition]), replaced):
-            macros[entry.macro] = None
+            is_overridden = not implies(entry.condition, negated(replaced))
+            own = all_of([entry.condition, negated(replaced)]) if is_overridden else entry.condition
+            builds[entry.macro] = any_of([own, builds.get(entry.macro, False)])
         replaced = any_of([replaced, entry.condition])
         if replaced is True:
             break
-    return list(reversed(macros))
+    if len(builds) < 2:
+        return list(builds)
+    return [macro._replace(needs=needs) for macro, needs in reversed(builds.items())]

@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Callable
+from functools import lru_cache
 from typing import NamedTuple
 
 from bccheck import limits
+from bccheck.conditions import Condition, all_of
 from bccheck.sources.cpp.lexer import Token, lex_fragment, split_arguments
 from bccheck.sources.project import Unparsable
 
@@ -14,8 +16,11 @@ _DEEPEST = 64
 class Macro(NamedTuple):
     parameters: tuple[str, ...] | None
     body: str
+    needs: Condition = True
+    """The builds that have this definition, if others have another."""
 
 
+@lru_cache(maxsize=8192)
 def parse_definition(text: str) -> tuple[str, Macro] | None:
     """`text` is what follows `#define`."""
     match = re.match(r"\s*(\w+)(?:\(([^)]*)\))?", text)
@@ -30,7 +35,6 @@ class Expander:
     def __init__(self, look_up: Callable[[Token], Macro | None]) -> None:
         self._look_up = look_up
         self._budget = limits.MACRO_TOKENS
-        self._bodies: dict[str, list[Token]] = {}
 
     def expand(self, tokens: list[Token], hidden: frozenset[str] = frozenset()) -> list[Token]:
         result: list[Token] = []
@@ -70,9 +74,8 @@ class Expander:
         self, macro: Macro, arguments: list[list[Token]], use: Token, hidden: frozenset[str]
     ) -> list[Token]:
         values = _by_parameter(macro.parameters or (), arguments, use)
-        if macro.body not in self._bodies:
-            self._bodies[macro.body] = lex_fragment(macro.body)
-        body = self._bodies[macro.body]
+        body = lex_fragment(macro.body)
+        needs = use.needs if macro.needs is True else all_of([use.needs, macro.needs])
         result: list[Token] = []
         for place, token in enumerate(body):
             before = body[place - 1].text if place else ""
@@ -81,9 +84,9 @@ class Expander:
             if token.text in ("#", "##"):
                 continue
             if value is None:
-                pieces = [Token(token.kind, token.text, use.line, use.branch)]
+                pieces = [Token(token.kind, token.text, use.line, use.branch, needs)]
             elif before == "#":
-                pieces = [Token("string", _stringified(value), use.line, use.branch)]
+                pieces = [Token("string", _stringified(value), use.line, use.branch, needs)]
             else:
                 pieces = value if "##" in (before, after) else self.expand(value, hidden)
             if before == "##" and result and pieces and result[-1].text != ",":

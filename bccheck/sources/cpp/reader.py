@@ -4,44 +4,50 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from itertools import groupby
 from typing import Any, TypeVar
 
-from bccheck.facts import Declaration, Exports, Handover, Reading, Role, Unknown, Use
+from bccheck.conditions import all_of
+from bccheck.facts import ClassName, Declaration, Exports, Handover, Reading, Role, Unknown, Use
 from bccheck.location import Location
 from bccheck.sources.cpp.builds import Build, builds_of
-from bccheck.sources.cpp.conditionals import condition_of
-from bccheck.sources.cpp.definitions import Definitions, per_build
-from bccheck.sources.cpp.lexer import source_of
+from bccheck.sources.cpp.conditionals import condition_of, per_build
+from bccheck.sources.cpp.definitions import Definitions
+from bccheck.sources.cpp.dispatcher_calls import look_ups
+from bccheck.sources.cpp.lexer import source_of, string_value
 from bccheck.sources.cpp.library_calls import CallFinder, Kind, LibraryCall
-from bccheck.sources.cpp.look_ups import look_ups
+from bccheck.sources.cpp.names import Names
 from bccheck.sources.cpp.preprocessor import Unit
+from bccheck.sources.cpp.registries import registry_calls
+from bccheck.sources.cpp.signatures import Signatures
 from bccheck.sources.cpp.strings import Strings
 from bccheck.sources.markers import can_be_imported
-from bccheck.sources.options import SourceOptions
+from bccheck.sources.options import BuildMacro
 from bccheck.sources.project import Project, SourceFile, Unparsable
-from bccheck.sources.schema_text import computed_use, named_use
+from bccheck.sources.schema_text import computed_use, named_use, quoted_schema
 
 _Fact = TypeVar("_Fact")
 
 
-def read_cpp(file: SourceFile, options: SourceOptions, project: Project) -> Reading:
+def read_cpp(file: SourceFile, macros: Mapping[str, BuildMacro], project: Project) -> Reading:
     """Raises Unparsable."""
     try:
-        return _read(Unit(file, project), options, project)
+        return _read(Unit(file, macros, project), macros, project)
     except RecursionError:
         raise Unparsable("its macros or its includes nest too deeply") from None
 
 
-def _read(unit: Unit, options: SourceOptions, project: Project) -> Reading:
+def _read(unit: Unit, macros: Mapping[str, BuildMacro], project: Project) -> Reading:
     path = unit.file.path
     found: dict[Any, None] = {}
     calls: dict[Use, None] = {}
     receivers = {_name_of_file(path)}
-    for build in builds_of(unit, options):
-        finder, strings = CallFinder(build.tokens), Strings(build)
-        definitions = Definitions(build, strings, _name_of_file(path))
-        for call in finder.calls():
+    for build in builds_of(unit, macros):
+        names = Names(build)
+        finder, strings = CallFinder(build.tokens), Strings(names)
+        definitions = Definitions(Signatures(names), strings, _name_of_file(path))
+        for call in (*finder.calls(), *registry_calls(build.tokens)):
             found.update(dict.fromkeys(_facts_of(call, definitions, strings, build)))
         calls.update(dict.fromkeys(look_ups(build.tokens, strings, path)))
         receivers |= finder.helpers
@@ -57,9 +63,19 @@ def _read(unit: Unit, options: SourceOptions, project: Project) -> Reading:
         tuple(calls),
         handovers=of_kind(Handover),
         receivers=frozenset(receivers),
+        classes=of_kind(ClassName),
+        quoted_schemas=tuple(_quoted_schemas(unit)),
         exports=_exports(build, project),
         imports=frozenset(stem for stem in included if "test" in stem.lower()),
     )
+
+
+def _quoted_schemas(unit: Unit) -> Iterator[Unknown]:
+    for is_literal, run in groupby(unit.tokens, lambda token: token.kind == "string"):
+        if is_literal:
+            tokens = list(run)
+            text = "".join(string_value(token.text) for token in tokens)
+            yield from quoted_schema(text, Location(unit.file.path, tokens[0].line))
 
 
 def _exports(build: Build, project: Project) -> Exports:
@@ -79,23 +95,24 @@ def _exports(build: Build, project: Project) -> Exports:
 
 def _facts_of(
     call: LibraryCall, definitions: Definitions, strings: Strings, build: Build
-) -> Iterator[Declaration | Unknown | Use | Handover]:
+) -> Iterator[Declaration | Unknown | Use | Handover | ClassName]:
     path, handle, name = build.unit.file.path, call.handle, call.token.text
     location = Location(path, call.token.line)
     may_declare = handle is None or not handle.is_impl
     if handle and call.kind in (Kind.HANDOVER, Kind.INCLUDE):
         receiver = name if call.kind is Kind.HANDOVER else _name_of_file(name)
-        condition = condition_of(call.token.branch)
+        condition = build.unit.unless_configured(
+            all_of([condition_of(call.token.branch), call.needs])
+        )
         yield Handover(receiver, handle.namespace, handle.helper, location, condition, may_declare)
     elif handle and call.kind is Kind.METHOD and name == "impl" and call.arguments[0]:
         location = Location(path, call.arguments[0][0].line)
         for _, tokens in per_build(call.arguments[0], call.token.branch):
-            use = named_use(
-                strings.text_of(tokens, call.position), handle.namespace, Role.KERNEL, location
-            )
-            if use and not use.namespace:
-                use = use._replace(placeholder_namespace=handle.helper)
-            yield use or computed_use(location)
+            for text in strings.each_text_of(tokens, call.position):
+                use = named_use(text, handle.namespace, Role.KERNEL, location)
+                if use and not use.namespace:
+                    use = use._replace(placeholder_namespace=handle.helper)
+                yield use or computed_use(location)
     elif not may_declare:
         return
     elif call.kind is Kind.UNCLOSED:
@@ -103,8 +120,8 @@ def _facts_of(
         source = source_of([token for token in build.tokens if token.line >= location.line])
         yield Unknown(location, "a bracket that opens here is never closed", "", path, source)
     elif call.kind is Kind.CLASS:
-        yield definitions.of_class(call)
-    elif name in ("def", "op"):
+        yield from definitions.of_class(call)
+    elif name == "def" or call.kind in (Kind.REGISTRY, Kind.TORCHSCRIPT):
         yield from definitions.of_call(call)
 
 

@@ -6,21 +6,25 @@ import re
 from typing import NamedTuple
 
 from bccheck import limits
-from bccheck.sources.cpp.builds import Build
+from bccheck.sources.cpp.brackets import find, inside, items, past, qualified_name, text_at
 from bccheck.sources.cpp.conditionals import excludes
 from bccheck.sources.cpp.lexer import Arm, Token, source_of, split_arguments, split_at, string_value
+from bccheck.sources.cpp.names import Names
+from bccheck.sources.cpp.prototypes import Kind
 from bccheck.sources.holes import Hole
 
 # Calls whose result has the text of their first argument.
 _TRANSPARENT = (
     "TORCH_SELECTIVE_SCHEMA",
     "TORCH_SELECTIVE_NAME",
+    "TORCH_SELECTIVE_CLASS",
     "schema",
     "string",
     "string_view",
     "parseSchema",
 )
 _LONGEST_INITIALISER = 2000
+_LONGEST_LOOP = 400
 _MOST_LOOK_UPS = 256
 
 
@@ -32,8 +36,11 @@ class _Assignment(NamedTuple):
 
 
 class Strings:
-    def __init__(self, build: Build) -> None:
-        self._build = build
+    def __init__(self, names: Names) -> None:
+        self._names = names
+        self._build = build = names.build
+        self._items: dict[str, list[Token]] = {}
+        """The item that each loop's variable stands for."""
         self._assignments: dict[str, list[_Assignment]] = {}
         self._in_headers: dict[str, list[_Assignment]] = {}
         self._look_ups = 0
@@ -47,6 +54,39 @@ class Strings:
         self._look_ups = 0
         return self._sum(tokens, index)
 
+    def each_text_of(self, tokens: list[Token], index: int) -> list[str]:
+        """As `text_of`, but once for each round of a loop over a list of literals."""
+        variable, listed = self._loop_around(tokens, index)
+        texts = []
+        for item in listed:
+            self._items = {variable: item}
+            texts.append(self.text_of(tokens, index))
+        self._items = {}
+        return texts if variable else [self.text_of(tokens, index)]
+
+    def statement_at(self, index: int) -> list[Token]:
+        return _statement_at(self._build.tokens, index)
+
+    def _loop_around(self, expression: list[Token], index: int) -> tuple[str, list[list[Token]]]:
+        """For `for (auto name : NAMES)`, the variable and the items, if `expression` has it."""
+        tokens = self._build.tokens
+        names = {token.text for token in expression if token.kind == "name"}
+        for start in range(index, max(0, index - _LONGEST_LOOP), -1) if names else ():
+            if text_at(tokens, start) != "for" or text_at(tokens, start + 1) != "(":
+                continue
+            head = inside(tokens, start + 1)
+            colon = find(head, ":")
+            if colon and head[colon - 1].text in names:
+                listed = head[colon + 1 :]
+                if len(listed) == 1:
+                    earlier = self._assignments.get(listed[0].text, ())
+                    visible = [each.value for each in earlier if each.position < start]
+                    listed = (visible[-1] or []) if visible else []
+                if text_at(listed, 0) == "{" and past(listed, 0) == len(listed):
+                    return head[colon - 1].text, items(inside(listed, 0))
+                break
+        return "", []
+
     def _sum(self, tokens: list[Token], index: int) -> str:
         text = "".join(self._term(term, index) for term in split_at(tokens, "+"))
         return text if len(text) <= 8 * limits.LINE_LENGTH else str(Hole(source_of(tokens)))
@@ -57,10 +97,20 @@ class Strings:
             return self._adjacent(tokens)
         if texts[-4:] in ([".", "c_str", "(", ")"], [".", "data", "(", ")"]):
             return self._term(tokens[:-4], index)
-        if "::" in texts[:2]:
-            return self._term(tokens[texts.index("::") + 1 :], index)
-        if len(tokens) == 1 and tokens[0].kind == "name":
-            return self._constant(tokens[0], index)
+        parts, _, end = qualified_name(tokens)
+        if len(parts) == 1 and end == len(tokens):
+            return self._constant(tokens[-1], index)
+        if parts and end == len(tokens):
+            return self._qualified_constant(parts, tokens[-1], index)
+        if parts[-1:] in (["format"], ["str"]) and text_at(tokens, end) == "(":
+            pieces = [self._sum(each, index) for each in items(inside(tokens, end))]
+            return _formatted(pieces) if parts[-1] == "format" else "".join(pieces)
+        if len(parts) > 1:
+            return (
+                self._term(tokens[end - 1 :], index)
+                if parts[-1] in _TRANSPARENT
+                else str(Hole(source_of(tokens)))
+            )
         opening = 1 if texts[:1] and texts[0] in _TRANSPARENT else 0
         if texts[opening : opening + 1] == ["("]:
             split = split_arguments(tokens, opening)
@@ -84,9 +134,25 @@ class Strings:
             between = []
         return text + str(Hole(source_of(between))) if between else text
 
+    def _qualified_constant(self, parts: list[str], name: Token, index: int) -> str:
+        self._look_ups += 1
+        found = self._names.find(parts, self._names.own.scope_at(index))
+        values = [each for each in found if each.kind is Kind.VARIABLE and each.body]
+        if not values or self._look_ups > _MOST_LOOK_UPS:
+            return self._constant(name, index)
+        return self._sum(self._build.expand(self._build.choose(values).body), index)
+
     def _constant(self, name: Token, index: int) -> str:
         self._look_ups += 1
+        if name.text in self._items and self._look_ups <= _MOST_LOOK_UPS:
+            return self._sum(self._items[name.text], index)
         own = [each for each in self._assignments.get(name.text, ()) if each.position < index]
+        if len(own) > 1:  # One in another namespace or class is not the one that is meant.
+            scope_at = self._names.own.scope_at
+            here = scope_at(index)
+            own = [
+                e for e in own if here[: len(scope_at(e.position))] == scope_at(e.position)
+            ] or own
         alternatives = _visible(own or self._from_headers(name.text), name.branch)
         if not alternatives or self._look_ups > _MOST_LOOK_UPS:
             return str(Hole(name.text))
@@ -112,6 +178,21 @@ class Strings:
                 if any(token.kind == "string" or token.text.isupper() for token in each.value or ())
             ]
         return self._in_headers[name]
+
+
+def _formatted(pieces: list[str]) -> str:
+    """What `fmt::format` makes of its pattern and its values."""
+    pattern, *values = pieces or [""]
+    remaining = iter(values)
+
+    def field(match: re.Match[str]) -> str:
+        if match[1] is None:
+            return match[0][0]
+        is_numbered = match[1].isdecimal() and len(match[1]) < 4
+        found = values[int(match[1]) :][:1] if is_numbered else [next(remaining, str(Hole("?")))]
+        return "".join(found)
+
+    return re.sub(r"\{\{|\}\}|\{(\d*)[^{}]*\}", field, pattern)
 
 
 def _visible(assignments: list[_Assignment], branch: tuple[Arm, ...]) -> list[_Assignment]:

@@ -7,10 +7,11 @@ from collections.abc import Sequence
 from itertools import takewhile
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from bccheck.conditions import Condition, all_of, any_of, negated
+from bccheck.conditions import Condition, all_of, any_of, implies, negated
 from bccheck.sources.holes import known_start
 from bccheck.sources.python.opaque import as_text, derived
 from bccheck.sources.python.values import (
+    OPAQUE,
     Class,
     Function,
     Generic,
@@ -61,8 +62,10 @@ class Branches:
         value = self._evaluator.expressions.evaluate(test, scope)
         if _is_flag(test, scope):
             return None
-        # Only in a helper is a test worth an import. What a call returns is seldom known.
-        if self._evaluator.calls.running and not _has_call(test):
+        # Only on the way to a registration is a test worth an import, and a call is seldom known.
+        calls = self._evaluator.calls
+        is_at_import = not (calls.is_reading_alone or self._evaluator.is_muted)
+        if (calls.running or is_at_import) and not _has_call(test):
             value = self._evaluator.force(value)
         if isinstance(value, Function | Library | Class) or (
             isinstance(value, str) and known_start(value)
@@ -81,6 +84,8 @@ class Branches:
         ):
             return first
         real = [value for value in values if value is not None]
+        if any(isinstance(value, Opaque) and value.is_argument for value in real):
+            return derived(None, *values)  # Only a caller can tell which it is.
         if registering := [each for each in real if self._evaluator.calls.is_registering(each)]:
             # The others stand in for it where PyTorch is older or missing.
             return next((each for each in registering if isinstance(each, Ref)), registering[0])
@@ -127,12 +132,40 @@ class Branches:
         for scope, test, holds in self.taken:
             is_ours = scope.module.path == self._evaluator.path
             if test and is_ours and _depends_on_the_build(test, scope):
-                conditions.append(_formula(test) if holds else negated(_formula(test)))
+                needed = _formula(test) if holds else negated(_formula(test))
+                # A flag may be changed at run time, but what its default allows is in every build.
+                if not implies(self._default_flags(test, scope), needed):
+                    conditions.append(needed)
         return all_of(conditions)
+
+    def _default_flags(self, test: ast.expr, scope: Scope) -> Condition:
+        if isinstance(test, ast.UnaryOp):
+            return self._default_flags(test.operand, scope)
+        if isinstance(test, ast.BoolOp):
+            return all_of(self._default_flags(part, scope) for part in test.values)
+        with self._evaluator.muted():
+            value = (
+                self._evaluator.known(test, scope)
+                if _is_flag(test, scope) or isinstance(test, ast.Name)
+                else OPAQUE
+            )
+        if not is_constant(value):
+            return True
+        return _formula(test) if value else negated(_formula(test))
 
 
 def is_type_checking(test: ast.expr) -> bool:
     return "TYPE_CHECKING" in (getattr(test, "id", ""), getattr(test, "attr", ""))
+
+
+def import_test(body: list[ast.stmt]) -> ast.expr | None:
+    """A test that stands for the success of a `try` which imports an optional package."""
+    for node in body:
+        if isinstance(node, ast.Import | ast.ImportFrom) and not getattr(node, "level", 0):
+            package = (getattr(node, "module", None) or node.names[0].name).partition(".")[0]
+            if package != "torch":
+                return ast.Name(f"import {package}")
+    return None
 
 
 def _has_call(test: ast.expr) -> bool:
@@ -149,7 +182,8 @@ def _is_flag(test: ast.expr, scope: Scope) -> bool:
         case ast.Name(name):
             holder = scope.holder_of(name)
             is_global = holder is not None and holder.parent is None and scope.function is not None
-            return is_global or name in scope.module.outline.rebound
+            is_imported = holder is not None and isinstance(holder.names[name], Ref)
+            return is_global or is_imported or name in scope.module.outline.rebound
     return False
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import dataclasses
 from typing import TYPE_CHECKING, Any
 
 from bccheck.sources.markers import KERNEL_WORDS
@@ -25,6 +26,7 @@ from bccheck.sources.python.values import (
     Ref,
     Scope,
     Super,
+    is_constant,
     is_pending,
     name_in_module,
 )
@@ -56,13 +58,18 @@ class Calls:
         else:
             callee = expressions.reference(node.func, scope)
         arguments = expressions.arguments(node, scope)
-        if self._evaluator.uses.note_call(callee, node, scope) or scope.is_skimmed:
+        if self._evaluator.uses.note_call(callee, node, scope):
+            return Opaque(node)
+        if not arguments.values and self._evaluator.uses.gives_an_alias(callee):
+            return self._evaluator.force(Lazy(lambda: self._follow(callee, arguments, node, scope)))
+        if scope.is_skimmed:
             return Opaque(node)
 
         if isinstance(node.func, ast.Attribute) and isinstance(receiver, str | tuple | dict):
             if method in MUTATORS and not isinstance(receiver, str):
                 changed = self._mutated(receiver, method, arguments, node)
                 self._evaluator.statements.replace(node.func.value, changed, scope)
+                self._evaluator.statements.note_stored(node.func.value, arguments.values, scope)
             return self._constant_method(receiver, method, arguments, node)
         if callee == Ref("builtins.super") and scope.function and scope.function.of_class:
             parameters = scope.function.node.args.args
@@ -87,6 +94,8 @@ class Calls:
 
     def _mutated(self, table: Any, method: str, arguments: Arguments, node: ast.Call) -> Any:
         added = arguments.get(0)
+        if isinstance(table, dict) and method == "setdefault" and is_constant(added):
+            return {added: arguments.get(1)} | table
         if isinstance(table, tuple) and method in ("append", "add"):
             added = (added,)
         elif isinstance(table, dict) and method == "update" and isinstance(added, dict):
@@ -147,6 +156,11 @@ class Calls:
             )
 
     def call(self, callee: Any, arguments: Arguments, node: ast.expr, scope: Scope) -> Any:
+        if callee == Ref("builtins.map") and scope.module.outline.may_register(node):
+            function, items = (self._evaluator.force(arguments.get(index)) for index in (0, 1))
+            for item in items if isinstance(items, tuple | dict) else [derived(node, items)]:
+                self.call(function, Arguments((item,), {}), node, scope)
+            return Opaque(node)
         if isinstance(callee, Ref) and callee.dotted in constants.FUNCTIONS:
             dotted = callee.dotted
             return self._on_constants(
@@ -161,7 +175,11 @@ class Calls:
         """What a decorated name stands for. An unknown decorator is taken to keep the signature."""
         result = self.call(decorator, Arguments((definition,), {}), node, scope)
         is_wraps = isinstance(decorator, Decorator) and not decorator.registers
-        return result if is_wraps or isinstance(result, CustomOp) else definition
+        if is_wraps or isinstance(result, CustomOp):
+            return result
+        if isinstance(definition, Function):
+            return dataclasses.replace(definition, decorated=result)
+        return definition
 
     def announce_subclass(self, made: Class, scope: Scope) -> None:
         """A base class may register each of its subclasses as it is defined."""
@@ -175,7 +193,7 @@ class Calls:
                 return
 
     def _must_follow(self, callee: Any, arguments: Arguments) -> bool:
-        if isinstance(callee, Ref) and torch_api.is_pure(callee.dotted):
+        if isinstance(callee, Ref) and torch_api.prepares(callee.dotted):
             return True
         if isinstance(callee, Decorator) and not callee.registers:
             return True
@@ -211,9 +229,9 @@ class Calls:
         if not isinstance(value, Ref):
             return False
         helpers = value.importer.outline.exports.helpers if value.importer else ()
-        return value.last in self.wrappers or any(
-            part in helpers for part in value.dotted.split(".")
-        )
+        if value.last in self.wrappers or value.last in torch_api.NAMES:
+            return True
+        return any(part in helpers for part in value.dotted.split("."))
 
     def _follow(self, named: Any, arguments: Arguments, node: ast.expr, scope: Scope) -> Any:
         evaluator = self._evaluator
@@ -241,7 +259,11 @@ class Calls:
             return self._follow(
                 evaluator.objects.attribute(callee, "__call__"), arguments, node, scope
             )
-        if name in KERNEL_WORDS:  # The project may have it from a PyTorch that cannot be told.
+        if name in (
+            *KERNEL_WORDS,
+            "custom_op",
+            "triton_op",
+        ):  # The project may have it from a PyTorch that cannot be told.
             return torch_api.call_unknown_method(evaluator, OPAQUE, "", name, arguments)
 
         first = evaluator.force(arguments.get(0, "namespace", "ns"))
@@ -250,11 +272,20 @@ class Calls:
         if isinstance(callee, Class):
             instance = Instance(callee, label)
             initialiser = evaluator.force(evaluator.objects.attribute(instance, "__init__"))
+            if not isinstance(initialiser, Partial):
+                evaluator.objects.fill_fields(instance, arguments)
+                initialiser = evaluator.force(
+                    evaluator.objects.attribute(instance, "__post_init__")
+                )
+                arguments = Arguments((), {})
             if isinstance(initialiser, Partial):
                 self._follow(initialiser, arguments, node, scope)
             return instance
         is_argument = isinstance(callee, Opaque) and callee.is_argument
-        return Opaque(node, (callee, *arguments.values), is_argument, label)
+        inputs = (
+            evaluator.force(each) if isinstance(each, Ref) else each for each in arguments.values
+        )
+        return Opaque(node, (callee, *inputs), is_argument, label)
 
     def enter(self, function: Function, arguments: Arguments, node: ast.expr | None = None) -> Any:
         is_recursive = sum(each.node is function.node for each in self.running) > 1

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from bccheck import limits
 from bccheck.sources.python import constants
+from bccheck.sources.python.branches import Arm
 from bccheck.sources.python.opaque import as_text, derived
 from bccheck.sources.python.values import (
     OPAQUE,
@@ -162,9 +163,16 @@ class Expressions:
         test = self.evaluate(node.test, scope)
         if is_constant(test):
             return self.evaluate(node.body if test else node.orelse, scope)
-        arms = [self.evaluate(arm, scope) for arm in (node.body, node.orelse)]
+        arms = []
+        for arm, holds in (node.body, True), (node.orelse, False):
+            self._evaluator.branches.taken.append(Arm(scope, node.test, holds))
+            arms.append(self.evaluate(arm, scope))
+            self._evaluator.branches.taken.pop()
         either = self._evaluator.branches.merged(arms)
-        if not is_pending(test) or self._evaluator.calls.is_registering(either):
+        is_needed_now = self._evaluator.calls.is_registering(
+            either
+        ) or self._evaluator.uses.is_alias(either)
+        if is_needed_now or not is_pending(test):
             return either
 
         def choose(known: Any) -> Any:
@@ -175,8 +183,13 @@ class Expressions:
         return self.later(node, choose, test)
 
     def _boolean(self, node: ast.BoolOp, scope: Scope) -> Any:
-        values = [self.evaluate(each, scope) for each in node.values]
         is_or = isinstance(node.op, ast.Or)
+        taken = self._evaluator.branches.taken
+        values = []
+        for each in node.values:  # Each part runs only if those before it let it.
+            values.append(self.evaluate(each, scope))
+            taken.append(Arm(scope, each, not is_or))
+        del taken[-len(values) :]
 
         def choose(first: Any) -> Any:
             value = first

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import ast
+import contextlib
 import re
 from typing import TYPE_CHECKING, Any
 
-from bccheck.facts import COMPUTED_DEFAULT
 from bccheck.schema.dialect import DTYPE_NAMES, DTYPES
-from bccheck.sources.holes import Hole, has_holes
+from bccheck.sources.holes import HOLE, Hole, has_holes
 from bccheck.sources.python.opaque import is_argument, signature_source, source_of
-from bccheck.sources.python.values import OPAQUE, Function, Generic, Origin, Ref, text_from
+from bccheck.sources.python.values import OPAQUE, Class, Function, Generic, Origin, Ref, text_from
 
 if TYPE_CHECKING:
     from bccheck.sources.python.evaluator import Evaluator
@@ -33,10 +33,10 @@ _PARAMETERS = {
     *(f"{base}{suffix}" for base in _NUMBER for suffix in ("", "?", "[]", "[]?")),
     *(f"{base}{suffix}" for base in ("str", "ScalarType", "Device") for suffix in ("", "?")),
     *("Tensor", "Tensor?", "Tensor[]", "Tensor?[]", "Scalar", "Scalar?", "Scalar[]"),
-    "torch._C.Generator",
+    *("torch._C.Generator", "PyObject"),
 }
-_RETURNS = {"Tensor", "Tensor[]", "Scalar", *_NUMBER}
-_TAKES_ANY_DEFAULT = {"Scalar", "ScalarType", "str", *_NUMBER}
+_RETURNS = {"Tensor", "Tensor[]", "Scalar", "PyObject", *_NUMBER}
+_UNKNOWN = "<unknown>"
 _OWN_MODULES = ("builtins.", "typing.", "collections.")
 
 
@@ -48,21 +48,54 @@ class _CannotInfer(Exception):
 
 def infer_signature(evaluator: Evaluator, function: Any, mutated: Any, tags: Any) -> str:
     """The schema without its name, with a hole for what cannot be inferred."""
-    function, mutated, tags = map(evaluator.force, (function, mutated, tags))
-    while isinstance(function, Function) and function.wrapped is not None:
-        function = evaluator.force(function.wrapped)
+    function = _unwrapped(evaluator, function)
+    mutated, tags = evaluator.force(mutated), evaluator.force(tags)
     if not isinstance(function, Function):
         problem = "its function is not found"
         return _unknown_signature(Hole(source_of(function), problem, False, is_argument(function)))
-    node = function.node
     try:
         signature = _Inference(function, evaluator).signature(mutated, tags)
     except _CannotInfer as failure:
         source = f"{signature_source(function)}, mutating {source_of(mutated)}"
         hole = Hole(source, str(failure), failure.is_refused, is_argument(mutated))
         signature = _unknown_signature(hole)
+    evaluator.facts.note_signature(function, mutated, tags)
+    return text_from(signature, _origin(function))
+
+
+def stand_in_signature(
+    evaluator: Evaluator, function: Any, mutated: Any, tags: Any
+) -> tuple[str, str] | None:
+    """A function's name and signature, with all that PyTorch would not take left unknown."""
+    function = _unwrapped(evaluator, function)
+    if not isinstance(function, Function):
+        return None
+    for attempt in ((mutated, tags), ((), ())):
+        with contextlib.suppress(_CannotInfer):
+            signature = _Inference(function, evaluator, is_lenient=True).signature(*attempt)
+            return function.node.name, text_from(signature, _origin(function))
+    return None
+
+
+def _unwrapped(evaluator: Evaluator, function: Any) -> Any:
+    """`inspect.signature`, and so PyTorch, sees through `functools.wraps`."""
+    function = evaluator.force(function)
+    while isinstance(function, Function):
+        evaluator.spend()
+        inner = evaluator.force(function.wrapped)
+        if inner is None:
+            # A decorator's result counts only if it is a function with a signature of its own.
+            inner = evaluator.force(function.decorated)
+            if not isinstance(inner, Function) or (inner.node.args.vararg and not inner.wrapped):
+                break
+        function = inner
+    return function
+
+
+def _origin(function: Function) -> Origin:
+    node = function.node
     last = node.returns.end_lineno if node.returns else None
-    return text_from(signature, Origin(function.scope.module, node.lineno, last or node.lineno))
+    return Origin(function.scope.module, node.lineno, last or node.lineno)
 
 
 def _unknown_signature(hole: Hole) -> str:
@@ -70,7 +103,8 @@ def _unknown_signature(hole: Hole) -> str:
 
 
 class _Inference:
-    def __init__(self, function: Function, evaluator: Evaluator) -> None:
+    def __init__(self, function: Function, evaluator: Evaluator, is_lenient: bool = False) -> None:
+        self._is_lenient = is_lenient
         self._function = function
         self._evaluator = evaluator
 
@@ -92,12 +126,14 @@ class _Inference:
             if index == len(parameters.args):
                 items.append("*")
             shown = self._type(parameter.annotation, f"`{name}`", _PARAMETERS)
-            if shown.startswith("Tensor") and (names is None or name in names):
+            if HOLE.match(shown) and names and name in names:
+                shown = HOLE.sub(rf"\g<0>(a{index}!)", shown, count=1)
+            elif shown.startswith("Tensor") and (names is None or name in names):
                 written.append(f"Tensor(a{index}!)")
                 shown = shown.replace("Tensor", written[-1])
-            elif names and name in names:
+            elif names and name in names and not self._is_lenient:
                 raise _CannotInfer(f"`mutates_args` names `{name}`, no tensor", is_refused=True)
-            items.append(f"{shown} {name}{self._default(name, shown)}")
+            items.append(f"{shown} {name}{self._default(name)}")
         if written and self._returns_what_it_writes(tags):
             returns = written[0] if len(written) == 1 else f"({', '.join(written)})"
         else:
@@ -136,25 +172,45 @@ class _Inference:
         return value
 
     def _type(self, annotation: Any, what: str, allowed: set[str]) -> str:
-        if annotation is None:
+        if annotation is None and not self._is_lenient:
             raise _CannotInfer(f"{what} has no annotation", is_refused=True)
-        shown = self._spelled(self._resolved(annotation))
-        if shown not in allowed:
-            is_refused = "<unknown>" not in shown
-            state = "is not one that PyTorch takes" if is_refused else "is not known"
-            raise _CannotInfer(f"the type of {what} {state}", is_refused=is_refused)
-        return shown
+        value = self._resolved(annotation)
+        shown = self._spelled(value)
+        if shown in allowed:
+            return shown
+        if _UNKNOWN not in shown and not self._is_lenient:
+            raise _CannotInfer(f"the type of {what} is not one that PyTorch takes", is_refused=True)
+        # What stands around the unknown type is kept, as in `Optional[Tag]`.
+        around = re.fullmatch(rf"{_UNKNOWN}([?\[\]]*)", shown)
+        if around and around[1]:
+            value = self._innermost(value)
+        is_named = isinstance(annotation, ast.Name | ast.Attribute) and not (around and around[1])
+        source = source_of(value)
+        if is_named and not isinstance(value, Ref | Class):
+            source = f"{ast.unparse(annotation)} = {source}"
+        hole = Hole(source, f"the type of {what} is not known", False, is_argument(value), True)
+        return f"{hole}{around[1] if around else ''}"
+
+    def _innermost(self, value: Any) -> Any:
+        while isinstance(value, Generic):
+            members = [self._resolved(member) for member in value.arguments]
+            known = [member for member in members if member is not None]
+            if len(known) != 1:
+                break
+            value = known[0]
+        return value
 
     def _spelled(self, value: Any) -> str:
         if value is None:
             return "None"
         if isinstance(value, Ref):
-            name = value.dotted.rpartition(".")[2]
             is_standard = value.dotted.startswith(_OWN_MODULES)
-            return _BASES.get(name) or (name if is_standard else "<unknown>")
+            return _BASES.get(value.last) or (value.last if is_standard else _UNKNOWN)
+        if isinstance(value, Class):
+            return "PyObject" if value.is_opaque_type else _UNKNOWN
         if not isinstance(value, Generic) or not isinstance(value.base, Ref):
-            return "<unknown>"
-        base = value.base.dotted.rpartition(".")[2]
+            return _UNKNOWN
+        base = value.base.last
         members = [self._spelled(self._resolved(member)) for member in value.arguments]
         if base in ("list", "List", "Sequence") and len(members) == 1:
             return f"{members[0]}[]"
@@ -172,7 +228,7 @@ class _Inference:
         members = ", ".join(self._type(m, "a return", _RETURNS) for m in value.arguments)
         return f"(({members}))" if len(value.arguments) == 1 else f"({members})"
 
-    def _default(self, name: str, shown: str) -> str:
+    def _default(self, name: str) -> str:
         if name not in self._function.defaults:
             return ""
         value = self._evaluate(self._function.defaults[name])
@@ -182,11 +238,10 @@ class _Inference:
             return f'="{value}"'
         if isinstance(value, Ref) and (dtype := value.dotted.removeprefix("torch.")) in DTYPES:
             return f"={DTYPE_NAMES[DTYPES[dtype]]}"
-        is_refused = isinstance(value, tuple | dict)
-        if not is_refused and (shown in _TAKES_ANY_DEFAULT or shown.endswith("?")):
-            return f'="{COMPUTED_DEFAULT}"'
-        state = "is a collection, which PyTorch does not take" if is_refused else "is computed"
-        raise _CannotInfer(f"the default of `{name}` {state}", is_refused=is_refused)
+        if isinstance(value, tuple | dict) and not self._is_lenient:
+            problem = f"the default of `{name}` is a collection, which PyTorch does not take"
+            raise _CannotInfer(problem, is_refused=True)
+        return f"={Hole(source_of(value), is_argument=is_argument(value))}"
 
 
 def _union(members: list[str]) -> str:

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 from bccheck.facts import Exports
 from bccheck.sources.project import Project, SourceFile, Unparsable, folders_above
 from bccheck.sources.python.outline import Outline
-from bccheck.sources.python.torch_api import known_function
+from bccheck.sources.python.torch_api import NAMES, known_function
 from bccheck.sources.python.values import OPAQUE, Lazy, Module, Ref, Scope
 
 if TYPE_CHECKING:
@@ -78,20 +78,67 @@ class Modules:
         finally:
             self._resolving.remove(request)
 
+    def rebind(self, module: Ref, name: str, value: Any) -> None:
+        """Stands for `module.name = value`."""
+        if module.importer is not None:
+            places = self._candidates(
+                Ref(f"{module.dotted}.{name}", module.importer), module.importer.path
+            )
+            scopes = (self._module(path) for path, rest in places if rest == [name])
+            if scope := next(filter(None, scopes), None):
+                scope.names[name] = value
+
     def _search(self, ref: Ref, importer: str) -> Any:
-        for path, names in _candidates(ref.dotted, importer):
+        for path, names in self._candidates(ref, importer):
             scope = self._module(path) if names else None
-            if scope is None:
-                continue
-            value = scope.names.get(names[0], ref)
-            if value is ref and scope.module.star_imports:
-                value = self._evaluator.force(self.star_imported(names[0], scope.module))
+            value = self._bound_in(scope, names[0], set()) if scope else OPAQUE
             if value == ref or value is OPAQUE:
                 continue
             for name in names[1:]:
                 value = self._evaluator.objects.attribute(value, name)
             return self._evaluator.force(value)
         return ref
+
+    def _candidates(self, ref: Ref, importer: str) -> Iterator[tuple[str, list[str]]]:
+        parts = ref.dotted.split(".")
+        # In PyTorch's own tree, only its helpers are looked into. Its types are known by name.
+        is_torchs_helper = (
+            parts[0] == "torch"
+            and ref.importer
+            and ref.last in ref.importer.outline.exports.helpers
+        )
+        if _is_another_projects(parts[0]) and not is_torchs_helper:
+            return
+        yield from _usual_places(ref.dotted, importer)
+        if not parts[0]:
+            return
+        # The project may put any of its folders on `sys.path`.
+        for length in range(len(parts) - 1, 0, -1):
+            ending = f"/{'/'.join(parts[:length])}.py"
+            namesakes = self._project.files_named(f"{parts[length - 1]}.py")
+            fitting = [path for path in namesakes if path.endswith(ending)]
+            if len(fitting) == 1:
+                yield fitting[0], parts[length:]
+
+    def _bound_in(self, scope: Scope, name: str, seen: set[Scope]) -> Any:
+        """What a module binds to a name, itself or through `import *`. OPAQUE if nothing."""
+        if name in scope.names:
+            return scope.names[name]
+        seen.add(scope)
+        for package in reversed(scope.module.star_imports):
+            if known_function(package + name):
+                return Ref(package + name, scope.module)
+            if _is_another_projects(package.partition(".")[0]):
+                continue
+            places = _usual_places(package + name, scope.module.path)
+            inner = next(
+                filter(None, (self._module(p) for p, rest in places if rest == [name])), None
+            )
+            if inner is not None and inner not in seen:
+                self._evaluator.spend()
+                if (value := self._bound_in(inner, name, seen)) is not OPAQUE:
+                    return value
+        return OPAQUE
 
     def _module(self, path: str) -> Scope | None:
         if path in self._scopes:
@@ -124,13 +171,17 @@ class Modules:
             return outside[0] if outside else OPAQUE
 
         exports = module.outline.exports
-        is_needed_now = name in exports.helpers or name in exports.aliases
+        is_needed_now = name in exports.helpers or name in exports.aliases or name in NAMES
         if is_needed_now or any(known_function(ref.dotted) for ref in refs):
             return find()
         return Lazy(find)
 
 
-def _candidates(dotted: str, importer: str) -> Iterator[tuple[str, list[str]]]:
+def _is_another_projects(package: str) -> bool:
+    return package in _OTHER_PROJECTS or package == "torch"
+
+
+def _usual_places(dotted: str, importer: str) -> Iterator[tuple[str, list[str]]]:
     """The files that `dotted` may start in, the likeliest first, each with the names left over."""
     parts = dotted.lstrip(".").split(".")
     level = len(dotted) - len(dotted.lstrip("."))
@@ -138,18 +189,16 @@ def _candidates(dotted: str, importer: str) -> Iterator[tuple[str, list[str]]]:
     for length in range(len(parts), -1, -1):
         for root, start in roots:
             stem = posixpath.normpath(posixpath.join(root, *parts[start:length]))
+            if length > start or level:  # Python takes a package before a module of its name.
+                yield posixpath.normpath(f"{stem}/__init__.py"), parts[length:]
             if length > start:
                 yield f"{stem}.py", parts[length:]
-            if length > start or level:
-                yield posixpath.normpath(f"{stem}/__init__.py"), parts[length:]
 
 
 def _roots(parts: list[str], level: int, importer: str) -> list[tuple[str, int]]:
     """The folders that an import may start from, each with how many of its parts they use up."""
     if level:
         return [(posixpath.join(posixpath.dirname(importer), *[".."] * (level - 1)), 0)]
-    if parts[0] in _OTHER_PROJECTS or parts[0] == "torch":
-        return []
     folders = folders_above(importer)
     roots = [(posixpath.join(folder, src), 0) for folder in folders for src in ("", "src")]
     if len(parts) > 2:  # A repository's top may itself be the package, as ExecuTorch's is.

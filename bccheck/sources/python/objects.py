@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -50,11 +51,22 @@ class Objects:
         return derived(None, owner, name)
 
     def set_attribute(self, owner: Any, name: str, value: Any) -> None:
+        if isinstance(owner, Ref) and isinstance(value, str) and not self._evaluator.is_muted:
+            self._evaluator.modules.rebind(owner, name, value)
         if not isinstance(owner, Instance | Class | Function):
             return
         if name in owner.attributes and self._evaluator.branches.taken:
             value = self._evaluator.branches.merged([value, owner.attributes[name]])
         owner.attributes[name] = value
+
+    def fill_fields(self, instance: Instance, arguments: Arguments) -> None:
+        """What the constructor of a dataclass or a named tuple does."""
+        names = []
+        for each in reversed(list(self.lineage(instance.of_class))):
+            annotated = (node.target for node in each.node.body if isinstance(node, ast.AnnAssign))
+            names += [target.id for target in annotated if isinstance(target, ast.Name)]
+        instance.attributes |= zip(dict.fromkeys(names), arguments.positional, strict=False)
+        instance.attributes |= {k: value for k, value in arguments.keywords.items() if k in names}
 
     def _inherited(self, owner: Instance | Class | Super, name: str) -> Any:
         of_class = owner if isinstance(owner, Class) else owner.of_class

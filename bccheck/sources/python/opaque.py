@@ -7,6 +7,7 @@ from typing import Any
 
 from bccheck.sources.holes import Hole, has_holes, holes_in, shown
 from bccheck.sources.python.values import (
+    Class,
     Function,
     Generic,
     Instance,
@@ -56,6 +57,8 @@ def source_of(value: Any, depth: int = 0) -> str:
         return source_of(value.value, depth)
     if isinstance(value, Function):
         return signature_source(value)
+    if isinstance(value, Class):
+        return value.node.name
     if isinstance(value, Generic):
         return f"{source_of(value.base, depth + 1)}[{_listed(value.arguments, depth)}]"
     if isinstance(value, tuple):
@@ -65,7 +68,7 @@ def source_of(value: Any, depth: int = 0) -> str:
     written = ast.unparse(value.node) if value.node else ""
     # What the expression spells out itself need not be said again.
     inputs = [source_of(each, depth + 1) for each in value.inputs[:_MOST_INPUTS]]
-    more = ", ".join(each for each in inputs if each.strip('"') not in written)
+    more = ", ".join(each for each in inputs if each.replace('"', "'") not in written)
     if written and more:
         return f"{written} with {more}"
     return written or more or "?"

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from bccheck.facts import Role, Use
 from bccheck.location import Location
-from bccheck.sources.python.values import Ref, Scope
+from bccheck.sources.python.values import Function, Ref, Scope
 from bccheck.sources.python.visible_calls import visible_call
 
 if TYPE_CHECKING:
@@ -39,6 +39,18 @@ class OperatorUses:
             if aliases and not aliases.isdisjoint(value.dotted.split(".")):
                 return self._evaluator.force(value)
         return value
+
+    def is_alias(self, value: Any) -> bool:
+        """Whether it is an operator, or a namespace of them."""
+        value = self.resolved(value)
+        return isinstance(value, Ref) and path_in_torch_ops(value) is not None
+
+    def gives_an_alias(self, callee: Any) -> bool:
+        """Whether it is a function such as `def ops(): return torch.ops.acme`."""
+        callee = self.resolved(callee)
+        if not isinstance(callee, Function):
+            return False
+        return callee.node.name in callee.scope.module.outline.exports.aliases
 
     def operator(self, value: Any, role: Role, location: Location) -> tuple[Use, bool] | None:
         """The operator that `value` names, and whether it is that rather than an

@@ -12,7 +12,7 @@ from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 
 from bccheck.facts import Exports
-from bccheck.sources.markers import OPERATOR_WORDS, REGISTERING_CALL
+from bccheck.sources.markers import DECLARING_CALL, OPERATOR_WORDS, REGISTERING_CALL
 
 MUTATORS = ("append", "extend", "insert", "update", "add", "pop", "remove", "setdefault")
 _WORD = re.compile(r"\w+")
@@ -37,6 +37,7 @@ class Outline:
         self._prose: set[int] = set()
         """The lines of docstrings."""
         self._variables: list[_Binding] = []
+        self._loops: list[_Binding] = []
         self._definitions: list[_Binding] = []
         self._walk(tree.body, is_in_function=False)
 
@@ -46,6 +47,13 @@ class Outline:
         ]
         self._text = "\n".join(line for _, line in self._code)
         seeds = [*self._lines_matching(REGISTERING_CALL), *self._lines_naming(exports.helpers)]
+        declaring = self._lines_matching(DECLARING_CALL)
+        self.registries = {
+            name for name, first, last in self._loops if _spans_any(declaring, first, last)
+        }
+        """The lists and dicts that functions fill, and whose items a loop then declares."""
+        self.registries &= self.filled_later
+        seeds += self._lines_naming(self.registries)
         self._registering = self._lines_reached(seeds, self._variables)
         self._leading_there = self._lines_reached(
             self._registering, self._variables + self._definitions
@@ -109,6 +117,9 @@ class Outline:
                 self._definitions.append((node.name, *span))
         elif isinstance(node, ast.Import | ast.ImportFrom):
             self._note_import(node)
+        elif isinstance(node, ast.For):
+            names = (each.id for each in ast.walk(node.iter) if isinstance(each, ast.Name))
+            self._loops += ((name, *span) for name in names)
         elif isinstance(node, ast.Global | ast.Nonlocal):
             self.rebound.update(node.names)
         elif isinstance(node, ast.Assign | ast.AnnAssign | ast.AugAssign):

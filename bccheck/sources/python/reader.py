@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Iterator
 from typing import Any
 
 from bccheck import limits
-from bccheck.facts import Exports, Helper, Reading
+from bccheck.conditions import all_of
+from bccheck.facts import Declaration, Exports, Helper, Reading, Unknown
+from bccheck.location import Location
+from bccheck.sources.markers import has_quoted_schema
 from bccheck.sources.options import Wrapper
 from bccheck.sources.project import Project, SourceFile, Unparsable
 from bccheck.sources.python import torch_api
 from bccheck.sources.python.calls import parameter_names
 from bccheck.sources.python.evaluator import Evaluator, TooMuchWork
-from bccheck.sources.python.operator_uses import path_in_torch_ops
 from bccheck.sources.python.values import (
     Class,
     Decorator,
@@ -24,6 +27,7 @@ from bccheck.sources.python.values import (
     Scope,
     name_in_module,
 )
+from bccheck.sources.schema_text import quoted_schema
 
 
 def read_python(file: SourceFile, wrappers: tuple[Wrapper, ...], project: Project) -> Reading:
@@ -41,6 +45,7 @@ class _Reader:
     def __init__(self, evaluator: Evaluator) -> None:
         self._evaluator = evaluator
         self._helper_names: set[str] = set()
+        self._alias_names: set[str] = set()
         self._instances: dict[Class, Instance] = {}
 
     def read(self, file: SourceFile) -> Reading:
@@ -63,6 +68,7 @@ class _Reader:
                 helpers.append(Helper(function.location, found))
         return at_import._replace(
             calls=evaluator.uses.all(),
+            quoted_schemas=tuple(_quoted_schemas(tree, file)),
             helpers=tuple(helpers),
             followed=frozenset(evaluator.facts.followed),
             unreadable_imports=tuple(evaluator.facts.unreadable_imports),
@@ -86,18 +92,32 @@ class _Reader:
         parameters: dict[str, Any] = {
             name: Opaque(ast.Name(name), is_argument=True) for name in names
         }
-        if function.of_class and names[:1] == ["self"]:
+        parameters |= {
+            name: value
+            for name, value in function.defaults.items()
+            if evaluator.uses.is_alias(value)
+        }
+        is_unbound = any(map(function.is_decorated_with, ("staticmethod", "classmethod")))
+        if function.of_class and function.node.args.args and not is_unbound:
             shared = Instance(function.of_class, is_argument=True)
-            parameters["self"] = self._instances.setdefault(function.of_class, shared)
+            parameters[names[0]] = self._instances.setdefault(function.of_class, shared)
 
         was_followed = function.location in evaluator.facts.followed
         result = evaluator.calls.run(function, parameters, is_skimmed=not may_register)
         if not was_followed:  # A function that calls itself has not found a caller.
             evaluator.facts.followed.discard(function.location)
-        takes_arguments = bool(names) or function.scope.function is not None
-        if (takes_arguments and evaluator.facts.needs_a_caller) or self._is_helper(result):
+        is_at_top = name_in_module(function) == function.node.name
+        if is_at_top and not names and evaluator.uses.is_alias(result):
+            self._alias_names.add(function.node.name)
+        # Only its callers can supply its arguments, and say in which builds it runs.
+        needs_arguments = evaluator.facts.needs_a_caller and (names or not is_at_top)
+        declares = is_at_top and evaluator.facts.has_own_declaration
+        if needs_arguments or declares or self._is_helper(result):
             self._helper_names.add(name_in_module(function))
-        return evaluator.facts.take()
+        found = evaluator.facts.take()
+        if declares:
+            found = found._replace(declarations=tuple(map(_if_called, found.declarations)))
+        return found
 
     def _is_helper(self, value: Any) -> bool:
         """Whether a file that has this value could register with it, with no word of PyTorch's."""
@@ -114,13 +134,27 @@ class _Reader:
         return isinstance(value, Decorator) and value.registers
 
     def _exports(self, scope: Scope) -> Exports:
-        helpers, aliases = set(self._helper_names), set()
+        helpers, aliases = set(self._helper_names), set(self._alias_names)
         for name, value in list(scope.names.items()):
             is_renamed = not isinstance(value, Ref) or value.last != name
             if is_renamed and self._is_helper(value):
                 helpers.add(name)
-            if is_renamed or value.dotted.startswith("torch.ops."):
-                value = self._evaluator.uses.resolved(value)
-                if isinstance(value, Ref) and path_in_torch_ops(value) is not None:
-                    aliases.add(name)
+            is_own = is_renamed or value.dotted.startswith("torch.ops.")
+            if is_own and self._evaluator.uses.is_alias(value):
+                aliases.add(name)
         return Exports(frozenset(helpers - {"_", "<lambda>"}), frozenset(aliases))
+
+
+def _if_called(declaration: Declaration) -> Declaration:
+    """An operator whose function loses its last caller is then lost, unless others call it."""
+    site = declaration.site
+    needs = "its function is called from outside"
+    return declaration._replace(
+        site=site and site._replace(condition=all_of([site.condition, needs]))
+    )
+
+
+def _quoted_schemas(tree: ast.Module, file: SourceFile) -> Iterator[Unknown]:
+    for node in ast.walk(tree) if has_quoted_schema(file.text) else ():
+        if isinstance(node, ast.Constant) and isinstance(node.value, str):
+            yield from quoted_schema(node.value, Location(file.path, node.lineno))

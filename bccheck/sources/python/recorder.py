@@ -7,12 +7,23 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from bccheck.facts import Declaration, Reading, Role, Site, Unknown, Use
+from bccheck.facts import Declaration, Reading, Role, Site, Unknown, UnknownPart, Use
 from bccheck.location import Location
-from bccheck.sources.holes import has_holes, holes_in, known_start, shown
+from bccheck.sources.holes import HOLE, has_holes, holes_in, known_start, shown
+from bccheck.sources.partial_schemas import as_partial
 from bccheck.sources.project import Unparsable
+from bccheck.sources.python.inference import stand_in_signature
 from bccheck.sources.python.opaque import as_text, is_argument
-from bccheck.sources.python.values import Arguments, CustomOp, Function, Origin, Scope, origin_of
+from bccheck.sources.python.values import (
+    Arguments,
+    CustomOp,
+    Function,
+    Opaque,
+    Origin,
+    Scope,
+    origin_of,
+    text_from,
+)
 from bccheck.sources.schema_text import computed_use, declare, name_in, named_use
 
 if TYPE_CHECKING:
@@ -22,6 +33,20 @@ if TYPE_CHECKING:
 class _CallSite(NamedTuple):
     origin: Origin
     has_arguments: bool
+    decorated: Function | None
+    """The function that is its one argument, as under a decorator."""
+
+
+class _Signature(NamedTuple):
+    function: Any
+    mutated: Any
+    tags: Any
+    is_inferred: bool
+
+
+_STAND_IN = UnknownPart(
+    "the code that makes its schema cannot be followed, so its function's signature stands in", ""
+)
 
 
 class Recorder:
@@ -30,15 +55,19 @@ class Recorder:
         self._sites: list[_CallSite] = []
         self._found: dict[Declaration | Unknown | Use, None] = {}
         self._count = 0
+        self._signatures: list[_Signature] = []
         self.needs_a_caller = False
         """Whether something found since `take` would be better known with the
         function's arguments."""
+        self.has_own_declaration = False
+        """Whether the function that is being read calls `define` itself, rather than a helper."""
         self.followed: set[Location] = set()
         self.unreadable_imports: list[Unknown] = []
 
     def take(self) -> Reading:
         """What was found since the last time."""
         found, self._found, self.needs_a_caller = self._found, {}, False
+        self._signatures, self.has_own_declaration = [], False
         declarations = [fact for fact in found if isinstance(fact, Declaration)]
         return Reading(
             tuple(sorted(declarations, key=lambda declaration: declaration.line)),
@@ -48,7 +77,9 @@ class Recorder:
 
     @contextmanager
     def at(self, node: ast.expr, scope: Scope, arguments: Arguments) -> Iterator[None]:
-        self._sites.append(_CallSite(scope.origin_at(node), bool(arguments.values)))
+        given = arguments.values
+        decorated = given[0] if len(given) == 1 and isinstance(given[0], Function) else None
+        self._sites.append(_CallSite(scope.origin_at(node), bool(given), decorated))
         try:
             yield
         finally:
@@ -67,9 +98,12 @@ class Recorder:
         self.unreadable_imports.append(Unknown(location, str(error), file=path, is_whole_file=True))
 
     def _own_site(self) -> Origin:
-        """The line of this file to which a registration is owed: `add("f")`, not `add`'s body."""
+        return self._own_call().origin
+
+    def _own_call(self) -> _CallSite:
+        """The call in this file to which a registration is owed: `add("f")`, not `add`'s body."""
         own = [site for site in self._sites if site.origin.module.path == self._evaluator.path]
-        return next((site for site in own if site.has_arguments), own[-1]).origin
+        return next((site for site in own if site.has_arguments), own[-1])
 
     def _add(self, fact: Declaration | Unknown | Use, *unknown_parts: Any) -> None:
         self._found[fact] = None
@@ -77,31 +111,94 @@ class Recorder:
         if unknown_parts and (len(self._sites) == 1 or any(map(is_argument, unknown_parts))):
             self.needs_a_caller = True
 
+    def note_signature(
+        self, function: Any, mutated: Any, tags: Any, *, is_inferred: bool = True
+    ) -> None:
+        """Keeps a function whose signature was asked for, in case its schema cannot be followed."""
+        if not self._evaluator.is_muted:
+            self._signatures.append(_Signature(function, mutated, tags, is_inferred))
+
     def declare(
-        self, schema: Any, namespace: Any, placeholder: str = "library", refusal: str = ""
+        self,
+        schema: Any,
+        namespace: Any,
+        placeholder: str = "library",
+        refusal: str = "",
+        named_by_wrapper: tuple[str, ...] = (),
     ) -> None:
         """`namespace` is that of the library, and `placeholder` a name for it if it is
         not known."""
         if self._evaluator.is_muted or not self._sites:
             return
-        text = as_text(self._evaluator.force(schema))
-        known_namespace = (
-            namespace if isinstance(namespace, str) and not has_holes(namespace) else ""
-        )
-        if has_holes(text):
-            self._add(self._unknown(text, known_namespace), text)
-            return
-        if "(" not in text and len(self._sites) > 1:
+        written = as_text(self._evaluator.force(schema))
+        text, origin = str(written), origin_of(written)
+        unknown_values = [written] if has_holes(written) else []
+        if (hole := HOLE.match(text)) and text.startswith("::", hole.end()):
+            text, namespace, placeholder = text[hole.end() + 2 :], "", "library"
+        known_namespace = _known(namespace)
+        if "(" not in text and not has_holes(text) and len(self._sites) > 1:
             return  # A helper that takes a name or a schema was given a name.
-        origin = origin_of(text) or self._own_site()
+
+        whole = as_partial(text) if has_holes(text) else (text, ())
+        stand_in = None if whole else self._stand_in(text)
+        self._signatures = []
+        if stand_in:
+            origin = origin_of(stand_in)
+            whole = as_partial(stand_in)
+        if whole is None:
+            self._add(self._unknown(text, known_namespace), written)
+            return
+        text, parts = whole
+        origin = origin or self._own_site()
         branches = self._evaluator.branches
         site = Site(origin.module.path, branches.label(), branches.condition())
         found = declare(text, known_namespace, origin.location, site, origin.excerpt, placeholder)
-        found = found._replace(refusal=found.refusal or refusal)
+        found = found._replace(
+            refusal=found.refusal or refusal,
+            unknown_parts=(_STAND_IN, *parts) if stand_in else parts,
+            is_stand_in=bool(stand_in),
+            named_by_wrapper=named_by_wrapper,
+        )
         if found.placeholder_namespace:
-            self._add(found, namespace)
-        else:
-            self._add(found)
+            unknown_values.append(namespace)
+        self.has_own_declaration |= len(self._sites) == 1
+        self._add(found, *unknown_values)
+
+    def declare_stored(self, values: list[Any]) -> None:
+        """For values that are put in a table whose items are declared later."""
+        if self._evaluator.is_muted:
+            return
+        self.needs_a_caller |= any(map(is_argument, values))
+        functions = [
+            value for value in values if isinstance(value, Function) and value.node.returns
+        ]
+        if functions and self._sites:
+            self.note_signature(functions[0], (), (), is_inferred=False)
+            self.declare(Opaque(), "")
+
+    def _stand_in(self, text: str) -> str | None:
+        """The signature of the function that the schema was made from, under the
+        operator's name."""
+        candidates = [each for each in self._signatures if each.is_inferred] or self._signatures
+        if candidates:  # Later attempts for the same function are for an older PyTorch.
+            function = candidates[-1].function
+            candidates = [each for each in candidates if each.function is function]
+        elif decorated := self._own_call().decorated:
+            candidates = [_Signature(decorated, (), (), False)]
+        is_refused = any(hole.is_refused for hole in holes_in(text))
+        found = (
+            candidates
+            and not is_refused
+            and stand_in_signature(self._evaluator, *candidates[0][:3])
+        )
+        if not found:
+            return None
+        function_name, signature = found
+        name, is_whole_name, _ = known_start(text).partition("(")
+        if not is_whole_name:
+            namespace, colons, _ = name.rpartition("::")
+            name = namespace + colons + function_name
+        return text_from(name + signature, origin_of(signature))
 
     def _unknown(self, text: str, namespace: str) -> Unknown:
         start = known_start(text)
@@ -124,9 +221,7 @@ class Recorder:
         operator = self._evaluator.force(operator)
         if isinstance(operator, CustomOp):
             operator = self._evaluator.force(operator.name)
-        known_namespace = (
-            namespace if isinstance(namespace, str) and not has_holes(namespace) else ""
-        )
+        known_namespace = _known(namespace)
         use = None
         if found := self._evaluator.uses.operator(operator, Role.PYTHON_KERNEL, origin.location):
             use = found[0]
@@ -139,3 +234,7 @@ class Recorder:
             self._add(use)
         else:
             self._add(use, namespace)
+
+
+def _known(namespace: Any) -> str:
+    return namespace if isinstance(namespace, str) and not has_holes(namespace) else ""

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from enum import Enum, auto
 from typing import TYPE_CHECKING, Any
 
-from bccheck.sources.python.branches import Arm, is_type_checking
+from bccheck.sources.python.branches import Arm, import_test, is_type_checking
 from bccheck.sources.python.opaque import derived
 from bccheck.sources.python.values import (
     Class,
@@ -81,6 +81,9 @@ class Statements:
             case ast.Raise(value):
                 self._evaluate(value, scope)
                 return Exit.RAISE
+            case ast.Delete(targets):
+                for deleted in targets:
+                    self._delete(deleted, scope)
             case ast.Continue():
                 return Exit.CONTINUE
             case ast.Break():
@@ -145,8 +148,9 @@ class Statements:
         return None
 
     def _try(self, node: Any, scope: Scope) -> Exit | None:
-        failures = [(None, False, handler.body) for handler in node.handlers]
-        arms = [(None, True, node.body + node.orelse), *failures]
+        test = import_test(node.body) if node.handlers else None
+        failures = [(test, False, handler.body) for handler in node.handlers]
+        arms = [(test, True, node.body + node.orelse), *failures]
         leaves = self._either(arms, scope, are_fallbacks=True)
         return self.run(node.finalbody, scope) or leaves
 
@@ -212,6 +216,7 @@ class Statements:
                     )
                 elif isinstance(table, tuple):
                     self.replace(owner, derived(target, table, value), scope)
+                self.note_stored(owner, (value,), scope)
             case ast.Starred(inner):
                 self.assign(inner, derived(target, value), scope)
 
@@ -223,6 +228,21 @@ class Statements:
             owner = self._evaluator.expressions.reference(target.value, scope)
             if isinstance(getattr(owner, "attributes", None), dict):
                 owner.attributes[target.attr] = value
+
+    def note_stored(self, table: ast.expr, values: tuple[Any, ...], scope: Scope) -> None:
+        """A function that is put in a registry is declared later, by code that is not followed."""
+        is_registry = getattr(table, "id", "") in scope.module.outline.registries
+        if is_registry and scope.function is not None:
+            flat = [each for v in values for each in (v if isinstance(v, tuple) else (v,))]
+            self._evaluator.facts.declare_stored(flat)
+
+    def _delete(self, target: ast.expr, scope: Scope) -> None:
+        if isinstance(target, ast.Subscript):
+            table, key = self._evaluate(target.value, scope), self._evaluate(target.slice, scope)
+            if isinstance(table, dict) and is_constant(key):
+                self.replace(target.value, {k: v for k, v in table.items() if k != key}, scope)
+            elif isinstance(table, tuple | dict):
+                self.replace(target.value, derived(target, table), scope)
 
     def _unpacked(self, value: Any, index: int, count: int) -> Any:
         if is_pending(value):

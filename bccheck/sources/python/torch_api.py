@@ -13,6 +13,7 @@ from bccheck.sources.python.opaque import as_text, derived
 from bccheck.sources.python.values import (
     OPAQUE,
     Arguments,
+    Class,
     CustomOp,
     Decorator,
     Function,
@@ -140,10 +141,13 @@ def call_unknown_method(
     evaluator: Evaluator, receiver: Any, spelled: str, name: str, arguments: Arguments
 ) -> Any:
     """A call of `define`, `impl` or the like, on something that is not known to be PyTorch's."""
-    first = evaluator.force(arguments.get(0, "schema", "op_name", "qualname", "op"))
+    first = evaluator.force(arguments.get(0, "schema", "op_name", "qualname", "op", "name"))
     is_text = isinstance(first, str)
     # Much else has such methods, so the receiver needs a telling name or a telling argument.
     is_named_so = "lib" in spelled.lower()
+    if name in ("custom_op", "triton_op"):
+        is_qualified = is_text and "::" in first
+        return _custom_op(evaluator, arguments) if is_qualified else OPAQUE
     if name == "define":
         is_plain_word = is_text and known_start(first) == first and "(" not in first
         if (is_text and looks_like_schema(first)) or (is_named_so and not is_plain_word):
@@ -181,6 +185,18 @@ def _wraps(evaluator: Evaluator, arguments: Arguments) -> Any:
     return Decorator(apply, registers=False)
 
 
+def _register_opaque_type(evaluator: Evaluator, arguments: Arguments) -> Any:
+    if isinstance(registered := arguments.get(0, "cls"), Class):
+        registered.is_opaque_type = True
+    return None
+
+
+def _signature(evaluator: Evaluator, arguments: Arguments) -> Any:
+    """A project may write a schema of its own from what `inspect.signature` shows."""
+    evaluator.facts.note_signature(arguments.get(0), (), (), is_inferred=False)
+    return derived(None, arguments.get(0))
+
+
 def _device(evaluator: Evaluator, arguments: Arguments) -> Any:
     parts = tuple(map(evaluator.force, arguments.values))
     if all(isinstance(part, str | int) for part in parts):
@@ -207,19 +223,26 @@ _IN_TORCH = _REGISTERING | {
     "_scoped_library": _library,
     "infer_schema": _infer_schema,
 }
+NAMES = frozenset(_IN_TORCH)
+"""A project may hand these on under the same name, as a module for older PyTorch does."""
 _LIBRARY_METHODS = {
     "define": "define",
     "impl": "Library_impl",
     "_register_fake": "Library_register_fake",
 }
 _CUSTOM_OP_METHODS = {"register_fake": "register_fake", "register_kernel": "register_kernel"}
-_PURE: dict[str, _Known] = {"functools.partial": _partial, "functools.wraps": _wraps}
+_PREPARING: dict[str, _Known] = {
+    "functools.partial": _partial,
+    "functools.wraps": _wraps,
+    "inspect.signature": _signature,
+    "torch._library.opaque_object.register_opaque_type": _register_opaque_type,
+}
 
 
 def known_function(dotted: str) -> _Known | None:
     if dotted.startswith(_TORCH_MODULES):
-        return _IN_TORCH.get(dotted.rpartition(".")[2])
-    return _device if dotted == "torch.device" else _PURE.get(dotted)
+        return _IN_TORCH.get(dotted.rpartition(".")[2]) or _PREPARING.get(dotted)
+    return _device if dotted == "torch.device" else _PREPARING.get(dotted)
 
 
 def registers(dotted: str) -> bool:
@@ -227,6 +250,6 @@ def registers(dotted: str) -> bool:
     return dotted.startswith(_TORCH_MODULES) and dotted.rpartition(".")[2] in _IN_TORCH
 
 
-def is_pure(dotted: str) -> bool:
-    """Whether it only repackages a function, so that the result may be needed to follow a call."""
-    return dotted in _PURE
+def prepares(dotted: str) -> bool:
+    """Whether it registers no operator, but tells something that a later registration needs."""
+    return dotted in _PREPARING

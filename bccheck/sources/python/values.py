@@ -151,6 +151,8 @@ class Function:
     of_class: Class | None = None
     wrapped: Any = None
     """The function whose name and signature it shows, after `functools.wraps`."""
+    decorated: Any = None
+    """What its outermost decorator returns, if it has one."""
     attributes: dict[str, Any] = field(default_factory=dict)
 
     @property
@@ -167,6 +169,8 @@ class Class:
     scope: Scope
     bases: tuple[Any, ...]
     attributes: dict[str, Any] = field(default_factory=dict)
+    is_opaque_type: bool = False
+    """Whether it has been registered with PyTorch, so that operators may take it."""
 
 
 @dataclass(eq=False)

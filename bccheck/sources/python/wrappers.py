@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+from bccheck.schema.names import name_of
+from bccheck.sources.holes import known_start
 from bccheck.sources.options import VLLM_WRAPPER, Wrapper
 from bccheck.sources.python.inference import infer_signature
 from bccheck.sources.python.torch_api import joined, mutated_arguments, now_or_as_decorator
@@ -30,22 +32,46 @@ def call_wrapper(evaluator: Evaluator, wrapper: Wrapper, callee: Any, arguments:
     name = None if is_bare else force(rest.get(0, "op_name", "name", "qualname", "op_schema"))
     schema = force(arguments.get(None, "schema"))
 
-    def declare(text: Any) -> None:
-        is_qualified = isinstance(text, str) and "::" in text.partition("(")[0]
-        evaluator.facts.declare(text, "" if is_qualified else namespace, wrapper.function)
+    def declare(text: Any, named_by_wrapper: tuple[str, ...] = ()) -> None:
+        is_qualified = isinstance(text, str) and name_of(known_start(text)).namespace
+        own = "" if is_qualified else namespace
+        evaluator.facts.declare(text, own, wrapper.function, named_by_wrapper=named_by_wrapper)
 
     if any(isinstance(text, str) and looks_like_schema(text) for text in (name, schema)):
         declare(schema or name)
         return OPAQUE
+    if wrapper.named_by == "function":
+        name = None
 
     def apply(function: Any) -> Any:
-        mutated, tags = mutated_arguments(rest, 2), rest.get(None, "tags")
-        signature = schema or infer_signature(evaluator, function, mutated, tags)
-        own_name = name or evaluator.objects.attribute(force(function), "__name__")
-        declare(joined(evaluator, own_name, signature))
+        signature = schema or infer_signature(
+            evaluator, function, _mutated(wrapper, rest), rest.get(None, "tags")
+        )
+        own_name = force(evaluator.objects.attribute(force(function), "__name__"))
+        is_guess = (
+            name is not None
+            and rest.positional
+            and not wrapper.named_by
+            and isinstance(own_name, str)
+        )
+        declare(
+            joined(evaluator, name or own_name, signature),
+            (wrapper.function, own_name) if is_guess else (),
+        )
+        if rest.get(None, wrapper.fake or "fake_impl") is not None:
+            evaluator.facts.kernel(name or own_name, namespace)
         return function
 
-    return now_or_as_decorator(rest.get(0 if is_bare else 1, "op_func", "fn", "func"), apply)
+    function = rest.get(0 if is_bare else 1, "op_func", "fn", "func")
+    return now_or_as_decorator(None if isinstance(function, str) else function, apply)
+
+
+def _mutated(wrapper: Wrapper, arguments: Arguments) -> Any:
+    if wrapper.mutates == "all":
+        return "unknown"  # That is PyTorch's word for every tensor.
+    if wrapper.mutates:
+        return arguments.get(None, wrapper.mutates, "**", default=())
+    return mutated_arguments(arguments, 2)
 
 
 def _default_namespace(evaluator: Evaluator, wrapper: Wrapper, callee: Any) -> str:

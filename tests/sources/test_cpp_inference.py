@@ -1,0 +1,130 @@
+"""Schemas that come from C++ types. The conformance suite compiles many more."""
+
+import pytest
+
+from tests.helpers import read_tree
+
+TABLE = "__torch__.torch.classes.d.Table"
+
+
+def registered(function, before="", **others):
+    source = f'{before}\nTORCH_LIBRARY(d, m) {{ m.def("f", {function}); }}'
+    return read_tree({"o.cpp": source} | {f"{name}.h": text for name, text in others.items()})
+
+
+@pytest.mark.parametrize(
+    ("function", "before"),
+    [
+        ("&f", "at::Tensor f(const at::Tensor& x, int64_t n = 1) { return x; }"),
+        ("f", "MY_API torch::Tensor f(torch::Tensor, const long);"),
+        ("TORCH_FN(a::f)", "namespace a { [[nodiscard]] Tensor f(Tensor x, int64_t); } void f();"),
+        ("f", "namespace a { using N = int64_t; Tensor f(Tensor, N); } using namespace a;"),
+        ("b::f", "namespace a { auto f(Tensor, int64_t) -> Tensor; } namespace b = a;"),
+        ("&f<int64_t>", "template <typename T> Tensor f(Tensor x, T n);"),
+        ("static_cast<Tensor (*)(Tensor, int64_t)>(&f)", "void f(); Tensor f(Tensor, int64_t);"),
+        ("&B::f", "struct A { public: static Tensor f(Tensor, int64_t); }; class B : public A {};"),
+        ("[](Tensor x, int64_t n) -> Tensor { throw 0; }", ""),
+        ("[](Tensor x, int64_t n) { auto g = [] { return 1; }; return x * n; }", ""),
+        ("[](Tensor x, int64_t n) { return g(x, {n, n}); }", "Tensor g(Tensor, IntArrayRef);"),
+        ("f", "auto f = [](Tensor x, int64_t n) { Tensor y = g(x); return y; };"),
+    ],
+)
+def test_forms_of_one_function(function, before):
+    assert registered(function, before) == (["d::f(Tensor _0, int _1) -> Tensor _0"], [])
+
+
+def test_a_prototype_and_its_aliases_may_be_in_headers():
+    kinds = "namespace k { typedef std::vector<int64_t> Shape; }"
+    ops = '#include "kinds.h"\nnamespace k { std::tuple<Shape, bool> f(c10::optional<Shape> s); }'
+    schemas, _ = registered("&k::f", '#include "ops.h"', ops=ops, kinds=kinds)
+    assert schemas == ["d::f(int[]? _0) -> (int[] _0, bool _1)"]
+
+
+def test_each_build_may_have_its_own_prototype():
+    before = "#if A\nvoid f(double);\n#else\nvoid f(bool);\n#endif"
+    assert registered("&f", before)[0] == ["d::f(bool _0) -> ()", "d::f(float _0) -> ()"]
+
+
+def test_an_ambiguous_name_is_a_named_unknown():
+    unknown = "2 d::f: its schema is inferred, and `f` has several prototypes"
+    assert registered("&f", "void f(double); void f(bool);") == ([], [unknown])
+
+
+def test_an_unknown_type_leaves_a_partial_schema():
+    schemas, unknowns = registered("&f", "void f(std::vector<ext::Id> ids, double gain);")
+    assert schemas == ["d::f(<ext::Id>[] _0, float _1) -> ()"]
+    assert unknowns == ["2 d::f: the type of `_0` is not known"]
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        'auto r = torch::RegisterOperators("d::f", &f);',
+        'static torch::RegisterOperators r("d::f", &f);',
+        'auto r = c10::RegisterOperators().op("d::f", [](double x) -> void {});',
+        'auto r = RegisterOperators(); void go() { r.op("d::f", &f); }',
+        'auto r = RegisterOperators().op("d::f(float _0) -> ()", &g);',
+        'auto r = RegisterOperators().op("d::f", RegisterOperators::options().kernel(CPU, &f));',
+        'auto r = RegisterOperators().op(RegisterOperators::options().schema("d::f")'
+        ".kernel<decltype(f), &f>(CPU));",
+        'RegisterOperators r({Operator("d::f(float _0) -> ()", run, aliasAnalysisFromSchema())});',
+        '#define OP(n) OperatorGeneratorArgs(TORCH_SELECTIVE_SCHEMA(#n "(float _0) -> ()"), g, a)\n'
+        "OperatorGeneratorArgs all[] = {OP(d::f)};",
+    ],
+)
+def test_the_older_registries(source):
+    assert read_tree({"o.cpp": f"void f(double);\n{source}"}) == (["d::f(float _0) -> ()"], [])
+
+
+def test_torchscripts_symbols_and_formatted_defaults():
+    source = """
+    Operator(prim::tolist, make, aliasAnalysisSpecialCase());
+    Operator(fmt::format("aten::wait(float s = {}) -> t", kWait), f, aliasAnalysisFromSchema());
+    Operator(Kind::Plus, left, right);
+    """
+    schemas, unknowns = read_tree({"o.cpp": source})
+    assert schemas == ['aten::wait(float s="<computed>") -> t', "prim::tolist(...) -> ..."]
+    assert unknowns == ["3 aten::wait: the default of `s` is computed"]
+
+
+CLASS = """
+struct Table : torch::CustomClassHolder {
+  Table(int64_t n) : size{n}, other(2) {}
+  at::Tensor find(const at::Tensor& key, double gain) const;
+  int64_t size = 0;
+};
+using Self = c10::intrusive_ptr<Table>;
+"""
+
+
+@pytest.mark.parametrize(
+    ("calls", "methods"),
+    [
+        (".def(torch::init<int64_t>())", ["__init__(@, int _1) -> NoneType _0"]),
+        (".def(torch::init([](bool b) { return f(b); }))", ["__init__(@, bool _1) -> NoneType _0"]),
+        ('.def("find", &Table::find, "", {torch::arg("key"), torch::arg("gain") = 0.5})',
+         ["find(@, Tensor key, float gain=0.5) -> Tensor _0"]),
+        ('.def("n", [](const Self& self) { return self->size; })', ["n(@) -> int _0"]),
+        ('.def_readwrite("size", &Table::size)',
+         ["size_getter(@) -> int _0", "size_setter(@, int _1) -> NoneType _0"]),
+        (".def_pickle([](Self s) -> std::tuple<bool> {}, [](std::tuple<bool> s) -> Self {})",
+         ["__getstate__(@) -> ((bool) _0)", "__setstate__(@, (bool) _1) -> NoneType _0"]),
+    ],
+)  # fmt: skip
+@pytest.mark.parametrize(
+    "form",
+    [
+        'auto c = torch::class_<Table>("d", "Table")CALLS;',
+        'TORCH_LIBRARY(d, m) { auto c = m.class_<Table>("Table"); cCALLS; }',
+        'void add(Library& m) { m.class_<Table>("Table")CALLS; } TORCH_LIBRARY(d, m) { add(m); }',
+    ],
+)
+def test_methods(calls, methods, form):
+    expected = [method.replace("@", f"{TABLE} _0") for method in methods]
+    assert read_tree({"o.cpp": CLASS + form.replace("CALLS", calls)}) == (expected, [])
+
+
+def test_a_class_may_be_registered_in_another_file():
+    registration = '#include "t.h"\nauto c = torch::class_<Table>("d", "Table");'
+    schemas, _ = registered("[](Self t) {}", '#include "t.h"', t=CLASS, r=registration)
+    assert schemas == [f"d::f({TABLE} _0) -> ()"]
