@@ -10,11 +10,14 @@ from typing import NamedTuple
 
 from bccheck.arguments import Call
 from bccheck.conditions import Condition
+from bccheck.kernels import CppKernel, PythonKernel
 from bccheck.location import Location
 from bccheck.schema.names import OperatorName, name_of
 
 TORCHSCRIPT_TAG = "torchscript"
 """Marks an operator of TorchScript's own registry, which takes more than the dispatcher does."""
+CALLED_FROM_OUTSIDE = "its function is called from outside"
+"""The condition of a declaration in a Python function that the tree is not seen to call."""
 UNLINKED_CLASS = "class."
 """Starts the name of an unknown type that is a C++ class, until linking finds its registration."""
 
@@ -135,6 +138,13 @@ class ClassName(NamedTuple):
     owner: str
 
 
+class Owner(NamedTuple):
+    """A `TORCH_LIBRARY` block or a `"DEF"` library. A process may load only one for a namespace."""
+
+    namespace: str
+    location: Location
+
+
 class Role(Enum):
     KERNEL = auto()
     """Implements the operator, or calls it through its C++ signature."""
@@ -164,10 +174,23 @@ class Use(NamedTuple):
     """In `at::_ops::add_Tensor` the overload is part of the name."""
     placeholder_namespace: str = ""
     """For a kernel in a C++ function that is handed its library, that function's name."""
+    kernel: CppKernel | PythonKernel | None = None
+    source: str = ""
+    """The call as it is written, or the kernel's name."""
+    is_guarded: bool = False
+    """Whether it stands under `hasattr` or `try`, so that the operator need not exist."""
+    is_alias: bool = False
+    """Whether it only gives the operator another name. Calls through that are uses of their own."""
+    is_at_import: bool = False
+    """Whether it is looked up whenever its module is imported."""
+
+    @property
+    def operator(self) -> OperatorName:
+        return OperatorName(self.namespace, self.name, self.overload or "")
 
     @property
     def op(self) -> str:
-        return str(OperatorName(self.namespace, self.name, self.overload or ""))
+        return str(self.operator)
 
 
 class Exports(NamedTuple):
@@ -199,6 +222,7 @@ class Reading(NamedTuple):
     handovers: tuple[Handover, ...] = ()
     receivers: frozenset[str] = frozenset()
     """The C++ functions here that take a library, and the name under which it is included."""
+    libraries: tuple[Owner, ...] = ()
     classes: tuple[ClassName, ...] = ()
     quoted_schemas: tuple[Unknown, ...] = ()
     """Literals that look like schemas.

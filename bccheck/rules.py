@@ -27,6 +27,8 @@ class Severity(Enum):
     HARMLESS = "nobody breaks"
     FORWARD = "new programs may not run on an old runtime"
     INVALID = "it fails in PyTorch, whatever came before it"
+    MISMATCH = "a kernel, fake or call fails against the schema in the same tree"
+    DOUBTFUL = "a kernel, fake or call may fail, depending on the build or on what cannot be seen"
     SUSPECT = "it is probably a mistake"
 
 
@@ -37,6 +39,8 @@ class Scope(Enum):
     """An old and a new schema. The example is schemas, one a line."""
     SOURCES = auto()
     """How two source trees declare an operator. The example is files."""
+    USERS = auto()
+    """The kernels and calls of two source trees. The example is files."""
     LINT = auto()
     """One side alone. The example is files, and has no old side."""
 
@@ -66,6 +70,9 @@ class Problem(NamedTuple):
     old_text: str | None = None
     severity: Severity | None = None
     """Set where this case is milder than the rule's usual one."""
+    subject: str = ""
+    """The kernel or call that it is about, by which it is known again on the other side."""
+    witness: str | None = None
 
 
 RULES: dict[str, Rule] = {}

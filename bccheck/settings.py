@@ -45,6 +45,7 @@ class Options(NamedTuple):
     today: str | None = None
     namespaces: tuple[str, ...] = ()
     used_by: tuple[str, ...] = ()
+    internal: tuple[str, ...] = ()
     fail_on_unknown: bool = False
 
 

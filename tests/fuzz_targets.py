@@ -13,6 +13,7 @@ from bccheck.inputs import encoding, snapshots
 from bccheck.inputs.placement import Placement
 from bccheck.inputs.reading import read_source
 from bccheck.lint import find_problems
+from bccheck.lint.side import Side
 from bccheck.policy.allowlist_file import parse_allowlist
 from bccheck.schema.parser import parse, parse_whole, surely_parses
 from bccheck.schema.printer import show
@@ -59,7 +60,7 @@ def _read(text, language):
         reading = read_source(file, language, SourceOptions(), NoFiles(), named_as="fuzz")
         cached = encoding.encode(reading)
         assert encoding.encode(encoding.decode(cached)) == cached
-        find_problems([snapshots.of_readings([reading], "fuzz", Placement())])
+        find_problems(Side([snapshots.of_readings([reading], "fuzz", Placement())]))
 
 
 def cpp(text):

@@ -15,10 +15,10 @@ from bccheck.errors import counted
 from bccheck.findings import ERROR, INFO, Presentation, Report, Summary
 from bccheck.inputs.canonical import size_of
 from bccheck.inputs.requirements import describe_skipped
-from bccheck.policy.allowlist import AllowEntry, Allowlist
+from bccheck.policy.allowlist import AllowEntry, Allowlist, names_operator
 from bccheck.policy.profiles import FORWARD_RULE, OFF, Profile
 from bccheck.policy.verdict import Judged, judge, judge_problems, worst_first
-from bccheck.rules import KERNELS
+from bccheck.rules import CALLERS, KERNELS
 from bccheck.snapshot import Snapshot
 
 if TYPE_CHECKING:
@@ -35,6 +35,7 @@ class Policy(NamedTuple):
     fail_on_unknown: bool = False
     as_torch_script: bool = False
     """Take core tags and upgraders from the installed PyTorch, as its own script does."""
+    internal: Sequence[str] = ()
 
 
 class Outcome(NamedTuple):
@@ -57,13 +58,31 @@ def check_snapshots(
     old, new, edits, unknowns = account_for_unread(old, new, lists_all=lists_all_unknowns)
     detections = compare(old, new, forward=policy.profile.forward_level != OFF)
 
+    internal = {
+        found.schema.op
+        for found in detections
+        if any(
+            names_operator(pattern, found.subject.declaration.name) for pattern in policy.internal
+        )
+    }
+    problems = [
+        (UNKNOWN_EDITED, edit)
+        for edit in edits
+        if not any(names_operator(pattern, edit.name) for pattern in policy.internal)
+    ]
+    if old.is_source and new.is_source:
+        from bccheck.checking.mismatches import new_problems
+
+        for_callers = {found.schema.op for found in detections if CALLERS in found.breaks}
+        problems += new_problems(old, new, frozenset(internal & for_callers))
+
     relevance, remarks = None, []
     if policy.usage is not None:
         from bccheck.usage.relevance import UsedOperators
 
         used = UsedOperators(policy.usage.uses, old, new)
         relevance = used.relevance
-        edits = [edit for edit in edits if edit.name is None or used.may_use(edit.name)]
+        problems = [each for each in problems if each[1].name is None or used.may_use(each[1].name)]
         notes += [*policy.usage.warnings, *used.notes()]
         remarks.append(f"{counted(used.count, 'operator')} used")
 
@@ -71,8 +90,15 @@ def check_snapshots(
     allowlist = Allowlist([*policy.entries, *ignored], policy.today)
     build = new.build if policy.as_torch_script else None
     judged = worst_first(
-        judge(detections, policy.profile, allowlist, build=build, relevance=relevance),
-        judge_problems([(UNKNOWN_EDITED, edit) for edit in edits], policy.profile, allowlist),
+        judge(
+            detections,
+            policy.profile,
+            allowlist,
+            build=build,
+            relevance=relevance,
+            internal=internal,
+        ),
+        judge_problems(problems, policy.profile, allowlist),
     )
 
     broken = {each.subject for each in judged if each.finding.fails}

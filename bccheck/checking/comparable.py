@@ -89,6 +89,8 @@ def _without_other_builds_operators(old: Snapshot, new: Snapshot) -> tuple[Snaps
 
 def _narrowed(side: Snapshot, namespaces: Sequence[str]) -> Snapshot:
     return side._replace(
+        uses=[each for each in side.uses if each.namespace in namespaces],
+        libraries=[each for each in side.libraries if each.namespace in namespaces],
         declarations=[each for each in side.declarations if each.name.library in namespaces],
         unknowns=[each for each in side.unknowns if each.name.library in ("", *namespaces)],
     )

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from bccheck.checking.sides import Sides
 from bccheck.findings import Presentation, Report, Summary
+from bccheck.policy.config import with_namespace
 from bccheck.settings import Options, Settings
 
 if TYPE_CHECKING:
@@ -28,6 +29,7 @@ _REPEATED_FLAGS = {
     "today": "--today",
     "namespaces": "--namespace",
     "used_by": "--used-by",
+    "internal": "--internal",
 }
 
 
@@ -54,6 +56,7 @@ def judge_sides(
         usage,
         settings.fail_on_unknown,
         as_torch_script=bool(options.existing_schemas),
+        internal=(*settings.config.internal, *map(with_namespace, options.internal)),
     )
     assert sides.snapshots is not None
     return check_snapshots(

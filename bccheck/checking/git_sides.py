@@ -77,16 +77,16 @@ class _Change:
 
         changes, scanner = self._changes, self._settings.scanner
         selection = Selection(self._roots, self._settings.config.exclude)
-        old = scanner.scan(changes.old, selection, self._old_options)
+        old = scanner.scan(changes.old, selection, self._old_options, with_uses=True)
         self._remember(old)
-        new = scanner.scan(changes.new, selection, self._new_options)
+        new = scanner.scan(changes.new, selection, self._new_options, with_uses=True)
         warnings = tuple(self._describe_hidden(old, new))
         scanner.save()
 
         has_same_dumps = all(
             changes.old.content_id(p) == changes.new.content_id(p) for p in self._dumps
         )
-        if not self._is_thorough and has_same_dumps and old.has_same_definitions(new):
+        if not self._is_thorough and has_same_dumps and old.has_same_facts(new):
             return None, warnings
         snapshots = (
             _snapshot(old, "the old side", self._dumps),
@@ -113,11 +113,13 @@ class _Change:
     def _remember(self, old: Scan) -> None:
         if self._commit is None:
             return
-        paths, words = old.watched()
+        paths, words, names = old.watched()
         paths |= {*self._roots, *self._config_paths}
         tree = self._changes.old
         paths |= {tree.target_of(path) for path in (*paths, *tree.links())}
-        store_watch_list(self._watch_key, WatchList(self._commit, sorted(paths), sorted(words)))
+        store_watch_list(
+            self._watch_key, WatchList(self._commit, sorted(paths), sorted(words), sorted(names))
+        )
 
     def _touches_a_source(self) -> bool:
         """Readers see only files with a source's suffix, so no other change can alter a fact."""

@@ -8,14 +8,17 @@ from bccheck.checking.check import Policy
 from bccheck.findings import ERROR, INFO, Presentation, Report, Summary, Unreadable
 from bccheck.inputs.canonical import size_of
 from bccheck.lint import find_problems
+from bccheck.lint.side import Side
 from bccheck.policy.allowlist import Allowlist
 from bccheck.policy.verdict import judge_problems
 from bccheck.snapshot import Snapshot
 
 
-def lint_snapshots(snapshots: Sequence[Snapshot], policy: Policy) -> Report:
+def lint_snapshots(
+    snapshots: Sequence[Snapshot], policy: Policy, references: Sequence[Snapshot] = ()
+) -> Report:
     allowlist = Allowlist(policy.entries, policy.today)
-    judged = judge_problems(find_problems(snapshots), policy.profile, allowlist)
+    judged = judge_problems(find_problems(Side(snapshots, references)), policy.profile, allowlist)
     findings = sorted(
         (each.finding for each in judged if each.finding.level != INFO),
         key=lambda finding: (finding.allowed is not None, finding.level != ERROR, finding.location),

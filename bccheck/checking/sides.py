@@ -83,6 +83,7 @@ def load_sides(
 ) -> tuple[Snapshot, Snapshot]:
     from bccheck.inputs.requirements import require_namespaces, require_schemas
 
-    sides = require_schemas(loader.load(*old)), require_schemas(loader.load(*new))
+    before = require_schemas(loader.load(*old, with_uses=True))
+    sides = before, require_schemas(loader.load(*new, with_uses=before.is_source))
     require_namespaces(namespaces, sides)
     return sides

@@ -13,7 +13,7 @@ from bccheck.checking.partial import with_unknown_parts_matched
 from bccheck.errors import BccheckError
 from bccheck.facts import Declaration, Site, Unknown
 from bccheck.findings import Unreadable
-from bccheck.grouping import group
+from bccheck.grouping import group, without
 from bccheck.rules import Problem
 from bccheck.schema.model import CLASS_PREFIX
 from bccheck.schema.names import OperatorName, in_namespace
@@ -100,20 +100,8 @@ def _unmatched(
         lambda unknown: (unknown.op, unknown.source),
     )
     for key in keys:
-        old, new = _without(old, new, key), _without(new, old, key)
+        old, new = without(old, new, key), without(new, old, key)
     return list(old), list(new)
-
-
-def _without(
-    unknowns: Sequence[Unknown], others: Sequence[Unknown], key: Callable[[Unknown], Hashable]
-) -> list[Unknown]:
-    available = Counter(map(key, others))
-    left = []
-    for unknown in unknowns:
-        available[key(unknown)] -= 1
-        if available[key(unknown)] < 0:
-            left.append(unknown)
-    return left
 
 
 class _Covers:

@@ -53,7 +53,7 @@ def init(force: bool) -> None:
     sources = sorted({file.partition("/")[0] if posixpath.dirname(file) else "." for file in files})
     listed = yaml.safe_dump({"sources": ["."] if "." in sources else sources}, allow_unicode=True)
     text = _TEMPLATE.format(sources=listed.replace("\n- ", "\n  - "), allowlist=ALLOWLIST_NAME)
-    replace_file(path, (text + _macro_hints(snapshot)).encode())
+    replace_file(path, (text + _macro_hints(snapshot) + _internal_hints(snapshot)).encode())
     found = f"{counted(size_of(snapshot), 'schema')} in {counted(len(files), 'file')}"
     output.write_lines([f"wrote {path}: {found}, {len(snapshot.unknowns):,} unknown"])
 
@@ -64,3 +64,22 @@ def _macro_hints(snapshot: Snapshot) -> str:
     names = sorted({match[0] for match in found if match})
     hints = "".join(f"#   {name}: its_value\n" for name in names)
     return f"# macros:\n{hints}" if hints else ""
+
+
+def _internal_hints(snapshot: Snapshot) -> str:
+    """A leading underscore usually means that only the project itself calls an operator."""
+    names = {each.name for each in snapshot.declarations if each.name.namespace}
+    private = {name.namespace for name in names if name.namespace.startswith("_")}
+    globs = [f"{namespace}::*" for namespace in sorted(private)]
+    globs += sorted(
+        {
+            f"{n.namespace}::_*"
+            for n in names
+            if n.name.startswith("_") and n.namespace not in private
+        }
+    )
+    hints = "".join(f'#   - "{glob}"\n' for glob in globs)
+    heading = (
+        "# These look private. Internal operators may change while their users in the tree fit."
+    )
+    return f"\n{heading}\n# internal:\n{hints}" if hints else ""

@@ -25,13 +25,27 @@ from bccheck.errors import BccheckError
 
 @click.command()
 @click.argument("inputs", nargs=-1, type=PATH, metavar="INPUT...")
+@click.option(
+    "--on",
+    "references",
+    multiple=True,
+    type=PATH,
+    metavar="INPUT",
+    help="Also hold kernels and calls to the schemas of this input, such as torch@2.13.",
+)
 @level_options
 @unknown_option
 @source_options
 @live_options()
 @report_options
-def lint(inputs: tuple[str, ...], format: str, outputs: tuple[str, ...], **options: Any) -> int:
-    """Report what is wrong with one side's schemas."""
+def lint(
+    inputs: tuple[str, ...],
+    references: tuple[str, ...],
+    format: str,
+    outputs: tuple[str, ...],
+    **options: Any,
+) -> int:
+    """Report what is wrong with one side's schemas, kernels and calls."""
     targets = destinations(format, outputs)
     try:
         settings = settings_of(options)
@@ -41,7 +55,10 @@ def lint(inputs: tuple[str, ...], format: str, outputs: tuple[str, ...], **optio
             settings.read_allowlist(),
             fail_on_unknown=settings.fail_on_unknown,
         )
-        report = lint_snapshots(load_inputs(inputs, settings), policy)
+        snapshots = load_inputs(inputs, settings, with_uses=True, has_references=bool(references))
+        report = lint_snapshots(
+            snapshots, policy, load_inputs(references, settings) if references else ()
+        )
     except BccheckError as error:
         publish_error(error, targets)
         raise

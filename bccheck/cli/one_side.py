@@ -12,17 +12,27 @@ from bccheck.settings import Settings
 from bccheck.snapshot import Snapshot
 
 
-def load_inputs(inputs: Sequence[str], settings: Settings) -> list[Snapshot]:
+def load_inputs(
+    inputs: Sequence[str],
+    settings: Settings,
+    *,
+    with_uses: bool = False,
+    has_references: bool = False,
+) -> list[Snapshot]:
     spellings = inputs or settings.config.sources
     if not spellings:
         raise BccheckError(
             "name an input, such as `.` or torch@live, or list `sources` in the config"
         )
     snapshots = [
-        settings.loader.load(spelling, own_options(spelling, settings)) for spelling in spellings
+        settings.loader.load(spelling, own_options(spelling, settings), with_uses=with_uses)
+        for spelling in spellings
     ]
+    # One input may have the kernels for the schemas of another.
+    may_only_use = with_uses and (has_references or any(each.declarations for each in snapshots))
     for snapshot in snapshots:
-        if not any(unknown.is_refused for unknown in snapshot.unknowns):
+        has_refusals = any(unknown.is_refused for unknown in snapshot.unknowns)
+        if not has_refusals and not (may_only_use and snapshot.uses):
             require_schemas(snapshot)
         for warning in snapshot.warnings:
             output.say("warning", warning)

@@ -121,6 +121,12 @@ _narrowing_options = _all(
     click.option(
         "--used-by", multiple=True, type=PATH, help="Keep only what breaks this project or model."
     ),
+    click.option(
+        "--internal",
+        multiple=True,
+        metavar="GLOB",
+        help="These operators may change while their users in the tree fit.",
+    ),
 )
 
 

@@ -4,7 +4,8 @@ import keyword
 from collections.abc import Mapping
 
 from bccheck.arguments import Call, Value
-from bccheck.compare.values import ENUM_MEMBERS, default_value, delivered, usual_values
+from bccheck.compare.values import ENUM_MEMBERS, default_value, delivered, is_unseen, usual_values
+from bccheck.errors import counted
 from bccheck.schema.model import Schema
 
 # Attributes that torch.ops objects have themselves, and that so hide an operator or overload.
@@ -134,3 +135,33 @@ def describe(value: Value) -> str:
     if value.kind in ENUM_MEMBERS and value.data not in ENUM_MEMBERS[value.kind]:
         return f"{value.kind} number {value.data}"
     return "a tensor" if value.kind == "Tensor" else _literal(value) or "another value"
+
+
+def why_refused(call: Call, schema: Schema) -> str:
+    """Why a call that is seen in source cannot bind, as a clause, or an empty string."""
+    given = passed(call, schema)
+    if given is None:
+        names = [argument.name for argument in schema.arguments]
+        count, most = len(call.positional), sum(not each.keyword_only for each in schema.arguments)
+        if strangers := [name for name in call.keywords if name not in names]:
+            return "" if schema.is_vararg else f"has no argument `{strangers[0]}`"
+        if count > most:
+            return f"takes {counted(most, 'argument')} by position, not {count}"
+        if twice := [name for name in names[:count] if name in call.keywords]:
+            return f"gets `{twice[0]}` both by position and by name"
+        later = schema.arguments[count:]
+        missing = [a.name for a in later if a.default is None and a.name not in call.keywords]
+        return f"needs `{missing[0]}`"
+    for index, value in given.items():
+        argument = schema.arguments[index]
+        core = argument.type.core
+        # ATen wraps numbers as tensors, and a type variable takes anything.
+        takes_numbers = core.name == "Tensor" and schema.namespace in ("aten", "prims")
+        is_open = takes_numbers or core.is_variable or core.is_unknown or core.name == "PyObject"
+        if (
+            not is_open
+            and not is_unseen(value)
+            and delivered(value, argument.type, argument.size) is None
+        ):
+            return f"does not take {describe(value)} as `{argument.name}`"
+    return ""

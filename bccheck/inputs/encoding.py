@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import json
+from functools import lru_cache
 from typing import Any
 
 from bccheck import facts
 from bccheck.arguments import Call, Value
 from bccheck.facts import Reading, Role
+from bccheck.kernels import Parameter
 from bccheck.location import Location
 
 _RECORDS: dict[str, Any] = {
     kind.__name__: kind
-    for kind in (*vars(facts).values(), Call, Value, Location)
+    for kind in (*vars(facts).values(), Parameter, Call, Value, Location)
     if isinstance(kind, type) and issubclass(kind, tuple)
 }
 
@@ -22,6 +24,7 @@ def encode(reading: Reading) -> str:
     return json.dumps(_plain(reading), separators=(",", ":")) if reading != Reading() else ""
 
 
+@lru_cache(maxsize=4096)
 def decode(text: str) -> Reading:
     reading: Reading = _restored(json.loads(text)) if text else Reading()
     return reading

@@ -5,7 +5,7 @@ from __future__ import annotations
 import posixpath
 from typing import NamedTuple
 
-from bccheck.facts import Declaration, Unknown, Use
+from bccheck.facts import Declaration, Owner, Unknown, Use
 from bccheck.location import Location
 
 
@@ -46,6 +46,11 @@ class Placement(NamedTuple):
         return found._replace(location=self._location(found.location), file=self.shared(found.file))
 
     def use(self, found: Use) -> Use:
+        if self.spelling == self.root:
+            return found
+        return found._replace(location=self._location(found.location))
+
+    def owner(self, found: Owner) -> Owner:
         return found._replace(location=self._location(found.location))
 
     def _location(self, location: Location) -> Location:

@@ -18,7 +18,7 @@ from bccheck.inputs.cache import FactCache
 from bccheck.inputs.selection import Selection, Sorted
 from bccheck.inputs.tree_files import FileFacts, TreeFiles
 from bccheck.inputs.word_search import DECLARES, USES, Progress, WordSearch
-from bccheck.sources.markers import Language, language_of
+from bccheck.sources.markers import OPERATOR_WORDS, Language, language_of
 from bccheck.sources.options import VLLM_WRAPPER, SourceOptions
 from bccheck.trees.tree import Tree
 
@@ -95,21 +95,34 @@ class Scan:
     def readings(self) -> list[Reading]:
         return [facts.reading(with_uses=self._with_uses) for _, facts in sorted(self.facts.items())]
 
-    def has_same_definitions(self, other: Scan) -> bool:
-        """Whether the two trees are sure to declare the same, in the same places."""
+    def has_same_facts(self, other: Scan) -> bool:
+        """Whether the two trees are sure to declare and use the same, in the same places."""
 
-        def definitions(files: dict[str, FileFacts]) -> dict[str, str]:
-            return {path: facts.definitions for path, facts in files.items() if facts.definitions}
+        def facts_of(files: dict[str, FileFacts]) -> dict[str, tuple[str, str]]:
+            pairs = ((path, (facts.definitions, facts.uses)) for path, facts in files.items())
+            return {path: pair for path, pair in pairs if any(pair)}
 
-        is_same_beside = definitions(self.beside) == definitions(other.beside)
-        return is_same_beside and definitions(self.facts) == definitions(other.facts)
+        return facts_of(self.beside) == facts_of(other.beside) and facts_of(self.facts) == facts_of(
+            other.facts
+        )
 
-    def watched(self) -> tuple[set[str], set[str]]:
-        """The paths that its facts rest on, and the words that would have another file read."""
-        read = (*self.facts.values(), *self.beside.values())
-        paths = {path for facts in read for path in facts.opened.split("\0")}
-        helpers = {name for exports in self._exports.values() for name in exports.helpers}
-        return paths, helpers | self._test_stems
+    def watched(self) -> tuple[set[str], set[str], set[str]]:
+        """What a change must leave alone to be idle: see `WatchList`."""
+        paths: set[str] = set()
+        names: set[str] = set()
+        for path, facts in (*self.facts.items(), *self.beside.items()):
+            # A file that only uses operators matters only while it names one of the tree's.
+            is_needed = facts.definitions or facts.helpers or facts.aliases or facts.imports
+            paths.update(each for each in facts.opened.split("\0") if is_needed or each != path)
+            reading = facts.reading(with_uses=False)
+            for part in (reading, *(helper.reading for helper in reading.helpers)):
+                names.update(each.name.name for each in part.declarations)
+                names.update(each.name.name for each in part.unknowns)
+            names.update(library.namespace for library in reading.libraries)
+        words = {
+            name for exports in self._exports.values() for name in exports.helpers | exports.aliases
+        }
+        return paths, (words | self._test_stems) - set(OPERATOR_WORDS), names
 
     def declared_in(self, path: str) -> list[str]:
         """What a file declares, whether or not it was chosen: schemas, and the source

@@ -103,6 +103,7 @@ def of_readings(readings: Sequence[Reading], name: str, placement: Placement) ->
         malformed,
         is_source=True,
         uses=list(map(placement.use, linked.uses)),
+        libraries=[placement.owner(each) for reading in readings for each in reading.libraries],
         declaring_files=frozenset(map(placement.shared, declaring)),
         unreadable_imports=tuple(map(placement.unknown, imports)),
         called_helpers=frozenset(

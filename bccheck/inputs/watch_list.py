@@ -1,8 +1,8 @@
 """What the facts of one commit rest on, so that a change to nothing else needs no scan.
 
 This is the one shortcut past reading both whole trees, and it judges file by file. A change is
-idle if no reading opened or looked for any of its files, and if none of them has a marker or a
-helper's name, before or after. A scan of the changed tree would then read the very same bytes.
+idle if no reading opened or looked for any of its files, and if none of them has a marker, a
+helper's name or a use of one of the tree's operators, before or after.
 """
 
 from __future__ import annotations
@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from bccheck import cache_files
 from bccheck.errors import BccheckError
 from bccheck.inputs.cache import ANYWHERE, cache_name
-from bccheck.sources.markers import language_of, may_declare, words_of
+from bccheck.sources.markers import language_of, may_declare, may_use, words_of
 from bccheck.sources.text import decode
 
 if TYPE_CHECKING:
@@ -26,10 +26,15 @@ _MOST_FILES = 300
 class WatchList(NamedTuple):
     commit: str
     paths: list[str]
+    """The files that readings rest on, or looked for in vain."""
     words: list[str]
+    """The names of helpers and aliases."""
+    names: list[str]
+    """The names of the tree's operators, which count in a file that may use operators."""
 
     def is_idle(self, changes: Changes) -> bool:
         paths, words = set(self.paths), {word.encode() for word in self.words}
+        names = {name.encode() for name in self.names}
         if changes.has_changed_link or not paths.isdisjoint(changes.paths):
             return False
         sources = [(path, language) for path in changes.paths if (language := language_of(path))]
@@ -45,8 +50,12 @@ class WatchList(NamedTuple):
                 texts = [decode(data, path) for data in versions if data]
             except BccheckError:
                 return False
-            if any(may_declare(text, language) or words & words_of(text) for text in texts):
-                return False
+            for text in texts:
+                present = words_of(text)
+                if may_declare(text, language) or words & present:
+                    return False
+                if names & present and may_use(text, language):
+                    return False
         return True
 
 

@@ -1,15 +1,25 @@
-"""Rules on one side alone. Importing a module registers its rules."""
+"""Rules on one side alone, and on the users that a change leaves behind.
 
-from collections.abc import Sequence
+Importing a module registers its rules.
+"""
 
-from bccheck.lint import schemas, twins
-from bccheck.lint.side import Side
+from typing import Any
+
+from bccheck.lint import callers, changes, cpp_kernels, python_kernels, schemas, twins
 from bccheck.rules import Problem, Rule, Scope, detectors
-from bccheck.snapshot import Snapshot
 
-__all__ = ["find_problems", "schemas", "twins"]
+__all__ = [
+    "callers",
+    "changes",
+    "cpp_kernels",
+    "find_problems",
+    "python_kernels",
+    "schemas",
+    "twins",
+]
 
 
-def find_problems(snapshots: Sequence[Snapshot]) -> list[tuple[Rule, Problem]]:
-    side = Side(snapshots)
-    return [(rule, problem) for rule, detect in detectors(Scope.LINT) for problem in detect(side)]
+def find_problems(subject: Any, scope: Scope = Scope.LINT) -> list[tuple[Rule, Problem]]:
+    """`subject` is a `Side`, or for the scope of users a `ChangedTree`."""
+    found = ((rule, problem) for rule, detect in detectors(scope) for problem in detect(subject))
+    return list(dict.fromkeys(found))

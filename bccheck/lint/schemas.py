@@ -10,8 +10,9 @@ from bccheck.rules import Problem, Scope, Severity, rule
 from bccheck.schema.dialect import Dialect
 from bccheck.schema.errors import SchemaError
 from bccheck.schema.model import Type
-from bccheck.schema.parser import parse_whole
+from bccheck.schema.parser import parse, parse_whole
 
+_MOST_ARGUMENTS = 64
 _MEANT_AS_VARIABLE = re.compile(r"[a-z]\d*|t[A-Z]\w*|\w+(?:\.\w+)+")
 _MEANT_INSTEAD = {
     "double": "float",
@@ -66,6 +67,11 @@ def refused(side: Side) -> Iterator[Problem]:
 def _refusal(declaration: Declaration) -> str:
     if declaration.site is None or declaration.name.owner:
         return ""  # A dump may hold what only the printer writes, and so may a class method.
+    if (
+        len(parse(declaration.text).arguments) > _MOST_ARGUMENTS
+        and TORCHSCRIPT_TAG not in declaration.tags
+    ):
+        return f"the dispatcher takes at most {_MOST_ARGUMENTS} arguments"
     if declaration.unknown_parts:
         return ""
     text = declaration.text

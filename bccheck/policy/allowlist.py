@@ -41,7 +41,7 @@ class AllowEntry(NamedTuple):
     @property
     def is_for_lint(self) -> bool:
         """Whether it names one of lint's rules, which were imported when it was checked."""
-        return self.rule in RULES and RULES[self.rule].scope is Scope.LINT
+        return self.rule in RULES and RULES[self.rule].scope in (Scope.LINT, Scope.USERS)
 
     def covers(self, change: Excusable) -> bool:
         # Accepting a break does not accept what is wrong with the new side alone.

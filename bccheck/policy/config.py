@@ -33,6 +33,7 @@ class Config(NamedTuple):
     macros: tuple[BuildMacro, ...] = ()
     wrappers: tuple[Wrapper, ...] = ()
     ignore: tuple[str, ...] = ()
+    internal: tuple[str, ...] = ()
     fail_on_unknown: bool = False
 
 
@@ -65,12 +66,14 @@ def parse_config(data: bytes, path: str) -> Config:
         allowlist=next(iter(paths("allowlist")), None),
         macros=_macros(document, fields.get("macros")),
         wrappers=tuple(_wrapper(document, node) for node in wrappers if node.value is not None),
-        ignore=tuple(map(_with_namespace, document.texts(fields.get("ignore"), "ignore"))),
+        ignore=tuple(map(with_namespace, document.texts(fields.get("ignore"), "ignore"))),
+        internal=tuple(map(with_namespace, document.texts(fields.get("internal"), "internal"))),
         fail_on_unknown=document.truth(fields.get("fail_on_unknown"), "fail_on_unknown"),
     )
 
 
-def _with_namespace(pattern: str) -> str:
+def with_namespace(pattern: str) -> str:
+    """A glob with no `::` applies in every namespace."""
     return pattern if "::" in pattern else f"*::{pattern}"
 
 

@@ -1,6 +1,6 @@
 """Turns what the rules detected into findings: a level for each, and its excuse if it has one."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
 from itertools import chain
 from typing import NamedTuple
 
@@ -62,6 +62,7 @@ def judge(
     *,
     build: Build | None = None,
     relevance: Callable[[Detection], Relevance] | None = None,
+    internal: Collection[str] = (),
 ) -> Iterator[Judged]:
     """`build` brings the core tags and upgraders that PyTorch's script uses."""
     upgraded = set(map(parse, build.upgraded)) if build else set()
@@ -76,6 +77,8 @@ def judge(
             level = ERROR
 
         declaration, schema = found.subject
+        if schema.op in internal:
+            level = INFO  # Its users are all in the tree, and are held to the new schema.
         new = found.new.schema if found.new else None
         is_backward = found.old is not None and found.direction == "backward"
         is_tagged = "core" in declaration.tags or (build is not None and schema.op in build.core)
@@ -103,7 +106,7 @@ def judge_problems(
         level = profile.level(rule._replace(severity=problem.severity or rule.severity))
         if level == OFF:
             continue
-        is_lint = rule.scope is Scope.LINT
+        is_lint = rule.scope in (Scope.LINT, Scope.USERS)
         text = problem.old_text or problem.text or ""
         old, new = _schema_in(text), _schema_in(problem.text or "")
         entry, obstacle = allowlist.excuse(
@@ -119,13 +122,13 @@ def judge_problems(
             message=f"{problem.message}; {obstacle}" if obstacle else problem.message,
             breaks=rule.breaks,
             silent=False,
-            witness=None,
+            witness=problem.witness,
             old_location=problem.old_location,
             new_location=problem.location,
             allowed=entry.as_written() if entry else None,
             namespace=problem.name.library if problem.name else "",
             impact="",
-            witness_fails=False,
+            witness_fails=rule.scope is Scope.LINT,
             is_core=False,
             fix=rule.fix,
             used_at=(),

@@ -23,13 +23,15 @@ def _levels(rule: Rule) -> list[str]:
 def _breaks(rule: Rule) -> str:
     if rule.scope is Scope.LINT:
         return "(lint)"
+    if rule.scope is Scope.USERS:
+        return "users in the tree"
     return (", ".join(rule.breaks) or "nobody") + (" (can be silent)" if rule.silent else "")
 
 
 def _example(rule: Rule) -> list[str]:
     if rule.scope is Scope.LINT:
         return [f"  {line}" for line in rule.new]
-    if rule.scope is Scope.SOURCES:
+    if rule.scope is not Scope.SCHEMAS:
         return [line for line in difflib.ndiff(rule.old, rule.new) if not line.startswith("?")]
     gone = [f"- {schema}" for schema in rule.old if schema not in rule.new]
     return gone + [f"{' ' if schema in rule.old else '+'} {schema}" for schema in rule.new]

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from bccheck.arguments import NOTHING, UNSEEN, Value
-from bccheck.compare.calls import bind, passed
+from bccheck.compare.calls import bind, passed, why_refused
 from bccheck.compare.change import Match
 from bccheck.compare.engine import Detection
 from bccheck.compare.hit import Trigger
@@ -100,10 +100,18 @@ def _changes_keywords(found: Detection) -> bool:
     return found.hit.trigger in (Trigger.BY_KEYWORD, Trigger.BY_POSITION)
 
 
+def _is_written_for_the_new_schema(use: Use, found: Detection) -> bool:
+    if use.call is None or found.new is None:
+        return False
+    return bool(why_refused(use.call, found.schema)) and not why_refused(use.call, found.new.schema)
+
+
 def _is_call_hit(use: Use, found: Detection) -> bool:
     hit, index = found.hit, found.hit.old_index
     is_named = (CALLERS if use.role is Role.CALLER else SAVED) in found.breaks
     given = passed(use.call, found.schema) if use.call else None
+    if use.role is Role.CALLER and _is_written_for_the_new_schema(use, found):
+        return False
     if hit.trigger is Trigger.VALUE and index is not None and (given is None or index in given):
         return _is_value_hit(use, found, UNSEEN if given is None else given[index], is_named)
     if not is_named or use.call is None or given is None or index is None:

@@ -3,15 +3,12 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from bccheck.arguments import Call
-from bccheck.compare.calls import passed
+from bccheck.compare.calls import why_refused
 from bccheck.compare.engine import compare
-from bccheck.compare.values import delivered
 from bccheck.facts import Declaration, Role, Use
 from bccheck.location import Location
 from bccheck.releases.store import Releases
 from bccheck.rules import Severity
-from bccheck.schema.model import Schema
 from bccheck.schema.names import packet_of
 from bccheck.snapshot import Order, Snapshot
 from bccheck.usage.catalogue import Catalogue
@@ -83,27 +80,9 @@ def _misfit(use: Use, catalogue: Catalogue) -> Problem | None:
     schemas = catalogue.named(use)
     if not schemas:
         return Problem(use.op, "missing", use.location)
-    faults = [_fault(use.call, schema) for schema in schemas] if use.call else [""]
+    faults = [why_refused(use.call, schema) for schema in schemas] if use.call else [""]
     if not all(faults):
         return None
     return Problem(
         use.op, faults[0] if len(faults) == 1 else "no overload fits the call", use.location
     )
-
-
-def _fault(call: Call, schema: Schema) -> str:
-    names = [argument.name for argument in schema.arguments]
-    given = passed(call, schema)
-    if given is None:
-        if strangers := [name for name in call.keywords if name not in names]:
-            return f"has no argument `{strangers[0]}`"
-        later = schema.arguments[len(call.positional) :]
-        needed = [a.name for a in later if a.default is None and a.name not in call.keywords]
-        return f"needs `{needed[0]}`" if needed else "takes fewer arguments by position"
-    for index, value in given.items():
-        argument = schema.arguments[index]
-        # ATen wraps numbers as tensors, and a type variable takes anything.
-        is_open = argument.type.core.name == "Tensor" or argument.type.core.is_variable
-        if not is_open and delivered(value, argument.type, argument.size) is None:
-            return f"`{argument.name}` does not take the value passed"
-    return ""

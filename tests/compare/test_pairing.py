@@ -92,8 +92,10 @@ def compared(report, old, new):
     ("new", "path"), [(twins(RENAMED, SCAN), "b/ops.yaml"), (twins(SCAN, RENAMED), "b/ops.py")]
 )
 def test_an_unchanged_twin_hides_no_break(report, new, path):
-    (finding,) = compared(report, twins(SCAN, SCAN), new).json["findings"]
-    assert (finding["rule"], finding["new_location"]["path"]) == ("argument-renamed", path)
+    findings = compared(report, twins(SCAN, SCAN), new).json["findings"]
+    paths = {finding["rule"]: finding["new_location"]["path"] for finding in findings}
+    assert (len(findings), paths["argument-renamed"]) == (2, path)
+    assert "declared-twice" in paths
 
 
 def test_the_same_edit_to_both_twins_is_one_finding(report):
@@ -145,4 +147,4 @@ def test_a_twin_that_is_altered_beside_an_unchanged_one_is_judged(report):
     source = 'import torch\nlib = torch.library.Library("demo", "DEF")\n'
     source += f'lib.define("{SCAN}")\nlib.define("{{}}")'
     result = compared(report, {"o.py": source.format(SCAN)}, {"o.py": source.format(RENAMED)})
-    assert result.found == [("argument-renamed", "demo::scan")]
+    assert result.found == [("argument-renamed", "demo::scan"), ("declared-twice", "demo::scan")]

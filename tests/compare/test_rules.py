@@ -65,6 +65,15 @@ def test_an_example_for_lint_fires_its_own_rule_and_no_other(rule, cli):
     assert [found for found, _ in cli("lint", "src", "--format", "json").found] == [rule.id]
 
 
+@rules_of(Scope.USERS)
+def test_an_example_on_users_fails_by_its_own_rule_and_no_other(rule, report):
+    write_example("old", rule.old)
+    write_example("new", rule.new)
+    findings = report("old", "new", "--internal", "*").json["findings"]
+    assert [found["rule"] for found in findings if found["level"] != "info"] == [rule.id]
+    assert report("new", "new", "--internal", "*").found == []
+
+
 @rules_of(*Scope)
 def test_explain_shows_the_whole_rule(rule, cli):
     assert re.fullmatch(r"[a-z]+(-[a-z]+)*", rule.id)

@@ -41,6 +41,8 @@ class Kind(Enum):
     """`RegisterOperators().op(...)`."""
     TORCHSCRIPT = auto()
     """`Operator(...)` or `OperatorGeneratorArgs(...)`."""
+    OWNER = auto()
+    """A block that is no fragment."""
     UNCLOSED = auto()
 
 
@@ -178,6 +180,8 @@ class CallFinder:
             last[-1].text, namespace, "", "_IMPL" in token.text, token._replace(needs=needs)
         )
         self._open.append((handle, self._depth))
+        if "_IMPL" not in token.text and "_FRAGMENT" not in token.text:
+            yield LibraryCall(Kind.OWNER, handle, token, index)
 
     def _open_helper(self, index: int, token: Token) -> None:
         """At `Library` in `void add_ops(torch::Library& m) {`, or in a lambda's parameters."""

@@ -9,12 +9,23 @@ from itertools import groupby
 from typing import Any, TypeVar
 
 from bccheck.conditions import all_of
-from bccheck.facts import ClassName, Declaration, Exports, Handover, Reading, Role, Unknown, Use
+from bccheck.facts import (
+    ClassName,
+    Declaration,
+    Exports,
+    Handover,
+    Owner,
+    Reading,
+    Role,
+    Unknown,
+    Use,
+)
 from bccheck.location import Location
 from bccheck.sources.cpp.builds import Build, builds_of
 from bccheck.sources.cpp.conditionals import condition_of, per_build
 from bccheck.sources.cpp.definitions import Definitions
 from bccheck.sources.cpp.dispatcher_calls import look_ups
+from bccheck.sources.cpp.kernel_signatures import describe_kernel
 from bccheck.sources.cpp.lexer import source_of, string_value
 from bccheck.sources.cpp.library_calls import CallFinder, Kind, LibraryCall
 from bccheck.sources.cpp.names import Names
@@ -46,9 +57,10 @@ def _read(unit: Unit, macros: Mapping[str, BuildMacro], project: Project) -> Rea
     for build in builds_of(unit, macros):
         names = Names(build)
         finder, strings = CallFinder(build.tokens), Strings(names)
-        definitions = Definitions(Signatures(names), strings, _name_of_file(path))
+        signatures = Signatures(names)
+        definitions = Definitions(signatures, strings, _name_of_file(path))
         for call in (*finder.calls(), *registry_calls(build.tokens)):
-            found.update(dict.fromkeys(_facts_of(call, definitions, strings, build)))
+            found.update(dict.fromkeys(_facts_of(call, definitions, strings, signatures)))
         calls.update(dict.fromkeys(look_ups(build.tokens, strings, path)))
         receivers |= finder.helpers
 
@@ -63,6 +75,7 @@ def _read(unit: Unit, macros: Mapping[str, BuildMacro], project: Project) -> Rea
         tuple(calls),
         handovers=of_kind(Handover),
         receivers=frozenset(receivers),
+        libraries=of_kind(Owner),
         classes=of_kind(ClassName),
         quoted_schemas=tuple(_quoted_schemas(unit)),
         exports=_exports(build, project),
@@ -94,8 +107,9 @@ def _exports(build: Build, project: Project) -> Exports:
 
 
 def _facts_of(
-    call: LibraryCall, definitions: Definitions, strings: Strings, build: Build
-) -> Iterator[Declaration | Unknown | Use | Handover | ClassName]:
+    call: LibraryCall, definitions: Definitions, strings: Strings, signatures: Signatures
+) -> Iterator[Declaration | Unknown | Use | Handover | ClassName | Owner]:
+    build = signatures.names.build
     path, handle, name = build.unit.file.path, call.handle, call.token.text
     location = Location(path, call.token.line)
     may_declare = handle is None or not handle.is_impl
@@ -105,14 +119,10 @@ def _facts_of(
             all_of([condition_of(call.token.branch), call.needs])
         )
         yield Handover(receiver, handle.namespace, handle.helper, location, condition, may_declare)
-    elif handle and call.kind is Kind.METHOD and name == "impl" and call.arguments[0]:
-        location = Location(path, call.arguments[0][0].line)
-        for _, tokens in per_build(call.arguments[0], call.token.branch):
-            for text in strings.each_text_of(tokens, call.position):
-                use = named_use(text, handle.namespace, Role.KERNEL, location)
-                if use and not use.namespace:
-                    use = use._replace(placeholder_namespace=handle.helper)
-                yield use or computed_use(location)
+    elif handle and call.kind is Kind.OWNER:
+        yield Owner(handle.namespace, location)
+    elif handle and call.kind is Kind.METHOD and name == "impl":
+        yield from _kernels(call, strings, signatures)
     elif not may_declare:
         return
     elif call.kind is Kind.UNCLOSED:
@@ -123,6 +133,29 @@ def _facts_of(
         yield from definitions.of_class(call)
     elif name == "def" or call.kind in (Kind.REGISTRY, Kind.TORCHSCRIPT):
         yield from definitions.of_call(call)
+        if len(call.arguments) > 1 and (handle or call.kind is Kind.REGISTRY):
+            yield from (use for use in _kernels(call, strings, signatures) if use.kernel)
+
+
+def _kernels(call: LibraryCall, strings: Strings, signatures: Signatures) -> Iterator[Use]:
+    """From `m.impl("f", &f)`, `m.impl("f", key, &f)` or `m.def("f(...) -> ...", &f)`."""
+    named, *rest = call.arguments
+    if not named:
+        return
+    location = Location(signatures.names.build.unit.file.path, named[0].line)
+    function = rest[-1 if call.token.text == "impl" else 0] if rest else []
+    kernel = describe_kernel(signatures, function, call.position)
+    namespace, helper = (call.handle.namespace, call.handle.helper) if call.handle else ("", "")
+    for _, tokens in per_build(named, call.token.branch):
+        for text in strings.each_text_of(tokens, call.position):
+            use = named_use(text, namespace, Role.KERNEL, location)
+            if use is None:
+                yield computed_use(location)
+                continue
+            placeholder = "" if use.namespace else helper
+            yield use._replace(
+                placeholder_namespace=placeholder, kernel=kernel, source=source_of(function)[:80]
+            )
 
 
 def _stem(path: str) -> str:

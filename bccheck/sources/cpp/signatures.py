@@ -3,6 +3,7 @@ and so on."""
 
 from __future__ import annotations
 
+import re
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -30,6 +31,16 @@ class Signature(NamedTuple):
     returns: str
     is_member: bool = False
     """Whether it takes an object besides, as `&Table::find` does."""
+    written: tuple[str, ...] = ()
+    """Each parameter's source."""
+    writes: frozenset[int] = frozenset()
+    name: str = ""
+
+
+class _Parameter(NamedTuple):
+    kind: str
+    name: str
+    written: str
 
 
 class Signatures:
@@ -85,9 +96,7 @@ class Signatures:
         last = past(tokens, opening) if text_at(tokens, past(tokens, opening)) == "(" else opening
         parameters = self._parameters(items(inside(tokens, last)), place)
         is_member = last != opening and "::" in pointer
-        return Signature(
-            tuple(kind for kind, _ in parameters), self.types.of(tokens[:opening], place), is_member
-        )
+        return _signature(parameters, self.types.of(tokens[:opening], place), [], is_member)
 
     def of_name(self, parts: list[str], arguments: list[list[Token]], place: Place) -> Signature:
         found = self.names.find(parts, place.scope)
@@ -106,7 +115,8 @@ class Signatures:
         if len({signature[:2] for signature in signatures}) > 1:
             raise Unresolved(f"`{name}` has several prototypes")
         # Only the prototype inside the class says whether a method is static.
-        return min(signatures)
+        writes = frozenset(index for signature in signatures for index in signature.writes)
+        return min(signatures, key=lambda each: each[2:4])._replace(writes=writes, name=name)
 
     def _of_prototype(self, found: Prototype, arguments: list[list[Token]], at: Place) -> Signature:
         given = (self.types.of(argument, at) for argument in arguments)
@@ -124,15 +134,19 @@ class Signatures:
         is_member = any(each.kind is Kind.CLASS for each in owners) and "static" not in texts(
             found.type
         )
-        return Signature(tuple(kind for kind, _ in parameters), returns, is_member)
+        return _signature(parameters, returns, found.body, is_member)
 
-    def _parameters(self, written: list[list[Token]], place: Place) -> list[tuple[str, str]]:
+    def _parameters(self, written: list[list[Token]], place: Place) -> list[_Parameter]:
         if [texts(each) for each in written] == [["void"]]:
             return []
         # The dispatcher gives a kernel its keys first, if it asks for them.
         if written and "DispatchKeySet" in texts(written[0]):
             written = written[1:]
-        return [self.types.of_parameter(each, place) for each in written]
+        if len({token.branch for each in written for token in each}) > 1:
+            raise Unresolved("its parameters differ between builds")
+        return [
+            _Parameter(*self.types.of_parameter(each, place), source_of(each)) for each in written
+        ]
 
     def _of_lambda(self, tokens: list[Token], place: Place) -> Signature:
         index = past(tokens, 0)
@@ -147,9 +161,9 @@ class Signatures:
             returns = self.types.of(tokens[arrow + 1 : brace], place)
         else:
             returns = self._deduced(inside(tokens, brace), parameters, place)
-        return Signature(tuple(kind for kind, _ in parameters), returns)
+        return _signature(parameters, returns, inside(tokens, brace), False)
 
-    def _deduced(self, body: list[Token], parameters: list[tuple[str, str]], place: Place) -> str:
+    def _deduced(self, body: list[Token], parameters: list[_Parameter], place: Place) -> str:
         """The type that a body with no declared return type gives, in the plain cases."""
         index = 0
         while index < len(body) and body[index].text != "return":
@@ -159,7 +173,7 @@ class Signatures:
         value = body[index + 1 : find(body, ";", start=index)]
         if not value:
             return "NoneType"
-        variables = {name: kind for kind, name in parameters}
+        variables = {each.name: each.kind for each in parameters}
         for statement in items(body[:index], ";"):
             declared = statement[: find(statement, "=", "(", "{")]
             if len(declared) > 1 and declared[-1].kind == "name" and "auto" not in texts(declared):
@@ -230,19 +244,38 @@ class Signatures:
             if self._depth > _DEEPEST:
                 return None
             results = {self._of_prototype(each, arguments, place).returns for each in functions}
+        except Unresolved:
+            return None
         finally:
             self._depth -= 1
         return results.pop() if len(results) == 1 else None
 
 
+def _signature(
+    parameters: list[_Parameter], returns: str, body: list[Token], is_member: bool
+) -> Signature:
+    # A statement such as `out.copy_(x);` plainly writes, unless `out` is ever given another value.
+    code = f";{''.join(texts(body))}"
+    writes = frozenset(
+        index
+        for index, (_, name, _) in enumerate(parameters)
+        if name and re.search(rf"[;{{}}]{name}\.(?!requires_grad)[a-z]\w*[a-z]_\(", code)
+        if not re.search(rf"{name}=(?!=)", code)
+    )
+    kinds, written = (tuple(each[field] for each in parameters) for field in (0, 2))
+    return Signature(kinds, returns, is_member, written, writes)
+
+
+def flat_returns(signature: Signature) -> list[str]:
+    """An operator's function gives no value as `void`, and several as a tuple."""
+    if signature.returns.startswith("(") and signature.returns.endswith(")"):
+        return _members(signature.returns[1:-1])
+    return [] if signature.returns == "NoneType" else [signature.returns]
+
+
 def operator_signature(signature: Signature) -> str:
     """As PyTorch prints an inferred one: `(Tensor _0, int _1) -> Tensor _0`."""
-    returns = [signature.returns]
-    if signature.returns == "NoneType":
-        returns = []
-    elif signature.returns.startswith("(") and signature.returns.endswith(")"):
-        returns = _members(signature.returns[1:-1])
-    return f"({numbered(signature.parameters)}) -> {results(returns)}"
+    return f"({numbered(signature.parameters)}) -> {results(flat_returns(signature))}"
 
 
 def numbered(types: tuple[str, ...] | list[str]) -> str:

@@ -35,6 +35,8 @@ class Arm(NamedTuple):
     scope: Scope
     test: ast.expr | None
     holds: bool
+    catches: bool = False
+    """Whether an error in it is handled."""
 
 
 class Branches:
@@ -118,18 +120,30 @@ class Branches:
             return known[0] if is_one else derived(None, *known)
         return self.merged(known)
 
+    def is_guarded(self, scope: Scope) -> bool:
+        """Whether the code at hand is ready for an operator to be missing, or to be another."""
+        for arm in self.taken:
+            test = arm.test
+            if arm.catches or (test and any(_asks_for_a_name(node) for node in ast.walk(test))):
+                return True
+            # `HAS_SCAN = hasattr(...)` makes the name a guard too.
+            names = {getattr(node, "id", "") for node in ast.walk(test)} if test else set()
+            if not names.isdisjoint(scope.module.outline.guards):
+                return True
+        return False
+
     def label(self) -> str:
         """The arms around the statement at hand in the file that is read, as they are written."""
         return ", ".join(
             f"{'if' if holds else 'unless'} {ast.unparse(test) if test else 'no error'}"
-            for scope, test, holds in self.taken
+            for scope, test, holds, _ in self.taken
             if scope.module.path == self._evaluator.path and (test or not holds)
         )
 
     def condition(self) -> Condition:
         """What a build must meet to run the statement at hand."""
         conditions = []
-        for scope, test, holds in self.taken:
+        for scope, test, holds, _ in self.taken:
             is_ours = scope.module.path == self._evaluator.path
             if test and is_ours and _depends_on_the_build(test, scope):
                 needed = _formula(test) if holds else negated(_formula(test))
@@ -166,6 +180,10 @@ def import_test(body: list[ast.stmt]) -> ast.expr | None:
             if package != "torch":
                 return ast.Name(f"import {package}")
     return None
+
+
+def _asks_for_a_name(node: ast.AST) -> bool:
+    return getattr(node, "id", "") in ("hasattr", "getattr", "dir")
 
 
 def _has_call(test: ast.expr) -> bool:

@@ -35,6 +35,11 @@ if TYPE_CHECKING:
     from bccheck.sources.python.evaluator import Evaluator
 
 _DEEPEST_CALL = 24
+_RETURN_THEIR_ARGUMENT = (
+    "torch._dynamo.disallow_in_graph",
+    "torch._dynamo.allow_in_graph",
+    "torch.compiler.allow_in_graph",
+)
 _REGISTERING_METHODS = frozenset({"define", *KERNEL_WORDS})
 
 
@@ -44,6 +49,7 @@ class Calls:
         self.wrappers = {wrapper.function: wrapper for wrapper in configured}
         self.running: list[Function] = []
         """The functions that are being followed from a caller, outermost first."""
+        self._watched: dict[ast.Call, list[Any]] = {}
         self.is_reading_alone = False
         """Set once the module has run, and its functions are read without a caller."""
 
@@ -57,6 +63,12 @@ class Calls:
             callee = self._evaluator.objects.attribute(receiver, method)
         else:
             callee = expressions.reference(node.func, scope)
+        if node in self._watched:
+            self._watched[node].append(callee)
+        if isinstance(callee, Ref) and callee.dotted in _RETURN_THEIR_ARGUMENT and node.args:
+            return expressions.reference(node.args[0], scope)
+        if callee == Ref("builtins.hasattr") and node.args:
+            return Opaque(node)  # To ask for a name is no use of it.
         arguments = expressions.arguments(node, scope)
         if self._evaluator.uses.note_call(callee, node, scope):
             return Opaque(node)
@@ -286,6 +298,19 @@ class Calls:
             evaluator.force(each) if isinstance(each, Ref) else each for each in arguments.values
         )
         return Opaque(node, (callee, *inputs), is_argument, label)
+
+    def callees_at(
+        self, calls: list[ast.Call], function: Function, arguments: Arguments
+    ) -> list[Any]:
+        """What these calls in a function's body would call, for those that can be reached."""
+        watched: dict[ast.Call, list[Any]] = {call: [] for call in calls}
+        self._watched = watched
+        try:
+            with self._evaluator.muted():
+                self.enter(function, arguments)
+        finally:
+            self._watched = {}
+        return [callee for callees in watched.values() for callee in callees]
 
     def enter(self, function: Function, arguments: Arguments, node: ast.expr | None = None) -> Any:
         is_recursive = sum(each.node is function.node for each in self.running) > 1

@@ -203,6 +203,8 @@ class _Inference:
     def _spelled(self, value: Any) -> str:
         if value is None:
             return "None"
+        if value == Ref("numbers.Number"):
+            return "numbers.Number"  # It is not PyTorch's `Number`.
         if isinstance(value, Ref):
             is_standard = value.dotted.startswith(_OWN_MODULES)
             return _BASES.get(value.last) or (value.last if is_standard else _UNKNOWN)
@@ -215,6 +217,8 @@ class _Inference:
         if base in ("list", "List", "Sequence") and len(members) == 1:
             return f"{members[0]}[]"
         if base in ("Optional", "Union"):
+            if any(isinstance(member, str) for member in value.arguments):
+                return "ForwardRef"  # PyTorch resolves a name in quotes only inside a list.
             return _union([*members, "None"] if base == "Optional" else members)
         return f"{base}[{', '.join(members)}]"
 
@@ -223,6 +227,8 @@ class _Inference:
         value = self._resolved(annotation) if annotation else OPAQUE
         if value is None:
             return "()"
+        if isinstance(value, Generic) and self._spelled(value.base) == "Sequence":
+            return self._type(annotation, "the return", set())
         if not isinstance(value, Generic) or self._spelled(value.base) not in ("tuple", "Tuple"):
             return self._type(annotation, "the return", _RETURNS)
         members = ", ".join(self._type(m, "a return", _RETURNS) for m in value.arguments)

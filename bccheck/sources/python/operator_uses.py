@@ -57,7 +57,12 @@ class OperatorUses:
         attribute of it."""
         value = self.resolved(value)
         parts = path_in_torch_ops(value) if isinstance(value, Ref) else None
-        if parts is None or len(parts) < 2 or parts[0] in _NOT_NAMESPACES:
+        if (
+            parts is None
+            or len(parts) < 2
+            or parts[0] in _NOT_NAMESPACES
+            or (parts[1].endswith("__") and parts[0] != "aten")
+        ):
             return None
         namespace, name, *rest = parts
         overload = None
@@ -71,7 +76,16 @@ class OperatorUses:
             return None
         if scope.module.path != self._evaluator.path:
             return None  # That file's own reading has it.
-        return self.operator(value, Role.CALLER, Location(scope.module.path, node.lineno))
+        found = self.operator(value, Role.CALLER, Location(scope.module.path, node.lineno))
+        if found is None:
+            return None
+        branches = self._evaluator.branches
+        has_default = isinstance(node, ast.Call) and len(node.args) > 2  # `getattr(ops, "f", None)`
+        use = found[0]._replace(
+            is_guarded=has_default or branches.is_guarded(scope),
+            is_at_import=scope.function is None and not branches.taken,
+        )
+        return use, found[1]
 
     def note_mention(self, value: Any, node: ast.expr, scope: Scope) -> None:
         """An operator that is handed on, as in `{aten.relu: lower}`, may be called in any way."""
@@ -81,7 +95,7 @@ class OperatorUses:
     def note_alias(self, value: Any, node: ast.expr, scope: Scope) -> None:
         """`relu = torch.ops.aten.relu` counts only if the uses of `relu` are not seen."""
         if found := self._found(value, node, scope):
-            self._aliases[node, found[0].op] = found[0]
+            self._aliases[node, found[0].op] = found[0]._replace(is_alias=True)
 
     def note_call(self, callee: Any, node: ast.Call, scope: Scope) -> bool:
         """Returns whether it is a call of an operator."""
@@ -89,7 +103,9 @@ class OperatorUses:
         if found is None or getattr(node.func, "attr", "") == "py_impl":
             return False
         use, is_operator = found
-        self._uses[node, use.op] = use._replace(call=visible_call(node) if is_operator else None)
+        self._uses[node, use.op] = use._replace(
+            call=visible_call(node) if is_operator else None, source=ast.unparse(node)
+        )
         return True
 
     def forget_mention(self, kernel: Use, first: int, last: int) -> None:

@@ -16,6 +16,8 @@ from bccheck.sources.markers import DECLARING_CALL, OPERATOR_WORDS, REGISTERING_
 
 MUTATORS = ("append", "extend", "insert", "update", "add", "pop", "remove", "setdefault")
 _WORD = re.compile(r"\w+")
+_ASKS_FOR_AN_OPERATOR = re.compile(r"hasattr\(\s*[\w.]*ops\b")
+_LONGEST_GUARD = 12
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")
 
@@ -34,6 +36,8 @@ class Outline:
         """The names of lists and dicts that some function adds to."""
         self.imported: set[str] = set()
         """Every part of every name that it imports, anywhere."""
+        self.guards: set[str] = set()
+        """The variables and functions that hold the answer of a `hasattr` on `torch.ops`."""
         self._prose: set[int] = set()
         """The lines of docstrings."""
         self._variables: list[_Binding] = []
@@ -60,6 +64,11 @@ class Outline:
         )
         seeds = self._lines_naming({*OPERATOR_WORDS, *exports.aliases})
         self._using = self._lines_reached(seeds, self._variables)
+        asking = self._lines_matching(_ASKS_FOR_AN_OPERATOR)
+        bindings = self._variables + [
+            each for each in self._definitions if each[2] - each[1] < _LONGEST_GUARD
+        ]
+        self.guards = {name for name, first, last in bindings if _spans_any(asking, first, last)}
         del self._code, self._text
 
     def registers(self, node: ast.stmt | ast.expr) -> bool:

@@ -8,7 +8,7 @@ from typing import Any
 
 from bccheck import limits
 from bccheck.conditions import all_of
-from bccheck.facts import Declaration, Exports, Helper, Reading, Unknown
+from bccheck.facts import CALLED_FROM_OUTSIDE, Declaration, Exports, Helper, Reading, Unknown
 from bccheck.location import Location
 from bccheck.sources.markers import has_quoted_schema
 from bccheck.sources.options import Wrapper
@@ -148,9 +148,8 @@ class _Reader:
 def _if_called(declaration: Declaration) -> Declaration:
     """An operator whose function loses its last caller is then lost, unless others call it."""
     site = declaration.site
-    needs = "its function is called from outside"
     return declaration._replace(
-        site=site and site._replace(condition=all_of([site.condition, needs]))
+        site=site and site._replace(condition=all_of([site.condition, CALLED_FROM_OUTSIDE]))
     )
 
 

@@ -7,12 +7,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from bccheck.facts import Declaration, Reading, Role, Site, Unknown, UnknownPart, Use
+from bccheck.facts import Declaration, Owner, Reading, Role, Site, Unknown, UnknownPart, Use
 from bccheck.location import Location
 from bccheck.sources.holes import HOLE, has_holes, holes_in, known_start, shown
 from bccheck.sources.partial_schemas import as_partial
 from bccheck.sources.project import Unparsable
 from bccheck.sources.python.inference import stand_in_signature
+from bccheck.sources.python.kernel_signatures import describe_kernel
 from bccheck.sources.python.opaque import as_text, is_argument
 from bccheck.sources.python.values import (
     Arguments,
@@ -53,7 +54,7 @@ class Recorder:
     def __init__(self, evaluator: Evaluator) -> None:
         self._evaluator = evaluator
         self._sites: list[_CallSite] = []
-        self._found: dict[Declaration | Unknown | Use, None] = {}
+        self._found: dict[Declaration | Unknown | Use | Owner, None] = {}
         self._count = 0
         self._signatures: list[_Signature] = []
         self.needs_a_caller = False
@@ -73,6 +74,7 @@ class Recorder:
             tuple(sorted(declarations, key=lambda declaration: declaration.line)),
             tuple(fact for fact in found if isinstance(fact, Unknown)),
             tuple(fact for fact in found if isinstance(fact, Use)),
+            libraries=tuple(fact for fact in found if isinstance(fact, Owner)),
         )
 
     @contextmanager
@@ -213,7 +215,13 @@ class Recorder:
             worst.is_refused,
         )
 
-    def kernel(self, operator: Any, namespace: Any) -> None:
+    def note_library(self, namespace: str) -> None:
+        if not self._evaluator.is_muted and self._sites and not has_holes(namespace):
+            self._found[Owner(namespace, self._own_site().location)] = None
+
+    def kernel(
+        self, operator: Any, namespace: Any, function: Any = None, *, is_fake: bool = False
+    ) -> None:
         """`operator` is a name, or the operator itself."""
         if self._evaluator.is_muted or not self._sites:
             return
@@ -230,10 +238,13 @@ class Recorder:
             use = named_use(operator, known_namespace, Role.PYTHON_KERNEL, origin.location)
         if use is None:
             self._add(computed_use(origin.location), operator)
-        elif use.namespace:
-            self._add(use)
-        else:
-            self._add(use, namespace)
+            return
+        use = use._replace(is_guarded=self._evaluator.branches.is_guarded(Scope(origin.module)))
+        if described := describe_kernel(self._evaluator, function, is_fake=is_fake):
+            kernel, definition = described
+            use = use._replace(kernel=kernel, source=kernel.function, location=definition.location)
+        # A caller may supply the function, as it may the namespace.
+        self._add(use, *(each for each in (namespace, function) if is_argument(each)))
 
 
 def _known(namespace: Any) -> str:

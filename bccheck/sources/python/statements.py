@@ -106,6 +106,9 @@ class Statements:
                     value = self._evaluate(item.context_expr, scope)
                     if item.optional_vars:
                         self.assign(item.optional_vars, value, scope)
+                if "suppress" in ast.dump(items[0].context_expr):
+                    self._either([(None, True, body), (None, False, [])], scope, are_fallbacks=True)
+                    return None
                 leaves = self.run(body, scope)
                 return None if leaves is Exit.RAISE else leaves  # The manager may swallow it.
             case ast.Match(subject, cases):
@@ -163,7 +166,9 @@ class Statements:
         for test, holds, body in arms:
             scope.names = dict(before) if body else before
             self._evaluator.spend(len(scope.names) // 256)
-            branches.taken.append(Arm(scope, test, holds))
+            branches.taken.append(
+                Arm(scope, test, holds, catches=are_fallbacks and holds and len(arms) > 1)
+            )
             leaves = self.run(body, scope)
             arm = branches.taken.pop()
             if leaves:
@@ -186,7 +191,7 @@ class Statements:
         if not staying:
             return exits[0] if len(set(exits)) == 1 else None
         if len(staying) == 1 and Exit.RETURN in exits:
-            branches.taken += staying
+            branches.taken.append(staying[0]._replace(catches=False))
         return None
 
     def _assignment(self, targets: list[ast.expr], assigned: ast.expr, scope: Scope) -> None:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from bccheck.sources.holes import known_start
 from bccheck.sources.python.inference import infer_signature
-from bccheck.sources.python.opaque import as_text, derived
+from bccheck.sources.python.opaque import as_text, derived, source_of
 from bccheck.sources.python.values import (
     OPAQUE,
     Arguments,
@@ -50,7 +50,10 @@ def mutated_arguments(arguments: Arguments, index: int | None) -> Any:
 
 
 def _library(evaluator: Evaluator, arguments: Arguments) -> Any:
-    return Library(as_text(evaluator.force(arguments.get(0, "ns"))))
+    namespace = as_text(evaluator.force(arguments.get(0, "ns")))
+    if arguments.get(1, "kind") == "DEF":
+        evaluator.facts.note_library(namespace)
+    return Library(namespace)
 
 
 def _define(evaluator: Evaluator, arguments: Arguments) -> Any:
@@ -80,9 +83,13 @@ def _custom_op(evaluator: Evaluator, arguments: Arguments) -> Any:
         )
         takes = signature.rpartition(") ->")[0] if isinstance(signature, str) else ""
         refusal = ""
-        if "Tensor" in takes.partition("*, ")[2] and tags is None:
+        may_be_out = "out" in source_of(evaluator.force(tags)) or isinstance(
+            evaluator.force(tags), Opaque
+        )
+        if "Tensor" in takes.partition("*, ")[2] and not may_be_out:
             refusal = "`custom_op` takes no keyword-only tensor"
         evaluator.facts.declare(joined(evaluator, name, signature), "", refusal=refusal)
+        evaluator.facts.kernel(name, "", function)
         return CustomOp(name)
 
     return now_or_as_decorator(given, apply)
@@ -95,9 +102,19 @@ def _infer_schema(evaluator: Evaluator, arguments: Arguments) -> Any:
     return joined(evaluator, arguments.get(None, "op_name") or "", signature)
 
 
-def _kernel(evaluator: Evaluator, operator: Any, namespace: Any, function: Any) -> Any:
+def _kernel(
+    evaluator: Evaluator,
+    operator: Any,
+    namespace: Any,
+    function: Any,
+    *,
+    is_fake: bool = False,
+    is_plain: bool = True,
+) -> Any:
+    """Without `is_plain`, the function may be passed more than the schema's arguments."""
+
     def apply(kernel: Any) -> Any:
-        evaluator.facts.kernel(operator, namespace)
+        evaluator.facts.kernel(operator, namespace, kernel if is_plain else None, is_fake=is_fake)
         return kernel
 
     return now_or_as_decorator(function, apply)
@@ -108,7 +125,13 @@ def _impl(evaluator: Evaluator, arguments: Arguments) -> Any:
     first = evaluator.force(arguments.get(0, "qualname", "lib"))
     second = evaluator.force(arguments.get(1, "name"))
     if not isinstance(first, str) and second is not None and "func" not in arguments.keywords:
-        return _kernel(evaluator, second, _namespace_of(first), None)
+        return _kernel(
+            evaluator,
+            second,
+            _namespace_of(first),
+            None,
+            is_fake=arguments.get(2, "dispatch_key") == "Meta",
+        )
     return _kernel(evaluator, first, "", arguments.get(2, "func"))
 
 
@@ -116,12 +139,31 @@ def _library_impl(evaluator: Evaluator, arguments: Arguments) -> Any:
     """`library.impl(name, function, key)`, with the library first."""
     namespace = _namespace_of(evaluator.force(arguments.get(0)))
     function = arguments.get(2, "fn", default=OPAQUE)
-    return _kernel(evaluator, arguments.get(1, "op_name"), namespace, function)
+    is_fake = arguments.get(3, "dispatch_key") == "Meta"
+    is_plain = not arguments.get(None, "with_keyset")
+    return _kernel(
+        evaluator,
+        arguments.get(1, "op_name"),
+        namespace,
+        function,
+        is_fake=is_fake,
+        is_plain=is_plain,
+    )
+
+
+def _library_register_fake(evaluator: Evaluator, arguments: Arguments) -> Any:
+    namespace = _namespace_of(evaluator.force(arguments.get(0)))
+    function = arguments.get(2, "fn", default=OPAQUE)
+    return _kernel(evaluator, arguments.get(1, "op_name"), namespace, function, is_fake=True)
 
 
 def _register_fake(evaluator: Evaluator, arguments: Arguments) -> Any:
     return _kernel(
-        evaluator, arguments.get(0, "op", "qualname"), "", arguments.get(1, "func", "fn")
+        evaluator,
+        arguments.get(0, "op", "qualname"),
+        "",
+        arguments.get(1, "func", "fn"),
+        is_fake=True,
     )
 
 
@@ -155,11 +197,17 @@ def call_unknown_method(
             evaluator.facts.declare(first, _namespace_of(receiver), placeholder)
         return OPAQUE
     if name == "py_impl" and isinstance(receiver, Ref) and receiver.dotted.startswith("torch.ops."):
-        return _kernel(evaluator, receiver, "", None)
+        return _kernel(evaluator, receiver, "", None, is_plain=False)
     if not spelled and name == "impl":
         return _impl(evaluator, arguments) if isinstance(first, Library) else OPAQUE
     if is_text or is_named_so:
-        return _kernel(evaluator, first, _namespace_of(receiver), arguments.get(1, "fn", "func"))
+        return _kernel(
+            evaluator,
+            first,
+            _namespace_of(receiver),
+            arguments.get(1, "fn", "func"),
+            is_plain=False,
+        )
     return OPAQUE
 
 
@@ -213,7 +261,7 @@ _REGISTERING: dict[str, _Known] = {
     "triton_op": _custom_op,
     "impl": _impl,
     "Library_impl": _library_impl,
-    "Library_register_fake": _library_impl,
+    "Library_register_fake": _library_register_fake,
     "register_fake": _register_fake,
     "impl_abstract": _register_fake,
     "register_kernel": _register_kernel,

@@ -58,8 +58,11 @@ def call_wrapper(evaluator: Evaluator, wrapper: Wrapper, callee: Any, arguments:
             joined(evaluator, name or own_name, signature),
             (wrapper.function, own_name) if is_guess else (),
         )
-        if rest.get(None, wrapper.fake or "fake_impl") is not None:
-            evaluator.facts.kernel(name or own_name, namespace)
+        evaluator.facts.kernel(
+            name or own_name, namespace, None if wrapper.named_by == "function" else function
+        )
+        if (fake := rest.get(None, wrapper.fake or "fake_impl")) is not None:
+            evaluator.facts.kernel(name or own_name, namespace, fake, is_fake=True)
         return function
 
     function = rest.get(0 if is_bare else 1, "op_func", "fn", "func")

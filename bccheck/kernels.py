@@ -1,0 +1,48 @@
+"""The signatures of kernels, as far as they decide whether a kernel fits its schema."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from bccheck.arguments import Value
+
+ONE_TENSOR = -1
+"""As a number of results: a tensor that stands in no tuple."""
+
+
+class CppKernel(NamedTuple):
+    """Each type is the one that PyTorch infers, or an empty string if it is not known."""
+
+    function: str
+    parameters: tuple[str, ...]
+    returns: tuple[str, ...] | None
+    """None if even their number is not known."""
+    takes_symint: bool
+    """Whether it takes a `SymInt` by value, which is how PyTorch tells a kernel that wants them."""
+    is_boxed: bool = False
+    """Whether the stable ABI's wrapper unpacks its arguments, so that nothing is
+    checked at load."""
+    writes: frozenset[int] = frozenset()
+    """The parameters that its body plainly writes to."""
+
+
+class Parameter(NamedTuple):
+    name: str
+    default: Value | None = None
+    by_position: bool = True
+    by_name: bool = True
+
+
+class PythonKernel(NamedTuple):
+    function: str
+    parameters: tuple[Parameter, ...]
+    takes_more: bool
+    """Whether it has `*args`."""
+    takes_more_names: bool
+    """Whether it has `**kwargs`."""
+    is_fake: bool = False
+    results: int | None = None
+    """How many values it plainly returns, where 0 is `None`."""
+    writes: frozenset[int] = frozenset()
+    taken_by_wrapper: int | None = None
+    """If a wrapper only forwards to it, how many leading arguments that keeps for itself."""

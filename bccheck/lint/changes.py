@@ -1,0 +1,98 @@
+"""Rules on the users that a change of schema leaves behind. They need both sides."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from bccheck.compare.calls import passed
+from bccheck.compare.change import Change
+from bccheck.compare.pairing import Entry
+from bccheck.facts import Role, Use
+from bccheck.lint.side import Side, example, problem_of
+from bccheck.rules import Problem, Scope, Severity, rule
+
+_KEPT = "kept(Tensor x) -> Tensor"
+_CALL = "def run(x): return torch.ops.demo.scan(x, 2)"
+
+
+class ChangedTree(NamedTuple):
+    old: Side
+    new: Side
+    internal: frozenset[str]
+    """The internal operators that changed in a way which would break a user outside the tree."""
+
+
+@rule(
+    "user-left-behind",
+    Severity.MISMATCH,
+    scope=Scope.USERS,
+    old=example(_KEPT, "scan(Tensor x, int step) -> Tensor", python=_CALL),
+    new=example(_KEPT, python=_CALL),
+    fix="remove the kernel, fake or call along with its operator",
+)
+def user_left_behind(tree: ChangedTree) -> Iterator[Problem]:
+    """An operator was removed, but a kernel, fake or call for it is still there.
+
+    A call under `hasattr` or `try` does not count.
+    """
+    for use in tree.new.uses:
+        if use.is_guarded or tree.new.meant_by(use) or tree.new.is_unread(use):
+            continue
+        had = [
+            e
+            for e in tree.old.meant_by(use)
+            if (e.schema.namespace, e.schema.overload) == (use.namespace, use.overload or "")
+        ]
+        if had:
+            what = "use" if use.role is Role.CALLER else "kernel"
+            removed = had[0].declaration
+            message = f"this {what} is for an operator that was removed from {removed.location}"
+            yield Problem(use.operator, message, use.location, removed.text)
+
+
+@rule(
+    "call-rebound",
+    Severity.MISMATCH,
+    scope=Scope.USERS,
+    old=example("scan(Tensor x, int step=1) -> Tensor", python=_CALL),
+    new=example("scan(Tensor x, int start=0, int step=1) -> Tensor", python=_CALL),
+    fix="pass the value by keyword, or in its new place",
+)
+def call_rebound(tree: ChangedTree) -> Iterator[Problem]:
+    """An internal operator changed, and the values of an unedited call now reach other arguments.
+
+    It is only a warning if the call gets a new default, or cannot be seen into.
+    """
+    unedited = Counter((use.op, use.source) for use in tree.old.uses)
+    for use, entries in tree.new.judged():
+        if use.role is not Role.CALLER or use.is_alias or not unedited[use.op, use.source]:
+            continue
+        before = {entry.schema.op: entry for entry in tree.old.meant_by(use)}
+        changed = [entry for entry in entries if entry.schema.op in tree.internal & before.keys()]
+        problems = (_effect(use, before[entry.schema.op], entry) for entry in changed)
+        if problem := next(filter(None, problems), None):
+            yield problem
+
+
+def _effect(use: Use, old: Entry, new: Entry) -> Problem | None:
+    if use.call is None:
+        message = "its schema changed, and the arguments of this use cannot be seen"
+        return problem_of(use, new, message)._replace(severity=Severity.DOUBTFUL)
+    was, now = passed(use.call, old.schema), passed(use.call, new.schema)
+    if was is None or now is None:
+        return None  # If it no longer fits, that is another rule's to report.
+    change = Change(old.schema, new.schema)
+    for index in range(
+        min(len(use.call.positional), len(old.schema.arguments), len(new.schema.arguments))
+    ):
+        if change.successors.get(index) != index:
+            names = old.schema.arguments[index].name, new.schema.arguments[index].name
+            message = f"the value that was passed as `{names[0]}` now goes to `{names[1]}`"
+            return problem_of(use, new, message)._replace(witness=use.source)
+    for match in change.edited:
+        if match.new_index not in now and match.old.default != match.new.default:
+            message = f"this call leaves out `{match.new.name}`, whose default changed"
+            return problem_of(use, new, message)._replace(severity=Severity.DOUBTFUL)
+    return None

@@ -1,0 +1,178 @@
+"""Holds Python kernels and fakes to what the dispatcher passes them, and expects back."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from bccheck.compare.calls import describe
+from bccheck.compare.pairing import Entry
+from bccheck.compare.values import default_value
+from bccheck.errors import counted
+from bccheck.kernels import ONE_TENSOR, Parameter, PythonKernel
+from bccheck.lint.side import Side, example, problem_of
+from bccheck.rules import Problem, Scope, Severity, rule
+from bccheck.schema.dialect import COMPUTED_DEFAULT
+from bccheck.schema.model import TENSOR, Argument, Schema
+
+_SCAN = "scan(Tensor x, int step=1) -> Tensor"
+_FAKE = '@torch.library.register_fake("demo::scan")\ndef scan_fake({}): return x'
+_COMPARABLE = ("none", "bool", "int", "float", "str")
+
+
+@rule(
+    "python-kernel-mismatch",
+    Severity.MISMATCH,
+    scope=Scope.LINT,
+    new=example(_SCAN, python=_FAKE.format("x")),
+    fix="give the function the schema's arguments, with their defaults, and its number of returns",
+)
+def python_kernel_mismatch(side: Side) -> Iterator[Problem]:
+    """A Python kernel or fake cannot take what it is passed, or returns too many or few values.
+
+    Positional arguments come by position, whatever the function calls them, and keyword-only ones
+    by name. Trailing and keyword-only arguments that equal their default are left out, so the
+    function needs defaults of its own. A fake fails only under `torch.compile` or `torch.export`.
+    """
+    reported = set()  # One function is often both the kernel and the fake.
+    for use, entries in side.judged():
+        if isinstance(kernel := use.kernel, PythonKernel):
+            schemas = [_as_passed(kernel, entry) for entry in entries]
+            faults = [misfit(kernel, schema) if schema else "" for schema in schemas]
+            if all(faults) and (use.op, use.location) not in reported:
+                reported.add((use.op, use.location))
+                yield problem_of(use, entries[0], f"{name_of_kernel(kernel)} {faults[0]}")
+
+
+def name_of_kernel(kernel: PythonKernel) -> str:
+    return f"the {'fake' if kernel.is_fake else 'kernel'} `{kernel.function}`"
+
+
+def _as_passed(kernel: PythonKernel, entry: Entry) -> Schema | None:
+    """The schema as the function sees it, or None if that is not known."""
+    declaration, schema = entry
+    if declaration.is_stand_in:
+        # A helper that adds to the function's signature also takes that off again in its wrapper.
+        return None if kernel.taken_by_wrapper is None else schema
+    return schema._replace(arguments=schema.arguments[kernel.taken_by_wrapper or 0 :])
+
+
+def misfit(kernel: PythonKernel, schema: Schema) -> str:
+    """What is wrong with the function, as a clause, or an empty string."""
+    if schema.is_vararg or schema.is_varret:
+        return ""
+    positional = [argument for argument in schema.arguments if not argument.keyword_only]
+    slots = [parameter for parameter in kernel.parameters if parameter.by_position]
+    if len(positional) > len(slots) and not kernel.takes_more:
+        taken = f"takes {counted(len(slots), 'argument')} by position"
+        return f"{taken}, but is passed {len(positional)}: it lacks `{positional[len(slots)].name}`"
+    filled = {parameter.name for parameter in slots[: len(positional)] if parameter.by_name}
+    named = {parameter.name for parameter in kernel.parameters if parameter.by_name}
+    for argument in schema.arguments[len(positional) :]:
+        if argument.name in filled:
+            return f"gets `{argument.name}` both by position and by name"
+        if argument.name not in named and not kernel.takes_more_names:
+            return f"has no parameter `{argument.name}`, which is passed by name"
+    passed = dict(_pairs(kernel, schema))
+    always = max(
+        (index for index, each in enumerate(positional) if each.default is None), default=-1
+    )
+    for parameter in kernel.parameters:
+        source = passed.get(parameter)
+        if parameter.default is not None:
+            continue
+        if source is None:
+            return f"requires `{parameter.name}`, which the schema does not pass"
+        if source.default is not None and (
+            source.keyword_only or positional.index(source) > always
+        ):
+            reason = "which is left out when it equals the schema's"
+            return f"needs a default for `{parameter.name}`, {reason}"
+    return _misfit_of_results(kernel.results, schema)
+
+
+def _pairs(kernel: PythonKernel, schema: Schema) -> Iterator[tuple[Parameter, Argument]]:
+    positional = [argument for argument in schema.arguments if not argument.keyword_only]
+    slots = [parameter for parameter in kernel.parameters if parameter.by_position]
+    yield from zip(slots, positional, strict=False)
+    named = {parameter.name: parameter for parameter in kernel.parameters if parameter.by_name}
+    for argument in schema.arguments[len(positional) :]:
+        if argument.name in named:
+            yield named[argument.name], argument
+
+
+def _misfit_of_results(results: int | None, schema: Schema) -> str:
+    expected = len(schema.returns)
+    if results is None or any(result.type.core.is_unknown for result in schema.returns):
+        return ""
+    if expected == 1:  # A tuple may stand for a list, and `None` for an undefined tensor.
+        is_wrong = results > 1 and schema.returns[0].type == TENSOR
+    elif results == ONE_TENSOR:
+        is_wrong = expected == 0  # Otherwise its rows would be taken for the values.
+    else:
+        is_wrong = results != expected
+    count = 1 if results == ONE_TENSOR else results
+    return f"returns {counted(count, 'value')}, but the schema has {expected}" if is_wrong else ""
+
+
+@rule(
+    "kernel-default-differs",
+    Severity.DOUBTFUL,
+    scope=Scope.LINT,
+    new=example(_SCAN, python=_FAKE.format("x, step=2")),
+    fix="give the function the schema's default",
+)
+def kernel_default_differs(side: Side) -> Iterator[Problem]:
+    """A Python kernel or fake has another default than its schema.
+
+    An argument that equals the schema's default is left out, so the function then sees its own.
+    """
+    for use, entries in side.judged():
+        kernel = use.kernel
+        schema = _as_passed(kernel, entries[0]) if isinstance(kernel, PythonKernel) else None
+        if (
+            not isinstance(kernel, PythonKernel)
+            or schema is None
+            or len(entries) > 1
+            or misfit(kernel, schema)
+        ):
+            continue
+        for parameter, argument in _pairs(kernel, schema):
+            own, wanted = parameter.default, default_value(argument)
+            if own is None or wanted is None or wanted.data == COMPUTED_DEFAULT:
+                continue
+            if own.kind in _COMPARABLE and wanted.kind in _COMPARABLE and own.data != wanted.data:
+                message = (
+                    f"{name_of_kernel(kernel)} has the default {describe(own)} for "
+                    f"`{parameter.name}`, but the schema has {describe(wanted)}"
+                )
+                yield problem_of(use, entries[0], message)
+
+
+@rule(
+    "undeclared-mutation",
+    Severity.DOUBTFUL,
+    scope=Scope.LINT,
+    new=example(
+        "scan(Tensor x) -> Tensor",
+        python='@torch.library.impl("demo::scan", "cpu")\ndef scan(x): return x.add_(1)',
+    ),
+    fix="mark the argument as `Tensor(a!)`, or list it in `mutates_args`",
+)
+def undeclared_mutation(side: Side) -> Iterator[Problem]:
+    """A kernel, in C++ or Python, plainly writes to an argument that the schema does not mark.
+
+    Eager code works, but a compiler may reorder or drop the write.
+    """
+    for use, entries in side.judged():
+        kernel = use.kernel
+        if kernel is None or any(entry.declaration.is_stand_in for entry in entries):
+            continue
+        schemas = [entry.schema for entry in entries]
+        if any(len(schema.arguments) != len(kernel.parameters) for schema in schemas):
+            continue
+        name = name_of_kernel(kernel) if isinstance(kernel, PythonKernel) else kernel.function
+        for index in sorted(kernel.writes):
+            arguments = [schema.arguments[index] for schema in schemas]
+            if all(each.type.required == TENSOR and not each.alias for each in arguments):
+                message = f"{name} writes to `{arguments[0].name}`, which is not marked"
+                yield problem_of(use, entries[0], message)

@@ -1,0 +1,153 @@
+"""Describes a function that is registered as a kernel or a fake. In doubt, it gives nothing."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from bccheck.arguments import UNSEEN
+from bccheck.kernels import ONE_TENSOR, Parameter, PythonKernel
+from bccheck.sources.python.values import (
+    OPAQUE,
+    Arguments,
+    Function,
+    FunctionNode,
+    Partial,
+    is_constant,
+)
+from bccheck.sources.python.visible_calls import literal
+
+if TYPE_CHECKING:
+    from bccheck.sources.python.evaluator import Evaluator
+
+_MOST_WRAPPERS = 4
+_FACTORY = re.compile(r"(?:new_)?(?:empty|zeros|ones|full)(?:_like)?")
+_CHANGES_NO_VALUE = ("requires_grad_", "share_memory_", "detach_")
+
+
+def describe_kernel(
+    evaluator: Evaluator, value: Any, *, is_fake: bool
+) -> tuple[PythonKernel, Function] | None:
+    """The signature that the dispatcher's arguments must fit, and the function that has it."""
+    function, bound = _callable(evaluator, value)
+    taken = None
+    for _ in range(_MOST_WRAPPERS):
+        target = _forwarded_to(evaluator, function) if function else None
+        if function is None or target is None:
+            break
+        taken = (taken or 0) + len(function.node.args.args) - bound
+        function, bound = _callable(evaluator, target)
+    if function is None:
+        return None
+    node = function.node
+    parameters = tuple(_parameters(evaluator, function))[bound:]
+    names = [parameter.name for parameter in parameters]
+    kernel = PythonKernel(
+        node.name,
+        parameters,
+        node.args.vararg is not None,
+        node.args.kwarg is not None,
+        is_fake,
+        _results(node) if taken is None else None,
+        frozenset()
+        if is_fake or taken
+        else frozenset(map(names.index, _written(node) & set(names))),
+        taken,
+    )
+    return kernel, function
+
+
+def _callable(evaluator: Evaluator, value: Any) -> tuple[Function | None, int]:
+    """The function that a call reaches first, and how many of its parameters are bound already."""
+    value, bound = evaluator.force(value), 0
+    if isinstance(value, Partial) and not value.arguments.keywords:
+        value, bound = evaluator.force(value.callee), len(value.arguments.positional)
+    # A decorator that cannot be followed may give its function any signature.
+    while isinstance(value, Function) and value.decorated is not None:
+        evaluator.spend()
+        value = evaluator.force(value.decorated)
+    return value if isinstance(value, Function) else None, bound
+
+
+def _forwarded_to(evaluator: Evaluator, wrapper: Function) -> Any:
+    """The one function that `def wrapper(*args, **kwargs)` hands those to, unchanged."""
+    parameters = wrapper.node.args
+    if parameters.vararg is None or parameters.kwarg is None or parameters.kwonlyargs:
+        return None
+    names = [parameters.vararg.arg, parameters.kwarg.arg]
+    forwarded = f"(*{names[0]}, **{names[1]})"
+    nodes = list(ast.walk(wrapper.node))
+    calls = [
+        n
+        for n in nodes
+        if isinstance(n, ast.Call) and ast.unparse(n) == ast.unparse(n.func) + forwarded
+    ]
+    mentions = sum(isinstance(node, ast.Name) and node.id in names for node in nodes)
+    if not calls or mentions != 2 * len(calls):
+        return None
+    given = Arguments((OPAQUE,) * len(parameters.args), {"**": OPAQUE})
+    targets = [evaluator.force(each) for each in evaluator.calls.callees_at(calls, wrapper, given)]
+    is_one = targets and all(each is targets[0] for each in targets)
+    return targets[0] if is_one else None
+
+
+def _parameters(evaluator: Evaluator, function: Function) -> Iterator[Parameter]:
+    written = function.node.args
+    for each in (*written.posonlyargs, *written.args, *written.kwonlyargs):
+        default = None
+        if each.arg in function.defaults:
+            value = function.defaults[each.arg]
+            default = literal(value) if is_constant(value) else UNSEEN
+        yield Parameter(
+            each.arg, default, each not in written.kwonlyargs, each not in written.posonlyargs
+        )
+
+
+def _own_nodes(function: FunctionNode) -> Iterator[ast.AST]:
+    """The nodes of a function's body, less those of the functions inside it."""
+    waiting: list[ast.AST] = list(function.body)
+    while waiting:
+        node = waiting.pop()
+        yield node
+        if not isinstance(node, FunctionNode | ast.Lambda | ast.ClassDef):
+            waiting += ast.iter_child_nodes(node)
+
+
+def _results(function: FunctionNode) -> int | None:
+    nodes = list(_own_nodes(function))
+    counts = {_count(node.value) for node in nodes if isinstance(node, ast.Return)}
+    if not counts:  # One that only raises, or is a stub, says nothing of what it would return.
+        is_unfinished = any(isinstance(node, ast.Raise | ast.Yield | ast.Assert) for node in nodes)
+        is_stub = all(isinstance(node, ast.Expr | ast.Constant | ast.Pass) for node in nodes)
+        return None if is_unfinished or is_stub else 0
+    return counts.pop() if len(counts) == 1 else None
+
+
+def _count(value: ast.expr | None) -> int | None:
+    match value:
+        case None | ast.Constant(None):
+            return 0
+        case ast.Tuple(items) | ast.List(items) if items:
+            return None if any(isinstance(item, ast.Starred) for item in items) else len(items)
+        case ast.Call(ast.Attribute(attr=name)) if _FACTORY.fullmatch(name):
+            return ONE_TENSOR
+    return None
+
+
+def _written(function: FunctionNode) -> set[str]:
+    """The names in `x.copy_(y)` and `x[i] = y`, if they are never bound to something else."""
+    written, rebound = set(), set()
+    for node in _own_nodes(function):
+        match node:
+            case ast.Call(ast.Attribute(ast.Name(name), method)) if re.fullmatch(
+                r"[a-z]\w*[a-z]_", method
+            ):
+                if method not in _CHANGES_NO_VALUE:
+                    written.add(name)
+            case ast.Subscript(ast.Name(name), ctx=ast.Store()):
+                written.add(name)
+            case ast.Name(name, ast.Store()):
+                rebound.add(name)
+    return written - rebound

@@ -1,0 +1,169 @@
+"""Kernels, fakes and calls against their schemas, on one side."""
+
+import pytest
+
+from tests.helpers import library, write
+
+SCAN = "scan(Tensor x, int step=1, *, bool exact=False) -> Tensor"
+
+
+@pytest.fixture
+def lint(cli):
+    def run(files, *options):
+        write({f"src/{name}": text for name, text in files.items()})
+        findings = cli("lint", "src", "--format", "json", *options).json["findings"]
+        return [f"{each['level']} {each['rule']}: {each['message']}" for each in findings]
+
+    return run
+
+
+def assert_says(found, expected):
+    assert [expected in line for line in found] == ([True] if expected else []), found
+
+
+def kernel(prototype, given="&scan", macro="TORCH_LIBRARY_IMPL"):
+    return f'{prototype};\n{macro}(demo, CPU, m) {{ m.impl("scan", {given}); }}\n'
+
+
+@pytest.mark.parametrize(
+    ("takes", "prototype", "expected"),
+    [
+        ("Tensor(a!) x, int[2] n", "at::Tensor scan(at::Tensor& x, at::IntArrayRef n)", ""),
+        ("SymInt n", "at::Tensor scan(int64_t n)", ""),
+        ("SymInt n", "at::Tensor scan(c10::SymInt n)", ""),
+        ("SymInt n", "at::Tensor scan(const c10::SymInt& n)", "must take `n` by value"),
+        ("int n", "at::Tensor scan(c10::SymInt n)", "takes `n` as `SymInt`"),
+        ("SymInt n, SymInt k", "at::Tensor scan(c10::SymInt n, int64_t k)", "takes `k` as `int`"),
+        ("Tensor? x", "at::Tensor scan(at::Tensor x)", "write `const std::optional<at::Tensor>&`"),
+        (
+            "Tensor x, int n",
+            "at::Tensor scan(at::Tensor x)",
+            "takes 1 argument, but the schema has 2",
+        ),
+        ("Tensor x", "void scan(at::Tensor x)", "returns 0 values, but the schema has 1"),
+        ("Tensor x", "bool scan(at::Tensor x)", "has `bool` as return 1"),
+        ("Tensor x", "at::Tensor scan(Unheard x)", ""),
+        ("Tensor x", "at::Tensor scan(double x); at::Tensor scan(bool x)", ""),
+    ],
+)
+def test_a_cpp_kernel(lint, takes, prototype, expected):
+    files = {"ops.cpp": library(f"scan({takes}) -> Tensor"), "cpu.cpp": kernel(prototype)}
+    assert_says(lint(files), expected)
+
+
+def test_a_boxed_kernel_of_the_stable_abi(lint):
+    prototype = "torch::stable::Tensor scan(torch::stable::Tensor x, int64_t step)"
+    source = kernel(prototype, "TORCH_BOX(&scan)", "STABLE_TORCH_LIBRARY_IMPL")
+    assert_says(lint({"ops.cpp": library(SCAN), "cpu.cpp": source}), "takes 2 arguments")
+
+
+def test_a_kernel_behind_a_projects_macro(lint):
+    source = """
+        #define ON_CPU(name, f) m.impl(name, torch::dispatch(c10::DispatchKey::CPU, TORCH_FN(f)))
+        at::Tensor scan(at::Tensor x);
+        TORCH_LIBRARY_IMPL(demo, CPU, m) { ON_CPU("scan", scan); }
+    """
+    assert_says(lint({"ops.cpp": library(SCAN), "cpu.cpp": source}), "takes 1 argument")
+
+
+def test_a_kernel_need_fit_only_one_of_two_builds(lint):
+    files = {
+        "cpu.cpp": library("scan(Tensor x) -> Tensor") + kernel("at::Tensor scan(at::Tensor x)"),
+        "gpu.cpp": library(SCAN),
+    }
+    assert_says(lint(files), "warning declared-twice")
+
+
+@pytest.mark.parametrize(
+    ("function", "expected"),
+    [
+        ("(other, name=1, *, exact=False): return x", ""),
+        ("(*args, **kwargs): return args[0]", ""),
+        ("(x, step=1, exact=False, spare=0): return x", ""),
+        ("(x, *, exact=False): return x", "it lacks `step`"),
+        ("(x, step=1): return x", "has no parameter `exact`"),
+        ("(x, step, *, exact=False): return x", "needs a default for `step`"),
+        ("(x, step=1, *, exact): return x", "needs a default for `exact`"),
+        ("(x, step=1, *, exact=False, more): return x", "requires `more`"),
+        ("(x, exact=1): return x", "gets `exact` both by position and by name"),
+        ("(x, step=1, *, exact=False): return x, x", "returns 2 values"),
+        ("(x, step=2, *, exact=False): return x", "warning kernel-default-differs"),
+    ],
+)
+@pytest.mark.parametrize(
+    "decorator",
+    [
+        'torch.library.register_fake("demo::scan")',
+        "torch.library.register_fake(torch.ops.demo.scan.default)",
+        'torch.library.register_kernel("demo::scan", "cpu")',
+        'torch.library.impl("demo::scan", "cpu")',
+        'helpers.fake("scan")',
+    ],
+)
+def test_a_python_kernel(lint, decorator, function, expected):
+    files = {
+        "ops.cpp": library(SCAN),
+        "helpers.py": 'import torch\ndef fake(n): return torch.library.register_fake(f"demo::{n}")',
+        "fakes.py": f"import torch, helpers\n@{decorator}\ndef scan{function}",
+    }
+    assert_says(lint(files), expected)
+
+
+def test_a_wrapper_that_only_forwards_is_held_to_its_target(lint):
+    source = """
+        import torch
+        def short(x): return x
+        @torch.library.register_fake("demo::scan")
+        def wrapper(*args, **kwargs): return short(*args, **kwargs)
+    """
+    assert_says(lint({"ops.cpp": library(SCAN), "fakes.py": source}), "`short` takes 1 argument")
+
+
+def test_a_function_that_is_both_kernel_and_fake_is_reported_once(lint):
+    source = """
+        import torch
+        @torch.library.register_fake("demo::scan")
+        @torch.library.register_kernel("demo::scan", "cpu")
+        def short(x): return x
+    """
+    assert_says(lint({"ops.cpp": library(SCAN), "fakes.py": source}), "takes 1 argument")
+
+
+@pytest.mark.parametrize(
+    ("statement", "expected"),
+    [
+        ("scan(x, 2, exact=True)", ""),
+        ("scan(x, 2, True)", "error call-mismatch"),
+        ("scan(x, stride=2)", "`stride`"),
+        ("scan()", "needs `x`"),
+        ("scan(x, 'two')", "`step`"),
+        ("scan(*x, stride=2)", ""),
+        ("if hasattr(torch.ops.demo, 'scan'): scan()", ""),
+        ("torch.ops.demo.sweep(x)", ""),  # A fragment does not own its namespace.
+    ],
+)
+def test_a_call_through_a_re_export(lint, statement, expected):
+    files = {
+        "ops.cpp": library(SCAN),
+        "pkg/_ops.py": "import torch\nscan = torch.ops.demo.scan.default",
+        "pkg/__init__.py": "from ._ops import scan",
+        "use.py": f"import torch\nfrom pkg import scan\ndef run(x):\n    {statement}",
+    }
+    assert_says(lint(files), expected)
+
+
+def test_a_call_is_not_judged_where_another_package_has_the_default_overload(lint):
+    files = {
+        "ops.cpp": library("scan.out(Tensor x, *, Tensor(a!) out) -> Tensor(a!)"),
+        "use.py": "import torch\ndef run(x): return torch.ops.demo.scan(x, 1)",
+    }
+    assert lint(files) == []
+
+
+def test_a_backend_is_held_to_a_release(lint):
+    source = """
+        at::Tensor relu(const at::Tensor& x, bool inplace);
+        at::Tensor abs(const at::Tensor& x);
+        TORCH_LIBRARY_IMPL(aten, XLA, m) { m.impl("relu", &relu); m.impl("abs", &abs); }
+    """
+    assert_says(lint({"xla.cpp": source}, "--on", "torch@2.13"), "`relu` takes 2 arguments")
