@@ -53,7 +53,7 @@ _DECLARING: _Markers = {
     ],
     "cpp": [
         ("TORCH_LIBRARY", r"TORCH_LIBRARY(?<![A-Z]TORCH_LIBRARY)(?!_IMPL)"),
-        ("Library", r"Library\s*[&*]"),
+        ("Library", r"Library\s*[&*]|Library::(?:Kind::)?(?:DEF|FRAGMENT)"),
         ("RegisterOperators", ""),
         ("Operator", r"OperatorGenerator|registerOperator|aliasAnalysis|AliasAnalysisKind"),
         ("class_<", r"(?:torch::|jit::|selective_)class_<"),

@@ -31,15 +31,20 @@ def project_around(path: str) -> tuple[DirectoryTree, str]:
 
 
 def _top_above(folder: str) -> str | None:
-    """The nearest folder that is marked as a project's top, or else the outermost package."""
-    package = None
+    """The nearest folder that is marked as a project's top.
+
+    Without one it is the nearest folder with a config, or else the outermost package.
+    """
+    configured = package = None
     is_in_package = True
     while not any(os.path.exists(os.path.join(folder, mark)) for mark in _MARKS_OF_A_PROJECT):
         is_in_package = is_in_package and os.path.isfile(os.path.join(folder, "__init__.py"))
         package = folder if is_in_package else package
+        if configured is None and os.path.isfile(os.path.join(folder, "bccheck.yaml")):
+            configured = folder
         # What is installed is no part of the project that the environment happens to lie in.
         if os.path.dirname(folder) == folder or os.path.basename(folder) == "site-packages":
-            return package
+            return configured or package
         folder = os.path.dirname(folder)
     return folder
 

@@ -69,3 +69,10 @@ def test_the_json_schema_and_the_manual_have_every_key():
     example = yaml.safe_load(dict(fences(ROOT / "docs" / "config.md"))["yaml title=bccheck.yaml"])
     jsonschema.validate(example, SCHEMA)
     assert set(SCHEMA["properties"]) == set(example) == {"version", *Config._fields}
+
+
+def test_macros_for_a_path_hold_when_a_folder_below_the_config_is_the_input(cli):
+    source = 'TORCH_LIBRARY(NS, m) { m.def("k() -> int"); }'
+    config = "version: 1\nmacros: {NS: acme, csrc/rocm: {NS: rocm}}"
+    write({"p/bccheck.yaml": config, "p/csrc/a.cpp": source, "p/csrc/rocm/a.cpp": source})
+    assert cli("dump", "p/csrc").out == "acme::k() -> int\nrocm::k() -> int\n"

@@ -128,3 +128,37 @@ def test_a_class_may_be_registered_in_another_file():
     registration = '#include "t.h"\nauto c = torch::class_<Table>("d", "Table");'
     schemas, _ = registered("[](Self t) {}", '#include "t.h"', t=CLASS, r=registration)
     assert schemas == [f"d::f({TABLE} _0) -> ()"]
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        'TORCH_LIBRARY(d, m) { auto& r = m; r.def("f", &f); }',
+        'TORCH_LIBRARY(d, m) { torch::Library* r = &m; r->def("f", &f); }',
+        'void add() { auto l = MAKE_TORCH_LIBRARY(d); l.def("f", &f); }',
+        'torch::Library l(torch::Library::FRAGMENT, "d", {}, "", 1); auto r = l.def("f", f);',
+        'void add(torch::RegisterOperators& r) { r.op("d::f", &f); }',
+        'using RO = torch::RegisterOperators; static auto r = RO().op("d::f", &f);',
+        'typedef torch::RegisterOperators RO; static RO r("d::f", &f);',
+        'TORCH_LIBRARY(d, m) { { auto f = [](bool b) { return b; }; } m.def("f", f); }',
+        'void g(); TORCH_LIBRARY(d, m) { auto g = [](Tensor x) { return x; }; m.def("f", g); }',
+    ],
+)
+def test_a_library_or_a_function_that_is_held_in_a_variable(source):
+    found = read_tree({"o.cpp": f"Tensor f(Tensor);\n{source}"})
+    assert found == (["d::f(Tensor _0) -> Tensor _0"], [])
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        'torch::Library& lib(); void add() { lib().def("f", &f); }',
+        'void add(torch::class_<C>& c) { c.def("f", &C::f); }',
+        'torch::class_<C> made() { return other(); } void add() { made().def("f", &C::f); }',
+    ],
+)
+def test_a_def_on_something_unknown_is_listed_unless_it_may_be_pybinds(source):
+    source += '\nTORCH_LIBRARY(d, m) { m.def("g() -> int"); }'
+    reason = "1 : the library or class that it is defined on is not found"
+    assert read_tree({"o.cpp": source})[1] == [reason]
+    assert read_tree({"o.cpp": f"{source}\nPYBIND11_MODULE(d, m) {{}}"})[1] == []

@@ -305,3 +305,15 @@ def test_a_string_that_functions_share_is_taken_for_no_name(cli):
     write({"ops.py": WRAPPED, "bccheck.yaml": "wrappers: [{name: op, namespace: d}]"})
     result = cli("dump", ".")
     assert (result.out, result.err.count("`named_by: function`")) == ("", 2)
+
+
+@pytest.mark.parametrize("edit", ['f.__annotations__["n"] = float', "f.__signature__ = other()"])
+def test_a_signature_that_is_changed_at_run_time_is_unknown(edit):
+    source = f"""
+        import torch
+        def f(n: int) -> int: ...
+        {edit}
+        torch.library.custom_op("d::f", f, mutates_args=())
+    """
+    (unknown,) = read_tree({"ops.py": source})[1]
+    assert "d::f: the code that makes its schema cannot be followed" in unknown

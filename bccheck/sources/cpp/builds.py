@@ -19,7 +19,7 @@ LIBRARY_MACRO = re.compile(r"(?:STABLE_)?TORCH_LIBRARY(?:_FRAGMENT|_IMPL)?(?:_EX
 # Macros whose meaning the reader knows, and PyTorch's own that never hold a registration.
 _NEVER_EXPANDED = re.compile(
     rf"{LIBRARY_MACRO.pattern}|TORCH_(?:SELECTIVE_|FN|BOX|CHECK|INTERNAL_ASSERT|WARN).*"
-    r"|ATEN_(?:OP|FN)2?|AT_(?:DISPATCH|ASSERT|ERROR).*"
+    r"|MAKE_TORCH_LIBRARY(?:_IMPL)?|ATEN_(?:OP|FN)2?|AT_(?:DISPATCH|ASSERT|ERROR).*"
 )
 # Macros are expanded from the first of these words on, or from a macro that leads to one.
 _REGISTERING_WORD = re.compile(

@@ -48,6 +48,8 @@ class CustomClass:
         if not arguments or text_at(tokens, opening) not in ("(", "{"):
             raise Unresolved("it is no registration")
         self._end = past(tokens, opening)
+        if text_at(tokens, self._end) == "{":
+            raise Unresolved("it is the type that a function returns")
         names = [strings.text_of(each, call.position) for each in items(inside(tokens, opening))]
         if text_at(tokens, call.position - 1) in (".", "->"):
             handle = call.handle

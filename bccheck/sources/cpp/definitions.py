@@ -16,12 +16,13 @@ from bccheck.sources.cpp.lexer import Arm, Token, source_of
 from bccheck.sources.cpp.library_calls import Kind, LibraryCall
 from bccheck.sources.cpp.signatures import Signatures, Unresolved, operator_signature
 from bccheck.sources.cpp.strings import Strings
-from bccheck.sources.cpp.types import Place
 from bccheck.sources.holes import has_holes, known_start, shown
 from bccheck.sources.partial_schemas import as_partial
 from bccheck.sources.schema_text import declare, looks_like_schema, name_in
 
 _SYMBOL_NAMESPACES = ("prim", "aten", "onnx", "cuda", "prims", "attr")
+# In a file with one of these, a `def` on something unknown is most likely a Python binding.
+_PYBIND_WORDS = ("PYBIND11_MODULE", "pybind11", "py", "nanobind", "nb", "module_", "python")
 
 
 class Definitions:
@@ -32,6 +33,12 @@ class Definitions:
         self._unit = signatures.names.build.unit
         self._path = self._unit.file.path
         self._lines = self._unit.file.text.split("\n")
+        self._methods_read: set[int] = set()
+        """The identities of the `def` tokens that belong to a custom class."""
+        words = {token.text for token in signatures.names.build.tokens}
+        self._has_only_torch_defs = words.isdisjoint(_PYBIND_WORDS) and not words.isdisjoint(
+            ("Library", "StableLibrary", "class_", "TORCH_LIBRARY", "TORCH_LIBRARY_FRAGMENT")
+        )
 
     def of_class(self, call: LibraryCall) -> Iterator[Declaration | Unknown | ClassName]:
         try:
@@ -46,6 +53,7 @@ class Definitions:
         yield ClassName(found.cpp_name, found.owner)
         helper = call.handle.helper if call.handle else ""
         for method in found.methods():
+            self._methods_read.add(id(method.token))
             location = Location(self._path, method.token.line)
             partial = as_partial(method.schema) if method.schema else None
             if partial is None:
@@ -67,8 +75,12 @@ class Definitions:
                 if call.kind is Kind.TORCHSCRIPT:
                     yield from self._of_torchscript(call, text, branch, tokens)
                 elif call.handle or call.kind is Kind.REGISTRY or ("(" in text and "->" in text):
-                    # Any other `def` is pybind's, or a class's.
                     yield self._definition(call, text, branch, tokens)
+                elif self._has_only_torch_defs and id(call.token) not in self._methods_read:
+                    source = ", ".join(map(source_of, call.arguments))
+                    reason = "the library or class that it is defined on is not found"
+                    location = Location(self._path, call.token.line)
+                    yield Unknown(location, reason, "", self._path, source)
 
     def _of_torchscript(
         self, call: LibraryCall, text: str, branch: tuple[Arm, ...], tokens: list[Token]
@@ -121,9 +133,8 @@ class Definitions:
             return unknown(f"its schema holds the macro `{unset[1]}`; {remedy}", shown(text))
         if text and "(" not in text and not has_holes(text):
             function = call.arguments[1] if len(call.arguments) > 1 else []
-            place = Place(self._signatures.names.own.scope_at(call.position))
             try:
-                text += operator_signature(self._signatures.of(function, place))
+                text += operator_signature(self._signatures.of_registered(function, call.position))
             except Unresolved as error:
                 return unknown(
                     f"its schema is inferred, and {error}", f"{text}, {source_of(function)}"

@@ -6,7 +6,6 @@ from bccheck.kernels import CppKernel
 from bccheck.sources.cpp.brackets import texts
 from bccheck.sources.cpp.lexer import Token
 from bccheck.sources.cpp.signatures import Signatures, Unresolved, flat_returns
-from bccheck.sources.cpp.types import Place
 from bccheck.sources.holes import has_holes
 
 
@@ -14,7 +13,7 @@ def describe_kernel(
     signatures: Signatures, function: list[Token], position: int
 ) -> CppKernel | None:
     try:
-        signature = signatures.of(function, Place(signatures.names.own.scope_at(position)))
+        signature = signatures.of_registered(function, position)
     except Unresolved:
         return None
     words = texts(function)

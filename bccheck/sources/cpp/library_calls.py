@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from enum import Enum, auto
 from typing import NamedTuple
@@ -13,6 +14,8 @@ from bccheck.sources.cpp.conditionals import excludes
 from bccheck.sources.cpp.lexer import Arm, Token, source_of, split_arguments
 
 _LIBRARY_TYPES = ("Library", "StableLibrary")
+_MAKING_MACROS = ("MAKE_TORCH_LIBRARY", "MAKE_TORCH_LIBRARY_IMPL")
+_KIND_OF_LIBRARY = re.compile(r"\b(DEF|FRAGMENT|IMPL)$")
 _LONGEST_SIGNATURE = 200
 _LONGEST_TEMPLATE = 40
 
@@ -91,7 +94,8 @@ class CallFinder:
             elif token.text == "}":
                 self._depth -= 1
                 self._open = [scope for scope in self._open if scope[1] < self._depth]
-        for handle, _ in self._open[:1]:
+        # A variable at the top of the file is in scope to its end.
+        for handle in [handle for handle, depth in self._open if depth >= 0][:1]:
             yield LibraryCall(Kind.UNCLOSED, handle, handle.opening, len(self._tokens))
 
     def _enter(self, branch: tuple[Arm, ...]) -> None:
@@ -117,6 +121,8 @@ class CallFinder:
             yield from self._open_block(index, token)
         elif name in _LIBRARY_TYPES and after in ("&", "*"):
             self._open_helper(index, token)
+        elif name in _LIBRARY_TYPES or name in _MAKING_MACROS:
+            self._open_variable(index, token)
         elif name == "if" and self._open:
             self._note_if(index)
         elif name in ("class_", "selective_class_") and after == "<":
@@ -130,7 +136,34 @@ class CallFinder:
                 yield LibraryCall(Kind.METHOD, None, token, index, split[0])
         else:
             for handle in self._visible_handles(name, token):
+                equals = index - 2 if before in ("&", "*") else index - 1
+                if self._text(equals) == "=" and after == ";":  # `auto& other = m;`
+                    self._declare(handle._replace(name=self._text(equals - 1)))
                 yield from self._on_handle(handle, index)
+
+    def _declare(self, variable: Handle) -> None:
+        """It is in scope to the end of the braces that it stands in."""
+        self._open.append((variable, self._depth - 1))
+
+    def _open_variable(self, index: int, token: Token) -> None:
+        """At `Library m(Library::DEF, "acme", ...)` or `auto m = MAKE_TORCH_LIBRARY(acme)`."""
+        start = index
+        while self._text(start - 1) == "::":
+            start -= 2
+        is_assigned = self._text(start - 1) == "="
+        name = self._text(start - 2 if is_assigned else index + 1)
+        opening = index + 1 if is_assigned else index + 2
+        if not name.isidentifier() or self._text(opening) not in ("(", "{"):
+            return
+        arguments = items(inside(self._tokens, opening))
+        if token.text in _MAKING_MACROS and arguments:
+            namespace = source_of(arguments[0])
+            self._declare(Handle(name, namespace, "", "_IMPL" in token.text, token))
+        elif len(arguments) > 2 and (kind := _KIND_OF_LIBRARY.search(source_of(arguments[0]))):
+            written = source_of(arguments[1]).strip('"')
+            is_literal = arguments[1][0].kind == "string" and written.isidentifier()
+            namespace, helper = (written, "") if is_literal else ("", name)
+            self._declare(Handle(name, namespace, helper, kind[1] == "IMPL", token))
 
     def _note_if(self, index: int) -> None:
         opening = index + 2 if self._text(index + 1) == "constexpr" else index + 1

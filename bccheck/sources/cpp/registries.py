@@ -14,10 +14,15 @@ _KERNELS = ("kernel", "catchAllKernel")
 
 
 def registry_calls(tokens: list[Token]) -> Iterator[LibraryCall]:
-    variables = set()
+    variables, types = set(), {"RegisterOperators"}
     for index, token in enumerate(tokens):
-        if token.text == "RegisterOperators" and text_at(tokens, index + 1) != "::":
+        if token.text in types and text_at(tokens, index + 1) != "::":
+            if alias := _alias_at(tokens, index):
+                types.add(alias)
+                continue
             opening = index + 1
+            while text_at(tokens, opening) in ("&", "&&", "*"):
+                opening += 1
             if text_at(tokens, opening).isidentifier():
                 variables.add(tokens[opening].text)
                 opening += 1
@@ -39,14 +44,27 @@ def registry_calls(tokens: list[Token]) -> Iterator[LibraryCall]:
                     yield LibraryCall(Kind.TORCHSCRIPT, None, token, index, arguments)
 
 
-def _assigned_to(tokens: list[Token], index: int) -> str:
+def _start_of_name(tokens: list[Token], index: int) -> int:
     while text_at(tokens, index - 1) == "::":
         index -= 2
+    return index
+
+
+def _alias_at(tokens: list[Token], index: int) -> str:
+    """The new name that a `using` or a `typedef` gives to the type at `index`."""
+    start = _start_of_name(tokens, index)
+    if text_at(tokens, start - 1) == "typedef":
+        return text_at(tokens, index + 1)
+    return _assigned_to(tokens, index) if text_at(tokens, start - 3) == "using" else ""
+
+
+def _assigned_to(tokens: list[Token], index: int) -> str:
+    index = _start_of_name(tokens, index)
     return text_at(tokens, index - 2) if text_at(tokens, index - 1) == "=" else ""
 
 
 def _chain(tokens: list[Token], index: int) -> Iterator[LibraryCall]:
-    while [text_at(tokens, index + n) for n in range(3)] == [".", "op", "("]:
+    while [text_at(tokens, index + n) for n in range(3)] in ([".", "op", "("], ["->", "op", "("]):
         if arguments := items(inside(tokens, index + 2)):
             yield _registration(tokens, index + 1, arguments)
         index = past(tokens, index + 2)

@@ -4,9 +4,11 @@ and so on."""
 from __future__ import annotations
 
 import re
-from itertools import pairwise
+from functools import cached_property
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
+from bccheck.grouping import group
 from bccheck.sources.cpp.brackets import find, inside, items, past, qualified_name, text_at, texts
 from bccheck.sources.cpp.conditionals import excludes
 from bccheck.sources.cpp.lexer import Token, source_of
@@ -48,6 +50,39 @@ class Signatures:
         self.names = names
         self.types = Types(names)
         self._depth = 0
+
+    def of_registered(self, tokens: list[Token], position: int) -> Signature:
+        """For an expression at `position` of the build, where a local variable hides a function."""
+        resolved = []
+        for index, token in enumerate(tokens):
+            is_bare = "::" not in (text_at(tokens, index - 1), text_at(tokens, index + 1))
+            is_value = (
+                is_bare and text_at(tokens, index + 1) in ("", ")") and "[" not in texts(tokens)
+            )
+            resolved += (self._local(token.text, position) if is_value else None) or [token]
+        return self.of(resolved, Place(self.names.own.scope_at(position)))
+
+    @cached_property
+    def _variables(self) -> dict[str, list[int]]:
+        """Where the value starts in each `auto name = value;`."""
+        tokens = self.names.build.tokens
+        starts = [
+            index + 3
+            for index, token in enumerate(tokens)
+            if token.text == "auto" and text_at(tokens, index + 2) == "="
+        ]
+        return group(starts, lambda start: tokens[start - 2].text)
+
+    def _local(self, name: str, position: int) -> list[Token] | None:
+        tokens = self.names.build.tokens
+        for start in reversed(self._variables.get(name, ())):
+            end = find(tokens, ";", start=start)
+            if end is None or end > position:
+                continue
+            depths = accumulate({"{": 1, "}": -1}.get(t.text, 0) for t in tokens[end:position])
+            if min(depths, default=0) >= 0:  # Its braces are still open.
+                return tokens[start:end]
+        return None
 
     def of(self, tokens: list[Token], place: Place) -> Signature:
         """Raises Unresolved."""

@@ -116,6 +116,9 @@ class _Inference:
 
     def signature(self, mutated: Any, tags: Any) -> str:
         parameters = self._function.node.args
+        replaced = self._function.attributes.keys() & {"__annotations__", "__signature__"}
+        if replaced and not self._is_lenient:
+            raise _CannotInfer(f"its `{min(replaced)}` is set at run time", is_refused=False)
         if parameters.posonlyargs or parameters.vararg or parameters.kwarg:
             raise _CannotInfer("it has positional-only or `*` parameters", is_refused=True)
         everything = [*parameters.args, *parameters.kwonlyargs]

@@ -213,6 +213,9 @@ class Statements:
             case ast.Attribute(owner, name):
                 holder = self._evaluator.expressions.reference(owner, scope)
                 self._evaluator.objects.set_attribute(holder, name, value)
+            case ast.Subscript(ast.Attribute(owner, "__annotations__")):
+                holder = self._evaluator.expressions.reference(owner, scope)
+                self._evaluator.objects.set_attribute(holder, "__annotations__", Opaque(target))
             case ast.Subscript(owner, index):
                 table, key = self._evaluate(owner, scope), self._evaluate(index, scope)
                 if isinstance(table, dict):
