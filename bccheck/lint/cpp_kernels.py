@@ -43,8 +43,8 @@ def cpp_kernel_mismatch(side: Side) -> Iterator[Problem]:
     """A C++ kernel's types are not its schema's.
 
     PyTorch aborts when the library is loaded. Alias annotations and list sizes do not count, and a
-    kernel may take `int64_t` for every `SymInt`. Behind the stable ABI's `TORCH_BOX` nothing is
-    checked at load, and the call fails or misreads its arguments.
+    kernel may take, but not return, `int64_t` for every `SymInt`. Behind the stable ABI's
+    `TORCH_BOX` nothing is checked at load, and the call fails or misreads its arguments.
     """
     for use, entries in side.judged():
         if isinstance(kernel := use.kernel, CppKernel):
@@ -85,10 +85,9 @@ def _type_misfit(kernel: CppKernel, schema: Schema) -> str:
     for number, (own, result) in enumerate(
         zip(kernel.returns or (), schema.returns, strict=False), 1
     ):
-        if not _fits(own, result, kernel):
+        # Only among the arguments may `int64_t` serve for `SymInt`.
+        if not _fits(own, result, kernel._replace(takes_symint=True)):
             wanted = show_type(result.type)
-            if own == wanted:
-                return f"can return `{own}` only if it takes a `c10::SymInt` too; return `int64_t`"
             return f"has `{own}` as return {number}, but the schema has `{wanted}`"
     return ""
 

@@ -51,6 +51,12 @@ def test_a_cpp_kernel(lint, takes, prototype, expected):
     assert_says(lint(files), expected)
 
 
+@pytest.mark.parametrize(("returns", "expected"), [("c10::SymInt", ""), ("int64_t", "return 1")])
+def test_a_symint_is_returned_as_one(lint, returns, expected):
+    source = library("scan(SymInt n) -> SymInt") + kernel(f"{returns} scan(int64_t n)")
+    assert_says(lint({"ops.cpp": source}), expected)
+
+
 def test_a_boxed_kernel_of_the_stable_abi(lint):
     prototype = "torch::stable::Tensor scan(torch::stable::Tensor x, int64_t step)"
     source = kernel(prototype, "TORCH_BOX(&scan)", "STABLE_TORCH_LIBRARY_IMPL")
@@ -137,6 +143,7 @@ def test_a_function_that_is_both_kernel_and_fake_is_reported_once(lint):
         ("scan(x, stride=2)", "`stride`"),
         ("scan()", "needs `x`"),
         ("scan(x, 'two')", "`step`"),
+        ("scan(torch.int8)", "`x`"),
         ("scan(*x, stride=2)", ""),
         ("if hasattr(torch.ops.demo, 'scan'): scan()", ""),
         ("torch.ops.demo.sweep(x)", ""),  # A fragment does not own its namespace.

@@ -6,6 +6,20 @@ import ast
 
 from bccheck.arguments import NOTHING, UNSEEN, Call, Value
 
+# The common dtypes, with their numbers in `c10::ScalarType`.
+_DTYPES = {
+    "uint8": 0,
+    "int8": 1,
+    "int16": 2,
+    "int32": 3,
+    "int64": 4,
+    "float16": 5,
+    "float32": 6,
+    "float64": 7,
+    "bool": 11,
+    "bfloat16": 15,
+}
+
 
 def visible_call(node: ast.Call) -> Call | None:
     """None when `*` or `**` hides which arguments are passed."""
@@ -21,6 +35,8 @@ def _value(node: ast.expr) -> Value:
     match node:
         case ast.Constant(value=value) | ast.UnaryOp(ast.USub(), ast.Constant(value=value)):
             return literal(value)
+        case ast.Attribute(ast.Name("torch"), name) if name in _DTYPES:
+            return Value("ScalarType", _DTYPES[name])
         case ast.List(elts=items) | ast.Tuple(elts=items):
             if not any(isinstance(item, ast.Starred) for item in items):
                 return Value(

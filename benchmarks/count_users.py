@@ -1,0 +1,36 @@
+"""Prints what lint reads and holds to a schema in each folder, as `docs/accuracy.md` quotes it."""
+
+import sys
+from collections import Counter
+
+from bccheck.facts import Role
+from bccheck.inputs.loader import Loader
+from bccheck.inputs.scan import Scanner
+from bccheck.kernels import CppKernel, PythonKernel
+from bccheck.lint.side import Side
+from bccheck.sources.options import SourceOptions
+
+
+def count(folder: str) -> Counter[str]:
+    snapshot = Loader(Scanner()).load(folder, SourceOptions(), with_uses=True)
+    partial = {each.op for each in snapshot.unknowns if each.is_partial}
+    counts = Counter(
+        whole=len({str(each.name) for each in snapshot.declarations} - partial),
+        partial=len(partial),
+        unknown=sum(not each.is_partial for each in snapshot.unknowns),
+    )
+    for use, _ in Side([snapshot]).judged():
+        if isinstance(use.kernel, CppKernel):
+            counts["C++ kernels"] += 1
+        elif isinstance(use.kernel, PythonKernel):
+            counts["fakes" if use.kernel.is_fake else "Python kernels"] += 1
+        elif use.role is not Role.CALLER:
+            counts["kernels that cannot be seen"] += 1
+        elif use.call and not use.is_guarded:
+            counts["calls"] += 1
+    return counts
+
+
+if __name__ == "__main__":
+    for argument in sys.argv[1:]:
+        print(argument, dict(count(argument)))

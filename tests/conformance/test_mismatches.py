@@ -1,0 +1,233 @@
+"""Lint gives an error for a kernel, a fake or a call exactly where PyTorch fails."""
+
+import ctypes
+import faulthandler
+import itertools
+import os
+import random
+
+import pytest
+import torch
+
+from tests.conformance.cpp_programs import PRELUDE, compile_library
+from tests.helpers import library, write
+
+# Each C++ type, with the type that a schema would usually give it.
+PARAMETERS = {
+    "const at::Tensor&": "Tensor",
+    "at::Tensor&": "Tensor(a!)",
+    "const std::optional<at::Tensor>&": "Tensor?",
+    "at::TensorList": "Tensor[]",
+    "const c10::List<std::optional<at::Tensor>>&": "Tensor?[]",
+    "int64_t": "int",
+    "kinds::Index": "SymInt",
+    "c10::SymInt": "SymInt",
+    "const c10::SymInt&": "SymInt",
+    "std::optional<int64_t>": "SymInt?",
+    "std::optional<c10::SymInt>": "SymInt?",
+    "at::IntArrayRef": "int[2]",
+    "kinds::Shape": "SymInt[]",
+    "c10::SymIntArrayRef": "SymInt[]",
+    "at::OptionalIntArrayRef": "int[]?",
+    "double": "float",
+    "bool": "bool",
+    "std::string_view": "str",
+    "const at::Scalar&": "Scalar",
+    "at::ScalarType": "ScalarType",
+    "std::optional<at::Layout>": "Layout?",
+    "c10::Device": "Device",
+}
+RETURNS = {
+    "void": "()",
+    "at::Tensor": "Tensor",
+    "int64_t": "int",
+    "c10::SymInt": "SymInt",
+    "std::vector<at::Tensor>": "Tensor[]",
+    "std::tuple<at::Tensor, double>": "(Tensor, float)",
+}
+TRIAL = """
+extern "C" EXPORTED bool loads(int kernel, const char* name, const char* schema) {
+  try {
+    torch::Library m(torch::Library::FRAGMENT, "tried", std::nullopt, __FILE__, __LINE__);
+    m.def(schema);
+    switch (kernel) { CASES }
+    return true;
+  } catch (const c10::Error&) {
+    return false;
+  }
+}
+"""
+
+
+def edited(items, choices, rng):
+    """The list as it is, or with one item replaced, added or dropped."""
+    items, index = list(items), rng.randrange(len(items) + 1)
+    edit = rng.choice(["none", "none", "replace", "replace", "add", "drop"])
+    if edit != "none":
+        items[index : index + (edit != "add")] = [] if edit == "drop" else [rng.choice(choices)]
+    return items
+
+
+@pytest.fixture
+def agree(cli, tally):
+    def compare(what, rule, cases):
+        """`cases` has, for each operator, a description and whether PyTorch fails."""
+        findings = cli("lint", "src", "--format", "json").json["findings"]
+        reported = {each["op"].partition("::")[2] for each in findings if each["rule"] == rule}
+        wrong = [case for name, case in cases.items() if case[1] != (name in reported)]
+        assert not wrong, "\n".join(map(str, wrong))
+        assert len(cases) / 5 < len(reported) < len(cases) * 4 / 5
+        tally[f"pairs of schema and {what}"] = len(cases)
+        tally[f"pairs of schema and {what} that fail"] = len(reported)
+
+    return compare
+
+
+def test_cpp_kernels(agree):
+    rng = random.Random(12)
+    kernels = [
+        (rng.choice(list(RETURNS)), rng.choices(list(PARAMETERS), k=rng.randint(1, 3)))
+        for _ in range(60)
+    ]
+    functions = [
+        f"{returns} k{n}({', '.join(takes)}) {{ throw 0; }}"
+        for n, (returns, takes) in enumerate(kernels)
+    ]
+    switch = "\n".join(
+        f"case {n}: m.impl(name, c10::DispatchKey::CPU, &k{n}); break;" for n in range(len(kernels))
+    )
+    write({"trial.cpp": [PRELUDE, *functions, TRIAL.replace("CASES", switch)]})
+    compile_library("trial.cpp", "trial.so")
+    loads = ctypes.CDLL("./trial.so").loads
+    loads.restype = ctypes.c_bool
+
+    cases, schemas, block = {}, [], []
+    for (n, (returns, takes)), attempt in itertools.product(enumerate(kernels), range(10)):
+        types = edited([PARAMETERS[each] for each in takes], list(PARAMETERS.values()), rng)
+        if rng.random() < 0.2:
+            types = [each.replace("SymInt", "int") for each in types]
+        result = RETURNS[returns if rng.random() < 0.9 else rng.choice(list(RETURNS))]
+        name = f"f{n}_{attempt}"
+        schema = f"{name}({', '.join(f'{t} a{i}' for i, t in enumerate(types))}) -> {result}"
+        cases[name] = f"{functions[n]} for {schema}", not loads(n, name.encode(), schema.encode())
+        schemas.append(schema)
+        block.append(f'm.impl("{name}", &k{n});')
+    source = [PRELUDE, *functions, "TORCH_LIBRARY_IMPL(demo, CPU, m) {", *block, "}"]
+    write({"src/ops.cpp": library(*schemas), "src/cpu.cpp": source})
+    agree("C++ kernel", "cpp-kernel-mismatch", cases)
+
+
+def integer_parameters(rng):
+    """Such as `["a", "b=1", "*", "c=1"]`."""
+    names = list("abcd"[: rng.randint(1, 4)])
+    star, first_default = rng.randint(0, len(names) + 1), rng.randint(0, len(names))
+    items = [name + "=1" * (index >= first_default) for index, name in enumerate(names)]
+    return [*items[:star], "*", *items[star:]] if star < len(names) else items
+
+
+def is_python(source):
+    try:
+        compile(source, "", "exec")
+    except SyntaxError:
+        return False
+    return True
+
+
+def fails(action, *arguments, **keywords):
+    try:
+        action(*arguments, **keywords)
+    except (RuntimeError, TypeError, ValueError):
+        return True
+    return False
+
+
+def any_call_fails(operator, calls, count):
+    """With another number of values, PyTorch hands on the wrong number or crashes. So it forks."""
+
+    def run(keywords):
+        result = operator(torch.empty(1, device="meta"), **keywords)
+        if (len(result) if isinstance(result, tuple) else 1) != count:
+            raise ValueError
+
+    child = os.fork()
+    if child == 0:
+        faulthandler.disable()
+        os._exit(any(fails(run, call) for call in calls))
+    return os.waitpid(child, 0)[1] != 0
+
+
+def test_fakes(agree):
+    rng = random.Random(13)
+    cases, schemas, functions = {}, [], ["import torch"]
+    with torch.library._scoped_library("faked", "FRAGMENT") as defined:
+        while len(cases) < 500:
+            name, items, count = f"f{len(cases)}", integer_parameters(rng), rng.randint(1, 3)
+            takes = edited(items, ["a", "b=1", "c", "e", "e=1", "*", "*rest", "**more"], rng)
+            values = ["x.new_empty(())"] * (count if rng.random() < 0.85 else rng.randint(2, 4))
+            function = f"def {name}(x, {', '.join(takes)}): return {', '.join(values)}"
+            if not is_python(function):
+                continue
+            typed = ", ".join(item if item == "*" else f"int {item}" for item in items)
+            schema = f"{name}(Tensor x, {typed}) -> ({', '.join(['Tensor'] * count)})"
+            defined.define(schema)
+            exec(function, scope := {})
+            defined.impl(name, scope[name], "Meta")
+            operator = getattr(torch.ops.faked, name)
+            names = [item[0] for item in items if item != "*"]
+            # Every call that the schema allows: each argument has its default, or another value.
+            values = itertools.product([1, 2], repeat=len(names))
+            calls = [dict(zip(names, each, strict=True)) for each in values]
+            failed = any_call_fails(operator, calls, count)
+            cases[name] = f"{function} for {schema}", failed
+            schemas.append(schema)
+            functions += [f'@torch.library.register_fake("demo::{name}")', function]
+    write({"src/ops.cpp": library(*schemas), "src/fakes.py": functions})
+    agree("fake", "python-kernel-mismatch", cases)
+
+
+VALUES = {
+    "int": "2",
+    "SymInt": "-1",
+    "float": "0.5",
+    "bool": "True",
+    "str": "'mean'",
+    "int[]": "[1, 2]",
+    "int[2]": "3",
+    "float[]": "(0.5, 1)",
+    "int?": "None",
+    "Scalar": "1.5",
+    "Tensor?": "None",
+    "ScalarType": "torch.float32",
+}
+
+
+def test_calls(agree):
+    rng = random.Random(14)
+    cases, schemas, lines = {}, [], ["import torch"]
+    with torch.library._scoped_library("called", "FRAGMENT") as defined:
+        while len(cases) < 600:
+            name, overloads = f"f{len(cases)}", []
+            for overload in ["", ".other"][: rng.randint(1, 2)]:
+                types = rng.choices(list(VALUES), k=rng.randint(1, 3))
+                items = [f"{kind} {letter}" for kind, letter in zip(types, "abc", strict=False)]
+                items += rng.choice([[], ["int d=1"], ["*", "int d=1"]])
+                overloads.append(f"{name}{overload}({', '.join(items)}) -> ()")
+            by_position = rng.randint(0, len(types))
+            given = [
+                f"{'abc'[index]}=" * (index >= by_position) + VALUES[kind]
+                for index, kind in enumerate(types)
+            ]
+            given = edited(given, [*VALUES.values(), "a=1", "d=2", "e=2"], rng)
+            call = f"torch.ops.called.{name}({', '.join(given)})"
+            if not is_python(call):
+                continue
+            for schema in overloads:
+                defined.define(schema)
+                defined.impl(
+                    schema.partition("(")[0], lambda *_, **__: None, "CompositeExplicitAutograd"
+                )
+            cases[name] = f"{call} for {overloads}", fails(eval, call, {"torch": torch})
+            schemas += overloads
+            lines.append(call)
+    write({"src/ops.cpp": library(*schemas, namespace="called"), "src/calls.py": lines})
+    agree("call", "call-mismatch", cases)
