@@ -179,6 +179,8 @@ class Use(NamedTuple):
     """The call as it is written, or the kernel's name."""
     is_guarded: bool = False
     """Whether it stands under `hasattr` or `try`, so that the operator need not exist."""
+    is_versioned: bool = False
+    """Whether it stands under a test of a version, so that it need not fit every release."""
     is_alias: bool = False
     """Whether it only gives the operator another name. Calls through that are uses of their own."""
     is_at_import: bool = False

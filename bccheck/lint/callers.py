@@ -66,7 +66,8 @@ def operator_missing(side: Side) -> Iterator[Problem]:
     if any(not unknown.op for unknown in side.unknowns):
         return  # That declaration may be any operator's.
     for use in side.uses:
-        is_sought = use.namespace in side.owned and not use.is_guarded and not use.is_mangled
+        is_sure = use.namespace and not (use.is_guarded or use.is_versioned or use.is_mangled)
+        is_sought = is_sure and use.namespace in side.owned
         if is_sought and not side.meant_by(use) and not side.is_unread(use):
             yield Problem(
                 use.operator,

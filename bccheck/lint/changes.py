@@ -10,6 +10,7 @@ from bccheck.compare.calls import passed
 from bccheck.compare.change import Change
 from bccheck.compare.pairing import Entry
 from bccheck.facts import Role, Use
+from bccheck.kernels import PythonKernel
 from bccheck.lint.side import Side, example, problem_of
 from bccheck.rules import Problem, Scope, Severity, rule
 
@@ -63,11 +64,13 @@ def user_left_behind(tree: ChangedTree) -> Iterator[Problem]:
 def call_rebound(tree: ChangedTree) -> Iterator[Problem]:
     """An internal operator changed, and the values of an unedited call now reach other arguments.
 
-    It is only a warning if the call gets a new default, or cannot be seen into.
+    It is only a warning if the call gets a new default or cannot be seen into, or if a Python
+    kernel or fake has kept the old order of its parameters.
     """
     unedited = Counter((use.op, use.source) for use in tree.old.uses)
     for use, entries in tree.new.judged():
-        if use.role is not Role.CALLER or use.is_alias or not unedited[use.op, use.source]:
+        is_passed_values = use.role is Role.CALLER or isinstance(use.kernel, PythonKernel)
+        if not is_passed_values or use.is_alias or not unedited[use.op, use.source]:
             continue
         before = {entry.schema.op: entry for entry in tree.old.meant_by(use)}
         changed = [entry for entry in entries if entry.schema.op in tree.internal & before.keys()]
@@ -77,6 +80,8 @@ def call_rebound(tree: ChangedTree) -> Iterator[Problem]:
 
 
 def _effect(use: Use, old: Entry, new: Entry) -> Problem | None:
+    if isinstance(use.kernel, PythonKernel):
+        return _effect_on_kernel(use, use.kernel, old, new)
     if use.call is None:
         message = "its schema changed, and the arguments of this use cannot be seen"
         return problem_of(use, new, message)._replace(severity=Severity.DOUBTFUL)
@@ -94,5 +99,19 @@ def _effect(use: Use, old: Entry, new: Entry) -> Problem | None:
     for match in change.edited:
         if match.new_index not in now and match.old.default != match.new.default:
             message = f"this call leaves out `{match.new.name}`, whose default changed"
+            return problem_of(use, new, message)._replace(severity=Severity.DOUBTFUL)
+    return None
+
+
+def _effect_on_kernel(use: Use, kernel: PythonKernel, old: Entry, new: Entry) -> Problem | None:
+    """A function may call its parameters anything, so this is only a guess from their names."""
+    own = [parameter.name for parameter in kernel.parameters if parameter.by_position]
+    was = [argument.name for argument in old.schema.arguments]
+    now = [argument.name for argument in new.schema.arguments if not argument.keyword_only]
+    if len(own) != len(now):
+        return None
+    for name, old_name, new_name in zip(own, was, now, strict=False):
+        if name == old_name != new_name and name in now:
+            message = f"the parameter `{name}` of `{kernel.function}` is now passed `{new_name}`"
             return problem_of(use, new, message)._replace(severity=Severity.DOUBTFUL)
     return None

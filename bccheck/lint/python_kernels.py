@@ -104,13 +104,10 @@ def _misfit_of_results(results: int | None, schema: Schema) -> str:
     expected = len(schema.returns)
     if results is None or any(result.type.core.is_unknown for result in schema.returns):
         return ""
-    if expected == 1:  # A tuple may stand for a list, and `None` for an undefined tensor.
-        is_wrong = results > 1 and schema.returns[0].type == TENSOR
-    elif results == ONE_TENSOR:
-        is_wrong = expected == 0  # Otherwise its rows would be taken for the values.
-    else:
-        is_wrong = results != expected
     count = 1 if results == ONE_TENSOR else results
+    is_wrong = count != expected
+    if expected == 1:  # A tuple may stand for a list, and `None` for an undefined tensor.
+        is_wrong = count > 1 and schema.returns[0].type == TENSOR
     return f"returns {counted(count, 'value')}, but the schema has {expected}" if is_wrong else ""
 
 

@@ -39,6 +39,7 @@ class Side:
         self.libraries = [each for snapshot in snapshots for each in snapshot.libraries]
         uses = (use for snapshot in snapshots for use in snapshot.uses)
         self.uses = [use for use in uses if use.name and (only is None or use.name in only)]
+        self._own = {entry.declaration for entry in self.entries}
         self._referred = [each for snapshot in references for each in snapshot.declarations]
         self.owned = {each.namespace for each in self.libraries} | {
             each.name.namespace for each in self._referred
@@ -82,7 +83,8 @@ class Side:
                 == (use.namespace, use.overload or "")
                 for entry in entries
             )
-            if is_declared and not self.is_unread(use):
+            is_own = any(entry.declaration in self._own for entry in entries)
+            if is_declared and not self.is_unread(use) and (is_own or not use.is_versioned):
                 yield use, entries
 
 

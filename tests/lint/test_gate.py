@@ -8,6 +8,7 @@ from tests.helpers import library, write
 
 ONE, TWO = "scan(Tensor x) -> Tensor", "scan(Tensor x, int step) -> Tensor"
 THREE = "scan(Tensor x, int step, bool exact) -> Tensor"
+SWAPPED = "scan(Tensor x, bool exact, int step) -> Tensor"
 KEPT = "kept(Tensor x) -> Tensor"
 INTERNAL = ("--internal", "*")
 
@@ -51,6 +52,12 @@ MISMATCH = ["error python-kernel-mismatch"]
         ((TWO, fake("x, *, step")), (ONE, fake("x, *, step")), MISMATCH),
         ((ONE, fake("x")), (None, fake("x")), ["error user-left-behind"]),
         ((ONE, fake("x")), (None, ""), []),
+        ((THREE, fake("x, step, exact")), (SWAPPED, fake("x, exact, step")), []),
+        (
+            (THREE, fake("x, step, exact")),
+            (SWAPPED, fake("x, step, exact")),
+            ["warning call-rebound"],
+        ),
     ],
 )
 def test_an_internal_operator_and_its_fake(gate, old, new, expected):

@@ -42,6 +42,12 @@ def kernel(prototype, given="&scan", macro="TORCH_LIBRARY_IMPL"):
         ),
         ("Tensor x", "void scan(at::Tensor x)", "returns 0 values, but the schema has 1"),
         ("Tensor x", "bool scan(at::Tensor x)", "has `bool` as return 1"),
+        (
+            "int n",
+            "at::Tensor scan(int n)",
+            "as `C++ int`, but the schema has `int`; write `int64_t`",
+        ),
+        ("float? p", "at::Tensor scan(std::optional<float> p)", "as `C++ float?`"),
         ("Tensor x", "at::Tensor scan(Unheard x)", ""),
         ("Tensor x", "at::Tensor scan(double x); at::Tensor scan(bool x)", ""),
     ],
@@ -146,6 +152,9 @@ def test_a_function_that_is_both_kernel_and_fake_is_reported_once(lint):
         ("scan(torch.int8)", "`x`"),
         ("scan(*x, stride=2)", ""),
         ("if hasattr(torch.ops.demo, 'scan'): scan()", ""),
+        ("if len(scan._schema.arguments) == 0: scan()", ""),
+        ("def other(op=scan): op()", ""),
+        ("def other():\n        global scan; scan = abs\n    scan()", ""),
         ("torch.ops.demo.sweep(x)", ""),  # A fragment does not own its namespace.
     ],
 )
@@ -174,3 +183,29 @@ def test_a_backend_is_held_to_a_release(lint):
         TORCH_LIBRARY_IMPL(aten, XLA, m) { m.impl("relu", &relu); m.impl("abs", &abs); }
     """
     assert_says(lint({"xla.cpp": source}, "--on", "torch@2.13"), "`relu` takes 2 arguments")
+
+
+@pytest.mark.parametrize(("test", "expected"), [("x", "call-mismatch"), ("VERSION < (2, 1)", "")])
+def test_code_for_another_version_is_not_held_to_a_release(lint, test, expected):
+    source = f"import torch\ndef run(x):\n    if {test}: torch.ops.aten.relu(x, x)"
+    assert_says(lint({"use.py": source}, "--on", "torch@2.13"), expected)
+
+
+@pytest.mark.parametrize("path", ["made.py", "use.py"])
+def test_a_call_of_what_custom_op_returns(lint, path):
+    files = {
+        "made.py": 'import torch\n@torch.library.custom_op("demo::scan", mutates_args=())\n'
+        "def scan(x: torch.Tensor, step: int) -> torch.Tensor: ...\n",
+        "use.py": "from made import scan\n",
+    }
+    files[path] += "def run(x): return scan(x, 1), scan(x)"
+    assert_says(lint(files), "needs `step`")
+
+
+def test_one_tensor_is_not_two(lint):
+    files = {
+        "ops.cpp": library("scan(Tensor x) -> (Tensor, Tensor)"),
+        "fakes.py": 'import torch\n@torch.library.register_fake("demo::scan")\n'
+        "def scan(x): return torch.empty_like(x)",
+    }
+    assert_says(lint(files), "returns 1 value, but the schema has 2")

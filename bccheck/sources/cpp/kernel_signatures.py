@@ -6,7 +6,9 @@ from bccheck.kernels import CppKernel
 from bccheck.sources.cpp.brackets import texts
 from bccheck.sources.cpp.lexer import Token
 from bccheck.sources.cpp.signatures import Signatures, Unresolved, flat_returns
-from bccheck.sources.holes import has_holes
+from bccheck.sources.holes import HOLE, has_holes, holes_in
+
+_REFUSED_NUMBERS = ("int", "int32_t", "uint32_t", "size_t", "float")
 
 
 def describe_kernel(
@@ -21,23 +23,28 @@ def describe_kernel(
         "..." in each or "Stack" in each or "StableIValue" in each for each in signature.written
     ):
         return None
+    is_boxed = "TORCH_BOX" in words
     is_unknown = has_holes(signature.returns) and not signature.returns.startswith("(")
     names = [token.text for token in function if token.kind == "name"]
     return CppKernel(
         "the lambda" if "[" in words else f"`{signature.name or names[-1]}`",
-        tuple(map(_known, signature.parameters)),
-        None if is_unknown else tuple(map(_known, flat_returns(signature))),
+        tuple(_known(each, is_boxed) for each in signature.parameters),
+        None if is_unknown else tuple(_known(each, is_boxed) for each in flat_returns(signature)),
         any(
             _is_symbolic(*each)
             for each in zip(signature.parameters, signature.written, strict=True)
         ),
-        "TORCH_BOX" in words,
+        is_boxed,
         signature.writes,
     )
 
 
-def _known(written: str) -> str:
-    return "" if has_holes(written) else written
+def _known(written: str, is_boxed: bool) -> str:
+    """The schema's name for a type. One that PyTorch does not take keeps its C++ name."""
+    sources = [hole.source for hole in holes_in(written)]
+    if len(sources) == 1 and sources[0] in _REFUSED_NUMBERS and not is_boxed:
+        return "C++ " + HOLE.sub(sources[0], written)
+    return "" if sources else written
 
 
 def _is_symbolic(kind: str, written: str) -> bool:

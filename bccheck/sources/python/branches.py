@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Sequence
 from itertools import takewhile
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -130,7 +131,16 @@ class Branches:
             names = {getattr(node, "id", "") for node in ast.walk(test)} if test else set()
             if not names.isdisjoint(scope.module.outline.guards):
                 return True
+            if test and any(getattr(node, "attr", "") == "_schema" for node in ast.walk(test)):
+                return True
         return False
+
+    def is_versioned(self) -> bool:
+        tests = (ast.unparse(arm.test) for arm in self.taken if arm.test)
+        return any(
+            re.search(r"(?i)version|torch_(?:is_)?(?:at_least|gte?|equal|newer)", test)
+            for test in tests
+        )
 
     def label(self) -> str:
         """The arms around the statement at hand in the file that is read, as they are written."""

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from bccheck.facts import Role, Use
 from bccheck.location import Location
-from bccheck.sources.python.values import Function, Ref, Scope
+from bccheck.sources.holes import has_holes
+from bccheck.sources.python.values import CustomOp, Function, Ref, Scope
 from bccheck.sources.python.visible_calls import visible_call
 
 if TYPE_CHECKING:
@@ -26,6 +27,14 @@ def path_in_torch_ops(ref: Ref) -> list[str] | None:
     return None
 
 
+def _may_be_another(node: ast.expr, scope: Scope) -> bool:
+    """A caller may pass something else for a parameter, and any function may rebind a global."""
+    if not isinstance(node, ast.Name):
+        return False
+    is_parameter = scope.function is not None and node.id in scope.function.defaults
+    return is_parameter or node.id in scope.module.outline.rebound
+
+
 class OperatorUses:
     def __init__(self, evaluator: Evaluator) -> None:
         self._evaluator = evaluator
@@ -42,7 +51,7 @@ class OperatorUses:
 
     def is_alias(self, value: Any) -> bool:
         """Whether it is an operator, or a namespace of them."""
-        value = self.resolved(value)
+        value = self.resolved(self._as_reference(value))
         return isinstance(value, Ref) and path_in_torch_ops(value) is not None
 
     def gives_an_alias(self, callee: Any) -> bool:
@@ -82,7 +91,8 @@ class OperatorUses:
         branches = self._evaluator.branches
         has_default = isinstance(node, ast.Call) and len(node.args) > 2  # `getattr(ops, "f", None)`
         use = found[0]._replace(
-            is_guarded=has_default or branches.is_guarded(scope),
+            is_guarded=has_default or _may_be_another(node, scope) or branches.is_guarded(scope),
+            is_versioned=branches.is_versioned(),
             is_at_import=scope.function is None and not branches.taken,
         )
         return use, found[1]
@@ -97,9 +107,20 @@ class OperatorUses:
         if found := self._found(value, node, scope):
             self._aliases[node, found[0].op] = found[0]._replace(is_alias=True)
 
+    def _as_reference(self, callee: Any) -> Any:
+        """To call what `custom_op` returns is to call its operator."""
+        made = self.resolved(callee)
+        if isinstance(callee, Ref) and isinstance(made, Function):
+            made = self._evaluator.force(made.decorated)  # An import does not run its decorators.
+        name = self._evaluator.force(made.name) if isinstance(made, CustomOp) else None
+        if not isinstance(name, str) or has_holes(name) or "::" not in name:
+            return callee
+        overload = "" if "." in name else ".default"
+        return Ref(f"torch.ops.{name.replace('::', '.')}{overload}")
+
     def note_call(self, callee: Any, node: ast.Call, scope: Scope) -> bool:
         """Returns whether it is a call of an operator."""
-        found = self._found(callee, node.func, scope)
+        found = self._found(self._as_reference(callee), node.func, scope)
         if found is None or getattr(node.func, "attr", "") == "py_impl":
             return False
         use, is_operator = found

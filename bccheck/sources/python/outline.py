@@ -43,6 +43,8 @@ class Outline:
         self._variables: list[_Binding] = []
         self._loops: list[_Binding] = []
         self._definitions: list[_Binding] = []
+        self._decorated: list[_Binding] = []
+        """Functions with the lines of their decorators, one of which may make an operator."""
         self._walk(tree.body, is_in_function=False)
 
         code = [(n, line) for n, line in enumerate(lines, 1) if n not in self._prose]
@@ -62,7 +64,12 @@ class Outline:
         self._leading_there = self._lines_reached(
             self._registering, self._variables + self._definitions
         )
-        seeds = self._lines_naming({*OPERATOR_WORDS, *exports.aliases})
+        operators = {
+            name
+            for name, first, last in self._decorated
+            if _spans_any(self._registering, first, last)
+        }
+        seeds = self._lines_naming({*OPERATOR_WORDS, *exports.aliases, *operators})
         self._using = self._lines_reached(seeds, self._variables)
         asking = self._lines_matching(_ASKS_FOR_AN_OPERATOR)
         bindings = self._variables + [
@@ -124,6 +131,8 @@ class Outline:
             # Every class has these, so their names say nothing of who calls this one.
             if not node.name.startswith("__"):
                 self._definitions.append((node.name, *span))
+            if node.decorator_list and node.name != "_":
+                self._decorated.append((node.name, node.decorator_list[0].lineno, node.lineno))
         elif isinstance(node, ast.Import | ast.ImportFrom):
             self._note_import(node)
         elif isinstance(node, ast.For):

@@ -239,7 +239,11 @@ class Recorder:
         if use is None:
             self._add(computed_use(origin.location), operator)
             return
-        use = use._replace(is_guarded=self._evaluator.branches.is_guarded(Scope(origin.module)))
+        branches = self._evaluator.branches
+        use = use._replace(
+            is_guarded=branches.is_guarded(Scope(origin.module)),
+            is_versioned=branches.is_versioned(),
+        )
         if described := describe_kernel(self._evaluator, function, is_fake=is_fake):
             kernel, definition = described
             use = use._replace(kernel=kernel, source=kernel.function, location=definition.location)
