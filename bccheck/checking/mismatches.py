@@ -53,6 +53,9 @@ def new_problems(old: Snapshot, new: Snapshot, internal: frozenset[str]) -> list
 def _touched(old: Snapshot, new: Snapshot) -> set[str]:
     """The bare names of the operators whose declarations or users differ between the sides."""
 
+    # The uses in a file that has not changed are the same objects, and most files have not.
+    shared = set(map(id, old.uses)) & set(map(id, new.uses))
+
     def facts(side: Snapshot) -> Counter[tuple[str, Hashable]]:
         counts: Counter[tuple[str, Hashable]] = Counter()
         counts.update(
@@ -60,8 +63,19 @@ def _touched(old: Snapshot, new: Snapshot) -> set[str]:
         )
         counts.update((each.name.name, each.source) for each in side.unknowns)
         counts.update(
-            (use.name, (use.op, use.source, use.kernel, use.is_guarded, use.is_at_import))
+            (
+                use.name,
+                (
+                    use.op,
+                    use.source,
+                    use.kernel,
+                    use.is_guarded,
+                    use.is_versioned,
+                    use.is_at_import,
+                ),
+            )
             for use in side.uses
+            if id(use) not in shared
         )
         return counts
 

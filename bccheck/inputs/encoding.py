@@ -43,12 +43,11 @@ def _plain(value: Any) -> Any:
     return ["Role", value.name] if isinstance(value, Role) else value
 
 
-def _restored(value: Any) -> Any:
-    if type(value) is not list:
-        return value
-    kind, *items = map(_restored, value)
+def _restored(value: list[Any]) -> Any:
+    # Most values are plain, and the hook spends much of its time here, so those get no call.
+    kind, *items = [_restored(each) if type(each) is list else each for each in value]
     if kind in _RECORDS:
-        return _RECORDS[kind](*items)
+        return _RECORDS[kind]._make(items)
     if kind == "complex":
         return complex(*items)
     if kind == "Role":

@@ -7,6 +7,7 @@ the names that other files export: see `inputs/scan.py`.
 from __future__ import annotations
 
 import re
+from functools import cache
 from typing import Literal
 
 Language = Literal["yaml", "cpp", "python"]
@@ -83,11 +84,13 @@ def _suffix(path: str) -> str:
     return path.removesuffix(".gz").removesuffix(".in").rpartition(".")[2].lower()
 
 
+@cache  # Both sides of a change ask about nearly the same paths.
 def language_of(path: str) -> Language | None:
     _, dot, suffix = path.rpartition(".")
     return (_SUFFIXES.get(suffix) or _SUFFIXES.get(_suffix(path))) if dot else None
 
 
+@cache
 def can_be_imported(path: str) -> bool:
     """Whether it is a Python module or a header, from which another file may take a name."""
     suffix = _suffix(path)
