@@ -119,7 +119,13 @@ class DirectoryTree:
                 files.append(path)
             elif not os.path.islink(on_disk):
                 submodules.append(path)
-        return Listing(sorted(files), submodules, ask("--ignored", "--directory"))
+        ignored = ask("--ignored", "--directory")
+        if options:
+            # An archive does not say which files were committed in spite of a pattern such as
+            # `*_hip*`. A module beside others most likely was, or else is imported all the same.
+            files += (path for path in ignored if path.endswith(".py"))
+            ignored = [path for path in ignored if not path.endswith(".py")]
+        return Listing(sorted(files), submodules, ignored)
 
     def _walk(self) -> Listing:
         paths: list[str] = []

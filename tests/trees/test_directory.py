@@ -55,3 +55,10 @@ def test_an_input_may_take_its_helpers_from_elsewhere_in_its_project(cli, spelli
     write({mark: "", "p/core.py": helper, "p/ops/__init__.py": ""})
     write({"p/ops/user.py": "from p.core import add\nadd('d::f')"})
     assert cli("dump", spelling).out == "d::f() -> int\n"
+
+
+def test_outside_a_repository_an_ignored_module_is_read_but_not_an_ignored_folder(cli):
+    source = 'import torch\ntorch.library.define("demo::{}", "() -> int")'
+    modules = {f"p/{path}.py": source.format(path[-1]) for path in ("k/a", "k/hip_b", "made/c")}
+    write({"p/.gitignore": "hip_*\nmade/\n", **modules})
+    assert cli("dump", "p").out == "demo::a() -> int\ndemo::b() -> int\n"
