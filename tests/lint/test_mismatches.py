@@ -209,3 +209,19 @@ def test_one_tensor_is_not_two(lint):
         "def scan(x): return torch.empty_like(x)",
     }
     assert_says(lint(files), "returns 1 value, but the schema has 2")
+
+
+@pytest.mark.parametrize(
+    ("decorator", "expected"),
+    [("staticmethod", "takes 1 argument"), ("torch.no_grad()", "takes 1 argument"), ("other", "")],
+)
+def test_a_kernel_under_a_decorator(lint, decorator, expected):
+    source = f"""
+        import torch
+        from elsewhere import other
+        class Kernels:
+            @{decorator}
+            def scan(x): return x
+        torch.library.register_kernel("demo::scan", "cpu", Kernels.scan)
+    """
+    assert_says(lint({"ops.cpp": library(SCAN), "cpu.py": source}), expected)

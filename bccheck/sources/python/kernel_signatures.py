@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from bccheck.sources.python.evaluator import Evaluator
 
 _MOST_WRAPPERS = 4
+_PASS_ARGUMENTS_ON = ("staticmethod", "torch.no_grad()", "torch.inference_mode()")
 _FACTORY = re.compile(r"(?:new_)?(?:empty|zeros|ones|full)(?:_like)?")
 _CHANGES_NO_VALUE = ("requires_grad_", "share_memory_", "detach_")
 
@@ -67,6 +68,9 @@ def _callable(evaluator: Evaluator, value: Any) -> tuple[Function | None, int]:
     # A decorator that cannot be followed may give its function any signature.
     while isinstance(value, Function) and value.decorated is not None:
         evaluator.spend()
+        decorators = [ast.unparse(each) for each in value.node.decorator_list]
+        if decorators and all(each in _PASS_ARGUMENTS_ON for each in decorators):
+            break
         value = evaluator.force(value.decorated)
     return value if isinstance(value, Function) else None, bound
 
