@@ -6,9 +6,6 @@ from typing import NamedTuple
 
 from bccheck.arguments import Value
 
-ONE_TENSOR = -1
-"""As a number of results: a tensor that stands in no tuple."""
-
 
 class CppKernel(NamedTuple):
     """Each type is the one that PyTorch infers, or an empty string if it is not known."""

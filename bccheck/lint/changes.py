@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -11,7 +10,7 @@ from bccheck.compare.change import Change
 from bccheck.compare.pairing import Entry
 from bccheck.facts import Role, Use
 from bccheck.kernels import PythonKernel
-from bccheck.lint.side import Side, example, problem_of
+from bccheck.lint.side import Side, example, is_named_by, problem_of
 from bccheck.rules import Problem, Scope, Severity, rule
 
 _KEPT = "kept(Tensor x) -> Tensor"
@@ -41,11 +40,7 @@ def user_left_behind(tree: ChangedTree) -> Iterator[Problem]:
     for use in tree.new.uses:
         if use.is_guarded or tree.new.meant_by(use) or tree.new.is_unread(use):
             continue
-        had = [
-            e
-            for e in tree.old.meant_by(use)
-            if (e.schema.namespace, e.schema.overload) == (use.namespace, use.overload or "")
-        ]
+        had = [entry for entry in tree.old.meant_by(use) if is_named_by(use, entry)]
         if had:
             what = "use" if use.role is Role.CALLER else "kernel"
             removed = had[0].declaration
@@ -67,10 +62,10 @@ def call_rebound(tree: ChangedTree) -> Iterator[Problem]:
     It is only a warning if the call gets a new default or cannot be seen into, or if a Python
     kernel or fake has kept the old order of its parameters.
     """
-    unedited = Counter((use.op, use.source) for use in tree.old.uses)
+    unedited = {(use.op, use.source) for use in tree.old.uses}
     for use, entries in tree.new.judged():
         is_passed_values = use.role is Role.CALLER or isinstance(use.kernel, PythonKernel)
-        if not is_passed_values or use.is_alias or not unedited[use.op, use.source]:
+        if not is_passed_values or use.is_alias or (use.op, use.source) not in unedited:
             continue
         before = {entry.schema.op: entry for entry in tree.old.meant_by(use)}
         changed = [entry for entry in entries if entry.schema.op in tree.internal & before.keys()]

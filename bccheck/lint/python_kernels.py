@@ -8,7 +8,7 @@ from bccheck.compare.calls import describe
 from bccheck.compare.pairing import Entry
 from bccheck.compare.values import default_value
 from bccheck.errors import counted
-from bccheck.kernels import ONE_TENSOR, Parameter, PythonKernel
+from bccheck.kernels import Parameter, PythonKernel
 from bccheck.lint.side import Side, example, problem_of
 from bccheck.rules import Problem, Scope, Severity, rule
 from bccheck.schema.dialect import COMPUTED_DEFAULT
@@ -100,11 +100,10 @@ def _pairs(kernel: PythonKernel, schema: Schema) -> Iterator[tuple[Parameter, Ar
             yield named[argument.name], argument
 
 
-def _misfit_of_results(results: int | None, schema: Schema) -> str:
+def _misfit_of_results(count: int | None, schema: Schema) -> str:
     expected = len(schema.returns)
-    if results is None or any(result.type.core.is_unknown for result in schema.returns):
+    if count is None or any(result.type.core.is_unknown for result in schema.returns):
         return ""
-    count = 1 if results == ONE_TENSOR else results
     is_wrong = count != expected
     if expected == 1:  # A tuple may stand for a list, and `None` for an undefined tensor.
         is_wrong = count > 1 and schema.returns[0].type == TENSOR

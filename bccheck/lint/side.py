@@ -78,14 +78,15 @@ class Side:
         for use in self.uses:
             entries = self.meant_by(use)
             # Another package may supply the default overload, and others beside it.
-            is_declared = any(
-                (entry.schema.namespace, entry.schema.overload)
-                == (use.namespace, use.overload or "")
-                for entry in entries
-            )
+            is_declared = any(is_named_by(use, entry) for entry in entries)
             is_own = any(entry.declaration in self._own for entry in entries)
             if is_declared and not self.is_unread(use) and (is_own or not use.is_versioned):
                 yield use, entries
+
+
+def is_named_by(use: Use, entry: Entry) -> bool:
+    """Whether it is the very overload that the use names, or else the default one."""
+    return (entry.schema.namespace, entry.schema.overload) == (use.namespace, use.overload or "")
 
 
 def _may_mean(use: Use, name: OperatorName) -> bool:

@@ -93,3 +93,10 @@ def qualified_name(
             break
         index += 1
     return parts, arguments, index
+
+
+def start_of_name(tokens: Sequence[Token], index: int) -> int:
+    """Where `a::b::c` starts, given the index of its last part."""
+    while text_at(tokens, index - 1) == "::":
+        index -= 2
+    return index

@@ -8,7 +8,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from bccheck.conditions import Condition, all_of, negated
-from bccheck.sources.cpp.brackets import find, inside, items, past
+from bccheck.sources.cpp.brackets import find, inside, items, past, start_of_name, text_at
 from bccheck.sources.cpp.builds import LIBRARY_MACRO
 from bccheck.sources.cpp.conditionals import excludes
 from bccheck.sources.cpp.lexer import Arm, Token, source_of, split_arguments
@@ -106,7 +106,7 @@ class CallFinder:
         self._branch = branch
 
     def _text(self, index: int) -> str:
-        return self._tokens[index].text if 0 <= index < len(self._tokens) else ""
+        return text_at(self._tokens, index)
 
     def _arguments(self, opening: int) -> tuple[list[list[Token]], int] | None:
         if self._text(opening) != "(" or not self._is_balanced:
@@ -147,9 +147,7 @@ class CallFinder:
 
     def _open_variable(self, index: int, token: Token) -> None:
         """At `Library m(Library::DEF, "acme", ...)` or `auto m = MAKE_TORCH_LIBRARY(acme)`."""
-        start = index
-        while self._text(start - 1) == "::":
-            start -= 2
+        start = start_of_name(self._tokens, index)
         is_assigned = self._text(start - 1) == "="
         name = self._text(start - 2 if is_assigned else index + 1)
         opening = index + 1 if is_assigned else index + 2

@@ -5,7 +5,15 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from bccheck.sources.cpp.brackets import inside, items, past, qualified_name, text_at, texts
+from bccheck.sources.cpp.brackets import (
+    inside,
+    items,
+    past,
+    qualified_name,
+    start_of_name,
+    text_at,
+    texts,
+)
 from bccheck.sources.cpp.lexer import Token
 from bccheck.sources.cpp.library_calls import Kind, LibraryCall
 
@@ -44,22 +52,16 @@ def registry_calls(tokens: list[Token]) -> Iterator[LibraryCall]:
                     yield LibraryCall(Kind.TORCHSCRIPT, None, token, index, arguments)
 
 
-def _start_of_name(tokens: list[Token], index: int) -> int:
-    while text_at(tokens, index - 1) == "::":
-        index -= 2
-    return index
-
-
 def _alias_at(tokens: list[Token], index: int) -> str:
     """The new name that a `using` or a `typedef` gives to the type at `index`."""
-    start = _start_of_name(tokens, index)
+    start = start_of_name(tokens, index)
     if text_at(tokens, start - 1) == "typedef":
         return text_at(tokens, index + 1)
     return _assigned_to(tokens, index) if text_at(tokens, start - 3) == "using" else ""
 
 
 def _assigned_to(tokens: list[Token], index: int) -> str:
-    index = _start_of_name(tokens, index)
+    index = start_of_name(tokens, index)
     return text_at(tokens, index - 2) if text_at(tokens, index - 1) == "=" else ""
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from bccheck.arguments import UNSEEN
-from bccheck.kernels import ONE_TENSOR, Parameter, PythonKernel
+from bccheck.kernels import Parameter, PythonKernel
 from bccheck.sources.python.values import (
     OPAQUE,
     Arguments,
@@ -136,7 +136,7 @@ def _count(value: ast.expr | None) -> int | None:
         case ast.Tuple(items) | ast.List(items) if items:
             return None if any(isinstance(item, ast.Starred) for item in items) else len(items)
         case ast.Call(ast.Attribute(attr=name)) if _FACTORY.fullmatch(name):
-            return ONE_TENSOR
+            return 1
     return None
 
 
