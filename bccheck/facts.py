@@ -110,6 +110,8 @@ class Unknown(NamedTuple):
     """Whether it is a part of a declaration, the rest of which is known and compared."""
     owner: str = ""
     """For a method its class, as `namespace.Class`. `op` is then `Class.method`."""
+    is_compiled: bool = False
+    """Whether it stands for the compiled libraries of a package."""
 
     @property
     def name(self) -> OperatorName:

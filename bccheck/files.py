@@ -5,7 +5,8 @@ from __future__ import annotations
 import contextlib
 import os
 import stat
-from typing import BinaryIO
+from collections.abc import Iterator
+from typing import IO
 
 from bccheck import limits
 from bccheck.errors import BccheckError, did_you_mean
@@ -15,7 +16,7 @@ def too_large(name: str, limit: int) -> BccheckError:
     return BccheckError(f"{name}: larger than the limit of {limit >> 20} MiB")
 
 
-def read_stream(stream: BinaryIO, name: str) -> bytes:
+def read_stream(stream: IO[bytes], name: str) -> bytes:
     chunks, size = [], 0
     while chunk := stream.read(2**20):
         chunks.append(chunk)
@@ -26,9 +27,15 @@ def read_stream(stream: BinaryIO, name: str) -> bytes:
 
 
 def read_file(path: str) -> bytes:
+    with opened(path) as file:
+        return read_stream(file, path)
+
+
+@contextlib.contextmanager
+def opened(path: str) -> Iterator[IO[bytes]]:
     try:
         with open(path, "rb") as file:
-            return read_stream(file, path)
+            yield file
     except FileNotFoundError:
         raise not_found(path) from None
     except OSError as error:

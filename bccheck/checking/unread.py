@@ -18,6 +18,7 @@ from bccheck.rules import Problem
 from bccheck.schema.model import CLASS_PREFIX
 from bccheck.schema.names import OperatorName, in_namespace
 from bccheck.snapshot import Snapshot
+from bccheck.sources.markers import language_of
 
 
 class Accounted(NamedTuple):
@@ -119,10 +120,17 @@ class _Covers:
         self._by_file = {
             file: unknowns[-1] for file, unknowns in nameless.items() if len(unknowns) > lost[file]
         }
+        self._compiled = next((unknown for unknown in fresh if unknown.is_compiled), None)
+        self._declaring = new.declaring_files
 
     def find(self, name: OperatorName, file: str | None) -> Unknown | None:
         named = self._by_name.get(name) or self._by_name.get(name.unqualified)
-        return named or (None if file is None else self._by_file.get(file))
+        if named or file is None:
+            return named
+        # A wheel has a compiled library where its source archive has C++.
+        if self._compiled and language_of(file) == "cpp" and file not in self._declaring:
+            return self._compiled
+        return self._by_file.get(file)
 
 
 def _with_namespaces_matched(

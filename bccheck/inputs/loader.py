@@ -1,17 +1,18 @@
-"""Loads an input from its spelling: a file, a directory, `-`, `REV:PATH` or `torch@...`."""
+"""Loads an input from its spelling: a path, `-`, `REV:PATH` or `torch@...`."""
 
 from __future__ import annotations
 
+import io
 import os
 import posixpath
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from bccheck.errors import BccheckError
 from bccheck.facts import one_a_line
-from bccheck.files import find_upward, not_found, read_file, read_stream
+from bccheck.files import find_upward, not_found, opened, read_file, read_stream
 from bccheck.inputs import snapshots
 from bccheck.snapshot import Build, Order, Snapshot
 from bccheck.sources.markers import Language, guess_language, language_of
@@ -20,10 +21,22 @@ from bccheck.sources.text import decode
 
 if TYPE_CHECKING:
     from bccheck.inputs.scan import Scanner
+    from bccheck.trees.archive import ArchiveTree
     from bccheck.trees.revision import GitTree
 
 LIVE = "torch@live"
 STANDARD_INPUT = "<stdin>"
+_ARCHIVE_SUFFIXES = (
+    ".whl",
+    ".zip",
+    ".tar",
+    ".tar.gz",
+    ".tgz",
+    ".tar.bz2",
+    ".tbz2",
+    ".tar.xz",
+    ".txz",
+)
 
 
 def is_stream(spelling: str) -> bool:
@@ -39,10 +52,37 @@ def _is_revision(spelling: str) -> bool:
     )
 
 
+def is_archive(spelling: str) -> bool:
+    if not spelling.lower().endswith(_ARCHIVE_SUFFIXES):
+        return False
+    return os.path.isfile(spelling) or _is_revision(spelling)
+
+
+@contextmanager
+def archive_at(spelling: str, will_read: Callable[[str], object]) -> Iterator[ArchiveTree]:
+    """The archive that a path or `REV:PATH` names."""
+    from bccheck.trees.archive import open_archive
+
+    if not _is_revision(spelling):
+        with opened(spelling) as file, open_archive(file, spelling, will_read) as archive:
+            yield archive
+        return
+    with _revision(spelling) as (tree, path):
+        data = tree.read(path)
+    if data is None:
+        raise BccheckError(f"{spelling}: that revision has no such file")
+    with open_archive(io.BytesIO(data), spelling, will_read) as archive:
+        yield archive
+
+
 def nearest_file(name: str, spelling: str) -> tuple[str, bytes] | None:
     """The file called `name` in or above an input of source, with a path to show for it."""
     if is_stream(spelling):
         return None
+    if is_archive(spelling):
+        with archive_at(spelling, lambda path: path.endswith(name)) as archive:
+            data = archive.read(name)
+        return None if data is None else (f"{spelling}/{name}", data)
     if os.path.isdir(spelling) or (os.path.isfile(spelling) and language_of(spelling)):
         found = find_upward(
             name, spelling if os.path.isdir(spelling) else os.path.dirname(spelling)
@@ -68,6 +108,9 @@ class Loader:
         source = SourceInput(self._scanner, options, spelling, with_uses)
         if os.path.isdir(spelling):
             return source.directory()
+        if is_archive(spelling):
+            with archive_at(spelling, language_of) as archive:
+                return source.archive(archive)
         if spelling == "-" or os.path.exists(spelling):
             name = STANDARD_INPUT if spelling == "-" else spelling
             text = decode(self._standard_input() if spelling == "-" else read_file(spelling), name)

@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 from bccheck.facts import Exports, Reading
 from bccheck.inputs.cache import FactCache
+from bccheck.inputs.packages import without_torchs_headers
 from bccheck.inputs.selection import Selection, Sorted
 from bccheck.inputs.tree_files import FileFacts, TreeFiles
 from bccheck.inputs.word_search import DECLARES, USES, Progress, WordSearch
@@ -43,7 +44,7 @@ class Scanner:
             self._searches = {
                 each: WordSearch(self._cache, each, self.progress) for each in _LANGUAGES
             }
-        files = selection.sort(tree.listing())
+        files = selection.sort(without_torchs_headers(tree.listing()))
         return Scan(
             tree, files, options, _Shared(self._cache, self._searches, self.progress), with_uses
         )

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from bccheck.errors import BccheckError
 from bccheck.facts import Exports
-from bccheck.inputs import snapshots
+from bccheck.inputs import packages, snapshots
 from bccheck.inputs.cache import FactCache, digest
 from bccheck.inputs.placement import Placement
 from bccheck.inputs.reading import read_source, unreadable
@@ -31,6 +31,12 @@ class SourceInput(NamedTuple):
     def directory(self) -> Snapshot:
         tree, root = project_around(self.spelling)
         return self._scanned(tree, Placement(root, self.spelling.replace(os.sep, "/")))
+
+    def archive(self, tree: Tree) -> Snapshot:
+        placement = Placement("", self.spelling.replace(os.sep, "/"))
+        snapshot = self._scanned(tree, placement)
+        compiled = map(placement.unknown, packages.compiled_libraries(tree.listing()))
+        return snapshot._replace(unknowns=[*snapshot.unknowns, *compiled])
 
     def folder_at_revision(self, tree: Tree, root: str) -> Snapshot:
         listing = tree.listing()

@@ -8,6 +8,7 @@ from collections.abc import Collection
 
 from bccheck.errors import BccheckError
 from bccheck.trees.disk import DiskFiles
+from bccheck.trees.ignoring import empty_repository, plain_environment, with_modules_kept
 from bccheck.trees.tree import Listing, is_under
 
 _UNTRACKED = ("ls-files", "-z", "--others", "--exclude-standard")
@@ -80,8 +81,7 @@ class DirectoryTree:
     def _list(self) -> Listing:
         from bccheck.trees.git import run_git
 
-        # A hook's variables speak of its own repository, which this directory may not be in.
-        env = {key: value for key, value in os.environ.items() if not key.startswith("GIT_")}
+        env = plain_environment()
         try:
             is_in_work_tree = run_git(["check-ignore", "-q", "."], self.top, env).returncode == 1
             listing = self._ask_git([], env) if is_in_work_tree else None
@@ -91,14 +91,8 @@ class DirectoryTree:
 
     def _outside_repository(self, env: dict[str, str]) -> Listing:
         """Lends the directory an empty repository, so that git itself reads its .gitignore."""
-        import tempfile
-
-        with tempfile.TemporaryDirectory() as empty:
-            for folder in ("objects", "refs"):
-                os.mkdir(os.path.join(empty, folder))
-            with open(os.path.join(empty, "HEAD"), "w", encoding="ascii") as head:
-                head.write("ref: refs/heads/main\n")
-            return self._ask_git([f"--git-dir={empty}", "--work-tree=."], env)
+        with empty_repository() as options:
+            return with_modules_kept(self._ask_git(options, env))
 
     def _ask_git(self, options: list[str], env: dict[str, str]) -> Listing:
         from bccheck.trees.git import run_git, split_records
@@ -119,13 +113,7 @@ class DirectoryTree:
                 files.append(path)
             elif not os.path.islink(on_disk):
                 submodules.append(path)
-        ignored = ask("--ignored", "--directory")
-        if options:
-            # An archive does not say which files were committed in spite of a pattern such as
-            # `*_hip*`. A module beside others most likely was, or else is imported all the same.
-            files += (path for path in ignored if path.endswith(".py"))
-            ignored = [path for path in ignored if not path.endswith(".py")]
-        return Listing(sorted(files), submodules, ignored)
+        return Listing(sorted(files), submodules, ask("--ignored", "--directory"))
 
     def _walk(self) -> Listing:
         paths: list[str] = []

@@ -3,20 +3,19 @@
 from __future__ import annotations
 
 import os
-import posixpath
 from collections.abc import Collection, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
 from bccheck.trees.disk import DiskFiles
 from bccheck.trees.git import Repository, split_records
+from bccheck.trees.links import Links
 from bccheck.trees.tree import Listing
 
 FILE, LINK, SUBMODULE, ABSENT = "100644", "120000", "160000", "000000"
 ON_DISK = "on disk"
 """Stands for the id of a file in the working tree that git has not stored."""
 _FOLDER = "040000"
-_MOST_LINKS = 8
 
 
 class _Entries(NamedTuple):
@@ -116,38 +115,20 @@ class GitTree:
             self._repository.prefetch(self._commit, [ids[path] for path in paths if path in ids])
 
     def real_path(self, path: str) -> str:
-        for _ in range(_MOST_LINKS):
-            if path in self._entries.ids or not path.startswith(self._linked_folders):
-                break
-            link = next(folder for folder in self._linked_folders if path.startswith(folder))
-            path = posixpath.normpath(f"{self._link_target(link[:-1])}/{path[len(link) :]}")
-        return path
+        return self._links.real_path(path)
 
     def target_of(self, path: str) -> str:
-        """Where `path` leads. That is nowhere, or an empty string, for a circle of links."""
-        for _ in range(_MOST_LINKS):
-            path = self.real_path(path)
-            if path not in self._entries.links:
-                return path
-            path = self._link_target(path)
-        return ""
+        return self._links.target_of(path)
 
     @cached_property
-    def _linked_folders(self) -> tuple[str, ...]:
-        return tuple(f"{link}/" for link in sorted(self._entries.links))
+    def _links(self) -> Links:
+        return Links(self._entries.ids, self._entries.links, self._text_of_link)
 
-    @cached_property
-    def _link_texts(self) -> dict[str, str]:
-        return {}
-
-    def _link_target(self, link: str) -> str:
-        if link not in self._link_texts:
-            object_id = self._entries.ids[link]
-            if object_id == ON_DISK:
-                self._link_texts[link] = _read_link(os.path.join(self.top, link))
-            else:
-                self._link_texts[link] = os.fsdecode(self._repository.blob(object_id, link))
-        return posixpath.normpath(posixpath.join(posixpath.dirname(link), self._link_texts[link]))
+    def _text_of_link(self, link: str) -> str:
+        object_id = self._entries.ids[link]
+        if object_id == ON_DISK:
+            return _read_link(os.path.join(self.top, link))
+        return os.fsdecode(self._repository.blob(object_id, link))
 
 
 def _enter(entries: _Entries, path: str, mode: str, object_id: str) -> None:

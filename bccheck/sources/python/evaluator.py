@@ -60,8 +60,13 @@ class Evaluator:
         if value.compute is not None:
             self.spend()
             compute, value.compute = value.compute, None
-            with self.muted():
-                value.value = self.force(compute())
+            try:
+                with self.muted():
+                    value.value = self.force(compute())
+            except RecursionError:
+                # A value that lies too deep is only unknown. The rest of the file can be read.
+                if self.is_muted:
+                    raise
         return value.value
 
     def known(self, node: ast.AST | None, scope: Scope) -> Any:

@@ -32,6 +32,8 @@ from bccheck.sources.schema_text import quoted_schema
 
 def read_python(file: SourceFile, wrappers: tuple[Wrapper, ...], project: Project) -> Reading:
     """Raises Unparsable."""
+    if torch_api.is_implemented_in(file.path):
+        return Reading()
     try:
         return _Reader(Evaluator(file.path, wrappers, project)).read(file)
     except TooMuchWork:

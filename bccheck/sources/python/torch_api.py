@@ -293,6 +293,11 @@ def known_function(dotted: str) -> _Known | None:
     return _device if dotted == "torch.device" else _PREPARING.get(dotted)
 
 
+def is_implemented_in(path: str) -> bool:
+    """Whether it is one of PyTorch's own files that hold the functions above."""
+    return re.search(r"(?:^|/)torch/(?:library\.py$|_library/|_custom_op)", path) is not None
+
+
 def registers(dotted: str) -> bool:
     """Whether it is one of PyTorch's functions that make a library, a schema or a kernel."""
     return dotted.startswith(_TORCH_MODULES) and dotted.rpartition(".")[2] in _IN_TORCH
