@@ -25,6 +25,8 @@ class Build(NamedTuple):
     core: frozenset[str]
     upgraded: tuple[str, ...]
     """Old schemas that a TorchScript upgrader stands in for."""
+    folder: str
+    """Where the `torch` package is."""
 
 
 class Malformed(NamedTuple):
@@ -46,7 +48,8 @@ class Snapshot(NamedTuple):
     """How many source files were passed over, by reason."""
     has_old_printer: bool = False
     order: Order = Order.KEPT
-    is_bundled: bool = False
+    release: str = ""
+    """Which bundled release it is, if it is one."""
     build: Build | None = None
     is_source: bool = False
     uses: Sequence[Use] = ()

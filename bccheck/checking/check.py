@@ -53,7 +53,7 @@ def check_snapshots(
     is_changelog: bool = False,
     lists_all_unknowns: bool = True,
 ) -> Outcome:
-    old, new, notes = comparable(old, new, policy.namespaces)
+    old, new, notes, left_out = comparable(old, new, policy.namespaces)
     sizes = size_of(old), size_of(new)
     old, new, edits, unknowns = account_for_unread(old, new, lists_all=lists_all_unknowns)
     detections = compare(old, new, forward=policy.profile.forward_level != OFF)
@@ -83,7 +83,7 @@ def check_snapshots(
         used = UsedOperators(policy.usage.uses, old, new)
         relevance = used.relevance
         problems = [each for each in problems if each[1].name is None or used.may_use(each[1].name)]
-        notes += [*policy.usage.warnings, *used.notes()]
+        notes += [*policy.usage.warnings, *used.notes(left_out)]
         remarks.append(f"{counted(used.count, 'operator')} used")
 
     ignored = [AllowEntry(op=op, reason="ignored by the config") for op in policy.ignore]

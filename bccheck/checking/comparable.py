@@ -3,18 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
-from bccheck.errors import counted
 from bccheck.facts import Declaration, Unknown
+from bccheck.grouping import without
 from bccheck.inputs.requirements import require_well_formed
 from bccheck.snapshot import Snapshot
 from bccheck.sources.schema_text import name_in
 
 
-def comparable(
-    old: Snapshot, new: Snapshot, namespaces: Sequence[str]
-) -> tuple[Snapshot, Snapshot, list[str]]:
-    """The two sides as they are compared, and notes on what was done to them."""
+class Comparable(NamedTuple):
+    old: Snapshot
+    new: Snapshot
+    notes: list[str]
+    """What was done to them."""
+    left_out: list[Declaration]
+    """The old schemas that the new side could not have had."""
+
+
+def comparable(old: Snapshot, new: Snapshot, namespaces: Sequence[str]) -> Comparable:
     old, new = _with_old_faults_excused(old, new)
     notes = []
     if old.has_old_printer != new.has_old_printer:
@@ -23,10 +30,17 @@ def comparable(
             f"{name} is from PyTorch's printer before 1.13, which shows enum types as `int` and"
             " no annotations on list elements; only the torch profile reports such differences"
         )
-    old, left_out = _without_other_builds_operators(old, new)
+    left_out: list[Declaration] = []
+    if old.release or new.release or old.build or new.build:
+        from bccheck.checking.builds import out_of_reach
+
+        left_out, note = out_of_reach(old, new)
+        if left_out:
+            notes.append(note)
+            old = old._replace(declarations=without(old.declarations, left_out, id))
     if namespaces:
         old, new = (_narrowed(side, namespaces) for side in (old, new))
-    return old, new, notes + left_out
+    return Comparable(old, new, notes, left_out)
 
 
 def _with_old_faults_excused(old: Snapshot, new: Snapshot) -> tuple[Snapshot, Snapshot]:
@@ -60,31 +74,6 @@ def _with_faults_unknown(side: Snapshot) -> Snapshot:
             reason = f"it is malformed: {problem}"
             unknowns.append(Unknown(declaration.location, reason, name_in(text, ""), file, text))
     return side._replace(unknowns=unknowns)
-
-
-def _without_other_builds_operators(old: Snapshot, new: Snapshot) -> tuple[Snapshot, list[str]]:
-    build = new.build if old.is_bundled else old.build if new.is_bundled else None
-    if build is None:
-        return old, []
-    from bccheck.releases.builds import build_dependent
-
-    optional = build_dependent(build.lacks if old.is_bundled else ())
-    present = {declaration.name for declaration in new.declarations}
-
-    def is_left_out(declaration: Declaration) -> bool:
-        return bool(optional.match(declaration.text)) and declaration.name not in present
-
-    kept = [declaration for declaration in old.declarations if not is_left_out(declaration)]
-    count = len(old.declarations) - len(kept)
-    if not count:
-        return old, []
-    without = f", without {' or '.join(build.lacks)}" if build.lacks else ""
-    note = (
-        f"builds differ: torch@live is {build.version}{without}, and the bundled release is the"
-        f" official Linux x86-64 wheel; {counted(count, 'schema')} that depend on the build"
-        " (such as `cuda::`) are not counted as removed"
-    )
-    return old._replace(declarations=kept), [note]
 
 
 def _narrowed(side: Snapshot, namespaces: Sequence[str]) -> Snapshot:

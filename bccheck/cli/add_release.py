@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 
 import click
@@ -9,9 +10,12 @@ import click
 from bccheck.errors import BccheckError
 from bccheck.inputs.canonical import canonical_lines
 from bccheck.inputs.loader import LIVE, Loader
+from bccheck.inputs.packages import PACKAGED_YAML
 from bccheck.inputs.requirements import require_schemas
 from bccheck.inputs.scan import Scanner
 from bccheck.releases import store
+from bccheck.schema.names import OperatorName, name_of
+from bccheck.sources.markers import Language
 from bccheck.sources.options import LiveOptions, SourceOptions
 
 
@@ -21,9 +25,8 @@ from bccheck.sources.options import LiveOptions, SourceOptions
 def add_release(python: str | None, path: str) -> None:
     """Add the installed PyTorch to the bundled releases, or replace its release there."""
     try:
-        snapshot = require_schemas(
-            Loader(Scanner(), LiveOptions(python)).load(LIVE, SourceOptions())
-        )
+        loader = Loader(Scanner(), LiveOptions(python))
+        snapshot = require_schemas(loader.load(LIVE, SourceOptions()))
         assert snapshot.build is not None
         version, lacks = snapshot.build.version, snapshot.build.lacks
         release = re.match(r"\d+\.\d+", version)
@@ -33,10 +36,23 @@ def add_release(python: str | None, path: str) -> None:
                 f"this is PyTorch `{version}`{lacking}; install the official Linux x86-64 wheel"
             )
         lines = canonical_lines([snapshot])
-        store.add_release(release[0], f"official Linux x86-64 wheel, {version}", lines, path)
+        declared = _declared_in_source(snapshot.build.folder, loader)
+        schemas = {line: declared.get(name_of(line), "cpp") for line in lines}
+        store.add_release(release[0], f"official Linux x86-64 wheel, {version}", schemas, path)
     except BccheckError as error:
         raise click.UsageError(str(error)) from None
     click.echo(f"added torch@{release[0]}: {len(lines):,} schemas")
+
+
+def _declared_in_source(package: str, loader: Loader) -> dict[OperatorName, Language]:
+    """The operators that a wheel of this release would be seen to declare."""
+    native_functions = os.path.join(os.path.dirname(package), PACKAGED_YAML)
+    declared: dict[OperatorName, Language] = {}
+    sources: dict[Language, str] = {"python": package, "yaml": native_functions}
+    for language, path in sources.items():
+        declarations = loader.load(path, SourceOptions(exclude=("include",))).declarations
+        declared.update((declaration.name, language) for declaration in declarations)
+    return declared
 
 
 if __name__ == "__main__":

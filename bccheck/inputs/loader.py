@@ -142,7 +142,9 @@ class Loader:
 
         answer = ask_torch(self._live)
         lacks, upgraded = tuple(answer["lacks"]), tuple(answer["upgraded"])
-        build = Build(answer["version"], lacks, frozenset(answer["core"]), upgraded)
+        build = Build(
+            answer["version"], lacks, frozenset(answer["core"]), upgraded, answer["folder"]
+        )
         dump = snapshots.of_dump("\n".join(sorted(answer["schemas"])), LIVE, LIVE)
         return dump._replace(build=build)
 
@@ -196,4 +198,4 @@ def _bundled(spelling: str) -> Snapshot:
     release = bundled().name(spelling)
     name = f"torch@{release}"
     declarations = one_a_line(bundled().schemas(release), name)
-    return Snapshot(name, declarations, order=Order.LOST, is_bundled=True)
+    return Snapshot(name, declarations, order=Order.LOST, release=release)

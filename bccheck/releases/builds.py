@@ -7,6 +7,7 @@ _PARTS = {
     "cuda": r"cuda::|\w+\(__torch__\.torch\.classes\.cuda\.",
     "distributed": r"_?c10d\w*::|_dtensor::|symm_mem::"
     r"|\w+\(__torch__\.torch\.classes\.(?:c10d|dist_rpc)\.",
+    "mkl": r"mkl::",
     "mkldnn": r"(?:mkldnn\w*|onednn|mkl)::|\w+\(__torch__\.torch\.classes\.mkldnn\.",
 }
 # Kernel overrides that are numbered at import, by what else is installed.

@@ -8,7 +8,7 @@ from bccheck.compare.engine import Detection, compare
 from bccheck.errors import BccheckError, did_you_mean
 from bccheck.facts import Declaration
 from bccheck.grouping import group
-from bccheck.releases.store import Releases
+from bccheck.releases.store import Releases, Row
 from bccheck.schema.names import name_of
 from bccheck.snapshot import Snapshot
 
@@ -24,7 +24,7 @@ class Span(NamedTuple):
 
 def history(spelling: str, releases: Releases) -> dict[str, list[Span]]:
     """For each overload that `spelling` names, its spans from the first release that has it."""
-    by_op = group(releases.rows, lambda row: str(name_of(row[1])))
+    by_op = group(releases.rows, lambda row: str(name_of(row.text)))
     name = re.sub(r"^(?:torch\.ops\.(\w+)|(aten))\.", r"\1\2::", spelling)
     for wanted in (name, f"aten::{name}"):
         ops = [op for op in by_op if wanted in (op, op.partition(".")[0], f"{op}.default")]
@@ -37,9 +37,9 @@ def history(spelling: str, releases: Releases) -> dict[str, list[Span]]:
     raise BccheckError(f"no bundled release has `{spelling}`{hint}")
 
 
-def _spans(rows: list[tuple[int, str]], releases: list[str]) -> list[Span]:
+def _spans(rows: list[Row], releases: list[str]) -> list[Span]:
     def schemas_in(release: str) -> tuple[str, ...]:
-        return tuple(text for mask, text in rows if mask >> releases.index(release) & 1)
+        return tuple(row.text for row in rows if row.releases >> releases.index(release) & 1)
 
     spans: list[Span] = []
     for schemas, run in groupby(releases, schemas_in):

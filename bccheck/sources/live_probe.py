@@ -26,8 +26,10 @@ def _missing_parts(torch: Any) -> Any:
         yield "cuda"
     if hasattr(torch, "distributed") and not torch.distributed.is_available():
         yield "distributed"
-    if hasattr(torch, "backends") and not torch.backends.mkldnn.is_available():
-        yield "mkldnn"
+    for part in ("mkldnn", "mkl"):
+        backend = getattr(getattr(torch, "backends", None), part, None)
+        if backend is not None and not backend.is_available():
+            yield part
 
 
 def main() -> None:
@@ -46,6 +48,7 @@ def main() -> None:
     answer = {
         "version": str(getattr(torch, "__version__", "")),
         "schemas": [str(schema).replace("\n", " ") for schema in operators + methods],
+        "folder": os.path.dirname(torch.__file__ or ""),
         "lacks": list(_missing_parts(torch)),
         "core": list(_core_operators(torch, operators)),
         "upgraded": [entry.old_schema for entries in upgraders.values() for entry in entries],

@@ -14,7 +14,7 @@ from bccheck.compare.rules import operators
 from bccheck.compare.torch_verdict import is_backward_compatible
 from bccheck.compare.values import delivered, is_unseen
 from bccheck.errors import counted
-from bccheck.facts import Role, Use
+from bccheck.facts import Declaration, Role, Use
 from bccheck.policy.verdict import Relevance
 from bccheck.rules import CALLERS, KERNELS, SAVED, Severity
 from bccheck.schema.model import OPTIONAL, Schema
@@ -46,11 +46,16 @@ class UsedOperators:
             for use in self._uses
         )
 
-    def notes(self) -> list[str]:
-        if not self._missing:
-            return []
-        listed = ", ".join(f"{op} ({use.location})" for op, use in sorted(self._missing.items()))
-        return [f"neither side has {counted(len(self._missing), 'operator')} in use: {listed}"]
+    def notes(self, left_out: Sequence[Declaration]) -> list[str]:
+        """`left_out` are the old side's schemas that were not compared."""
+        catalogue = Catalogue(declaration.text for declaration in left_out)
+        uses = [use for _, use in sorted(self._missing.items())]
+        notes = []
+        if unchecked := [use for use in uses if catalogue.named(use)]:
+            notes.append(f"among those not compared: {_in_use(unchecked)}")
+        if strangers := [use for use in uses if not catalogue.named(use)]:
+            notes.append(f"neither side has {_in_use(strangers)}")
+        return notes
 
     def relevance(self, found: Detection) -> Relevance:
         hit = [use for use in self._by_schema.get(found.schema, ()) if self._is_hit(use, found)]
@@ -90,6 +95,11 @@ class UsedOperators:
         """A use that names no overload does not notice one being renamed."""
         heirs = (schema._replace(overload=gone.overload) for schema in self._after.named(use))
         return any(is_backward_compatible(gone, heir) for heir in heirs)
+
+
+def _in_use(uses: list[Use]) -> str:
+    listed = ", ".join(f"{use.op} ({use.location})" for use in uses)
+    return f"{counted(len(uses), 'operator')} in use: {listed}"
 
 
 def _changes_keywords(found: Detection) -> bool:

@@ -36,7 +36,7 @@ class Support(NamedTuple):
 
 def support(uses: Sequence[Use], releases: Releases, built_for: str | None) -> Support:
     distinct = list({(use.op, use.role, repr(use.call)): use for use in reversed(uses)}.values())
-    anywhere = Catalogue(text for _, text in releases.rows)
+    anywhere = Catalogue(row.text for row in releases.rows)
     # A custom operator is no release's affair, but a missing ATen one is every release's.
     ours = [use for use in distinct if anywhere.named(use) or _is_surely_torchs(use)]
     wanted = {schema.packet for use in ours for schema in anywhere.named(use)}

@@ -4,8 +4,9 @@ import shutil
 from click.testing import CliRunner
 
 from bccheck.cli.add_release import add_release
+from bccheck.inputs.packages import PACKAGED_YAML
 from bccheck.releases import store
-from tests.helpers import fake_torch
+from tests.helpers import fake_torch, write
 
 
 def test_all_releases_are_bundled_compactly():
@@ -32,11 +33,15 @@ def test_history_suggests_near_names(cli):
 
 def test_adding_a_release_keeps_the_others(monkeypatch):
     shutil.copy(store.PATH, "store.gz")
-    monkeypatch.setenv("PYTHONPATH", fake_torch(["d::f() -> ()"], '__version__ = "3.0.1"'))
+    schemas = {"aten::f(Tensor x) -> ()": "yaml", "d::f() -> ()": "python", "d::g() -> ()": "cpp"}
+    write({"site/torch/ops.py": 'import torch\ntorch.library.define("d::f", "() -> ()")'})
+    write({f"site/{PACKAGED_YAML}": "- func: f(Tensor x) -> ()"})
+    installed = '__version__, __file__ = "3.0.1", "site/torch/__init__.py"'
+    monkeypatch.setenv("PYTHONPATH", fake_torch(schemas, installed))
     assert CliRunner().invoke(add_release, ["--store", "store.gz"]).exit_code == 0
     added = store.bundled(os.path.abspath("store.gz"))
-    assert added.schemas("3.0") == ["d::f() -> ()"]
-    assert all(added.schemas(n) == store.bundled().schemas(n) for n in store.bundled().builds)
+    assert added.languages(added.bit("3.0")) == schemas
+    assert added.languages(added.bit("3.0") - 1) == store.bundled().languages(-1)
 
 
 def test_a_cpu_only_build_is_not_bundled(monkeypatch):

@@ -320,12 +320,11 @@ def test_a_signature_that_is_changed_at_run_time_is_unknown(edit):
 
 
 def test_a_value_that_lies_too_deep_does_not_hide_the_file():
-    chain = "".join(f"v{n + 1} = same(v{n})\n" for n in range(400))
-    source = f"""import torch
-from b import same
-v0 = "d::a"
-{chain}torch.library.define(v400, "() -> int")
+    chain = "".join(f"def f{n + 1}(): return f{n}() + ''\n" for n in range(400))
+    source = """import torch
+from b import f400
+torch.library.define(f400(), "() -> int")
 torch.library.define("d::b", "() -> int")
 """
-    schemas, unknowns = read_tree({"a.py": source, "b.py": "def same(x): return x"})
-    assert (schemas, unknowns) == (["d::b() -> int"], ["404 : its schema is computed"])
+    schemas, unknowns = read_tree({"a.py": source, "b.py": f"def f0(): return 'd::a'\n{chain}"})
+    assert (schemas, unknowns) == (["d::b() -> int"], ["3 : its schema is computed"])
