@@ -2,6 +2,9 @@ PYTHON ?= python3
 VENV ?= .venv
 TORCH_VENV ?= .venv-torch
 TORCH = torch==2.13.0
+# Its other dependencies are large, and serve backends that the tests do not use.
+EXECUTORCH = executorch==1.4.1 torchao==0.18.0
+EXECUTORCH_NEEDS = ruamel.yaml tabulate
 
 .PHONY: demo test lint conformance bench fuzz docs clean
 
@@ -18,8 +21,11 @@ lint: $(VENV)/.lint
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/mypy --strict
 
+# ExecuTorch adds operators to PyTorch when it is imported, so its tests get a process of their own.
+RUNTIMES = tests/conformance/test_runtimes.py
 conformance: $(TORCH_VENV)/.torch
-	$(TORCH_VENV)/bin/python -m pytest --conformance
+	$(TORCH_VENV)/bin/python -m pytest --conformance --ignore $(RUNTIMES)
+	$(TORCH_VENV)/bin/python -m pytest --conformance $(RUNTIMES)
 
 bench: $(TORCH_VENV)/.torch $(VENV)/.runtime
 	$(VENV)/bin/python -m benchmarks.run --torch-python $(TORCH_VENV)/bin/python
@@ -46,7 +52,8 @@ $(VENV)/.test $(VENV)/.lint: $(VENV)/.%: $(VENV)/.runtime
 	$(VENV)/bin/python -m pip install -q -e '.[$*]'
 	@touch $@
 
-$(TORCH_VENV)/.torch: pyproject.toml
+$(TORCH_VENV)/.torch: pyproject.toml Makefile
 	$(PYTHON) -m venv $(TORCH_VENV)
-	$(TORCH_VENV)/bin/python -m pip install -q -e '.[test]' $(TORCH) numpy
+	$(TORCH_VENV)/bin/python -m pip install -q -e '.[test]' $(TORCH) numpy $(EXECUTORCH_NEEDS)
+	$(TORCH_VENV)/bin/python -m pip install -q --no-deps $(EXECUTORCH)
 	@touch $@

@@ -18,6 +18,8 @@ TORCHSCRIPT_TAG = "torchscript"
 """Marks an operator of TorchScript's own registry, which takes more than the dispatcher does."""
 CALLED_FROM_OUTSIDE = "its function is called from outside"
 """The condition of a declaration in a Python function that the tree is not seen to call."""
+ANY_CLASS = "?"
+"""The owner of a method that is called on an object whose class is not known."""
 UNLINKED_CLASS = "class."
 """Starts the name of an unknown type that is a C++ class, until linking finds its registration."""
 
@@ -154,6 +156,14 @@ class Role(Enum):
     CALLER = auto()
     SCRIPTED = auto()
     EXPORTED = auto()
+    EXECUTORCH = auto()
+    LITE = auto()
+    COMPILED = auto()
+    """An AOTInductor package calls it through the dispatcher."""
+    SHIM = auto()
+    """An AOTInductor package calls it through PyTorch's C shim."""
+    NAMED = auto()
+    """A string names it, as in a converter's table."""
     LISTED = auto()
     """Named in a plain list, so it may be any of the above."""
 
@@ -187,14 +197,37 @@ class Use(NamedTuple):
     """Whether it only gives the operator another name. Calls through that are uses of their own."""
     is_at_import: bool = False
     """Whether it is looked up whenever its module is imported."""
+    is_optional: bool = False
+    """Whether its guard is about this very operator, so that it is not missed."""
+    is_tentative: bool = False
+    """Whether the name may be no operator's at all, so that it counts only where a
+    schema has it."""
+    follows_symint: bool = False
+    """Whether it is listed under `symint:`, so that it takes a `SymInt` where the
+    schema has one."""
+    owner: str = ""
+    """For a method its class, as `namespace.Class`."""
 
     @property
     def operator(self) -> OperatorName:
-        return OperatorName(self.namespace, self.name, self.overload or "")
+        return OperatorName(self.namespace, self.name, self.overload or "", self.owner)
 
     @property
     def op(self) -> str:
         return str(self.operator)
+
+
+class Requirement(NamedTuple):
+    """Something in a model or in source that only some releases of PyTorch take."""
+
+    op: str
+    """The operator that it belongs to, if any."""
+    what: str
+    location: Location
+    first: str
+    """The first release that takes it, or an empty string if none does."""
+    last: str = ""
+    """The last one, if later ones do not."""
 
 
 class Exports(NamedTuple):
@@ -220,6 +253,9 @@ class Reading(NamedTuple):
     unknowns: tuple[Unknown, ...] = ()
     kernels: tuple[Use, ...] = ()
     calls: tuple[Use, ...] = ()
+    names: tuple[Use, ...] = ()
+    """The strings that may name operators."""
+    requirements: tuple[Requirement, ...] = ()
     helpers: tuple[Helper, ...] = ()
     followed: frozenset[Location] = frozenset()
     """The helpers, here or in other files, that this file calls. What they register is above."""

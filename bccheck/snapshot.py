@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
-from bccheck.facts import Declaration, Owner, Unknown, Use
+from bccheck.facts import Declaration, Owner, Requirement, Unknown, Use
 
 
 class Order(Enum):
@@ -54,6 +54,9 @@ class Snapshot(NamedTuple):
     is_source: bool = False
     uses: Sequence[Use] = ()
     """Its kernels and calls. They are all here only if the input was read for them."""
+    names: Sequence[Use] = ()
+    """The strings in it that may name operators, if it was read for those."""
+    requirements: Sequence[Requirement] = ()
     libraries: Sequence[Owner] = ()
     unreadable_imports: Sequence[Unknown] = ()
     """Files that could not be parsed, and that the files which were read may depend on."""

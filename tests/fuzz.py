@@ -10,6 +10,7 @@ import atheris
 with atheris.instrument_imports(include=["bccheck"]):
     import bccheck.inputs.autogen
     import bccheck.sources.cpp.reader
+    import bccheck.sources.models.executorch
     import bccheck.sources.python.reader  # noqa: F401 (a lazy import would not be instrumented)
     from tests import fuzz_targets
 
@@ -18,8 +19,8 @@ def main(name, seconds):
     target = getattr(fuzz_targets, name)
     with tempfile.TemporaryDirectory() as corpus:
         for number, seed in enumerate(fuzz_targets.TARGETS[target]):
-            Path(corpus, str(number)).write_text(seed)
-        options = [f"-max_total_time={seconds}", "-timeout=10", "-max_len=1000", "-verbosity=0"]
+            Path(corpus, str(number)).write_text(seed, "latin-1")
+        options = [f"-max_total_time={seconds}", "-timeout=10", "-max_len=3000", "-verbosity=0"]
         atheris.Setup([sys.argv[0], corpus, *options], partial(fuzz_targets.feed, target))
         atheris.Fuzz()
 

@@ -2,8 +2,8 @@
 
 import contextlib
 import io
-import os
-import tempfile
+import pickle
+import tarfile
 import zipfile
 
 from bccheck.compare.engine import compare
@@ -17,10 +17,12 @@ from bccheck.lint.side import Side
 from bccheck.policy.allowlist_file import parse_allowlist
 from bccheck.schema.parser import parse, parse_whole, surely_parses
 from bccheck.schema.printer import show
+from bccheck.sources.models.reader import read_model
 from bccheck.sources.options import SourceOptions
 from bccheck.sources.project import SourceFile, Unparsable
-from bccheck.sources.saved_models import uses_in_archive
 from bccheck.sources.text import decode
+from bccheck.trees.archive import open_archive
+from tests.helpers import DATA
 
 
 class NoFiles:
@@ -81,11 +83,49 @@ def allowlist(text):
 
 def saved_model(text):
     packed = io.BytesIO()
-    with zipfile.ZipFile(packed, "w") as archive:
-        archive.writestr("m/models/m.json" if text.startswith("{") else "m/code/m.py", text)
-    with tempfile.NamedTemporaryFile(prefix="fuzz") as file:
-        os.write(file.fileno(), packed.getvalue())
-        list(uses_in_archive(file.name))
+    with zipfile.ZipFile(packed, "w") as zipped:
+        zipped.writestr("m/models/m.json" if text.startswith("{") else "m/code/m.py", text)
+    read_model(io.BytesIO(packed.getvalue()), "fuzz.pt")
+
+
+def _binary(text):
+    """Targets take text, in which each character stands for a byte."""
+    return text.encode("latin-1", "replace")
+
+
+def model_file(text):
+    read_model(io.BytesIO(_binary(text)), "fuzz.pte")
+
+
+def lite_bytecode(text):
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as zipped:
+        zipped.writestr("m/bytecode.pkl", _binary(text))
+    read_model(io.BytesIO(packed.getvalue()), "fuzz.ptl")
+
+
+def archive(text):
+    name = "fuzz.zip" if text.startswith("PK") else "fuzz.tar"
+    with open_archive(io.BytesIO(_binary(text)), name, bool) as tree:
+        for path in tree.paths:
+            tree.read(path)
+
+
+def _packed(kind):
+    packed = io.BytesIO()
+    if kind == "zip":
+        with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as zipped:
+            zipped.writestr(zipfile.ZipInfo("a/ops.py"), "import torch")
+    else:
+        with tarfile.open(fileobj=packed, mode="w") as tarred:
+            link = tarfile.TarInfo("a/link.py")
+            link.type, link.linkname = tarfile.SYMTYPE, "ops.py"
+            tarred.addfile(link)
+    return packed.getvalue()[:1536].decode("latin-1")
+
+
+def _sample(name):
+    return (DATA / "models" / name).read_bytes().decode("latin-1")
 
 
 SCHEMA = 'f.out(Tensor(a!)[] x, int[2] n=[1, 2], *, str s="a\\n", float? e=1e-5) -> (Tensor, int r)'
@@ -131,13 +171,22 @@ TARGETS = {
         '{"n": [{"target": "torch.ops.a.b.c", "inputs": [{"name": "x", "kind": 1,'
         ' "arg": {"as_floats": [1.5]}}, {"name": "y", "arg": {"as_float": 1}}]}]}',
         "def f(x):\n  return torch.add(x[0], int(ops.a.b(from=[-1])))",
+        "class A:\n  p : __torch__.torch.classes.a.P\n  def f(self: A):\n    return (self.p).g(1)",
     ],
+    model_file: [_sample("custom.pte"), _sample("flatbuffer.ptl")],
+    lite_bytecode: [
+        pickle.dumps((8, ("f", (("operators", (("a::b", "", 1),)), {1: [2]}))), 2).decode("latin-1")
+    ],
+    archive: [_packed("zip"), _packed("tar")],
 }
+
+
+BINARY = (model_file, lite_bytecode, archive)
 
 
 def feed(target, data):
     with contextlib.suppress(BccheckError):
-        target(decode(data, "fuzz"))
+        target(data.decode("latin-1") if target in BINARY else decode(data, "fuzz"))
 
 
 if __name__ == "__main__":

@@ -15,6 +15,7 @@ from bccheck.facts import Declaration
 from bccheck.inputs.loader import Loader
 from bccheck.inputs.scan import Scanner
 from bccheck.snapshot import Snapshot
+from bccheck.sources.models.reader import read_model
 from bccheck.sources.options import SourceOptions
 
 ROOT = Path(__file__).parent.parent
@@ -116,3 +117,8 @@ def read_tree(files, **macros):
     assert not found.malformed
     schemas = sorted({declaration.text for declaration in found.declarations})
     return schemas, [f"{u.location.line} {u.op}: {u.reason}" for u in found.unknowns]
+
+
+def uses_in_model(path):
+    with open(path, "rb") as file:
+        return read_model(file, str(path)).uses

@@ -68,9 +68,9 @@ def test_who_may_use_a_library(module, users):
     assert {own for own, parts in imports() if parts[0] == module} == users
 
 
-def test_there_are_four_runtime_dependencies():
+def test_there_are_five_runtime_dependencies():
     outside = {parts[0] for _, parts in imports()} - sys.stdlib_module_names - {"bccheck"}
-    assert outside == {"click", "lark", "rich", "yaml"}
+    assert outside == {"click", "flatbuffers", "lark", "rich", "yaml"}
 
 
 @pytest.mark.parametrize(
@@ -82,4 +82,4 @@ def test_heavy_imports_are_lazy(repository, arguments, needed):
     write({"notes.py": "x = 1"})
     script = f"import sys, bccheck.cli.main as m; m.run({arguments}); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
-    assert {"lark", "rich", "yaml"}.intersection(loaded) == needed
+    assert {"flatbuffers", "lark", "rich", "yaml"}.intersection(loaded) == needed

@@ -80,7 +80,7 @@ def check_snapshots(
     if policy.usage is not None:
         from bccheck.usage.relevance import UsedOperators
 
-        used = UsedOperators(policy.usage.uses, old, new)
+        used = UsedOperators(policy.usage.uses, old, new, detections)
         relevance = used.relevance
         problems = [each for each in problems if each[1].name is None or used.may_use(each[1].name)]
         notes += [*policy.usage.warnings, *used.notes(left_out)]

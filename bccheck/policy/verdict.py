@@ -11,7 +11,7 @@ from bccheck.findings import ERROR, INFO, UNNAMED, WARNING, Finding
 from bccheck.location import Location
 from bccheck.policy.allowlist import AllowEntry, Allowlist, Excusable
 from bccheck.policy.profiles import OFF, Profile
-from bccheck.rules import CALLERS, KERNELS, SAVED, Problem, Rule, Scope, Severity
+from bccheck.rules import CALLERS, EVERYONE, KERNELS, SAVED, Problem, Rule, Scope, Severity
 from bccheck.schema.errors import SchemaError
 from bccheck.schema.model import Schema
 from bccheck.schema.names import OperatorName
@@ -36,6 +36,11 @@ class Relevance(NamedTuple):
     uses: tuple[Location, ...]
     is_fatal: bool
     """Whether a use is sure to fail, as a kernel with the old signature is, whatever the level."""
+    is_doubtful: bool = False
+    """Whether every use stands under a test of the version, and so may never meet the change."""
+    harm_to_models: str = ""
+    """What their runtimes do with the stored calls, where the rule cannot say."""
+    is_silent: bool | None = None
 
 
 class Judged(NamedTuple):
@@ -75,6 +80,8 @@ def judge(
         is_certain = found.rule.severity is not Severity.UNCERTAIN
         if uses and uses.is_fatal and is_certain and not is_pinned:
             level = ERROR
+        if uses and uses.is_doubtful and level == ERROR and not is_pinned:
+            level = WARNING
 
         declaration, schema = found.subject
         if schema.op in internal:
@@ -95,8 +102,17 @@ def judge(
         if level == INFO:
             entry, obstacle = None, ""
         if uses is None or uses.uses:
-            finding = _finding(found, level, entry, obstacle, is_core, uses.uses if uses else ())
+            as_used = _as_it_hits_models(found, uses) if uses and uses.harm_to_models else found
+            finding = _finding(as_used, level, entry, obstacle, is_core, uses.uses if uses else ())
             yield Judged(finding, declaration.name, schema)
+
+
+def _as_it_hits_models(found: Detection, uses: Relevance) -> Detection:
+    return found._replace(
+        hit=found.hit._replace(message=f"{found.hit.message}; {uses.harm_to_models}"),
+        breaks=tuple(who for who in EVERYONE if who in found.breaks or who == SAVED),
+        silent=found.silent if uses.is_silent is None else uses.is_silent,
+    )
 
 
 def judge_problems(

@@ -45,6 +45,8 @@ class SourceOptions(NamedTuple):
     """Where two apply to one file, the later one holds."""
     wrappers: tuple[Wrapper, ...] = ()
     exclude: tuple[str, ...] = ()
+    reads_names: bool = False
+    """Whether to look for strings that name operators, which only a downstream project needs."""
 
     @classmethod
     def with_macros(cls, macros: Mapping[str, str] | None) -> SourceOptions:

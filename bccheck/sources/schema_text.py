@@ -54,6 +54,14 @@ def named_use(text: str, namespace: str, role: Role, location: Location) -> Use 
     return Use(match[1] or namespace, match[2], overload, role, location)
 
 
+def stored_use(name: str, overload: str, role: Role, location: Location) -> Use:
+    """For a model that stores the name and the overload apart. Raises ValueError."""
+    use = named_use(f"{name}.{overload}", "", role, location)
+    if use is None or not use.namespace:
+        raise ValueError(f"it calls `{name[:60]}`, which is no operator's name")
+    return use
+
+
 def name_in(written: str, namespace: str) -> str:
     """The operator that the start of a partly known schema names, or nothing."""
     match = re.match(r"\s*(?:(\w+)::)?(\w+(?:\.\w+)?)\s*(?:\(|\Z)", written)

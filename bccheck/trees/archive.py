@@ -145,6 +145,8 @@ class ArchiveTree:
     def __init__(self, name: str, members: dict[str, _Member], budget: _Budget) -> None:
         # The archives of one folder are mostly versions of one project, so they share a cache.
         self.top = os.path.realpath(os.path.dirname(name))
+        self.paths = sorted(members)
+        """Every file, whether or not a `.gitignore` names it."""
         self._name = name
         self._members = members
         self._budget = budget
@@ -155,7 +157,7 @@ class ArchiveTree:
 
     def listing(self) -> Listing:
         if self._listing is None:
-            paths = sorted(self._members)
+            paths = self.paths
             named = [path for path in paths if posixpath.basename(path) == IGNORE_FILE]
             ignore_files = {path: self.read(path) or b"" for path in named}
             self._listing = less_ignored(paths, ignore_files) if named else Listing(paths, [])

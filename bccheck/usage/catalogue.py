@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from bccheck.arguments import Call
 from bccheck.compare.calls import bind, passed
 from bccheck.compare.values import is_unseen
-from bccheck.facts import Use
+from bccheck.facts import ANY_CLASS, Use
 from bccheck.grouping import group
 from bccheck.schema.model import Schema
 from bccheck.schema.names import packet_of
@@ -22,6 +22,9 @@ class Catalogue:
 
     def named(self, use: Use) -> list[Schema]:
         """Every schema that the use's name covers."""
+        if use.owner:
+            methods = map(parse, self._by_name.get(use.name, ()))
+            return [s for s in methods if s.owner and use.owner in (ANY_CLASS, s.owner)]
         if use.is_mangled:
             names = [use.name[:cut] for cut, mark in enumerate(f"{use.name}_") if mark == "_"]
             schemas = (parse(text) for name in names for text in self._by_name.get(name, ()))

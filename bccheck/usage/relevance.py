@@ -4,40 +4,58 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import NamedTuple
 
-from bccheck.arguments import NOTHING, UNSEEN, Value
-from bccheck.compare.calls import bind, passed, why_refused
-from bccheck.compare.change import Match
+from bccheck.compare.calls import bind
 from bccheck.compare.engine import Detection
 from bccheck.compare.hit import Trigger
 from bccheck.compare.rules import operators
 from bccheck.compare.torch_verdict import is_backward_compatible
-from bccheck.compare.values import delivered, is_unseen
 from bccheck.errors import counted
 from bccheck.facts import Declaration, Role, Use
+from bccheck.grouping import group
+from bccheck.kernels import CppKernel
 from bccheck.policy.verdict import Relevance
-from bccheck.rules import CALLERS, KERNELS, SAVED, Severity
-from bccheck.schema.model import OPTIONAL, Schema
+from bccheck.rules import KERNELS, SAVED, Scope, Severity
+from bccheck.schema.model import Schema
 from bccheck.schema.names import OperatorName
 from bccheck.snapshot import Snapshot
+from bccheck.usage.call_hits import is_call_hit
 from bccheck.usage.catalogue import Catalogue
+from bccheck.usage.runtimes import RUNTIMES, Harm, harm_of
 
 _KERNELS = (Role.KERNEL, Role.PYTHON_KERNEL, Role.LISTED)
+_ONLY_LABELS = (Severity.RELABELLED, Severity.REPRINTED)
+_SYMINT_RULES = ("symint-made-int", "int-made-symint")
+
+
+class _Effect(NamedTuple):
+    """What a detection does to one use."""
+
+    is_fatal: bool = False
+    """Whether the use is sure to stop working, whatever the rule's own level."""
+    harm: Harm | None = None
 
 
 class UsedOperators:
-    def __init__(self, uses: Sequence[Use], old: Snapshot, new: Snapshot) -> None:
+    def __init__(
+        self, uses: Sequence[Use], old: Snapshot, new: Snapshot, detections: Sequence[Detection]
+    ) -> None:
         before, self._after = (Catalogue(d.text for d in side.declarations) for side in (old, new))
         self._uses = uses
+        self._causes = group(detections, lambda found: found.schema)
         self._by_schema: dict[Schema, list[Use]] = defaultdict(list)
         self._missing: dict[str, Use] = {}
+        used = set()
         for use in uses:
             schemas = before.reached(use) or self._after.reached(use)
             for schema in schemas:
                 self._by_schema[schema].append(use)
             if not schemas:
                 self._missing.setdefault(use.op, use)
-        self.count = len({use.op for use in uses})
+            if schemas or not use.is_tentative:
+                used.add(use.op)
+        self.count = len(used)
 
     def may_use(self, name: OperatorName) -> bool:
         """Whether some use has this name, for an operator that has no schema to match it with."""
@@ -49,57 +67,124 @@ class UsedOperators:
     def notes(self, left_out: Sequence[Declaration]) -> list[str]:
         """`left_out` are the old side's schemas that were not compared."""
         catalogue = Catalogue(declaration.text for declaration in left_out)
-        uses = [use for _, use in sorted(self._missing.items())]
+        unchecked, strangers = [], []
+        for _, use in sorted(self._missing.items()):
+            if catalogue.named(use):
+                unchecked.append(use)
+            elif not (use.is_tentative or use.is_optional):
+                strangers.append(use)
         notes = []
-        if unchecked := [use for use in uses if catalogue.named(use)]:
+        if unchecked:
             notes.append(f"among those not compared: {_in_use(unchecked)}")
-        if strangers := [use for use in uses if not catalogue.named(use)]:
+        if strangers:
             notes.append(f"neither side has {_in_use(strangers)}")
         return notes
 
     def relevance(self, found: Detection) -> Relevance:
-        hit = [use for use in self._by_schema.get(found.schema, ()) if self._is_hit(use, found)]
-        hits_kernel = KERNELS in found.breaks and any(use.role in _KERNELS for use in hit)
-        hits_export = found.rule.severity is Severity.NAMED and any(
-            use.role is Role.EXPORTED for use in hit
+        effects = ((use, self._effect(use, found)) for use in self._by_schema.get(found.schema, ()))
+        hits = [(use, effect) for use, effect in effects if effect is not None]
+        harms = [effect.harm for _, effect in hits if effect.harm]
+        is_silent = None
+        if harms and len(harms) == len(hits):
+            is_silent = any(harm.is_silent for harm in harms)
+        return Relevance(
+            tuple(dict.fromkeys(use.location for use, _ in hits)),
+            is_fatal=any(effect.is_fatal for _, effect in hits),
+            is_doubtful=all(use.is_versioned for use, _ in hits),
+            harm_to_models="; ".join(dict.fromkeys(harm.message for harm in harms)),
+            is_silent=is_silent,
         )
-        places = tuple(dict.fromkeys(use.location for use in hit))
-        return Relevance(places, hits_kernel or hits_export)
 
-    def _is_hit(self, use: Use, found: Detection) -> bool:
-        is_for_all = found.direction == "forward" or found.rule.severity is Severity.HARMLESS
-        if is_for_all or use.role is Role.LISTED:
-            return True
+    def _effect(self, use: Use, found: Detection) -> _Effect | None:
+        if found.direction == "forward" or found.old is None:
+            return _Effect()
         if found.rule is operators.REMOVED:
-            return (
-                use.overload is not None or use.is_mangled or not self._has_heir(use, found.schema)
-            )
+            return _Effect() if self._is_missed(use, found.schema) else None
         if found.rule is operators.CAPTURED:
-            is_call = use.role in (Role.CALLER, Role.SCRIPTED) and use.overload is None
-            return is_call and (
-                use.call is None
-                or found.new is None
-                or bind(use.call, found.new.schema) is not None
-            )
+            return _Effect() if _is_captured(use, found) else None
+        if found.rule.scope is Scope.SOURCES:  # Some builds have lost the operator.
+            return None if use.is_optional else _Effect()
+        if use.role in RUNTIMES:
+            return self._effect_on_model(use, found)
+        if use.role is Role.SHIM:
+            return None  # PyTorch keeps the functions of its C shim as they were.
+        if found.rule.id in _SYMINT_RULES and use.role in (*_KERNELS, Role.NAMED):
+            return _effect_of_symint(use, found)
+        if use.role is Role.NAMED:
+            return None if found.rule.severity in _ONLY_LABELS else _Effect(is_fatal=True)
+        if use.role in _KERNELS and KERNELS in found.breaks:
+            return _Effect(is_fatal=True)
+        if use.role is Role.LISTED or found.rule.severity is Severity.HARMLESS:
+            return _Effect()
         if found.rule.severity is Severity.NAMED:
-            return use.role is Role.EXPORTED and bool(found.breaks)
+            return _Effect(is_fatal=True) if use.role is Role.EXPORTED and found.breaks else None
         if use.role in _KERNELS:
-            return KERNELS in found.breaks or (
-                use.role is Role.PYTHON_KERNEL and _changes_keywords(found)
+            return (
+                _Effect() if use.role is Role.PYTHON_KERNEL and _changes_keywords(found) else None
             )
         # An exported program calls through Python, where `...` makes no difference.
-        is_spared = use.role is Role.EXPORTED and found.rule.id == "varargs-changed"
-        return not is_spared and _is_call_hit(use, found)
+        if use.role is Role.EXPORTED and found.rule.id == "varargs-changed":
+            return None
+        return _Effect() if is_call_hit(use, found) else None
 
-    def _has_heir(self, use: Use, gone: Schema) -> bool:
-        """A use that names no overload does not notice one being renamed."""
-        heirs = (schema._replace(overload=gone.overload) for schema in self._after.named(use))
-        return any(is_backward_compatible(gone, heir) for heir in heirs)
+    def _is_missed(self, use: Use, gone: Schema) -> bool:
+        if use.is_optional:
+            return False
+        if use.overload is not None or use.is_mangled or use.role is Role.LISTED:
+            return True
+        remaining = self._after.named(use)
+        if use.role is Role.CALLER and not use.source:  # It is only named, as in a table.
+            return not remaining
+        # A call that names no overload does not notice one being renamed.
+        renamed = (schema._replace(overload=gone.overload) for schema in remaining)
+        return not any(is_backward_compatible(gone, schema) for schema in renamed)
+
+    def _effect_on_model(self, use: Use, found: Detection) -> _Effect | None:
+        assert found.new is not None
+        if found.hit.trigger is Trigger.UNBOUND and SAVED in found.breaks:
+            return _Effect()
+        harm = harm_of(use, found.schema, found.new.schema)
+        if harm is None:
+            return None
+        # The runtime judges the schema as a whole. The edits that it cannot see are not blamed.
+        causes = [each for each in self._causes[found.schema] if _is_seen_by(use.role, each)]
+        return _Effect(True, harm) if found in causes or not causes else None
 
 
 def _in_use(uses: list[Use]) -> str:
     listed = ", ".join(f"{use.op} ({use.location})" for use in uses)
     return f"{counted(len(uses), 'operator')} in use: {listed}"
+
+
+def _is_seen_by(role: Role, found: Detection) -> bool:
+    severity, trigger = found.rule.severity, found.hit.trigger
+    is_unbound = trigger is Trigger.UNBOUND or found.direction == "forward"
+    if is_unbound or severity in (Severity.HARMLESS, *_ONLY_LABELS):
+        return False
+    if role is Role.COMPILED:
+        is_unseen = trigger in (Trigger.BY_POSITION, Trigger.OMITTED)
+        return not is_unseen and severity is not Severity.SIGNATURE
+    if trigger is Trigger.BY_KEYWORD or found.rule.id == "argument-made-keyword-only":
+        return False
+    if role is Role.EXECUTORCH:
+        return trigger is not Trigger.OMITTED
+    return found.rule.id != "defaulted-argument-added"
+
+
+def _is_captured(use: Use, found: Detection) -> bool:
+    if use.role is Role.LISTED:
+        return True
+    if use.role not in (Role.CALLER, Role.SCRIPTED) or use.overload is not None:
+        return False
+    return use.call is None or found.new is None or bind(use.call, found.new.schema) is not None
+
+
+def _effect_of_symint(use: Use, found: Detection) -> _Effect | None:
+    """Most kernels take `int64_t` whether the schema says `int` or `SymInt`."""
+    takes_symint = isinstance(use.kernel, CppKernel) and use.kernel.takes_symint
+    if use.follows_symint or (takes_symint and KERNELS in found.breaks):
+        return _Effect(is_fatal=True)
+    return _Effect() if use.role is Role.LISTED else None
 
 
 def _changes_keywords(found: Detection) -> bool:
@@ -108,68 +193,3 @@ def _changes_keywords(found: Detection) -> bool:
     if match is None or match.is_return or not (match.old.keyword_only or match.new.keyword_only):
         return False
     return found.hit.trigger in (Trigger.BY_KEYWORD, Trigger.BY_POSITION)
-
-
-def _is_written_for_the_new_schema(use: Use, found: Detection) -> bool:
-    if use.call is None or found.new is None:
-        return False
-    return bool(why_refused(use.call, found.schema)) and not why_refused(use.call, found.new.schema)
-
-
-def _is_call_hit(use: Use, found: Detection) -> bool:
-    hit, index = found.hit, found.hit.old_index
-    is_named = (CALLERS if use.role is Role.CALLER else SAVED) in found.breaks
-    given = passed(use.call, found.schema) if use.call else None
-    if use.role is Role.CALLER and _is_written_for_the_new_schema(use, found):
-        return False
-    if hit.trigger is Trigger.VALUE and index is not None and (given is None or index in given):
-        return _is_value_hit(use, found, UNSEEN if given is None else given[index], is_named)
-    if not is_named or use.call is None or given is None or index is None:
-        return is_named
-    if use.role is Role.EXPORTED and hit.trigger is Trigger.BY_POSITION and found.new:
-        return _export_misplaces(use, found.new.schema)
-    count = len(use.call.positional)
-    return {
-        Trigger.PASSED: index in given,
-        Trigger.BY_KEYWORD: index in given and index >= count,
-        Trigger.BY_POSITION: index < count,
-        Trigger.OMITTED: index not in given,
-        Trigger.VALUE: hit.match is not None and _changes_length(hit.match),
-    }.get(hit.trigger, True)
-
-
-def _changes_length(match: Match) -> bool:
-    """`int[2] n=1` to `int[3] n=1` is one edit, which also hits calls that leave `n` out."""
-    old, new = match.old.default, match.new.default
-    return old is not None and new is not None and len(old.items) != len(new.items)
-
-
-def _is_value_hit(use: Use, found: Detection, value: Value, is_named: bool) -> bool:
-    assert found.hit.match is not None
-    old, new = found.hit.match.old, found.hit.match.new
-    # None still binds to a plain Tensor, but the kernel no longer expects it.
-    loses_none = old.type.name == OPTIONAL and new.type.name != OPTIONAL
-    if loses_none and value in (NOTHING, UNSEEN):
-        return True
-    if is_unseen(value) or (use.role is Role.SCRIPTED and not loses_none):
-        return is_named
-    before, after = (delivered(value, argument.type, argument.size) for argument in (old, new))
-    if before is None or after is None:
-        return before is not None or is_named
-    # A whole number that becomes a float of equal value hurts nobody.
-    return before != after and (before.kind, after.kind, before.data) != (
-        "int",
-        "float",
-        after.data,
-    )
-
-
-def _export_misplaces(use: Use, new: Schema) -> bool:
-    """The loader puts what was positional in the new order, and leaves no gap for a default."""
-    assert use.call is not None
-    if not use.by_position:  # Before PyTorch stored how each was passed, it went by the schema.
-        return False
-    placed = [(i, a) for i, a in enumerate(new.arguments) if a.name in use.by_position]
-    return any(
-        index != place or argument.keyword_only for place, (index, argument) in enumerate(placed)
-    )

@@ -68,7 +68,7 @@ def _side(release: str, releases: Releases, wanted: set[str]) -> Snapshot:
 
 def _breaks(uses: Sequence[Use], old: Snapshot, new: Snapshot) -> Iterator[Problem]:
     detections = compare(old, new)
-    used = UsedOperators(uses, old, new) if detections else None
+    used = UsedOperators(uses, old, new, detections) if detections else None
     for found in detections:
         relevance = used.relevance(found) if used else None
         is_error = found.rule.severity in (Severity.REJECTED, Severity.MISSED)

@@ -3,7 +3,7 @@
 import pytest
 import torch
 
-from bccheck.sources.saved_models import uses_in_archive
+from tests.helpers import uses_in_model
 
 
 class Branching(torch.nn.Module):
@@ -44,7 +44,7 @@ def test_exported(name, tally):
     graphs = (m.graph for m in program.graph_module.modules() if hasattr(m, "graph"))
     targets = {n.target for graph in graphs for n in graph.nodes}
     expected = {target.name() for target in targets if isinstance(target, torch._ops.OpOverload)}
-    assert {use.op for use in uses_in_archive("model.pt2")} == expected
+    assert {use.op for use in uses_in_model("model.pt2")} == expected
     tally["saved models whose operators match their graphs"] += 1
 
 
@@ -66,7 +66,7 @@ def test_scripted(name, tally):
             graph = module._c._get_method(method).graph.copy()
             torch._C._jit_pass_inline(graph)
             visit(graph)
-    ours = {use.op for use in uses_in_archive("model.pt")}
+    ours = {use.op for use in uses_in_model("model.pt")}
     # Indexing a tuple and indexing a list look the same in the saved code.
     assert {op for op in ours if op.startswith("aten::")} | {"aten::__getitem__"} == {
         kind for kind in kinds if kind.startswith("aten::")

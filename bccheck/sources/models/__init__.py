@@ -1,0 +1,1 @@
+"""Saved models, read as zip, JSON, text and FlatBuffers. Nothing is unpickled or loaded."""
