@@ -93,3 +93,36 @@ class Report(NamedTuple):
     warnings: tuple[str, ...] = ()
     """About the inputs, such as skipped lines. The command writes them to standard error."""
     presentation: Presentation = Presentation()
+
+
+class Obstacle(NamedTuple):
+    """Why a project or model does not run somewhere. `op` is empty if the cause is its format."""
+
+    op: str
+    message: str
+    location: Location
+
+
+class Fit(NamedTuple):
+    """How a project or model fares on one release, or on some inputs together."""
+
+    release: str
+    problems: tuple[Obstacle, ...]
+    changes: tuple[Obstacle, ...] = ()
+    """With no release to go by: what would break a project written for the one before."""
+
+    @property
+    def fits(self) -> bool:
+        return not self.problems
+
+
+class Support(NamedTuple):
+    """Where a project or model runs."""
+
+    ok: bool
+    releases: tuple[Fit, ...]
+    in_no_release: tuple[str, ...] = ()
+    """The operators that are left out, since PyTorch has never had them."""
+    unchecked: tuple[Obstacle, ...] = ()
+    """The uses of operators whose schemas the inputs do not show."""
+    warnings: tuple[str, ...] = ()

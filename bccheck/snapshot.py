@@ -50,6 +50,8 @@ class Snapshot(NamedTuple):
     order: Order = Order.KEPT
     release: str = ""
     """Which bundled release it is, if it is one."""
+    torch_version: str = ""
+    """If it is a PyTorch that says which: a release, an installation or a wheel."""
     build: Build | None = None
     is_source: bool = False
     uses: Sequence[Use] = ()

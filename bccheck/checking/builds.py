@@ -25,7 +25,9 @@ def out_of_reach(old: Snapshot, new: Snapshot) -> tuple[list[Declaration], str]:
     present = {declaration.name for declaration in new.declarations}
     absent = [each for each in old.declarations if each.name not in present]
     if new.is_source:
-        left_out = _beyond_the_source(absent, old, new)
+        left_out = _beyond_the_source(
+            absent, bundled().bit(old.release) if old.release else _EVERY_RELEASE, new
+        )
         what = f"that {new.name} could not declare"
     elif old.is_source:
         left_out = _not_registered_at_import(absent, old, new)
@@ -38,6 +40,20 @@ def out_of_reach(old: Snapshot, new: Snapshot) -> tuple[list[Declaration], str]:
     examples = ", ".join(f"{count:,} in `{library}`" for library, count in libraries)
     note = f"not counted as removed: {counted(len(left_out), 'schema')} of {old.name} {what}"
     return left_out, f"{note} ({examples})"
+
+
+def beyond_pytorchs_source(source: Snapshot) -> list[Declaration]:
+    """If an input is PyTorch's YAML or wheel, the operators that a build has beside it."""
+    if not source.is_source or not _is_pytorchs(source):
+        return []
+    release = ".".join(source.torch_version.split(".")[:2])
+    mask = bundled().bit(release) if release in bundled().builds else _EVERY_RELEASE
+    declarations = [Declaration(text, "", 1) for text in bundled().languages(mask)]
+    return _beyond_the_source(declarations, mask, source)
+
+
+def _is_pytorchs(source: Snapshot) -> bool:
+    return ("yaml", "aten") in _shared_with(_languages(_EVERY_RELEASE), source)
 
 
 def _of_other_builds(
@@ -78,9 +94,9 @@ def _shared_with(
 
 
 def _beyond_the_source(
-    absent: list[Declaration], build: Snapshot, source: Snapshot
+    absent: list[Declaration], releases: int, source: Snapshot
 ) -> list[Declaration]:
-    torchs = _languages(bundled().bit(build.release) if build.release else _EVERY_RELEASE)
+    torchs = _languages(releases)
     shared = _shared_with(torchs, source)
     has_all_python = {"yaml", "python"} <= {language for language, _ in shared}
     # A namespace that source cannot tell is known by the operators that the build has in it.
@@ -107,7 +123,7 @@ def _not_registered_at_import(
     absent: list[Declaration], source: Snapshot, build: Snapshot
 ) -> list[Declaration]:
     """Any library's source is held to the build, but PyTorch's own declares more than it loads."""
-    if ("yaml", "aten") not in _shared_with(_languages(_EVERY_RELEASE), source):
+    if not _is_pytorchs(source):
         return []
     registered = _languages(bundled().bit(build.release) - 1 if build.release else _EVERY_RELEASE)
     optional = build_dependent(build.build.lacks if build.build else ())

@@ -11,7 +11,7 @@ from bccheck.checking.stale import describe_stale
 from bccheck.checking.unread import account_for_unread
 from bccheck.compare.engine import compare
 from bccheck.compare.rules.declarations import UNKNOWN_EDITED
-from bccheck.errors import counted
+from bccheck.errors import BccheckError, counted
 from bccheck.findings import ERROR, INFO, Presentation, Report, Summary
 from bccheck.inputs.canonical import size_of
 from bccheck.inputs.requirements import describe_skipped
@@ -81,6 +81,8 @@ def check_snapshots(
         from bccheck.usage.relevance import UsedOperators
 
         used = UsedOperators(policy.usage.uses, old, new, detections)
+        if not (used.count or policy.usage.models or left_out):
+            raise BccheckError("--used-by: uses no operators that bccheck can see")
         relevance = used.relevance
         problems = [each for each in problems if each[1].name is None or used.may_use(each[1].name)]
         notes += [*policy.usage.warnings, *used.notes(left_out)]

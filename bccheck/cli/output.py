@@ -7,7 +7,7 @@ import io
 import os
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TextIO
 
 from bccheck.errors import BccheckError
@@ -42,7 +42,7 @@ def write(text: str) -> None:
             raise BccheckError(f"standard output cannot be written: {error.strerror}") from None
 
 
-def write_lines(lines: Sequence[str]) -> None:
+def write_lines(lines: Iterable[str]) -> None:
     write("".join(f"{printable(line)}\n" for line in lines))
 
 

@@ -6,7 +6,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from bccheck.conditions import Condition, all_of, any_of
-from bccheck.facts import UNLINKED_CLASS, ClassName, Declaration, Handover, Reading, Unknown, Use
+from bccheck.facts import (
+    UNLINKED_CLASS,
+    ClassName,
+    Declaration,
+    Handover,
+    Reading,
+    Requirement,
+    Unknown,
+    Use,
+)
 from bccheck.grouping import group
 from bccheck.schema.model import CLASS_PREFIX
 from bccheck.schema.names import in_namespace, name_of
@@ -19,12 +28,13 @@ class Linked(NamedTuple):
     declarations: list[Declaration]
     unknowns: list[Unknown]
     uses: list[Use]
+    requirements: list[Requirement]
     called_helpers: set[tuple[str, str]]
     """What would have been unknown but for a helper's callers, as its file and its source."""
 
 
 def link(readings: Sequence[Reading]) -> Linked:
-    linked = Linked([], [], [], set())
+    linked = Linked([], [], [], [], set())
     followed = {location for reading in readings for location in reading.followed}
     parts = list(readings)
     for reading in readings:
@@ -51,6 +61,7 @@ def link(readings: Sequence[Reading]) -> Linked:
             for each in copies or [declaration]:
                 declarations.setdefault((each.text, each.location, each.site), each)
         linked.unknowns.extend(part.unknowns)
+        linked.requirements.extend(part.requirements)
         for use in (*part.kernels, *part.calls):
             namespaces = _namespaces(use.placeholder_namespace, use.location.path, handovers)
             linked.uses.extend([use._replace(namespace=name) for name in namespaces] or [use])

@@ -146,7 +146,7 @@ class Loader:
             answer["version"], lacks, frozenset(answer["core"]), upgraded, answer["folder"]
         )
         dump = snapshots.of_dump("\n".join(sorted(answer["schemas"])), LIVE, LIVE)
-        return dump._replace(build=build)
+        return dump._replace(build=build, torch_version=build.version)
 
 
 def _language_of_file(text: str, path: str, name: str) -> Language | None:
@@ -198,4 +198,4 @@ def _bundled(spelling: str) -> Snapshot:
     release = bundled().name(spelling)
     name = f"torch@{release}"
     declarations = one_a_line(bundled().schemas(release), name)
-    return Snapshot(name, declarations, order=Order.LOST, release=release)
+    return Snapshot(name, declarations, order=Order.LOST, release=release, torch_version=release)

@@ -31,3 +31,9 @@ def compiled_libraries(listing: Listing) -> Iterator[Unknown]:
         if others := len(paths) - 1:
             reason += f"; there {'is' if others == 1 else 'are'} {others:,} more"
         yield Unknown(Location(paths[0], 1), reason, "", "*", "compiled code", is_compiled=True)
+
+
+def torch_version(listing: Listing) -> str:
+    """That of PyTorch's wheel. It is empty for any other tree."""
+    matches = (re.match(r"torch-(\d[^/]*)\.dist-info/", path) for path in listing.files)
+    return next((match[1] for match in matches if match), "")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import posixpath
 from typing import NamedTuple
 
-from bccheck.facts import Declaration, Owner, Unknown, Use
+from bccheck.facts import Declaration, Owner, Requirement, Unknown, Use
 from bccheck.location import Location
 
 
@@ -51,6 +51,9 @@ class Placement(NamedTuple):
         return found._replace(location=self._location(found.location))
 
     def owner(self, found: Owner) -> Owner:
+        return found._replace(location=self._location(found.location))
+
+    def requirement(self, found: Requirement) -> Requirement:
         return found._replace(location=self._location(found.location))
 
     def _location(self, location: Location) -> Location:

@@ -28,6 +28,10 @@ def read_source(
 
         return with_generated(read_native_yaml(file.text, file.path, is_named=bool(named_as)))
     require_small(file)
+    if language == "tablegen":
+        from bccheck.sources.quoted_names import read_tablegen
+
+        return read_tablegen(file)
     if language == "cpp":
         from bccheck.sources.cpp.reader import read_cpp
 

@@ -18,12 +18,12 @@ from bccheck.inputs.cache import FactCache
 from bccheck.inputs.packages import without_torchs_headers
 from bccheck.inputs.selection import Selection, Sorted
 from bccheck.inputs.tree_files import FileFacts, TreeFiles
-from bccheck.inputs.word_search import DECLARES, USES, Progress, WordSearch
+from bccheck.inputs.word_search import DECLARES, NAMES, USES, Progress, WordSearch
 from bccheck.sources.markers import OPERATOR_WORDS, Language, language_of
 from bccheck.sources.options import VLLM_WRAPPER, SourceOptions
 from bccheck.trees.tree import Tree
 
-_LANGUAGES: tuple[Language, ...] = ("yaml", "cpp", "python")
+_LANGUAGES: tuple[Language, ...] = ("yaml", "cpp", "python", "tablegen")
 _NO_WORDS: frozenset[str] = frozenset()
 
 
@@ -75,6 +75,7 @@ class Scan:
         self.skipped: Counter[str] = Counter(files.skipped.values())
         self._shared = shared
         self._with_uses = with_uses
+        self._with_names = options.reads_names
         self._words: dict[str, frozenset[str]] = {}
         self._test_stems: set[str] = set()
         self._searched: dict[Language, int] = {}
@@ -82,6 +83,7 @@ class Scan:
         self._tree_files = TreeFiles(tree, options, shared.cache, self._exports_named_in)
         self._exports: dict[Language, Exports] = {
             "yaml": Exports(),
+            "tablegen": Exports(),
             "cpp": Exports(
                 frozenset(each.name for each in options.macros if "LIBRARY" in each.value)
             ),
@@ -94,7 +96,10 @@ class Scan:
                 self._read_language(language)
 
     def readings(self) -> list[Reading]:
-        return [facts.reading(with_uses=self._with_uses) for _, facts in sorted(self.facts.items())]
+        return [
+            facts.reading(with_uses=self._with_uses, with_names=self._with_names)
+            for _, facts in sorted(self.facts.items())
+        ]
 
     def has_same_facts(self, other: Scan) -> bool:
         """Whether the two trees are sure to declare and use the same, in the same places."""
@@ -150,6 +155,8 @@ class Scan:
             telling = {DECLARES, *exports.helpers}
             if self._with_uses:
                 telling |= {USES, *exports.aliases}
+            if self._with_names:
+                telling.add(NAMES)
             wanted = [path for path in searched if not telling.isdisjoint(self._words[path])]
             wanted += (path for path in self.files.named if language_of(path) == language)
             # Whoever names a test file that has something to read may be importing it.

@@ -103,6 +103,8 @@ def of_readings(readings: Sequence[Reading], name: str, placement: Placement) ->
         malformed,
         is_source=True,
         uses=list(map(placement.use, linked.uses)),
+        names=[placement.use(use) for reading in readings for use in reading.names],
+        requirements=list(map(placement.requirement, linked.requirements)),
         libraries=[placement.owner(each) for reading in readings for each in reading.libraries],
         declaring_files=frozenset(map(placement.shared, declaring)),
         unreadable_imports=tuple(map(placement.unknown, imports)),

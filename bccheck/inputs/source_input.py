@@ -36,7 +36,10 @@ class SourceInput(NamedTuple):
         placement = Placement("", self.spelling.replace(os.sep, "/"))
         snapshot = self._scanned(tree, placement)
         compiled = map(placement.unknown, packages.compiled_libraries(tree.listing()))
-        return snapshot._replace(unknowns=[*snapshot.unknowns, *compiled])
+        return snapshot._replace(
+            unknowns=[*snapshot.unknowns, *compiled],
+            torch_version=packages.torch_version(tree.listing()),
+        )
 
     def folder_at_revision(self, tree: Tree, root: str) -> Snapshot:
         listing = tree.listing()

@@ -36,11 +36,14 @@ class FileFacts(NamedTuple):
     imports: list[str]
     definitions: str
     uses: str
+    names: str
 
-    def reading(self, *, with_uses: bool) -> Reading:
+    def reading(self, *, with_uses: bool, with_names: bool = False) -> Reading:
         reading = encoding.decode(self.definitions)._replace(
             files_read=tuple(self.opened.split("\0"))
         )
+        if with_names:
+            reading = reading._replace(names=encoding.decode(self.names).names)
         if not with_uses:
             return reading
         uses = encoding.decode(self.uses)
@@ -88,11 +91,10 @@ class TreeFiles:
         self._settings = {
             "cpp": digest([ascii(options.macros)]),
             "python": digest([ascii(options.wrappers)]),
-            "yaml": "",
         }
 
     def facts_of(self, path: str, language: Language) -> FileFacts:
-        key = f"{self.stamps[path]} {self._settings[language]} {path}"
+        key = f"{self.stamps[path]} {self._settings.get(language)} {path}"
         versions = [FileFacts(*stored) for stored in self._cache.readings.get(key) or ()]
         for version in versions:
             if version.answers == self._answers(version.opened.split("\0"), version.asked):
@@ -116,7 +118,9 @@ class TreeFiles:
             reading = unreadable(path, error, digest(self.stamps[each] for each in project.found))
         opened, asked = list(project.opened), list(project.asked)
         uses = Reading(kernels=reading.kernels, calls=reading.calls)
-        definitions = reading._replace(kernels=(), calls=(), exports=_NO_NAMES, imports=frozenset())
+        definitions = reading._replace(
+            kernels=(), calls=(), names=(), exports=_NO_NAMES, imports=frozenset()
+        )
         return FileFacts(
             "\0".join(opened),
             asked,
@@ -126,6 +130,7 @@ class TreeFiles:
             sorted(reading.imports),
             encoding.encode(definitions),
             encoding.encode(uses),
+            encoding.encode(Reading(names=reading.names)),
         )
 
 

@@ -7,15 +7,16 @@ from typing import NamedTuple
 
 from bccheck.errors import BccheckError
 from bccheck.inputs.cache import FactCache
-from bccheck.sources.markers import Language, may_declare, may_use, words_of
+from bccheck.sources.markers import Language, may_declare, may_name, may_use, words_of
 from bccheck.sources.text import decode
 from bccheck.trees.tree import Tree
 
 Progress = Callable[[Sequence[str]], Iterable[str]]
 """Hands out the paths of a scan, and may show how far it has come."""
 
-DECLARES, USES = "<declares>", "<uses>"
+DECLARES, USES, NAMES = "<declares>", "<uses>", "<names>"
 """Found, as if they were words, in a file that has a marker of that kind."""
+_MARKERS = {DECLARES: may_declare, USES: may_use, NAMES: may_name}
 
 
 class _Result(NamedTuple):
@@ -67,7 +68,7 @@ class WordSearch:
 
     def _search_again(self, tree: Tree, path: str, key: str, vocabulary: list[bytes]) -> list[str]:
         result = _Result(*(self._table.get(key) or (0, [])))
-        markers = [word for word in result.found if word in (DECLARES, USES)]
+        markers = [word for word in result.found if word in _MARKERS]
         if key not in self._distinct_words:
             markers = self._read(tree, path, key)
         present = set(vocabulary[result.searched :]).intersection(self._distinct_words[key].split())
@@ -84,5 +85,4 @@ class WordSearch:
             self._distinct_words[key] = b""
             return [DECLARES]
         self._distinct_words[key] = b" ".join(words_of(text))
-        markers = [DECLARES] if may_declare(text, self._language) else []
-        return [*markers, USES] if may_use(text, self._language) else markers
+        return [marker for marker, has in _MARKERS.items() if has(text, self._language)]

@@ -38,8 +38,10 @@ class Relevance(NamedTuple):
     """Whether a use is sure to fail, as a kernel with the old signature is, whatever the level."""
     is_doubtful: bool = False
     """Whether every use stands under a test of the version, and so may never meet the change."""
-    harm_to_models: str = ""
-    """What their runtimes do with the stored calls, where the rule cannot say."""
+    remark: str = ""
+    """What happens to the uses, where the rule cannot say."""
+    breaks: Collection[str] = ()
+    """Who that breaks."""
     is_silent: bool | None = None
 
 
@@ -102,15 +104,15 @@ def judge(
         if level == INFO:
             entry, obstacle = None, ""
         if uses is None or uses.uses:
-            as_used = _as_it_hits_models(found, uses) if uses and uses.harm_to_models else found
+            as_used = _as_it_hits_uses(found, uses) if uses and uses.remark else found
             finding = _finding(as_used, level, entry, obstacle, is_core, uses.uses if uses else ())
             yield Judged(finding, declaration.name, schema)
 
 
-def _as_it_hits_models(found: Detection, uses: Relevance) -> Detection:
+def _as_it_hits_uses(found: Detection, uses: Relevance) -> Detection:
     return found._replace(
-        hit=found.hit._replace(message=f"{found.hit.message}; {uses.harm_to_models}"),
-        breaks=tuple(who for who in EVERYONE if who in found.breaks or who == SAVED),
+        hit=found.hit._replace(message=f"{found.hit.message}; {uses.remark}"),
+        breaks=tuple(who for who in EVERYONE if who in found.breaks or who in uses.breaks),
         silent=found.silent if uses.is_silent is None else uses.is_silent,
     )
 

@@ -10,7 +10,7 @@ import re
 from functools import cache
 from typing import Literal
 
-Language = Literal["yaml", "cpp", "python"]
+Language = Literal["yaml", "cpp", "python", "tablegen"]
 
 _COMPILED = "c cc cpp cxx c++ cu hip mm sycl"
 _INCLUDED = "cuh h hh hpp hxx inc inl ipp tpp def"
@@ -18,6 +18,7 @@ _SUFFIXES: dict[str, Language] = {
     "yaml": "yaml",
     "yml": "yaml",
     "py": "python",
+    "td": "tablegen",
     **dict.fromkeys(f"{_COMPILED} {_INCLUDED}".split(), "cpp"),
 }
 
@@ -77,6 +78,10 @@ _USING: _Markers = {
         )
     ],
 }
+_NAMING: _Markers = {
+    "python": [("::", r"""["'][A-Za-z_]\w*::\w+(?:\.\w+)?[ ("']""")],
+    "tablegen": [("::", "")],
+}
 _ONLY_WORDS = re.sub(rb"[^\w\x80-\xff]", b" ", bytes(range(256)))
 
 
@@ -86,7 +91,10 @@ def _suffix(path: str) -> str:
 
 @cache  # Both sides of a change ask about nearly the same paths.
 def language_of(path: str) -> Language | None:
-    _, dot, suffix = path.rpartition(".")
+    stem, dot, suffix = path.rpartition(".")
+    if suffix == "template":  # A build fills it in. With no other suffix it is taken for C++.
+        is_cpp = "." not in stem.rpartition("/")[2] or language_of(stem) == "cpp"
+        return "cpp" if is_cpp else None
     return (_SUFFIXES.get(suffix) or _SUFFIXES.get(_suffix(path))) if dot else None
 
 
@@ -107,11 +115,15 @@ def guess_language(text: str) -> Language | None:
 
 
 def may_declare(text: str, language: Language) -> bool:
-    return _has_any(text, _DECLARING[language])
+    return _has_any(text, _DECLARING.get(language, []))
 
 
 def may_use(text: str, language: Language) -> bool:
-    return _has_any(text, _USING[language])
+    return _has_any(text, _USING.get(language, []))
+
+
+def may_name(text: str, language: Language) -> bool:
+    return _has_any(text, _NAMING.get(language, []))
 
 
 def _has_any(text: str, markers: list[tuple[str, str]]) -> bool:

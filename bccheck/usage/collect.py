@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import os
 from collections import Counter
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cache
 
 from bccheck.errors import BccheckError, counted
-from bccheck.facts import Requirement, Use
+from bccheck.facts import Requirement, Role, Use
 from bccheck.files import not_found, opened, read_file
 from bccheck.inputs.loader import Loader, is_archive
+from bccheck.releases.store import bundled
+from bccheck.schema.names import name_of
 from bccheck.snapshot import Snapshot
 from bccheck.sources import name_lists
 from bccheck.sources.markers import language_of
@@ -20,23 +23,27 @@ from bccheck.sources.text import decode
 from bccheck.usage.models import Found, models_in_archive, models_in_folder
 
 
-class Usage(NamedTuple):
-    uses: list[Use]
-    requirements: list[Requirement]
-    warnings: list[str]
+@dataclass
+class Usage:
+    uses: list[Use] = field(default_factory=list)
+    requirements: list[Requirement] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
     """What could not be searched."""
-    sources: list[Snapshot]
+    sources: list[Snapshot] = field(default_factory=list)
     """The source that was read, for the operators that it declares itself."""
+    models: list[str] = field(default_factory=list)
+    """A model may well use no operator, if all of it is compiled or delegated."""
 
 
 def collect_uses(paths: Sequence[str], loader: Loader, options: SourceOptions) -> Usage:
-    usage = Usage([], [], [], [])
+    usage = Usage()
     for path in paths:
         found = _Collector(loader, options._replace(reads_names=True)).collect(path)
-        usage.uses.extend(found.uses)
-        usage.requirements.extend(found.requirements)
-        usage.warnings.extend(found.warnings)
-        usage.sources.extend(found.sources)
+        usage.uses += found.uses
+        usage.requirements += found.requirements
+        usage.warnings += found.warnings
+        usage.sources += found.sources
+        usage.models += found.models
     return usage
 
 
@@ -46,21 +53,22 @@ class _Collector:
     def __init__(self, loader: Loader, options: SourceOptions) -> None:
         self._loader = loader
         self._options = options
-        self._usage = Usage([], [], [], [])
-        self._has_model = False
+        self._usage = Usage()
 
     def collect(self, path: str) -> Usage:
         self._add(path)
         usage = self._usage
-        named = sorted((use for use in usage.uses if use.name), key=lambda use: use.location)
-        if not (named or usage.requirements or self._has_model):
-            raise BccheckError(f"{path}: uses no operators that bccheck can see")
         if computed := sorted({use.location for use in usage.uses if not use.name}):
             count = counted(len(computed), "registration")
             usage.warnings.append(
                 f"not checked, as the operator's name is computed: {count}, first at {computed[0]}"
             )
-        return usage._replace(uses=named)
+        usage.uses = sorted(_with_dots_decided(usage.uses), key=lambda use: use.location)
+        if not (usage.uses or usage.requirements or usage.models):
+            raise BccheckError(
+                "\n  ".join([f"{path}: uses no operators that bccheck can see", *usage.warnings])
+            )
+        return usage
 
     def _add(self, path: str) -> None:
         if not os.path.exists(path):
@@ -102,7 +110,7 @@ class _Collector:
         self._usage.sources.append(snapshot)
 
     def _add_model(self, name: str, model: reader.SavedModel) -> None:
-        self._has_model = True
+        self._usage.models.append(name)
         self._usage.uses.extend(model.uses)
         self._usage.requirements.extend(model.requirements)
         for backend, count in sorted(Counter(model.delegates).items()):
@@ -110,6 +118,23 @@ class _Collector:
                 f"not checked, as delegates hide their operators: {counted(count, 'part')} of"
                 f" {name} for {backend}"
             )
+
+
+def _with_dots_decided(uses: list[Use]) -> Iterator[Use]:
+    """The uses that have a name. In a list, `add.out` is ATen's, but `acme.scan` is a library's."""
+    for use in uses:
+        is_dotted = use.role is Role.LISTED and use.overload and "::" not in use.source
+        if is_dotted and use.name not in _names_in_aten():
+            yield use._replace(is_tentative=True)
+            yield use._replace(namespace=use.name, name=use.overload or "", overload=None)
+        elif use.name:
+            yield use
+
+
+@cache
+def _names_in_aten() -> set[str]:
+    names = (name_of(row.text) for row in bundled().rows)
+    return {name.name for name in names if name.namespace == "aten"}
 
 
 def _model_at(path: str) -> reader.SavedModel | None:

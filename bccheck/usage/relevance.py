@@ -85,13 +85,16 @@ class UsedOperators:
         hits = [(use, effect) for use, effect in effects if effect is not None]
         harms = [effect.harm for _, effect in hits if effect.harm]
         is_silent = None
-        if harms and len(harms) == len(hits):
+        if harms and all(use.role in RUNTIMES for use, _ in hits):
             is_silent = any(harm.is_silent for harm in harms)
         return Relevance(
             tuple(dict.fromkeys(use.location for use, _ in hits)),
             is_fatal=any(effect.is_fatal for _, effect in hits),
             is_doubtful=all(use.is_versioned for use, _ in hits),
-            harm_to_models="; ".join(dict.fromkeys(harm.message for harm in harms)),
+            remark="; ".join(dict.fromkeys(harm.message for harm in harms)),
+            breaks={
+                SAVED if use.role in RUNTIMES else KERNELS for use, effect in hits if effect.harm
+            },
             is_silent=is_silent,
         )
 
@@ -111,7 +114,7 @@ class UsedOperators:
         if found.rule.id in _SYMINT_RULES and use.role in (*_KERNELS, Role.NAMED):
             return _effect_of_symint(use, found)
         if use.role is Role.NAMED:
-            return None if found.rule.severity in _ONLY_LABELS else _Effect(is_fatal=True)
+            return None if found.rule.severity in _ONLY_LABELS else _fatal(found, "converter")
         if use.role in _KERNELS and KERNELS in found.breaks:
             return _Effect(is_fatal=True)
         if use.role is Role.LISTED or found.rule.severity is Severity.HARMLESS:
@@ -179,11 +182,18 @@ def _is_captured(use: Use, found: Detection) -> bool:
     return use.call is None or found.new is None or bind(use.call, found.new.schema) is not None
 
 
+def _fatal(found: Detection, user: str) -> _Effect:
+    """A rule that names no kernel among those who break would not say why this one does."""
+    if KERNELS in found.breaks:
+        return _Effect(is_fatal=True)
+    return _Effect(True, Harm(f"a {user} is written for the old signature"))
+
+
 def _effect_of_symint(use: Use, found: Detection) -> _Effect | None:
     """Most kernels take `int64_t` whether the schema says `int` or `SymInt`."""
     takes_symint = isinstance(use.kernel, CppKernel) and use.kernel.takes_symint
     if use.follows_symint or (takes_symint and KERNELS in found.breaks):
-        return _Effect(is_fatal=True)
+        return _fatal(found, "kernel under `symint:`")
     return _Effect() if use.role is Role.LISTED else None
 
 

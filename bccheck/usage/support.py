@@ -1,88 +1,126 @@
-"""Which bundled releases have every operator that a project uses, in a form that fits."""
+"""Whether a project or model runs on each bundled release, or on some inputs taken together."""
 
+from __future__ import annotations
+
+import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from bccheck.compare.calls import why_refused
 from bccheck.compare.engine import compare
-from bccheck.facts import Declaration, Role, Use
-from bccheck.location import Location
+from bccheck.facts import Declaration, Requirement, Use
+from bccheck.findings import Fit, Obstacle
+from bccheck.kernels import CppKernel
+from bccheck.lint import cpp_kernels, python_kernels
 from bccheck.releases.store import Releases
 from bccheck.rules import Severity
+from bccheck.schema.model import Schema
 from bccheck.schema.names import packet_of
 from bccheck.snapshot import Order, Snapshot
 from bccheck.usage.catalogue import Catalogue
 from bccheck.usage.relevance import UsedOperators
+from bccheck.usage.runtimes import RUNTIMES, why_unfit
 
 
-class Problem(NamedTuple):
-    op: str
-    text: str
-    location: Location
+class Needs(NamedTuple):
+    """What a project or model asks of the place where it runs."""
+
+    uses: Sequence[Use]
+    requirements: Sequence[Requirement]
 
 
-class Row(NamedTuple):
-    release: str
-    problems: list[Problem]
-    changes: list[Problem]
-    """With no release to go by: what would break a project written for the one before."""
-
-
-class Support(NamedTuple):
-    rows: list[Row]
-    foreign: list[str]
-    """Operators in use that no release has."""
-
-
-def support(uses: Sequence[Use], releases: Releases, built_for: str | None) -> Support:
-    distinct = list({(use.op, use.role, repr(use.call)): use for use in reversed(uses)}.values())
+def fit_of_each_release(needs: Needs, releases: Releases, built_for: str | None) -> list[Fit]:
     anywhere = Catalogue(row.text for row in releases.rows)
-    # A custom operator is no release's affair, but a missing ATen one is every release's.
-    ours = [use for use in distinct if anywhere.named(use) or _is_surely_torchs(use)]
-    wanted = {schema.packet for use in ours for schema in anywhere.named(use)}
-    sides = {release: _side(release, releases, wanted) for release in releases.builds}
-    rows, previous = [], None
-    for release, side in sides.items():
-        catalogue = Catalogue(declaration.text for declaration in side.declarations)
-        problems = {use.op: p for use in ours if (p := _misfit(use, catalogue))}
-        reference = sides[built_for] if built_for else previous
-        breaks = _breaks(ours, reference, side) if reference else ()
-        others = {problem.op: problem for problem in breaks if problem.op not in problems}
-        if built_for:
-            problems, others = problems | others, {}
-        rows.append(Row(release, sorted(problems.values()), sorted(others.values())))
+    wanted = {schema.packet for use in needs.uses for schema in anywhere.named(use)}
+    sides = {release: side_of(release, releases, wanted) for release in releases.builds}
+    fits, previous = [], None
+    for side in sides.values():
+        fit = fit_of(needs, side, sides[built_for] if built_for else None)
+        if previous and not built_for:
+            unfit = {each.op for each in fit.problems}
+            changes = {e.op: e for e in _breaks(needs.uses, previous, side) if e.op not in unfit}
+            fit = fit._replace(changes=tuple(sorted(changes.values())))
+        fits.append(fit)
         previous = side
-    foreign = {use.op for use in distinct} - {use.op for use in ours}
-    return Support(rows if ours else [], sorted(foreign))
+    return fits
 
 
-def _is_surely_torchs(use: Use) -> bool:
-    # TorchScript prints some of its own constructs, which are no operators, as `torch.name`.
-    return use.namespace == "aten" and use.role is not Role.SCRIPTED
+def side_of(release: str, releases: Releases, packets: set[str]) -> Snapshot:
+    """A release, with only the operators of these names."""
+    texts = (text for text in releases.schemas(release) if packet_of(text) in packets)
+    declarations = [Declaration(text, release, 1) for text in texts]
+    return Snapshot(release, declarations, order=Order.LOST, torch_version=release)
 
 
-def _side(release: str, releases: Releases, wanted: set[str]) -> Snapshot:
-    texts = (t for t in releases.schemas(release) if packet_of(t) in wanted)
-    return Snapshot(release, [Declaration(text, release, 1) for text in texts], order=Order.LOST)
+def fit_of(needs: Needs, side: Snapshot, built_for: Snapshot | None) -> Fit:
+    """`built_for` is a side that the project is known to work with."""
+    catalogue = Catalogue(declaration.text for declaration in side.declarations)
+    by_op: dict[str, Obstacle] = {}
+    for use in needs.uses:
+        if message := _misfit(use, catalogue.named(use)):
+            by_op.setdefault(use.op, Obstacle(use.op, message, use.location))
+    for obstacle in _breaks(needs.uses, built_for, side) if built_for else ():
+        by_op.setdefault(obstacle.op, obstacle)
+    unmet = _unmet(needs.requirements, side.torch_version) if side.torch_version else []
+    return Fit(side.name, (*unmet, *sorted(by_op.values())))
 
 
-def _breaks(uses: Sequence[Use], old: Snapshot, new: Snapshot) -> Iterator[Problem]:
+def _misfit(use: Use, schemas: list[Schema]) -> str:
+    if use.is_optional or use.is_versioned:
+        return ""
+    if not schemas:
+        return "missing"
+    faults = [_fault(use, schema) for schema in schemas]
+    if not all(faults):
+        return ""
+    return faults[0] if len(faults) == 1 or use.kernel else "no overload fits the call"
+
+
+def _fault(use: Use, schema: Schema) -> str:
+    kernel = use.kernel
+    if isinstance(kernel, CppKernel):
+        fault = cpp_kernels.misfit(kernel, schema)
+        return fault and f"{kernel.function} {fault}"
+    if kernel is not None:
+        passed = schema._replace(arguments=schema.arguments[kernel.taken_by_wrapper or 0 :])
+        fault = python_kernels.misfit(kernel, passed)
+        return fault and f"{python_kernels.name_of_kernel(kernel)} {fault}"
+    if use.role in RUNTIMES:
+        return why_unfit(use, schema)
+    return why_refused(use.call, schema) if use.call and not use.is_guarded else ""
+
+
+def _breaks(uses: Sequence[Use], old: Snapshot, new: Snapshot) -> Iterator[Obstacle]:
     detections = compare(old, new)
     used = UsedOperators(uses, old, new, detections) if detections else None
     for found in detections:
         relevance = used.relevance(found) if used else None
-        is_error = found.rule.severity in (Severity.REJECTED, Severity.MISSED)
-        if relevance and relevance.uses and found.breaks and (is_error or relevance.is_fatal):
-            yield Problem(found.schema.op, found.hit.message, relevance.uses[0])
+        if relevance is None or not relevance.uses or relevance.is_doubtful:
+            continue
+        is_error = found.breaks and found.rule.severity in (Severity.REJECTED, Severity.MISSED)
+        if is_error or relevance.is_fatal:
+            yield Obstacle(found.schema.op, found.hit.message, relevance.uses[0])
 
 
-def _misfit(use: Use, catalogue: Catalogue) -> Problem | None:
-    schemas = catalogue.named(use)
-    if not schemas:
-        return Problem(use.op, "missing", use.location)
-    faults = [why_refused(use.call, schema) for schema in schemas] if use.call else [""]
-    if not all(faults):
-        return None
-    return Problem(
-        use.op, faults[0] if len(faults) == 1 else "no overload fits the call", use.location
-    )
+def _unmet(requirements: Sequence[Requirement], version: str) -> list[Obstacle]:
+    """One for each operator or model: the requirement that asks for the most."""
+    worst: dict[object, Requirement] = {}
+    for each in sorted(requirements, key=lambda each: (not each.first, _numbers(each.first))):
+        is_too_old = not each.first or _numbers(version) < _numbers(each.first)
+        if is_too_old or (each.last and _numbers(version) > _numbers(each.last)):
+            worst[each.op or each.location] = each
+    return sorted(Obstacle(each.op, _wording(each), each.location) for each in worst.values())
+
+
+def _numbers(version: str) -> list[int]:
+    """A nightly counts as the release that it leads to."""
+    return [int(part) for part in re.findall(r"\d+", version)[:2]]
+
+
+def _wording(requirement: Requirement) -> str:
+    _, what, _, first, last = requirement
+    if not first:
+        return f"no known release takes it: {what}"
+    if not last:
+        return f"{what} needs PyTorch {first} or later"
+    return f"{what} needs PyTorch {first if first == last else f'{first} to {last}'}"

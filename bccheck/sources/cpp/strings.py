@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from itertools import dropwhile
 from typing import NamedTuple
 
 from bccheck import limits
@@ -23,7 +24,8 @@ _TRANSPARENT = (
     "string_view",
     "parseSchema",
 )
-_LONGEST_INITIALISER = 2000
+_CHANGING = ("append", "push_back", "emplace_back", "insert")
+_LONGEST_INITIALISER = 20_000
 _LONGEST_LOOP = 400
 _MOST_LOOK_UPS = 256
 
@@ -56,6 +58,11 @@ class Strings:
 
     def each_text_of(self, tokens: list[Token], index: int) -> list[str]:
         """As `text_of`, but once for each round of a loop over a list of literals."""
+        for at in range(len(tokens) - 3):  # `names[i]` may be any item of the list.
+            is_indexed = tokens[at + 1].text == "[" and tokens[at + 2].kind == "name"
+            if is_indexed and (listed := self._listed([tokens[at]], index)):
+                rest = tokens[past(tokens, at + 1) :]
+                return [self.text_of([*tokens[:at], *item, *rest], index) for item in listed]
         variable, listed = self._loop_around(tokens, index)
         texts = []
         for item in listed:
@@ -77,15 +84,26 @@ class Strings:
             head = inside(tokens, start + 1)
             colon = find(head, ":")
             if colon and head[colon - 1].text in names:
-                listed = head[colon + 1 :]
-                if len(listed) == 1:
-                    earlier = self._assignments.get(listed[0].text, ())
-                    visible = [each.value for each in earlier if each.position < start]
-                    listed = (visible[-1] or []) if visible else []
-                if text_at(listed, 0) == "{" and past(listed, 0) == len(listed):
-                    return head[colon - 1].text, items(inside(listed, 0))
+                if listed := self._listed(head[colon + 1 :], start):
+                    return head[colon - 1].text, listed
                 break
         return "", []
+
+    def _listed(self, expression: list[Token], index: int) -> list[list[Token]]:
+        """The items of a list in braces, or of the one that a variable was declared with."""
+        parts, _, end = qualified_name(expression)
+        if parts and end == len(expression):
+            own = [each for each in self._assignments.get(parts[-1], ()) if each.position < index]
+            latest = (own or self._from_headers(parts[-1]))[-1:]
+            expression = self._build.expand(latest[0].value or []) if latest else []
+        elif parts and text_at(expression, end) in ("<", "{"):  # `std::vector<std::string>{...}`
+            expression = list(dropwhile(lambda token: token.text != "{", expression))
+        is_list = False
+        # `std::array` takes two pairs of braces, and a constructor parentheses.
+        while text_at(expression, 0) in ("{", "(") and past(expression, 0) == len(expression):
+            is_list = is_list or expression[0].text == "{"
+            expression = inside(expression, 0)
+        return [item for item in items(expression) if item] if is_list else []
 
     def _sum(self, tokens: list[Token], index: int) -> str:
         text = "".join(self._term(term, index) for term in split_at(tokens, "+"))
@@ -207,18 +225,24 @@ def _visible(assignments: list[_Assignment], branch: tuple[Arm, ...]) -> list[_A
 
 
 def _assignment_at(tokens: list[Token], index: int) -> _Assignment | None:
-    following = [token.text for token in tokens[index + 1 : index + 4]]
+    following = [token.text for token in tokens[index + 1 : index + 5]]
     previous = tokens[index - 1] if index else Token("other", ";", 0)
-    is_declared = previous.text in ("*", "&") or (
+    is_declared = previous.text in ("*", "&", ">", ">>") or (
         previous.kind == "name" and previous.text != "else"
     )
     branch = tokens[index].branch
-    if following[:1] == ["+="] or following[:2] == [".", "append"]:
+    if following[:1] == ["+="] or (
+        following[:1] == ["."] and text_at(tokens, index + 2) in _CHANGING
+    ):
         return _Assignment(index, branch, None)
-    if following[:1] == ["="] or following == ["[", "]", "="]:
+    is_array = following[:3] == ["[", "]", "="] or (
+        is_declared and following[:3:2] == ["[", "]"] and following[3:] == ["="]
+    )
+    if following[:1] == ["="] or is_array:
         statement = _statement_at(tokens, index + 2 + following.index("="))
         return _Assignment(index, branch, statement if is_declared and statement else None)
-    is_constructed = following[:1] in (["{"], ["("]) and following[1:2] and following[1][0] == '"'
+    opened = list(dropwhile(lambda text: text in ("{", "("), following))
+    is_constructed = opened != following and opened[:1] and opened[0].startswith('"')
     if is_declared and is_constructed and previous.text != "return":
         return _Assignment(index, branch, _statement_at(tokens, index + 1) or None)
     return None

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 from itertools import takewhile
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -36,8 +37,8 @@ class Arm(NamedTuple):
     scope: Scope
     test: ast.expr | None
     holds: bool
-    catches: bool = False
-    """Whether an error in it is handled."""
+    catches: str = ""
+    """The errors in it that are handled, as they are written."""
 
 
 class Branches:
@@ -91,7 +92,8 @@ class Branches:
             return derived(None, *values)  # Only a caller can tell which it is.
         if registering := [each for each in real if self._evaluator.calls.is_registering(each)]:
             # The others stand in for it where PyTorch is older or missing.
-            return next((each for each in registering if isinstance(each, Ref)), registering[0])
+            chosen = next((each for each in registering if isinstance(each, Ref)), registering[0])
+            return replace(chosen, is_optional=True) if isinstance(chosen, Ref) else chosen
         if all(isinstance(value, str) for value in values):
             alike = takewhile(lambda column: len(set(column)) == 1, zip(*values, strict=False))
             start = known_start("".join(column[0] for column in alike))
@@ -132,6 +134,18 @@ class Branches:
             if not names.isdisjoint(scope.module.outline.guards):
                 return True
             if test and any(getattr(node, "attr", "") == "_schema" for node in ast.walk(test)):
+                return True
+        return False
+
+    def allows_missing(self, names: Collection[str], scope: Scope) -> bool:
+        """Whether the code at hand runs only once an operator with these names has been found."""
+        for arm in self.taken:
+            if re.search(r"\b(?:AttributeError|RuntimeError|(?:Base)?Exception)\b", arm.catches):
+                return True
+            nodes = list(ast.walk(arm.test)) if arm.test else []
+            if any(getattr(node, "id", "") in scope.module.outline.guards for node in nodes):
+                return True
+            if any(_asks_about(node, names) for node in nodes):
                 return True
         return False
 
@@ -194,6 +208,18 @@ def import_test(body: list[ast.stmt]) -> ast.expr | None:
 
 def _asks_for_a_name(node: ast.AST) -> bool:
     return getattr(node, "id", "") in ("hasattr", "getattr", "dir")
+
+
+def _asks_about(node: ast.AST, names: Collection[str]) -> bool:
+    """Whether it asks for one of these names, as `hasattr(ops, "f")` and `"f" in dir(ops)` do."""
+    match node:
+        case ast.Call(ast.Name("hasattr" | "getattr"), [_, ast.Constant(value=name), *_]):
+            return name in names
+        case ast.Call(ast.Name("hasattr" | "getattr"), [owner, *_]):  # It may be any name.
+            return not {"ops", *names}.isdisjoint(ast.unparse(owner).split("."))
+        case ast.Compare(ast.Constant(value=name), [ast.In() | ast.NotIn()], [ast.Call()]):
+            return name in names
+    return False
 
 
 def _has_call(test: ast.expr) -> bool:

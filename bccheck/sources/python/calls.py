@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from bccheck.sources.markers import KERNEL_WORDS
 from bccheck.sources.options import Wrapper
-from bccheck.sources.python import constants, torch_api, wrappers
+from bccheck.sources.python import constants, first_releases, torch_api, wrappers
 from bccheck.sources.python.opaque import derived
 from bccheck.sources.python.outline import MUTATORS
 from bccheck.sources.python.values import (
@@ -100,7 +100,9 @@ class Calls:
         if not scope.is_skimmed:
             name = self._evaluator.force(name)
         if isinstance(name, str) and name.isidentifier():
-            return objects.attribute(owner, name)
+            found = objects.attribute(owner, name)
+            has_default = isinstance(found, Ref) and len(node.args) > 2
+            return dataclasses.replace(found, is_optional=True) if has_default else found
         self._evaluator.uses.note_mention(owner, node, scope)
         return derived(node, owner, name)
 
@@ -259,6 +261,7 @@ class Calls:
         name = callee.node.name if isinstance(callee, Function | Class) else ""
         if isinstance(callee, Ref):
             if known := torch_api.known_function(callee.dotted):
+                evaluator.facts.note_needs(first_releases.of_function(callee))
                 return known(evaluator, arguments)
             if callee.dotted in constants.FUNCTIONS:
                 return self.call(callee, arguments, node, scope)

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 from bccheck.schema.dialect import DTYPE_NAMES, DTYPES
 from bccheck.sources.holes import HOLE, Hole, has_holes
+from bccheck.sources.python import first_releases
+from bccheck.sources.python.first_releases import Need
 from bccheck.sources.python.opaque import is_argument, signature_source, source_of
 from bccheck.sources.python.values import OPAQUE, Class, Function, Generic, Origin, Ref, text_from
 
@@ -53,13 +55,17 @@ def infer_signature(evaluator: Evaluator, function: Any, mutated: Any, tags: Any
     if not isinstance(function, Function):
         problem = "its function is not found"
         return _unknown_signature(Hole(source_of(function), problem, False, is_argument(function)))
+    inference = _Inference(function, evaluator)
     try:
-        signature = _Inference(function, evaluator).signature(mutated, tags)
+        signature = inference.signature(mutated, tags)
     except _CannotInfer as failure:
+        if failure.is_refused and first_releases.OPTIONAL_TENSOR_LIST not in inference.needs:
+            inference.needs.append(Need(str(failure), ""))
         source = f"{signature_source(function)}, mutating {source_of(mutated)}"
         hole = Hole(source, str(failure), failure.is_refused, is_argument(mutated))
         signature = _unknown_signature(hole)
     evaluator.facts.note_signature(function, mutated, tags)
+    evaluator.facts.note_needs(inference.needs)
     return text_from(signature, _origin(function))
 
 
@@ -107,6 +113,8 @@ class _Inference:
         self._is_lenient = is_lenient
         self._function = function
         self._evaluator = evaluator
+        self.needs: list[Need] = []
+        """The spellings in it that older releases refuse."""
 
     def _evaluate(self, value: Any) -> Any:
         if not isinstance(value, ast.AST):
@@ -153,6 +161,7 @@ class _Inference:
     def _mutated(self, mutated: Any, parameters: list[str]) -> list[str] | None:
         """None stands for every tensor."""
         if mutated == "unknown":
+            self.needs.append(first_releases.UNKNOWN_MUTATION)
             return None
         if isinstance(mutated, str) and not has_holes(mutated):
             raise _CannotInfer("`mutates_args` is a string, not a list of names", is_refused=True)
@@ -169,9 +178,14 @@ class _Inference:
         value = self._evaluate(annotation)
         if isinstance(value, str):
             try:
-                return self._evaluate(ast.parse(value.strip(), mode="eval").body)
+                unquoted = ast.parse(value.strip(), mode="eval").body
             except (SyntaxError, ValueError):
                 return OPAQUE
+            self.needs += first_releases.of_postponed(unquoted)
+            return self._evaluate(unquoted)
+        is_postponed = {"__future__", "annotations"} <= self._function.scope.module.outline.imported
+        if is_postponed and isinstance(annotation, ast.expr):
+            self.needs += first_releases.of_postponed(annotation)
         return value
 
     def _type(self, annotation: Any, what: str, allowed: set[str]) -> str:
@@ -179,8 +193,12 @@ class _Inference:
             raise _CannotInfer(f"{what} has no annotation", is_refused=True)
         value = self._resolved(annotation)
         shown = self._spelled(value)
+        if shown == "PyObject" and allowed is _RETURNS:
+            self.needs.append(first_releases.OPAQUE_RETURN)
         if shown in allowed:
             return shown
+        if shown in ("Tensor[]?", "Tensor?[]?") and allowed is _PARAMETERS:
+            self.needs.append(first_releases.OPTIONAL_TENSOR_LIST)
         if _UNKNOWN not in shown and not self._is_lenient:
             raise _CannotInfer(f"the type of {what} is not one that PyTorch takes", is_refused=True)
         # What stands around the unknown type is kept, as in `Optional[Tag]`.
@@ -206,6 +224,7 @@ class _Inference:
     def _spelled(self, value: Any) -> str:
         if value is None:
             return "None"
+        self.needs += first_releases.of_type(value.base if isinstance(value, Generic) else value)
         if value == Ref("numbers.Number"):
             return "numbers.Number"  # It is not PyTorch's `Number`.
         if isinstance(value, Ref):
@@ -241,6 +260,7 @@ class _Inference:
         if name not in self._function.defaults:
             return ""
         value = self._evaluate(self._function.defaults[name])
+        self.needs += first_releases.of_default(value)
         if value is None or isinstance(value, int | float):
             return f"={value}"
         if isinstance(value, str) and not has_holes(value):

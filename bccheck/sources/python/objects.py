@@ -35,7 +35,7 @@ class Objects:
 
     def attribute(self, owner: Any, name: str) -> Any:
         if isinstance(owner, Ref):
-            return Ref(f"{owner.dotted}.{name}", owner.importer)
+            return Ref(f"{owner.dotted}.{name}", owner.importer, owner.is_optional)
         if isinstance(owner, Lazy):
             return Lazy(lambda: self.attribute(self._evaluator.force(owner), name))
         if isinstance(owner, Instance | Class | Function) and name in owner.attributes:

@@ -89,9 +89,11 @@ class OperatorUses:
         if found is None:
             return None
         branches = self._evaluator.branches
-        has_default = isinstance(node, ast.Call) and len(node.args) > 2  # `getattr(ops, "f", None)`
-        use = found[0]._replace(
-            is_guarded=has_default or _may_be_another(node, scope) or branches.is_guarded(scope),
+        use = found[0]
+        is_optional = value.is_optional or branches.allows_missing(use.operator, scope)
+        use = use._replace(
+            is_guarded=is_optional or _may_be_another(node, scope) or branches.is_guarded(scope),
+            is_optional=is_optional,
             is_versioned=branches.is_versioned(),
             is_at_import=scope.function is None and not branches.taken,
         )
@@ -124,9 +126,9 @@ class OperatorUses:
         if found is None or getattr(node.func, "attr", "") == "py_impl":
             return False
         use, is_operator = found
-        self._uses[node, use.op] = use._replace(
-            call=visible_call(node) if is_operator else None, source=ast.unparse(node)
-        )
+        if is_operator:  # Else it is a method of the operator, such as `overloads()`.
+            use = use._replace(call=visible_call(node), source=ast.unparse(node))
+        self._uses[node, use.op] = use
         return True
 
     def forget_mention(self, kernel: Use, first: int, last: int) -> None:

@@ -16,7 +16,7 @@ from bccheck.sources.markers import DECLARING_CALL, OPERATOR_WORDS, REGISTERING_
 
 MUTATORS = ("append", "extend", "insert", "update", "add", "pop", "remove", "setdefault")
 _WORD = re.compile(r"\w+")
-_ASKS_FOR_AN_OPERATOR = re.compile(r"hasattr\(\s*[\w.]*ops\b")
+_ASKS_FOR_AN_OPERATOR = re.compile(r"hasattr\(\s*[\w.]*(?:ops|aten)\b")
 _LONGEST_GUARD = 12
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")

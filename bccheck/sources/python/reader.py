@@ -8,7 +8,7 @@ from typing import Any
 
 from bccheck import limits
 from bccheck.conditions import all_of
-from bccheck.facts import CALLED_FROM_OUTSIDE, Declaration, Exports, Helper, Reading, Unknown
+from bccheck.facts import CALLED_FROM_OUTSIDE, Declaration, Exports, Helper, Reading, Unknown, Use
 from bccheck.location import Location
 from bccheck.sources.markers import has_quoted_schema
 from bccheck.sources.options import Wrapper
@@ -27,6 +27,7 @@ from bccheck.sources.python.values import (
     Scope,
     name_in_module,
 )
+from bccheck.sources.quoted_names import names_in_python
 from bccheck.sources.schema_text import quoted_schema
 
 
@@ -70,6 +71,7 @@ class _Reader:
                 helpers.append(Helper(function.location, found))
         return at_import._replace(
             calls=evaluator.uses.all(),
+            names=_other_names(tree, file, [at_import, *(each.reading for each in helpers)]),
             quoted_schemas=tuple(_quoted_schemas(tree, file)),
             helpers=tuple(helpers),
             followed=frozenset(evaluator.facts.followed),
@@ -153,6 +155,13 @@ def _if_called(declaration: Declaration) -> Declaration:
     return declaration._replace(
         site=site and site._replace(condition=all_of([site.condition, CALLED_FROM_OUTSIDE]))
     )
+
+
+def _other_names(tree: ast.Module, file: SourceFile, readings: list[Reading]) -> tuple[Use, ...]:
+    """The strings that name operators, but for those that the file declares or implements."""
+    registered = {kernel.operator for reading in readings for kernel in reading.kernels}
+    registered.update(each.name for reading in readings for each in reading.declarations)
+    return tuple(use for use in names_in_python(tree, file) if use.operator not in registered)
 
 
 def _quoted_schemas(tree: ast.Module, file: SourceFile) -> Iterator[Unknown]:

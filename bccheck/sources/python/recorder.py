@@ -3,15 +3,27 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from bccheck.facts import Declaration, Owner, Reading, Role, Site, Unknown, UnknownPart, Use
+from bccheck.facts import (
+    Declaration,
+    Owner,
+    Reading,
+    Requirement,
+    Role,
+    Site,
+    Unknown,
+    UnknownPart,
+    Use,
+)
 from bccheck.location import Location
 from bccheck.sources.holes import HOLE, has_holes, holes_in, known_start, shown
 from bccheck.sources.partial_schemas import as_partial
 from bccheck.sources.project import Unparsable
+from bccheck.sources.python import first_releases
+from bccheck.sources.python.first_releases import Need
 from bccheck.sources.python.inference import stand_in_signature
 from bccheck.sources.python.kernel_signatures import describe_kernel
 from bccheck.sources.python.opaque import as_text, is_argument
@@ -54,7 +66,8 @@ class Recorder:
     def __init__(self, evaluator: Evaluator) -> None:
         self._evaluator = evaluator
         self._sites: list[_CallSite] = []
-        self._found: dict[Declaration | Unknown | Use | Owner, None] = {}
+        self._found: dict[Declaration | Unknown | Use | Owner | Requirement, None] = {}
+        self._needs: list[Need] = []
         self._count = 0
         self._signatures: list[_Signature] = []
         self.needs_a_caller = False
@@ -68,12 +81,13 @@ class Recorder:
     def take(self) -> Reading:
         """What was found since the last time."""
         found, self._found, self.needs_a_caller = self._found, {}, False
-        self._signatures, self.has_own_declaration = [], False
+        self._signatures, self._needs, self.has_own_declaration = [], [], False
         declarations = [fact for fact in found if isinstance(fact, Declaration)]
         return Reading(
             tuple(sorted(declarations, key=lambda declaration: declaration.line)),
             tuple(fact for fact in found if isinstance(fact, Unknown)),
             tuple(fact for fact in found if isinstance(fact, Use)),
+            requirements=tuple(fact for fact in found if isinstance(fact, Requirement)),
             libraries=tuple(fact for fact in found if isinstance(fact, Owner)),
         )
 
@@ -110,8 +124,20 @@ class Recorder:
     def _add(self, fact: Declaration | Unknown | Use, *unknown_parts: Any) -> None:
         self._found[fact] = None
         self._count += 1
+        op = str(fact.name) if isinstance(fact, Declaration) else fact.op
+        for what, first in self._needs:
+            self._found[Requirement(op, what, fact.location, first)] = None
+        self._needs = []
         if unknown_parts and (len(self._sites) == 1 or any(map(is_argument, unknown_parts))):
             self.needs_a_caller = True
+
+    def note_needs(self, needs: Iterable[Need]) -> None:
+        """They belong to the next registration. Code that tests for a release needs none."""
+        needs, branches = list(needs), self._evaluator.branches
+        if not needs or not self._sites or self._evaluator.is_muted or branches.is_versioned():
+            return
+        if not branches.allows_missing(first_releases.NAMES, Scope(self._sites[-1].origin.module)):
+            self._needs += needs
 
     def note_signature(
         self, function: Any, mutated: Any, tags: Any, *, is_inferred: bool = True
@@ -242,6 +268,7 @@ class Recorder:
         branches = self._evaluator.branches
         use = use._replace(
             is_guarded=branches.is_guarded(Scope(origin.module)),
+            is_optional=branches.allows_missing(use.operator, Scope(origin.module)),
             is_versioned=branches.is_versioned(),
         )
         if described := describe_kernel(self._evaluator, function, is_fake=is_fake):

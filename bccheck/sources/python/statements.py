@@ -106,8 +106,8 @@ class Statements:
                     value = self._evaluate(item.context_expr, scope)
                     if item.optional_vars:
                         self.assign(item.optional_vars, value, scope)
-                if "suppress" in ast.dump(items[0].context_expr):
-                    self._either([(None, True, body), (None, False, [])], scope, are_fallbacks=True)
+                if "suppress" in (manager := ast.unparse(items[0].context_expr)):
+                    self._either([(None, True, body), (None, False, [])], scope, handled=manager)
                     return None
                 leaves = self.run(body, scope)
                 return None if leaves is Exit.RAISE else leaves  # The manager may swallow it.
@@ -154,10 +154,11 @@ class Statements:
         test = import_test(node.body) if node.handlers else None
         failures = [(test, False, handler.body) for handler in node.handlers]
         arms = [(test, True, node.body + node.orelse), *failures]
-        leaves = self._either(arms, scope, are_fallbacks=True)
+        errors = (ast.unparse(each.type) if each.type else "Exception" for each in node.handlers)
+        leaves = self._either(arms, scope, handled=" ".join(errors))
         return self.run(node.finalbody, scope) or leaves
 
-    def _either(self, arms: _Arms, scope: Scope, *, are_fallbacks: bool = False) -> Exit | None:
+    def _either(self, arms: _Arms, scope: Scope, *, handled: str = "") -> Exit | None:
         """Runs each arm from the same start, and goes on with what those that do not
         leave bound."""
         branches = self._evaluator.branches
@@ -166,9 +167,7 @@ class Statements:
         for test, holds, body in arms:
             scope.names = dict(before) if body else before
             self._evaluator.spend(len(scope.names) // 256)
-            branches.taken.append(
-                Arm(scope, test, holds, catches=are_fallbacks and holds and len(arms) > 1)
-            )
+            branches.taken.append(Arm(scope, test, holds, catches=handled if holds else ""))
             leaves = self.run(body, scope)
             arm = branches.taken.pop()
             if leaves:
@@ -186,12 +185,12 @@ class Statements:
         }
         for name in sorted(changed):
             values = [names[name] for names in outcomes if name in names]
-            before[name] = branches.merged(values, are_fallbacks=are_fallbacks)
+            before[name] = branches.merged(values, are_fallbacks=bool(handled))
         scope.names = before
         if not staying:
             return exits[0] if len(set(exits)) == 1 else None
         if len(staying) == 1 and Exit.RETURN in exits:
-            branches.taken.append(staying[0]._replace(catches=False))
+            branches.taken.append(staying[0]._replace(catches=""))
         return None
 
     def _assignment(self, targets: list[ast.expr], assigned: ast.expr, scope: Scope) -> None:

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from bccheck.sources.holes import known_start
+from bccheck.sources.python import first_releases
 from bccheck.sources.python.inference import infer_signature
 from bccheck.sources.python.opaque import as_text, derived, source_of
 from bccheck.sources.python.values import (
@@ -78,6 +79,8 @@ def _custom_op(evaluator: Evaluator, arguments: Arguments) -> Any:
 
     def apply(function: Any) -> Any:
         tags = arguments.get(None, "tags")
+        if "tags" in arguments.keywords:
+            evaluator.facts.note_needs([first_releases.TAGS])
         signature = evaluator.force(schema) or infer_signature(
             evaluator, function, mutated_arguments(arguments, None), tags
         )

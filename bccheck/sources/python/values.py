@@ -109,6 +109,8 @@ class Ref:
 
     dotted: str
     importer: Module | None = field(default=None, compare=False)
+    is_optional: bool = field(default=False, compare=False)
+    """Whether the code has a fallback for where it does not exist."""
 
     @property
     def last(self) -> str:

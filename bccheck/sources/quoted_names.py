@@ -1,0 +1,51 @@
+"""Strings that name operators, as converters have them in decorators, tables and TableGen files."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Iterator
+
+from bccheck.facts import Reading, Role, Use
+from bccheck.location import Location
+from bccheck.sources.markers import may_name
+from bccheck.sources.project import SourceFile
+
+_NAME = r"(?<![\w:])([A-Za-z_]\w*)::([A-Za-z_]\w*)(?:\.(\w+))?(?![\w:])"
+# A name may have its types after it, as in `aten::relu : (Tensor) -> (Tensor)`.
+_WHOLE_STRING = re.compile(rf"{_NAME}(?:\s*:?\s*\(.*)?", re.DOTALL)
+_TABLEGEN_TOKEN = re.compile(
+    r'//[^\n]*|/\*.*?(?:\*/|\Z)|\[\{.*?(?:\}\]|\Z)|"((?:\\.|[^"\\\n])*)"?', re.DOTALL
+)
+
+
+def _use(match: re.Match[str], location: Location) -> Use:
+    """C++ names look the same, so it counts only where some schema has that name."""
+    overload = "" if match[3] in (None, "default") else match[3]
+    return Use(match[1], match[2], overload, Role.NAMED, location, is_tentative=True)
+
+
+def names_in_python(tree: ast.Module, file: SourceFile) -> Iterator[Use]:
+    """Only a whole string counts, since a message may mention any operator."""
+    if not may_name(file.text, "python"):
+        return
+    waiting: list[ast.AST] = [tree]
+    while waiting:
+        node = waiting.pop()
+        if isinstance(node, ast.Constant) and isinstance(node.value, str):
+            if match := _WHOLE_STRING.fullmatch(node.value):
+                yield _use(match, Location(file.path, node.lineno))
+        elif not isinstance(node, ast.JoinedStr):
+            waiting += ast.iter_child_nodes(node)
+
+
+def read_tablegen(file: SourceFile) -> Reading:
+    """Takes the names in strings, and leaves comments and blocks of prose or C++ alone."""
+    names: list[Use] = []
+    line, counted_to = 1, 0
+    for token in _TABLEGEN_TOKEN.finditer(file.text):
+        line += file.text.count("\n", counted_to, token.start())
+        counted_to = token.start()
+        location = Location(file.path, line)
+        names += (_use(match, location) for match in re.finditer(_NAME, token[1] or ""))
+    return Reading(names=tuple(names))

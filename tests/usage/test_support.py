@@ -1,0 +1,173 @@
+import json
+import zipfile
+
+import pytest
+
+from tests.helpers import DATA, library, write
+
+MODELS = DATA / "models"
+BLEND = "blend(Tensor x, Tensor y, float w=0.5, int steps=1) -> Tensor"
+HEADER = "import torch\nfrom typing import *\nfrom torch import Tensor\n"
+CUSTOM_OP = '@torch.library.custom_op("d::f", mutates_args=())\n'
+
+
+def fitting(cli, *arguments):
+    """The first and the last release that fit."""
+    rows = cli("support", *arguments, "--format", "json").json["releases"]
+    releases = [row["release"] for row in rows if row["fits"]]
+    return releases and f"{releases[0]} {releases[-1]}"
+
+
+def problems(cli, path, *inputs):
+    result = cli(
+        "support", path, *(word for each in inputs for word in ("--on", each)), "--format", "json"
+    )
+    (row,) = result.json["releases"]
+    assert result.code == (not row["fits"])
+    return [f"{each['op']}: {each['message']}" for each in row["problems"]]
+
+
+@pytest.mark.parametrize("name", ["script.pt", "export-2.13.pt2", "lite.ptl", "compiled.pt2"])
+def test_a_model_runs_on_a_pytorch_and_its_libraries(cli, name):
+    write(
+        {
+            "lib/ops.cpp": library(BLEND, namespace="zoo"),
+            "narrow.txt": "zoo::blend(Tensor x) -> Tensor",
+        }
+    )
+    assert problems(cli, MODELS / name, "torch@2.13", "lib") == []
+    assert problems(cli, MODELS / name, "torch@2.14", "lib") == ["aten::cholesky: missing"]
+    assert problems(cli, MODELS / name, "torch@2.13") == ["zoo::blend: missing"]
+    (problem,) = problems(cli, MODELS / name, "torch@2.13", "narrow.txt")
+    assert problem.startswith("zoo::blend: ") and "missing" not in problem
+
+
+def test_the_verdict_is_one_line(cli):
+    write({"ops.cpp": library(BLEND, namespace="TORCH_EXTENSION_NAME")})
+    arguments = "support", MODELS / "script.pt", "--on", "ops.cpp"
+    assert cli(*arguments, "--on", "torch@2.13").out == "yes: it fits ops.cpp + torch@2.13\n"
+    alone = cli(*arguments)
+    assert alone.out.endswith("\nno: 2 problems on ops.cpp\n")
+    assert "no input is a PyTorch" in alone.err
+
+
+def test_two_pytorchs_are_not_taken_together(cli):
+    result = cli("support", MODELS / "script.pt", "--on", "torch@2.13", "--on", "torch@2.14")
+    assert (result.code, "cannot both be given" in result.err) == (2, True)
+
+
+def test_a_project_brings_its_own_operators_and_its_kernels_are_judged(cli):
+    kernel = "at::Tensor k(at::Tensor x, int64_t n);\n"
+    kernel += 'TORCH_LIBRARY_IMPL(aten, X, m) { m.impl("relu", &k); }'
+    write(
+        {
+            "app/ops.cpp": library("own() -> int") + kernel,
+            "app/a.py": "import torch\ntorch.ops.demo.own()",
+        }
+    )
+    assert problems(cli, "app", "torch@2.13") == [
+        "aten::relu: `k` takes 2 arguments, but the schema has 1"
+    ]
+
+
+def test_what_the_inputs_do_not_show_is_not_checked(cli):
+    write({"u.py": "from torch import ops\nops.quantized.add(x), ops.demo.f(x), ops.aten.relu(x)"})
+    write({"native.yaml": "- func: relu(Tensor self) -> Tensor"})
+    write({"ops.cpp": 'TORCH_LIBRARY(demo, m) { m.def("g() -> int"); m.def("f", pick()); }'})
+    arguments = "support", "u.py", "--on", "native.yaml", "--on", "ops.cpp"
+    result = cli(*arguments)
+    assert (result.code, result.out.count("not checked: ")) == (0, 2)
+    assert cli(*arguments, "--fail-on-unknown").code == 1
+
+
+def test_a_wheel_says_its_release_and_that_its_libraries_are_unread(cli):
+    with zipfile.ZipFile("torch.whl", "w") as wheel:
+        wheel.writestr("torch-2.8.0.dev20250501.dist-info/RECORD", "")
+        wheel.writestr("torch/lib/libtorch.so", "")
+    result = cli("support", MODELS / "export-2.13.pt2", "--on", "torch.whl")
+    assert "needs PyTorch 2.9 or later" in result.out
+    assert "torch/lib/libtorch.so:1: it is a compiled library" in result.err
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("export-2.1.pt2", "2.1 2.1"),
+        ("export-2.13.pt2", "2.9 2.13"),
+        ("compiled.pt2", "2.8 2.13"),
+        ("script.pt", "2.0 2.13"),
+        ("delegated.pte", "2.0 2.16"),
+    ],
+)
+def test_a_release_must_be_able_to_open_the_file(cli, name, expected):
+    assert fitting(cli, MODELS / name) == expected
+
+
+@pytest.mark.parametrize(
+    ("member", "graph", "expected"),
+    [
+        ("serialized_exported_program.json", {"schema_version": {"major": 5}}, "2.3 2.4"),
+        ("serialized_exported_program.json", {"schema_version": {"major": 8}}, "2.6 2.16"),
+        ("m/models/m.json", {"schema_version": {"major": 8}}, "2.8 2.16"),
+        ("m/models/m.json", {"nodes": [{"arg": {"as_float_lists": []}}]}, "2.12 2.16"),
+        ("m/models/m.json", {"schema_version": {"major": 9}}, []),
+    ],
+)
+def test_the_format_of_an_export_decides_who_opens_it(cli, member, graph, expected):
+    with zipfile.ZipFile("m.pt2", "w") as archive:
+        archive.writestr(member, json.dumps(graph))
+    assert fitting(cli, "m.pt2") == expected
+
+
+@pytest.mark.parametrize(
+    ("signature", "first"),
+    [
+        ("(n: List[int], m: Sequence[float], t: Tensor | None) -> tuple[Tensor, Tensor]", "2.4"),
+        ("(n: list[int]) -> Tensor", "2.7"),
+        ("(n: Optional[list[int]]) -> Tensor", "2.7"),
+        ("(n: collections.abc.Sequence[int]) -> Tensor", "2.7"),
+        ("(n: int) -> tuple[list[Tensor], Tensor]", "2.7"),
+        ("(n: 'Optional[Tensor]') -> Tensor", "2.5"),
+        ("(n: int) -> 'Tuple[Tensor, Tensor]'", "2.7"),
+        ("(n: str = 'a') -> Tensor", "2.5"),
+        ("(n: torch.dtype = torch.int8) -> Tensor", "2.5"),
+        ("(n: torch.Generator) -> Tensor", "2.10"),
+        ("(n: Optional[List[Tensor]]) -> Tensor", "2.15"),
+        ("(n: List[str]) -> Tensor", None),
+    ],
+)
+def test_each_spelling_works_from_its_release(cli, signature, first):
+    write({"u.py": f"import collections.abc\n{HEADER}{CUSTOM_OP}def f{signature}: ..."})
+    assert fitting(cli, "u.py") == (f"{first} 2.16" if first else [])
+
+
+@pytest.mark.parametrize(
+    ("code", "first"),
+    [
+        (CUSTOM_OP.replace("custom_op", "triton_op"), "2.6"),
+        (CUSTOM_OP.replace("()", '"unknown"'), "2.5"),
+        (CUSTOM_OP.replace("()", "(), tags=[]"), "2.8"),
+        (f"from __future__ import annotations\n{CUSTOM_OP}", "2.5"),
+        (f"if torch.__version__ >= '2.4':\n  {CUSTOM_OP}  ", "2.0"),
+        (f"if hasattr(torch.library, 'custom_op'):\n  {CUSTOM_OP}  ", "2.0"),
+        (f"if hasattr(config, 'fast'):\n  {CUSTOM_OP}  ", "2.4"),
+        ("try:\n  from torch.library import custom_op\nexcept ImportError:\n  custom_op = skip\n"
+         + CUSTOM_OP.replace("torch.library.", ""), "2.0"),
+    ],
+)  # fmt: skip
+def test_so_does_each_function_unless_the_code_asks_for_it(cli, code, first):
+    write({"u.py": f"{HEADER}{code}def f(x: Tensor) -> Tensor: return torch.ops.aten.relu(x)"})
+    assert fitting(cli, "u.py") == f"{first} 2.16"
+
+
+def test_the_newest_spelling_is_the_one_that_is_named(cli):
+    write({"u.py": f"{HEADER}{CUSTOM_OP}def f(n: list[int]) -> Tensor: ..."})
+    assert problems(cli, "u.py", "torch@2.3") == [
+        "d::f: `list[...]` instead of `typing.List` needs PyTorch 2.7 or later"
+    ]
+
+
+def test_another_tools_list_names_no_operators(cli):
+    write({"app/shaders.yaml": "- func: int4mm\n  file: a.metal\n- op: replace_all"})
+    write({"app/kernels.yaml": "- op: relu.out\n  kernels: []\n- op: qr"})
+    assert fitting(cli, "app") == "2.0 2.13"
