@@ -1,6 +1,7 @@
 """Runs the manual: a block with a title is a file, and a `console` block a shell session."""
 
 import re
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -8,7 +9,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 import bccheck
-from tests.helpers import ROOT, fake_torch, fences, write
+from tests.helpers import DATA, ROOT, fake_torch, fences, write
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 SESSIONS = [page for page in PAGES if "```console" in page.read_text()]
@@ -27,6 +28,7 @@ def pattern_of(shown):
 @pytest.mark.parametrize("page", SESSIONS, ids=lambda page: page.name)
 def test_commands_print_what_the_page_shows(page, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", fake_torch(["aten::relu(Tensor self) -> Tensor"]))
+    shutil.copytree(DATA / "models", "models")
     for info, content in fences(page):
         if "title=" in info:
             write({info.partition("title=")[2]: content})

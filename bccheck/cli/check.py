@@ -20,9 +20,9 @@ from bccheck.cli.publishing import destinations, publish, publish_error
 from bccheck.errors import BccheckError
 
 _INPUTS = """\b
-An input is a dump or CI log, a source file or directory, `-`, REV:PATH,
-a bundled release such as torch@2.8, or torch@live. With no inputs, the
-change at hand in the git repository is compared."""
+An input is a dump or CI log, a source file or directory, a wheel or source
+archive, `-`, REV:PATH, a bundled release such as torch@2.8, or torch@live.
+With no inputs, the change at hand in the git repository is compared."""
 
 
 def _command(name: str, summary: str) -> click.Command:

@@ -174,7 +174,7 @@ def defaulted_argument_added(change: Change) -> Iterator[Hit]:
     """A defaulted argument was appended.
 
     Calls and saved programs keep working. Kernels and compiled callers built for the old C++
-    signature (XLA, ExecuTorch, AOTInductor, the stable ABI) are one argument short.
+    signature (XLA, ExecuTorch, the stable ABI) are one argument short.
     """
     for new, pushed in _insertions(change):
         if pushed is None:
