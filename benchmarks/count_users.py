@@ -7,7 +7,7 @@ from bccheck.facts import Role
 from bccheck.inputs.loader import Loader
 from bccheck.inputs.scan import Scanner
 from bccheck.kernels import CppKernel, PythonKernel
-from bccheck.lint.side import Side
+from bccheck.linting.side import Side
 from bccheck.sources.options import SourceOptions
 
 

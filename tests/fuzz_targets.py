@@ -12,8 +12,8 @@ from bccheck.facts import Exports
 from bccheck.inputs import encoding, snapshots
 from bccheck.inputs.placement import Placement
 from bccheck.inputs.reading import read_source
-from bccheck.lint import find_problems
-from bccheck.lint.side import Side
+from bccheck.linting import find_problems
+from bccheck.linting.side import Side
 from bccheck.policy.allowlist_file import parse_allowlist
 from bccheck.schema.parser import parse, parse_whole, surely_parses
 from bccheck.schema.printer import show

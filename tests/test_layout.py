@@ -17,7 +17,7 @@ LAYERS = [
     {"facts", "rules"},
     {"snapshot"},
     {"compare", "sources", "trees"},
-    {"lint", "releases"},
+    {"linting", "releases"},
     {"inputs", "policy"},
     {"reports", "settings", "usage"},
     {"checking"},
@@ -43,7 +43,7 @@ def test_imports_go_one_way():
 
 def test_inputs_know_nothing_of_rules_or_policy():
     used = {parts[1] for own, parts in imports() if own == "inputs" and parts[0] == "bccheck"}
-    assert used.isdisjoint({"compare", "lint", "policy", "rules"})
+    assert used.isdisjoint({"compare", "linting", "policy", "rules"})
 
 
 def test_the_commands_choose_no_sides():

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from bccheck.checking.check import Policy
 from bccheck.findings import ERROR, INFO, Presentation, Report, Summary, Unreadable
 from bccheck.inputs.canonical import size_of
-from bccheck.lint import find_problems
-from bccheck.lint.side import Side
+from bccheck.linting import find_problems
+from bccheck.linting.side import Side
 from bccheck.policy.allowlist import Allowlist
 from bccheck.policy.verdict import judge_problems
 from bccheck.snapshot import Snapshot

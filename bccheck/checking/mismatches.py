@@ -10,9 +10,9 @@ from collections import Counter
 from collections.abc import Callable, Hashable
 
 from bccheck.grouping import without
-from bccheck.lint import find_problems
-from bccheck.lint.changes import ChangedTree
-from bccheck.lint.side import Side
+from bccheck.linting import find_problems
+from bccheck.linting.changes import ChangedTree
+from bccheck.linting.side import Side
 from bccheck.rules import Problem, Rule, Scope, Severity
 from bccheck.snapshot import Snapshot
 

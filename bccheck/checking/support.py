@@ -10,7 +10,7 @@ from bccheck.errors import BccheckError, counted
 from bccheck.facts import Declaration, Use
 from bccheck.findings import Fit, Obstacle, Support
 from bccheck.inputs.requirements import require_schemas, require_well_formed
-from bccheck.lint.side import Side, has_unset_namespace
+from bccheck.linting.side import Side, has_unset_namespace
 from bccheck.location import Location
 from bccheck.releases.store import bundled
 from bccheck.schema.names import in_namespace

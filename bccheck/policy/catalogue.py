@@ -1,7 +1,7 @@
 """Every rule, for whatever must know them all. A usual run imports only those that it applies."""
 
 import bccheck.compare.rules
-import bccheck.lint  # noqa: F401
+import bccheck.linting  # noqa: F401
 from bccheck import rules
 
 # Which package was imported first must not show in the manual.

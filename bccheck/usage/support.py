@@ -11,7 +11,7 @@ from bccheck.compare.engine import compare
 from bccheck.facts import Declaration, Requirement, Use
 from bccheck.findings import Fit, Obstacle
 from bccheck.kernels import CppKernel
-from bccheck.lint import cpp_kernels, python_kernels
+from bccheck.linting import cpp_kernels, python_kernels
 from bccheck.releases.store import Releases
 from bccheck.rules import Severity
 from bccheck.schema.model import Schema

@@ -10,7 +10,7 @@ from bccheck.compare.change import Change
 from bccheck.compare.pairing import Entry
 from bccheck.facts import Role, Use
 from bccheck.kernels import PythonKernel
-from bccheck.lint.side import Side, example, is_named_by, problem_of
+from bccheck.linting.side import Side, example, is_named_by, problem_of
 from bccheck.rules import Problem, Scope, Severity, rule
 
 _KEPT = "kept(Tensor x) -> Tensor"

@@ -6,7 +6,7 @@ from bccheck.compare.engine import compare
 from bccheck.compare.pairing import Entry
 from bccheck.facts import TORCHSCRIPT_TAG, Declaration
 from bccheck.grouping import group
-from bccheck.lint.side import Side, example, has_unset_namespace, is_unset_macro, problem_with
+from bccheck.linting.side import Side, example, has_unset_namespace, is_unset_macro, problem_with
 from bccheck.rules import Problem, Scope, Severity, rule
 from bccheck.schema.names import OperatorName
 from bccheck.snapshot import Snapshot

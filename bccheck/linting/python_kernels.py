@@ -9,7 +9,7 @@ from bccheck.compare.pairing import Entry
 from bccheck.compare.values import default_value
 from bccheck.errors import counted
 from bccheck.kernels import Parameter, PythonKernel
-from bccheck.lint.side import Side, example, problem_of
+from bccheck.linting.side import Side, example, problem_of
 from bccheck.rules import Problem, Scope, Severity, rule
 from bccheck.schema.dialect import COMPUTED_DEFAULT
 from bccheck.schema.model import TENSOR, Argument, Schema

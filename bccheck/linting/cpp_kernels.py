@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from bccheck.errors import counted
 from bccheck.kernels import CppKernel
-from bccheck.lint.side import Side, example, problem_of
+from bccheck.linting.side import Side, example, problem_of
 from bccheck.rules import Problem, Scope, Severity, rule
 from bccheck.schema.model import Argument, Schema
 from bccheck.schema.printer import show_type

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from bccheck.compare.calls import why_refused
 from bccheck.conditions import any_of, describe, implies
 from bccheck.facts import CALLED_FROM_OUTSIDE, Role
-from bccheck.lint.side import Side, example, problem_of
+from bccheck.linting.side import Side, example, problem_of
 from bccheck.rules import Problem, Scope, Severity, rule
 
 _SCAN = "scan(Tensor x, int step) -> Tensor"

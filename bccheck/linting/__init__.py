@@ -5,7 +5,7 @@ Importing a module registers its rules.
 
 from typing import Any
 
-from bccheck.lint import callers, changes, cpp_kernels, python_kernels, schemas, twins
+from bccheck.linting import callers, changes, cpp_kernels, python_kernels, schemas, twins
 from bccheck.rules import Problem, Rule, Scope, detectors
 
 __all__ = [

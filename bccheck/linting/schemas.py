@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from bccheck.facts import TORCHSCRIPT_TAG, Declaration
-from bccheck.lint.side import Side, example, problem_with
+from bccheck.linting.side import Side, example, problem_with
 from bccheck.rules import Problem, Scope, Severity, rule
 from bccheck.schema.dialect import Dialect
 from bccheck.schema.errors import SchemaError
