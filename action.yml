@@ -4,6 +4,9 @@ inputs:
   base:
     description: The revision to compare against. By default it comes from the event.
     default: ""
+  released:
+    description: What users have, such as `@latest` or a tag. Only that is guarded. By default the config's.
+    default: ""
   profile:
     description: standard, torch or strict. By default the config's.
     default: ""
@@ -29,6 +32,7 @@ runs:
       # Inputs go through the environment, so that none is ever read as shell code.
       env:
         BCCHECK_BASE: ${{ inputs.base }}
+        BCCHECK_RELEASED: ${{ inputs.released }}
         BCCHECK_PROFILE: ${{ inputs.profile }}
         BCCHECK_ARGS: ${{ inputs.args }}
       run: |
@@ -36,5 +40,6 @@ runs:
         read -r -d '' -a extra <<< "$BCCHECK_ARGS" || true
         bccheck check --format github \
           ${BCCHECK_BASE:+--base "$BCCHECK_BASE"} \
+          ${BCCHECK_RELEASED:+--released "$BCCHECK_RELEASED"} \
           ${BCCHECK_PROFILE:+--profile "$BCCHECK_PROFILE"} \
           "${extra[@]}"

@@ -34,6 +34,25 @@ class Finding(NamedTuple):
     used_at: tuple[Location, ...]
     is_lint: bool = False
     """Whether it is about one side alone, rather than about a change."""
+    is_unguarded: bool = False
+    """Whether its operator is internal, or changed only in what users have not been given."""
+    is_ignored: bool = False
+    """Whether the config's `ignore` allows it."""
+    reasons: tuple[str, ...] = ()
+    """Those of the entries that allow it, or that did until they expired."""
+    obstacle: str = ""
+    """The end of the message, if that says why an entry does not apply."""
+
+    @property
+    def cause(self) -> str:
+        """The message, without what it says of the allowlist."""
+        return self.message.removesuffix(f"; {self.obstacle}") if self.obstacle else self.message
+
+    @property
+    def is_public_change(self) -> bool:
+        """Whether it belongs in release notes."""
+        is_ours_alone = self.is_lint or self.is_unguarded or self.is_ignored
+        return not is_ours_alone and self.direction == "backward"
 
     @property
     def fails(self) -> bool:
@@ -54,6 +73,24 @@ class Unreadable(NamedTuple):
     location: Location
     op: str | None
     reason: str
+
+
+class Deprecation(NamedTuple):
+    """An operator that may go from the day `after` on."""
+
+    op: str
+    after: str
+    reason: str
+    location: Location
+    schema: str
+    namespace: str
+
+
+class Dump(list[str]):
+    """The lines of a dump."""
+
+    unknowns: tuple[Unreadable, ...] = ()
+    """The declarations that it lacks."""
 
 
 class Summary(NamedTuple):
@@ -80,6 +117,10 @@ class Presentation(NamedTuple):
     is_repeatable: bool = True
     """False when an input was a stream, so that `bccheck allow` must be given the schemas."""
     is_lint: bool = False
+    folder: str = "."
+    """What the paths are relative to."""
+    since: str = ""
+    """The old side's name, if that is a release's or a revision's."""
 
 
 class Report(NamedTuple):
@@ -93,6 +134,9 @@ class Report(NamedTuple):
     warnings: tuple[str, ...] = ()
     """About the inputs, such as skipped lines. The command writes them to standard error."""
     presentation: Presentation = Presentation()
+    deprecated: tuple[Deprecation, ...] = ()
+    next_version: str | None = None
+    """For a changelog: `major`, `minor` or `patch`."""
 
 
 class Obstacle(NamedTuple):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
@@ -47,6 +48,9 @@ class Options(NamedTuple):
     used_by: tuple[str, ...] = ()
     internal: tuple[str, ...] = ()
     fail_on_unknown: bool = False
+    released: str | None = None
+    finds_files: bool = True
+    """Whether a config and an allowlist are looked for. The Python API does so only if asked."""
 
 
 class Settings:
@@ -54,8 +58,38 @@ class Settings:
         self.options = options
         self.progress = progress
         self.say = say
-        self.config_path = options.config or find_upward(CONFIG_NAME, ".")
+        self.config_path = options.config or self._find(CONFIG_NAME)
         self.config = load_config(self.config_path) if self.config_path else Config()
+
+    def _find(self, name: str) -> str | None:
+        return find_upward(name, ".") if self.options.finds_files else None
+
+    @property
+    def released(self) -> str | None:
+        return self.options.released or self.config.released
+
+    def resolved(self, spelling: str) -> str:
+        """An input or a revision, with a tag's name for `@latest`."""
+        if re.match(r"@latest(?:[:~^]|$)", spelling):
+            return self._latest_tag + spelling.removeprefix("@latest")
+        return spelling
+
+    def revision(self, spelling: str) -> str:
+        """As `resolved`, but so that no branch of the same name can be taken for the tag."""
+        resolved = self.resolved(spelling)
+        return spelling if resolved == spelling else f"tags/{resolved}"
+
+    @cached_property
+    def _latest_tag(self) -> str:
+        from bccheck.trees.git import NoRepository, Repository
+        from bccheck.trees.tags import latest_release
+
+        try:
+            tag = latest_release(Repository())
+        except NoRepository as error:
+            raise BccheckError(f"@latest stands for a tag in git: {error}") from None
+        self.say("note", f"@latest is {tag}")
+        return tag
 
     @property
     def fail_on_unknown(self) -> bool:
@@ -120,7 +154,7 @@ class Settings:
     @cached_property
     def allowlist_path(self) -> str:
         """Where the allowlist is, or would be made."""
-        named = self.options.allowlist or self.config.allowlist or find_upward(ALLOWLIST_NAME, ".")
+        named = self.options.allowlist or self.config.allowlist or self._find(ALLOWLIST_NAME)
         anchor = self.config_path or find_upward(".git", ".") or ""
         return named or os.path.join(os.path.dirname(anchor), ALLOWLIST_NAME)
 
@@ -132,7 +166,9 @@ class Settings:
         """By default, only an allowlist that the command line names must exist."""
         if must_exist is None:
             must_exist = bool(self.options.allowlist)
-        if not must_exist and not os.path.exists(self.allowlist_path):
+        if not must_exist and not (
+            self.options.finds_files and os.path.exists(self.allowlist_path)
+        ):
             return []
         from bccheck.policy.allowlist_file import load_allowlist
 

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 import zipfile
+from datetime import date, timedelta
 from pathlib import Path
 
 import pytest
@@ -100,6 +101,64 @@ def test_the_hook_at_a_push_and_in_ci(hooked):
     assert shell("pre-commit", "run", "--all-files", GITHUB_BASE_REF="main").returncode == 1
 
 
+def test_a_library_from_commit_to_release(hooked, cli):
+    def committed(*schemas):
+        write({"ops.cpp": library(KEPT, *schemas)})
+        git("add", "-A")
+        return try_commit()
+
+    def release(tag):
+        git("switch", "-q", "main")
+        git("reset", "-q", "--hard", "topic")
+        git("tag", tag)
+
+    sweep = "sweep(Tensor x, int {}) -> Tensor"
+    for argument in ("a", "b", "c"):
+        assert committed(SCAN, sweep.format(argument)).returncode == 0
+    release("v1.0.0")
+    write({"bccheck.yaml": "released: '@latest'"})
+    assert "error[operator-removed] demo::scan" in committed(sweep.format("c")).stdout
+
+    tomorrow = str(date.today() + timedelta(days=2))
+    write({"ops.cpp": library(KEPT, SCAN, sweep.format("c"))})
+    assert cli("allow", "demo::scan", "--after", tomorrow, "--reason", "use sweep").code == 0
+    assert committed(SCAN, sweep.format("c")).returncode == 0
+    assert f"only from {tomorrow}" in committed(sweep.format("c")).stdout
+    config = Path(".pre-commit-config.yaml")
+    config.write_text(f"{config.read_text()}        args: [--today, '{tomorrow}']\n")
+    assert committed(sweep.format("c")).returncode == 0
+
+    assert cli("allow", "--prune").out == "0 dropped, 1 kept\n"
+    notes = cli("diff", "@latest:", ".", "--format", "markdown", "--today", tomorrow)
+    assert (notes.code, "**major**" in notes.out) == (0, True)
+    assert "- `demo::scan`: the operator was removed. Reason: use sweep" in notes.out
+
+
+def test_the_hook_shows_that_an_entry_is_not_staged(hooked, cli):
+    write({"ops.cpp": library(KEPT, RENAMED)})
+    cli("allow", "demo::scan", "--reason", "r")
+    done = try_commit("-a")
+    assert (done.returncode, "git add bccheck-allow.yaml" in done.stdout) == (0, True)
+
+
+@pytest.mark.parametrize(
+    ("schemas", "shown"),
+    [
+        ((KEPT, SCAN, "new() -> int"), ""),
+        ((KEPT, RENAMED), "argument-renamed"),
+        ((), "operator-removed"),
+    ],
+)
+def test_lintrunner_runs_the_snippet(repository, on_path, monkeypatch, schemas, shown):
+    monkeypatch.setenv("XDG_DATA_HOME", os.path.abspath("../data"))
+    commit({"csrc/ops.cpp": library(KEPT, SCAN), ".lintrunner.toml": SNIPPETS[".lintrunner.toml"]})
+    git("switch", "-qc", "topic")
+    commit({"csrc/ops.cpp": library(*schemas)})
+    done = shell("lintrunner", "--merge-base-with", "main")
+    assert done.returncode == bool(shown), done.stdout
+    assert (f"Error (BCCHECK) {shown}" if shown else "No lint issues") in done.stdout
+
+
 def run_step(number, published, **inputs):
     action = yaml.safe_load((ROOT / "action.yml").read_text())
     step = action["runs"]["steps"][number]
@@ -127,11 +186,14 @@ def test_a_branch_is_blamed_only_for_its_own_change(hooked, published, cli):
     assert checked.stdout.startswith("::error file=ops.cpp,line=3,title=argument-renamed")
     assert "demo::scan" in Path("../summary.md").read_text()
     assert os.path.exists("../r.sarif")
+    git("tag", "v1.0", "HEAD")
+    assert run_step(1, published, base="main", released="@latest").returncode == 0
 
     job = yaml.safe_load(SNIPPETS[".gitlab-ci.yml"])["bccheck"]
     assert (
         shell("bash", "-c", *job["script"], CI_MERGE_REQUEST_DIFF_BASE_SHA="main").returncode == 1
     )
+    assert {"if": "$CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH"} in job["rules"]
     assert all(os.path.exists(name) for name in job["artifacts"]["reports"].values())
 
 

@@ -21,7 +21,8 @@ LAYERS = [
     {"inputs", "policy"},
     {"reports", "settings", "usage"},
     {"checking"},
-    {"cli", "__init__"},
+    {"api", "cli"},
+    {"__init__"},
     {"__main__"},
 ]
 DEPTH = {name: depth for depth, layer in enumerate(LAYERS) for name in layer}

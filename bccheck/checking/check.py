@@ -2,26 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import date
 from typing import TYPE_CHECKING, NamedTuple
 
 from bccheck.checking.comparable import comparable
 from bccheck.checking.stale import describe_stale
 from bccheck.checking.unread import account_for_unread
-from bccheck.compare.engine import compare
+from bccheck.compare.engine import Detection, compare
 from bccheck.compare.rules.declarations import UNKNOWN_EDITED
 from bccheck.errors import BccheckError, counted
-from bccheck.findings import ERROR, INFO, Presentation, Report, Summary
+from bccheck.findings import ERROR, INFO, WARNING, Deprecation, Presentation, Report, Summary
+from bccheck.grouping import without
 from bccheck.inputs.canonical import size_of
 from bccheck.inputs.requirements import describe_skipped
 from bccheck.policy.allowlist import AllowEntry, Allowlist, names_operator
 from bccheck.policy.profiles import FORWARD_RULE, OFF, Profile
-from bccheck.policy.verdict import Judged, judge, judge_problems, worst_first
-from bccheck.rules import CALLERS, KERNELS
+from bccheck.policy.verdict import Judged, Relevance, judge, judge_problems, worst_first
+from bccheck.rules import CALLERS, KERNELS, Problem, Rule
+from bccheck.schema.names import OperatorName
 from bccheck.snapshot import Snapshot
 
 if TYPE_CHECKING:
+    from bccheck.checking.blame import Blame
+    from bccheck.checking.released import Earlier
     from bccheck.usage.collect import Usage
 
 
@@ -36,13 +40,16 @@ class Policy(NamedTuple):
     as_torch_script: bool = False
     """Take core tags and upgraders from the installed PyTorch, as its own script does."""
     internal: Sequence[str] = ()
+    release: Earlier | None = None
+    fork: Earlier | None = None
+    """For a hook on a branch, its merge base."""
 
 
 class Outcome(NamedTuple):
     report: Report
     judged: list[Judged]
     stale: list[AllowEntry]
-    """The entries that are expired or unused."""
+    """The entries that may be pruned."""
 
 
 def check_snapshots(
@@ -51,94 +58,201 @@ def check_snapshots(
     policy: Policy,
     *,
     is_changelog: bool = False,
-    lists_all_unknowns: bool = True,
+    is_in_git: bool = False,
 ) -> Outcome:
-    old, new, notes, left_out = comparable(old, new, policy.namespaces)
-    sizes = size_of(old), size_of(new)
-    old, new, edits, unknowns = account_for_unread(old, new, lists_all=lists_all_unknowns)
-    detections = compare(old, new, forward=policy.profile.forward_level != OFF)
+    return _Check(old, new, policy, is_changelog, is_in_git).outcome()
 
-    internal = {
-        found.schema.op
-        for found in detections
-        if any(
-            names_operator(pattern, found.subject.declaration.name) for pattern in policy.internal
+
+class _Check:
+    """The steps of one check, in order. Each adds what it has to say to the notes and remarks."""
+
+    def __init__(
+        self, old: Snapshot, new: Snapshot, policy: Policy, is_changelog: bool, is_in_git: bool
+    ) -> None:
+        self._policy = policy
+        self._is_changelog = is_changelog
+        old, new, self._notes, self._left_out = comparable(old, new, policy.namespaces)
+        self._remarks: list[str] = []
+        self._warnings = [*old.warnings, *new.warnings]
+        self._sizes = size_of(old), size_of(new)
+        accounted = account_for_unread(old, new, lists_all=not is_in_git)
+        self._old, self._new, self._edits, self._unknowns = accounted
+        is_forward = policy.profile.forward_level != OFF
+        self._detections = compare(self._old, self._new, forward=is_forward)
+        self._allowlist = Allowlist(
+            policy.entries, policy.today, policy.ignore, spans_commits=is_changelog or is_in_git
         )
-    }
-    problems = [
-        (UNKNOWN_EDITED, edit)
-        for edit in edits
-        if not any(names_operator(pattern, edit.name) for pattern in policy.internal)
-    ]
-    if old.is_source and new.is_source:
-        from bccheck.checking.mismatches import new_problems
+        self._blames = self._find_blames()
 
-        for_callers = {found.schema.op for found in detections if CALLERS in found.breaks}
-        problems += new_problems(old, new, frozenset(internal & for_callers))
+    def outcome(self) -> Outcome:
+        policy = self._policy
+        problems = self._problems()
+        relevance = self._narrow_to_uses(problems)
+        deprecated = self._deprecations(problems)
+        of_schemas = judge(
+            self._detections,
+            policy.profile,
+            self._allowlist,
+            build=self._new.build if policy.as_torch_script else None,
+            relevance=relevance,
+            ceiling=self._ceiling,
+        )
+        judged = worst_first(of_schemas, judge_problems(problems, policy.profile, self._allowlist))
+        stale = self._stale_entries()
+        return Outcome(self._report(judged, deprecated), judged, stale)
 
-    relevance, remarks = None, []
-    if policy.usage is not None:
+    def _is_internal(self, name: OperatorName | None) -> bool:
+        return any(names_operator(pattern, name) for pattern in self._policy.internal)
+
+    def _find_blames(self) -> list[Blame]:
+        policy = self._policy
+        if not (policy.release or policy.fork):
+            return []
+        names = {found.schema.name for found in self._detections if self._may_be_listed(found)}
+        names |= {edit.name.name for edit in self._edits if edit.name}
+        if not names:
+            return []
+        from bccheck.checking.blame import Blame
+
+        states = [state for read in (policy.release, policy.fork) if read and (state := read())]
+        release = policy.release() if policy.release else None
+        own = {declaration.name for declaration in self._old.declarations}
+        if release and own.isdisjoint(declaration.name for declaration in release.declarations):
+            self._warnings.append(f"{release.name} is seen to have none of these operators")
+        return [Blame(state, self._old, self._new, names, policy.profile) for state in states]
+
+    def _may_be_listed(self, found: Detection) -> bool:
+        if found.old is None or self._is_internal(found.old.declaration.name):
+            return False
+        level = self._policy.profile.level(found.rule, found.direction)
+        return level in (ERROR, WARNING) or self._policy.usage is not None
+
+    def _ceiling(self, found: Detection) -> str:
+        """The users of what is internal or unreleased are all in the tree, and are held to it."""
+        if self._is_internal(found.subject.declaration.name):
+            return INFO
+        if not self._blames or not self._may_be_listed(found):
+            return ERROR
+        ceilings = {blame.ceiling(found) for blame in self._blames}
+        return next(level for level in (INFO, WARNING, ERROR) if level in ceilings)
+
+    def _problems(self) -> list[tuple[Rule, Problem]]:
+        problems = [
+            (UNKNOWN_EDITED, edit)
+            for edit in self._edits
+            if not self._is_internal(edit.name)
+            if all(blame.may_have(edit.name) for blame in self._blames)
+        ]
+        if self._old.is_source and self._new.is_source:
+            from bccheck.checking.mismatches import new_problems
+
+            unguarded = frozenset(
+                found.schema.op
+                for found in self._detections
+                if CALLERS in found.breaks and self._ceiling(found) == INFO
+            )
+            problems += new_problems(self._old, self._new, unguarded)
+        return problems
+
+    def _narrow_to_uses(
+        self, problems: list[tuple[Rule, Problem]]
+    ) -> Callable[[Detection], Relevance] | None:
+        """Drops the problems of operators that are not used, and returns what tells the rest."""
+        usage = self._policy.usage
+        if usage is None:
+            return None
         from bccheck.usage.relevance import UsedOperators
 
-        used = UsedOperators(policy.usage.uses, old, new, detections)
-        if not (used.count or policy.usage.models or left_out):
+        used = UsedOperators(usage.uses, self._old, self._new, self._detections)
+        if not (used.count or usage.models or self._left_out):
             raise BccheckError("--used-by: uses no operators that bccheck can see")
-        relevance = used.relevance
-        problems = [each for each in problems if each[1].name is None or used.may_use(each[1].name)]
-        notes += [*policy.usage.warnings, *used.notes(left_out)]
-        remarks.append(f"{counted(used.count, 'operator')} used")
+        problems[:] = [(rule, p) for rule, p in problems if p.name is None or used.may_use(p.name)]
+        self._notes += [*usage.warnings, *used.notes(self._left_out)]
+        self._remarks.append(f"{counted(used.count, 'operator')} used")
+        return used.relevance
 
-    ignored = [AllowEntry(op=op, reason="ignored by the config") for op in policy.ignore]
-    allowlist = Allowlist([*policy.entries, *ignored], policy.today)
-    build = new.build if policy.as_torch_script else None
-    judged = worst_first(
-        judge(
-            detections,
-            policy.profile,
-            allowlist,
-            build=build,
-            relevance=relevance,
-            internal=internal,
-        ),
-        judge_problems(problems, policy.profile, allowlist),
-    )
+    def _deprecations(self, problems: list[tuple[Rule, Problem]]) -> tuple[Deprecation, ...]:
+        """Adds the uses of deprecated operators to the problems. Old calls are `lint`'s to list."""
+        policy = self._policy
+        if not any(entry.after for entry in policy.entries):
+            return ()
+        from bccheck.checking.deprecations import Deprecations, calls_in
 
-    broken = {each.subject for each in judged if each.finding.fails}
-    allowed = {each.subject for each in judged if each.finding.level == ERROR} - broken
-    added = {found.schema for found in detections if found.old is None}
-    if not is_changelog:
-        remarks += _unlisted_signature_changes(judged)
-    remarks += describe_skipped(new)
-    unused = _unused_entries(allowlist, policy)
-    notes += describe_stale(allowlist.expired(), unused)
-    overloaded = frozenset(
-        each.name.packet
-        for each in judged
-        if each.name and each.name.overload and each.finding.level != INFO
-    )
-    report = Report(
-        ok=not broken and not (policy.fail_on_unknown and unknowns),
-        summary=Summary(*sizes, len(broken), len(allowed), len(added), len(unknowns)),
-        findings=tuple(j.finding for j in judged if is_changelog or j.finding.level != INFO),
-        unknowns=tuple(unknowns),
-        notes=tuple(notes),
-        warnings=tuple(dict.fromkeys(old.warnings + new.warnings)),
-        presentation=Presentation(is_changelog, tuple(remarks), overloaded=overloaded),
-    )
-    return Outcome(report, judged, allowlist.expired() + unused)
+        deprecations = Deprecations(policy.entries, [self._new], policy.today)
+        self._allowlist.note_used(deprecations.entries)
+        if policy.usage is not None:
+            problems += deprecations.problems(policy.usage.uses)
+        elif self._old.is_source:
+            calls = without(calls_in(self._new), calls_in(self._old), lambda use: use.op)
+            problems += deprecations.problems(calls)
+        return deprecations.listed()
 
+    def _stale_entries(self) -> list[AllowEntry]:
+        policy, expired = self._policy, self._allowlist.expired()
+        # An entry is not unused for matching nothing in a run that did not look at all it covers.
+        unused = [] if policy.namespaces else self._allowlist.unused()
+        unused = [entry for entry in unused if not entry.is_for_lint]
+        if policy.profile.forward_level == OFF:
+            unused = [entry for entry in unused if entry.rule != FORWARD_RULE]
+        needed = self._needed_by_the_release() if expired or unused else set()
+        expired = [entry for entry in expired if entry not in needed and not entry.is_standing]
+        unused = [entry for entry in unused if entry not in needed]
+        self._notes += describe_stale(expired, unused)
+        return expired + unused
 
-def _unused_entries(allowlist: Allowlist, policy: Policy) -> list[AllowEntry]:
-    """An entry is not unused for matching nothing in a run that did not look at all it covers."""
-    if policy.namespaces:
-        return []
-    unused = [entry for entry in allowlist.unused() if not entry.is_for_lint]
-    if policy.profile.forward_level == OFF:
-        unused = [entry for entry in unused if entry.rule != FORWARD_RULE]
-    return unused
+    def _needed_by_the_release(self) -> set[AllowEntry]:
+        """The entries whose reasons belong in the notes of the next release."""
+        policy = self._policy
+        release = policy.release() if policy.release else None
+        if release is None:
+            return set()
+        from bccheck.checking.blame import breaks_since
 
+        # On the first day there was, no entry has expired.
+        allowlist = Allowlist(policy.entries, date.min, spans_commits=True)
+        list(judge(breaks_since(release, self._new, policy.profile), policy.profile, allowlist))
+        return allowlist.matched
 
-def _unlisted_signature_changes(judged: list[Judged]) -> list[str]:
-    listed = {j.finding.op for j in judged if j.finding.level != INFO}
-    ops = {j.finding.op for j in judged if KERNELS in j.finding.breaks} - listed
-    return [f"{counted(len(ops), 'C++ signature')} changed (see `bccheck diff`)"] if ops else []
+    def _report(self, judged: list[Judged], deprecated: tuple[Deprecation, ...]) -> Report:
+        broken = {each.subject for each in judged if each.finding.fails}
+        allowed = {each.subject for each in judged if each.finding.level == ERROR} - broken
+        added = {found.schema for found in self._detections if found.old is None}
+        remarks = [*self._remarks, *self._what_is_not_listed(judged), *describe_skipped(self._new)]
+        overloaded = frozenset(
+            each.name.packet
+            for each in judged
+            if each.name and each.name.overload and each.finding.level != INFO
+        )
+        findings = (each.finding for each in judged)
+        unknowns = self._unknowns
+        return Report(
+            ok=not broken and not (self._policy.fail_on_unknown and unknowns),
+            summary=Summary(*self._sizes, len(broken), len(allowed), len(added), len(unknowns)),
+            findings=tuple(each for each in findings if self._is_changelog or each.level != INFO),
+            unknowns=tuple(unknowns),
+            notes=tuple(self._notes),
+            warnings=tuple(dict.fromkeys(self._warnings)),
+            presentation=Presentation(self._is_changelog, tuple(remarks), overloaded=overloaded),
+            deprecated=deprecated,
+        )
+
+    def _what_is_not_listed(self, judged: list[Judged]) -> list[str]:
+        if self._is_changelog:
+            return []
+        listed = {each.finding.op for each in judged if each.finding.level != INFO}
+        unreleased = {
+            each.finding.op
+            for each in judged
+            if each.finding.is_unguarded and each.finding.old and not self._is_internal(each.name)
+        }
+        signatures = {each.finding.op for each in judged if KERNELS in each.finding.breaks}
+        remarks = []
+        if unreleased := unreleased - listed:
+            remarks.append(
+                f"{counted(len(unreleased), 'operator')} changed, but not from what users have"
+            )
+        if signatures := signatures - listed - unreleased:
+            remarks.append(
+                f"{counted(len(signatures), 'C++ signature')} changed (see `bccheck diff`)"
+            )
+        return remarks

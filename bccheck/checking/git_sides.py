@@ -3,20 +3,17 @@
 from __future__ import annotations
 
 import contextlib
-import os
-import posixpath
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from bccheck.checking.git_trees import GitProject, dumps_among, snapshot_of
 from bccheck.checking.sides import Sides
 from bccheck.errors import BccheckError, counted
 from bccheck.inputs.watch_list import WatchList, load_watch_list, store_watch_list
-from bccheck.policy.config import CONFIG_NAME, Config, parse_config
 from bccheck.sources.markers import language_of
 from bccheck.trees.baseline import choose_baseline
-from bccheck.trees.changes import Changes
+from bccheck.trees.changes import Changes, Uncommitted
 from bccheck.trees.git import NoRepository, Repository
-from bccheck.trees.revision import GitTree
 from bccheck.trees.tree import is_under
 
 if TYPE_CHECKING:
@@ -25,7 +22,7 @@ if TYPE_CHECKING:
     from bccheck.snapshot import Snapshot
 
 
-def sides_in_git(settings: Settings) -> Sides:
+def sides_in_git(settings: Settings, needs_snapshots: bool) -> Sides:
     options = settings.options
     try:
         repository = Repository()
@@ -34,14 +31,27 @@ def sides_in_git(settings: Settings) -> Sides:
             f"give two inputs, OLD and NEW, or run in a git repository: {error}"
         ) from None
     with repository:
-        baseline = choose_baseline(repository, options.base, options.head, options.staged)
+        base, head = (each and settings.revision(each) for each in (options.base, options.head))
+        baseline = choose_baseline(repository, base, head, options.staged)
         if not options.base:
             settings.say("base", baseline.description)
         changes = Changes(repository, baseline.commit, baseline.head)
         for submodule in changes.moved_submodules:
             settings.say("note", f"the submodule {submodule} moved; its operators are not compared")
-        snapshots, warnings = _Change(changes, baseline.commit, repository, settings).read()
-    return Sides(snapshots, repository.top, baseline.spelling, True, warnings)
+        change = _Change(changes, baseline.commit, repository, settings)
+        snapshots, warnings = change.read(needs_snapshots)
+    commit = baseline.commit or ""
+    return Sides(
+        snapshots,
+        repository.top,
+        baseline.spelling,
+        True,
+        warnings,
+        old_name=settings.resolved(options.base or ""),
+        old_revision=commit,
+        is_staged=baseline.head is Uncommitted.INDEX,
+        hook_base=commit if baseline.is_of_a_hook else "",
+    )
 
 
 class _Change:
@@ -50,15 +60,15 @@ class _Change:
     ) -> None:
         self._changes, self._repository, self._settings = changes, repository, settings
         options = settings.options
-        self._config_paths = self._places_of_the_config()
-        self._new_config = self._config_in(changes.new) or settings.config
+        self._project = GitProject(repository, settings)
+        self._config_paths = self._project.config_paths
+        self._new_config = self._project.config_in(changes.new) or settings.config
         self._old_config = self._new_config
         if any(path in changes.paths for path in self._config_paths):
             with contextlib.suppress(BccheckError):  # The repair of a config must be able to land.
-                self._old_config = self._config_in(changes.old) or self._new_config
+                self._old_config = self._project.config_in(changes.old) or self._new_config
         self._commit = commit
         self._roots = self._find_roots()
-        self._dumps = [root for root in self._roots if root and not language_of(root)]
         self._new_options = settings.source_options_under(self._new_config)
         own = settings.source_options_under(self._old_config)
         self._old_options = own.completed_by(self._new_options)
@@ -66,12 +76,13 @@ class _Change:
         # A filter or a named path can be wrong, which only a look at everything shows.
         self._is_thorough = bool(options.paths or options.namespaces or options.used_by)
 
-    def read(self) -> tuple[tuple[Snapshot, Snapshot] | None, tuple[str, ...]]:
+    def read(self, is_needed: bool) -> tuple[tuple[Snapshot, Snapshot] | None, tuple[str, ...]]:
         """The snapshots, unless they are sure to be the same, and warnings about what they lack."""
-        if not self._is_thorough and self._is_idle():
+        may_skip = not (self._is_thorough or is_needed)
+        if may_skip and self._is_idle():
             return None, ()
         self._require_roots()
-        if not self._is_thorough and not self._touches_a_source():
+        if may_skip and not self._touches_a_source():
             return None, ()
         from bccheck.inputs.selection import Selection
 
@@ -84,13 +95,13 @@ class _Change:
         scanner.save()
 
         has_same_dumps = all(
-            changes.old.content_id(p) == changes.new.content_id(p) for p in self._dumps
+            changes.old.content_id(p) == changes.new.content_id(p) for p in dumps_among(self._roots)
         )
-        if not self._is_thorough and has_same_dumps and old.has_same_facts(new):
+        if may_skip and has_same_dumps and old.has_same_facts(new):
             return None, warnings
         snapshots = (
-            _snapshot(old, "the old side", self._dumps),
-            _snapshot(new, "the new side", self._dumps),
+            snapshot_of(old, "the old side", self._roots),
+            snapshot_of(new, "the new side", self._roots),
         )
         if self._is_thorough:
             self._require_something(*snapshots)
@@ -130,22 +141,6 @@ class _Change:
         links = [link for link in changes.new.links() if language_of(link) or link in watched]
         return any(changes.new.target_of(link) in changes.paths for link in links)
 
-    def _places_of_the_config(self) -> list[str]:
-        """The paths at which a side's config may be, nearest first."""
-        if named := self._settings.options.config:
-            path = self._relative(named)
-            return [] if path.split("/")[0] == ".." else [path]
-        folders = self._repository.prefix.split("/")[:-1]
-        return [
-            posixpath.join(*folders[:depth], CONFIG_NAME) for depth in range(len(folders), -1, -1)
-        ]
-
-    def _config_in(self, tree: GitTree) -> Config | None:
-        for path in self._config_paths:
-            if (data := tree.peek(path)) is not None:
-                return parse_config(data, os.path.relpath(os.path.join(self._repository.top, path)))
-        return None
-
     def _require_roots(self) -> None:
         """A path that neither side has is a typo, and must not pass as unchanged."""
         changes = self._changes
@@ -159,19 +154,15 @@ class _Change:
 
     def _find_roots(self) -> list[str]:
         changes, options = self._changes, self._settings.options
-        roots = [self._relative(path) for path in options.paths or self._settings.config.sources]
+        roots = [
+            self._project.relative(path) for path in options.paths or self._settings.config.sources
+        ]
         if roots and not options.paths:
             # Moving the sources along with the config must hide no break.
-            former = (self._relative(path) for path in self._old_config.sources)
+            former = (self._project.relative(path) for path in self._old_config.sources)
             changed = set(changes.paths).difference(changes.moved_submodules)
             roots += (root for root in former if any(is_under(path, root) for path in changed))
         return list(dict.fromkeys(roots)) or [""]
-
-    def _relative(self, path: str) -> str:
-        has_work_tree = self._repository.has_work_tree
-        absolute = os.path.realpath(path) if has_work_tree else os.path.abspath(path)
-        relative = os.path.relpath(absolute, self._repository.top).replace(os.sep, "/")
-        return "" if relative == "." else relative
 
     def _describe_hidden(self, old: Scan, new: Scan) -> Iterator[str]:
         """Names the changed files that declare operators, but that were not compared."""
@@ -210,23 +201,3 @@ class _Change:
         if not old.declarations and not old.malformed:
             require_schemas(new._replace(name=", ".join(options.paths) or "the repository"))
         require_namespaces(options.namespaces, (old, new))
-
-
-def _snapshot(scan: Scan, name: str, dumps: list[str]) -> Snapshot:
-    from bccheck.inputs import snapshots
-    from bccheck.inputs.placement import Placement
-    from bccheck.inputs.requirements import require_schemas
-    from bccheck.sources.text import decode
-
-    whole = snapshots.of_scan(scan, name, Placement())
-    for path in dumps:
-        if (data := scan.tree.read(path)) is not None:
-            dump = require_schemas(snapshots.of_dump(decode(data, path), path, path))
-            whole = whole._replace(
-                declarations=[*whole.declarations, *dump.declarations],
-                malformed=[*whole.malformed, *dump.malformed],
-                warnings=whole.warnings + dump.warnings,
-                has_old_printer=dump.has_old_printer,
-                order=dump.order,
-            )
-    return whole

@@ -1,24 +1,29 @@
-"""One side's snapshots and a policy in, a report out."""
+"""Runs `lint`: one side's snapshots and a policy in, a report out."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 
-from bccheck.checking.check import Policy
+from bccheck.checking.comparison import repeated_options
+from bccheck.checking.deprecations import Deprecations, calls_in
+from bccheck.checking.one_side import load_inputs
 from bccheck.findings import ERROR, INFO, Presentation, Report, Summary, Unreadable
 from bccheck.inputs.canonical import size_of
 from bccheck.linting import find_problems
 from bccheck.linting.side import Side
 from bccheck.policy.allowlist import Allowlist
 from bccheck.policy.verdict import judge_problems
-from bccheck.snapshot import Snapshot
+from bccheck.settings import Settings
 
 
-def lint_snapshots(
-    snapshots: Sequence[Snapshot], policy: Policy, references: Sequence[Snapshot] = ()
-) -> Report:
-    allowlist = Allowlist(policy.entries, policy.today)
-    judged = judge_problems(find_problems(Side(snapshots, references)), policy.profile, allowlist)
+def run_lint(inputs: Sequence[str], on: Sequence[str], settings: Settings) -> Report:
+    today, profile, entries = settings.today, settings.profile, settings.read_allowlist()
+    snapshots = load_inputs(inputs, settings, with_uses=True, has_references=bool(on))
+    references = load_inputs(on, settings) if on else []
+    problems = find_problems(Side(snapshots, references))
+    deprecations = Deprecations(entries, [*snapshots, *references], today)
+    problems += deprecations.problems(use for each in snapshots for use in calls_in(each))
+    judged = judge_problems(dict.fromkeys(problems), profile, Allowlist(entries, today))
     findings = sorted(
         (each.finding for each in judged if each.finding.level != INFO),
         key=lambda finding: (finding.allowed is not None, finding.level != ERROR, finding.location),
@@ -36,5 +41,7 @@ def lint_snapshots(
         allowed=sum(finding.level == ERROR for finding in findings) - errors,
         unknown=len(unknowns),
     )
-    ok = not errors and not (policy.fail_on_unknown and unknowns)
-    return Report(ok, summary, tuple(findings), unknowns, presentation=Presentation(is_lint=True))
+    ok = not errors and not (settings.fail_on_unknown and unknowns)
+    repeated = tuple(repeated_options(settings.options, ("config", "allowlist")))
+    presentation = Presentation(allow_options=repeated, is_lint=True)
+    return Report(ok, summary, tuple(findings), unknowns, presentation=presentation)

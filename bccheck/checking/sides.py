@@ -25,9 +25,18 @@ class Sides(NamedTuple):
     """How to name the same two again, if they can be read again."""
     is_in_git: bool = False
     warnings: tuple[str, ...] = ()
+    old_name: str = ""
+    """What release notes call the old side, if it is a revision or a release."""
+    old_revision: str = ""
+    is_staged: bool = False
+    hook_base: str = ""
+    """For a hook, the commit that it compares with, which may be one of a branch's own."""
 
 
-def find_sides(inputs: Sequence[str], settings: Settings) -> Sides:
+def find_sides(
+    inputs: Sequence[str], settings: Settings, *, needs_snapshots: bool = False
+) -> Sides:
+    """With `needs_snapshots`, a change in git is read even if it touches no operator."""
     options = settings.options
     names_git = options.base or options.head or options.staged or options.paths
     if options.existing_schemas and (inputs or names_git):
@@ -43,20 +52,23 @@ def find_sides(inputs: Sequence[str], settings: Settings) -> Sides:
     if not inputs and not options.existing_schemas:
         from bccheck.checking.git_sides import sides_in_git
 
-        return sides_in_git(settings)
-    from bccheck.inputs.loader import LIVE, is_stream
+        return sides_in_git(settings, needs_snapshots)
+    from bccheck.inputs.loader import LIVE, is_stream, revision_of
 
-    old, new = inputs or (options.existing_schemas or "", LIVE)
+    old, new = map(settings.resolved, inputs or (options.existing_schemas or "", LIVE))
     new_options = old_options = own_options(new, settings)
     with contextlib.suppress(BccheckError):  # The repair of a config must be able to land.
         old_options = own_options(old, settings, otherwise=new_options).completed_by(new_options)
     snapshots = load_sides(
         settings.loader, (old, old_options), (new, new_options), options.namespaces
     )
-    if is_stream(old) or is_stream(new):
-        return Sides(snapshots, ".", None)
+    spelling = tuple(f"./{each}" if each.startswith("-") else each for each in inputs)
     return Sides(
-        snapshots, ".", tuple(f"./{each}" if each.startswith("-") else each for each in inputs)
+        snapshots,
+        ".",
+        None if is_stream(old) or is_stream(new) else spelling,
+        old_name=old if snapshots[0].release else revision_of(old),
+        old_revision=revision_of(old),
     )
 
 
@@ -66,7 +78,8 @@ def own_options(
     """An input is read with the macros and wrappers of its own config, unless one was named."""
     from bccheck.inputs.loader import nearest_file
 
-    found = None if settings.options.config else nearest_file(CONFIG_NAME, spelling)
+    is_sought = settings.options.finds_files and not settings.options.config
+    found = nearest_file(CONFIG_NAME, spelling) if is_sought else None
     if found is None:
         return otherwise or settings.source_options
     path, data = found

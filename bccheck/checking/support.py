@@ -29,7 +29,9 @@ def find_support(
     release = bundled().name(built_for.removeprefix("torch@")) if built_for else None
     usage = collect_uses(paths, settings.loader, settings.source_options)
     if on:
-        found = _on_inputs(usage, [_load(spelling, settings) for spelling in on], release)
+        found = _on_inputs(
+            usage, [_load(settings.resolved(spelling), settings) for spelling in on], release
+        )
     else:
         found = _on_each_release(paths, usage, release)
     if settings.fail_on_unknown and (found.unchecked or usage.warnings):

@@ -6,8 +6,7 @@ from typing import Any
 
 import click
 
-from bccheck.checking.comparison import make_report
-from bccheck.checking.sides import find_sides
+from bccheck.checking.comparison import run_check
 from bccheck.cli.options import (
     PATH,
     comparison_options,
@@ -16,8 +15,8 @@ from bccheck.cli.options import (
     settings_of,
     unknown_option,
 )
-from bccheck.cli.publishing import destinations, publish, publish_error
-from bccheck.errors import BccheckError
+from bccheck.cli.publishing import publish
+from bccheck.findings import Report
 
 _INPUTS = """\b
 An input is a dump or CI log, a source file or directory, a wheel or source
@@ -35,16 +34,10 @@ def _command(name: str, summary: str) -> click.Command:
     def command(
         inputs: tuple[str, ...], format: str, outputs: tuple[str, ...], **options: Any
     ) -> int:
-        targets = destinations(format, outputs)
-        try:
-            settings = settings_of(options)
-            sides = find_sides(inputs, settings)
-            report = make_report(sides, settings, is_changelog=name == "diff")
-        except BccheckError as error:
-            publish_error(error, targets)
-            raise
-        publish(report, sides.folder, targets)
-        return 0 if report.ok else 1
+        def run() -> Report:
+            return run_check(inputs, settings_of(options), is_changelog=name == "diff")
+
+        return publish(run, format, outputs)
 
     return command
 

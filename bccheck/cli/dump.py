@@ -6,13 +6,11 @@ from typing import Any
 
 import click
 
+from bccheck.checking.one_side import run_dump
 from bccheck.cli import output
-from bccheck.cli.one_side import load_inputs
 from bccheck.cli.options import PATH, live_options, settings_of, source_options, unknown_option
 from bccheck.errors import BccheckError, counted
 from bccheck.files import replace_file
-from bccheck.inputs.canonical import canonical_lines
-from bccheck.inputs.requirements import require_schemas
 
 
 @click.command()
@@ -26,13 +24,8 @@ from bccheck.inputs.requirements import require_schemas
 def dump(inputs: tuple[str, ...], filename: str | None, **options: Any) -> int:
     """Write a snapshot: sorted, one schema a line."""
     settings = settings_of(options)
-    snapshots = load_inputs(inputs, settings)
-    lines = canonical_lines(map(require_schemas, snapshots))
-    unknowns = [unknown for snapshot in snapshots for unknown in snapshot.unknowns]
-    for unknown in unknowns:
-        output.say(
-            "unknown", ": ".join(filter(None, (str(unknown.location), unknown.op, unknown.reason)))
-        )
+    lines = run_dump(inputs, settings)
+    unknowns = lines.unknowns
     if not lines:
         raise BccheckError("no schema is known in full, so there is nothing to write")
     if unknowns:

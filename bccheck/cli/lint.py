@@ -6,10 +6,7 @@ from typing import Any
 
 import click
 
-from bccheck.checking.check import Policy
-from bccheck.checking.comparison import repeated_options
-from bccheck.checking.lint import lint_snapshots
-from bccheck.cli.one_side import load_inputs
+from bccheck.checking.lint import run_lint
 from bccheck.cli.options import (
     PATH,
     level_options,
@@ -19,8 +16,7 @@ from bccheck.cli.options import (
     source_options,
     unknown_option,
 )
-from bccheck.cli.publishing import destinations, publish, publish_error
-from bccheck.errors import BccheckError
+from bccheck.cli.publishing import publish
 
 
 @click.command()
@@ -46,23 +42,4 @@ def lint(
     **options: Any,
 ) -> int:
     """Report what is wrong with one side's schemas, kernels and calls."""
-    targets = destinations(format, outputs)
-    try:
-        settings = settings_of(options)
-        policy = Policy(
-            settings.today,
-            settings.profile,
-            settings.read_allowlist(),
-            fail_on_unknown=settings.fail_on_unknown,
-        )
-        snapshots = load_inputs(inputs, settings, with_uses=True, has_references=bool(references))
-        report = lint_snapshots(
-            snapshots, policy, load_inputs(references, settings) if references else ()
-        )
-    except BccheckError as error:
-        publish_error(error, targets)
-        raise
-    repeated = tuple(repeated_options(settings.options, ("config", "allowlist")))
-    report = report._replace(presentation=report.presentation._replace(allow_options=repeated))
-    publish(report, ".", targets)
-    return 0 if report.ok else 1
+    return publish(lambda: run_lint(inputs, references, settings_of(options)), format, outputs)

@@ -76,6 +76,11 @@ _side_options = _all(
         "--path", "paths", multiple=True, type=PATH, help="Look only here in the repository."
     ),
     click.option(
+        "--released",
+        metavar="INPUT",
+        help="Guard only what this input or revision has, such as @latest.",
+    ),
+    click.option(
         "--existing-schemas",
         type=PATH,
         metavar="FILE",

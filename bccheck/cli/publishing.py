@@ -1,7 +1,7 @@
 """Writes a report where it was asked for, in each format."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from bccheck import reports
@@ -11,6 +11,7 @@ from bccheck.files import find_upward, replace_file
 from bccheck.findings import Report
 from bccheck.location import Location
 from bccheck.policy import profiles
+from bccheck.reports.wording import summary_line
 
 _READ_BY_CI = ("github", "sarif", "gitlab", "junit")
 
@@ -21,7 +22,7 @@ class Destination(NamedTuple):
     """None is standard output."""
 
 
-def destinations(format: str, outputs: Sequence[str]) -> list[Destination]:
+def _destinations(format: str, outputs: Sequence[str]) -> list[Destination]:
     found: list[Destination] = []
     for each in outputs:
         name, _, path = each.partition("=")
@@ -37,12 +38,37 @@ def destinations(format: str, outputs: Sequence[str]) -> list[Destination]:
     return [Destination(format, None), *found]
 
 
-def publish(report: Report, folder: str, targets: Sequence[Destination]) -> None:
-    """`folder` is what the report's paths are relative to."""
+def publish(make_report: Callable[[], Report], format: str, outputs: Sequence[str]) -> int:
+    """Returns the exit code."""
+    targets = _destinations(format, outputs)
+    try:
+        report = make_report()
+    except BccheckError as error:
+        _publish_error(error, targets)
+        raise
     for warning in report.warnings:
         output.say("warning", warning)
+    if format == "markdown" and report.presentation.is_changelog:
+        _say_what_notes_leave_out(report)
+    _publish_report(report, targets)
+    # lintrunner takes any other code to mean that the linter itself failed.
+    return 0 if report.ok or format == "lintrunner" else 1
+
+
+def _say_what_notes_leave_out(report: Report) -> None:
+    for finding in report.findings:
+        if finding.fails and (finding.obstacle or not finding.is_public_change):
+            output.say("error", f"{finding.location}: {finding.op}: {finding.message}")
+    for note in report.notes:
+        output.say("note", note)
+    output.say("note", summary_line(report))
+
+
+def _publish_report(report: Report, targets: Sequence[Destination]) -> None:
     for format, path in targets:
-        shown = _from_repository_top(report, folder) if format in _READ_BY_CI else report
+        shown = _from_repository_top(report) if format in _READ_BY_CI else report
+        if format == "lintrunner":  # It takes paths from the folder that it runs a linter in.
+            shown = _moved(report, os.path.realpath("."))
         if format == "text" and path is None and output.wants_colour():
             from bccheck.reports.text import render_in_colour
 
@@ -53,7 +79,7 @@ def publish(report: Report, folder: str, targets: Sequence[Destination]) -> None
             _append_step_summary(shown)
 
 
-def publish_error(error: BccheckError, targets: Sequence[Destination]) -> None:
+def _publish_error(error: BccheckError, targets: Sequence[Destination]) -> None:
     """A JUnit reader takes a missing file for no tests, so it is told of the error."""
     for format, path in targets:
         if format == "junit":
@@ -82,8 +108,13 @@ def _append_step_summary(report: Report) -> None:
             ) from None
 
 
-def _from_repository_top(report: Report, folder: str) -> Report:
-    top = os.path.realpath(os.path.dirname(find_upward(".git", ".") or ""))
+def _from_repository_top(report: Report) -> Report:
+    return _moved(report, os.path.realpath(os.path.dirname(find_upward(".git", ".") or "")))
+
+
+def _moved(report: Report, top: str) -> Report:
+    """The report, with each path that lies in `top` given from there."""
+    folder = report.presentation.folder
 
     def moved(location: Location, start: str = folder) -> Location:
         on_disk = os.path.realpath(os.path.join(start, location.path))

@@ -52,6 +52,11 @@ def _is_revision(spelling: str) -> bool:
     )
 
 
+def revision_of(spelling: str) -> str:
+    """The first part of `REV:PATH`, and an empty string for any other input."""
+    return spelling.partition(":")[0] if _is_revision(spelling) else ""
+
+
 def is_archive(spelling: str) -> bool:
     if not spelling.lower().endswith(_ARCHIVE_SUFFIXES):
         return False

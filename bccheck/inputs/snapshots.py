@@ -6,11 +6,12 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from bccheck.errors import counted
+from bccheck.errors import BccheckError, counted
 from bccheck.facts import Declaration, Reading, Unknown
 from bccheck.inputs.linking import link
 from bccheck.inputs.placement import Placement
 from bccheck.schema.errors import SchemaError
+from bccheck.schema.names import name_of
 from bccheck.schema.parser import parse, surely_parses
 from bccheck.snapshot import Malformed, Order, Snapshot
 from bccheck.sources.dump import is_from_old_printer, read_dump
@@ -49,6 +50,21 @@ def of_dump(text: str, name: str, path: str) -> Snapshot:
         has_old_printer=is_from_old_printer(texts),
         order=_order_of(texts),
     )
+
+
+def of_schemas(old: str, new: str) -> list[Snapshot]:
+    """A snapshot for each of two schemas. One that has no namespace is given the other's."""
+    namespace = name_of(old).namespace or name_of(new).namespace or "_"
+    snapshots = []
+    for side, written in ("old", old), ("new", new):
+        text = " ".join(line.strip() for line in written.strip().splitlines())
+        if not name_of(text).library:
+            text = f"{namespace}::{text}"
+        declarations = [Declaration(text, side, 1)]
+        for _, error in _faults(declarations):
+            raise BccheckError(f"the {side} schema: {error.problem}\n{error.pointer(text)}")
+        snapshots.append(Snapshot(side, declarations))
+    return snapshots
 
 
 def _order_of(texts: list[str]) -> Order:

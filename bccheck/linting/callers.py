@@ -8,7 +8,7 @@ from bccheck.compare.calls import why_refused
 from bccheck.conditions import any_of, describe, implies
 from bccheck.facts import CALLED_FROM_OUTSIDE, Role
 from bccheck.linting.side import Side, example, problem_of
-from bccheck.rules import Problem, Scope, Severity, rule
+from bccheck.rules import Problem, Scope, Severity, define, rule
 
 _SCAN = "scan(Tensor x, int step) -> Tensor"
 
@@ -99,3 +99,17 @@ def missing_in_some_builds(side: Side) -> Iterator[Problem]:
         if not implies(CALLED_FROM_OUTSIDE, builds):
             message = f"it is looked up at import, but is declared only if `{describe(builds)}`"
             yield problem_of(use, entries[0], message)
+
+
+DEPRECATED_USE = define(
+    "deprecated-use",
+    Severity.DOUBTFUL,
+    scope=Scope.LINT,
+    new=example(_SCAN, python="def run(x): return torch.ops.demo.scan(x, 2)")
+    + "\n# bccheck-allow.yaml\nallow: [{op: demo::scan, after: 2027-03-01, reason: use sweep}]",
+    fix="move to what replaces the operator",
+    doc="""An operator is used that the allowlist deprecates.
+
+    `lint` lists every call, and `check` those that a change adds. With `--used-by`, any use counts.
+    """,
+)

@@ -26,7 +26,8 @@ def edit_allowlist(
     text = decode(original, path, limits.YAML_BYTES)
     entries = parse_allowlist(text, path)
     kept = [entry._replace(location=None) for entry in entries if entry not in drop]
-    fresh = [entry for entry in dict.fromkeys(add) if entry not in kept]
+    present = {entry._replace(keep=entry.is_standing) for entry in kept}
+    fresh = [e for e in dict.fromkeys(add) if e._replace(keep=e.is_standing) not in present]
     if not fresh and len(kept) == len(entries):
         return 0
     text = text if text.endswith("\n") or not text else text + "\n"
@@ -101,7 +102,7 @@ def _with(text: str, path: str, entries: list[AllowEntry]) -> str:
 
 
 def _dumped(entry: AllowEntry, *, flow: bool) -> str:
-    fields = {k: entry.until if k == "until" else v for k, v in entry.as_written().items()}
+    fields = {key: getattr(entry, key) for key in entry.as_written()}
     return yaml.safe_dump(
         fields, default_flow_style=flow, sort_keys=False, width=2**30, allow_unicode=True
     ).rstrip("\n")

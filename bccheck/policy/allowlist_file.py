@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from datetime import date
 
 from bccheck import limits
 from bccheck.errors import BccheckError
@@ -19,7 +20,11 @@ from bccheck.yaml_nodes import Node
 
 
 def load_allowlist(path: str) -> list[AllowEntry]:
-    return parse_allowlist(decode(read_file(path), path, limits.YAML_BYTES), path)
+    return allowlist_in(read_file(path), path)
+
+
+def allowlist_in(data: bytes, path: str) -> list[AllowEntry]:
+    return parse_allowlist(decode(data, path, limits.YAML_BYTES), path)
 
 
 def parse_allowlist(text: str, path: str) -> list[AllowEntry]:
@@ -54,7 +59,8 @@ def entry_problem(key: str, value: str) -> str:
 
 def _entry(document: Document, node: Node) -> AllowEntry:
     fields = document.mapping(node, KEYS)
-    core = document.truth(fields.pop("core", None), "core")
+    core, keep = (document.truth(fields.pop(key, None), key) for key in ("core", "keep"))
+    until, after = (_date(document, fields.pop(key, None), key) for key in ("until", "after"))
     texts = {key: document.text(value, key) for key, value in fields.items()}
     if "regex" in fields:
         texts["regex"] = fields["regex"].text.rstrip("\n")  # Its spaces count.
@@ -64,8 +70,17 @@ def _entry(document: Document, node: Node) -> AllowEntry:
         raise document.error(node, "an entry needs `op` or `regex`")
     if "reason" not in texts:
         raise document.error(node, "an entry needs a `reason`")
+    if until and after and until < after:
+        raise document.error(node, "its `until` is before its `after`, so it would never apply")
+    location = Location(document.path, node.line)
+    return AllowEntry(**texts, until=until, core=core, after=after, keep=keep, location=location)
+
+
+def _date(document: Document, node: Node | None, key: str) -> date | None:
+    if node is None:
+        return None
+    text = document.text(node, key)
     try:
-        until = parse_date(texts.pop("until")) if "until" in texts else None
+        return parse_date(text)
     except BccheckError as error:
-        raise document.error(fields["until"], str(error)) from None
-    return AllowEntry(**texts, until=until, core=core, location=Location(document.path, node.line))
+        raise document.error(node, str(error)) from None

@@ -35,6 +35,7 @@ class Config(NamedTuple):
     ignore: tuple[str, ...] = ()
     internal: tuple[str, ...] = ()
     fail_on_unknown: bool = False
+    released: str | None = None
 
 
 def load_config(path: str) -> Config:
@@ -69,7 +70,17 @@ def parse_config(data: bytes, path: str) -> Config:
         ignore=tuple(map(with_namespace, document.texts(fields.get("ignore"), "ignore"))),
         internal=tuple(map(with_namespace, document.texts(fields.get("internal"), "internal"))),
         fail_on_unknown=document.truth(fields.get("fail_on_unknown"), "fail_on_unknown"),
+        released=_released(document, fields.get("released")),
     )
+
+
+def _released(document: Document, node: Node | None) -> str | None:
+    """A path is relative to the config. Anything else is a revision or a release."""
+    if node is None:
+        return None
+    written = document.text(node, "released")
+    beside = os.path.normpath(os.path.join(os.path.dirname(document.path), written))
+    return beside if os.path.exists(beside) else written
 
 
 def with_namespace(pattern: str) -> str:

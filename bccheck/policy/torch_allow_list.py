@@ -62,7 +62,8 @@ def _entry(item: ast.expr, list_name: str, lines: list[str], path: str) -> Allow
     reason = _comment(item, lines) or f"imported from {list_name}"
     # A line that PyTorch does not parse is never checked, core or not.
     core = bool(trusted) or list_name == "dont_parse_list"
-    return AllowEntry(regex=regex, reason=reason, until=until, core=core)
+    entry = AllowEntry(regex=regex, reason=reason, until=until, core=core)
+    return entry._replace(keep=entry.is_standing)
 
 
 def _comment(item: ast.expr, lines: list[str]) -> str:

@@ -9,7 +9,7 @@ from bccheck.compare.hit import Trigger
 from bccheck.compare.rules.operators import REMOVED
 from bccheck.findings import ERROR, INFO, UNNAMED, WARNING, Finding
 from bccheck.location import Location
-from bccheck.policy.allowlist import AllowEntry, Allowlist, Excusable
+from bccheck.policy.allowlist import AllowEntry, Allowlist, Excusable, Excuse
 from bccheck.policy.profiles import OFF, Profile
 from bccheck.rules import CALLERS, EVERYONE, KERNELS, SAVED, Problem, Rule, Scope, Severity
 from bccheck.schema.errors import SchemaError
@@ -69,9 +69,12 @@ def judge(
     *,
     build: Build | None = None,
     relevance: Callable[[Detection], Relevance] | None = None,
-    internal: Collection[str] = (),
+    ceiling: Callable[[Detection], str] = lambda found: ERROR,
 ) -> Iterator[Judged]:
-    """`build` brings the core tags and upgraders that PyTorch's script uses."""
+    """`build` brings the core tags and upgraders that PyTorch's script uses.
+
+    `ceiling` gives the highest level that a detection may have.
+    """
     upgraded = set(map(parse, build.upgraded)) if build else set()
     for found in detections:
         level = profile.level(found.rule, found.direction)
@@ -86,26 +89,30 @@ def judge(
             level = WARNING
 
         declaration, schema = found.subject
-        if schema.op in internal:
-            level = INFO  # Its users are all in the tree, and are held to the new schema.
+        highest = ceiling(found)
+        level = max(level, highest, key=(ERROR, WARNING, INFO).index)
         new = found.new.schema if found.new else None
         is_backward = found.old is not None and found.direction == "backward"
         is_tagged = "core" in declaration.tags or (build is not None and schema.op in build.core)
         is_core = is_backward and is_tagged
-        entry, obstacle = None, ""
+        excuse = Excuse()
         if level != INFO or found.breaks:
             # The entry counts as used even where this run leaves the finding out.
-            entry, obstacle = allowlist.excuse(
-                Excusable(found.rule.id, declaration.name, declaration.text, schema, new, is_core)
+            change = Excusable(
+                found.rule.id, declaration.name, declaration.text, schema, new, is_core
             )
+            excuse = allowlist.excuse(change._replace(message=found.hit.message))
             # PyTorch takes a removed operator for core, and lets no upgrader excuse those.
-            if schema in upgraded and new and is_backward and not is_core:
-                entry = entry or AllowEntry(op=schema.op, reason=_UPGRADER)
+            if schema in upgraded and new and is_backward and not is_core and not excuse.entry:
+                excuse = Excuse(AllowEntry(op=schema.op, reason=_UPGRADER))
         if level == INFO:
-            entry, obstacle = None, ""
+            excuse = Excuse(reasons=excuse.reasons)
         if uses is None or uses.uses:
             as_used = _as_it_hits_uses(found, uses) if uses and uses.remark else found
-            finding = _finding(as_used, level, entry, obstacle, is_core, uses.uses if uses else ())
+            finding = _finding(as_used, level, excuse, is_core, uses.uses if uses else ())
+            finding = finding._replace(
+                is_unguarded=highest == INFO, is_ignored=allowlist.ignores(declaration.name)
+            )
             yield Judged(finding, declaration.name, schema)
 
 
@@ -127,7 +134,7 @@ def judge_problems(
         is_lint = rule.scope in (Scope.LINT, Scope.USERS)
         text = problem.old_text or problem.text or ""
         old, new = _schema_in(text), _schema_in(problem.text or "")
-        entry, obstacle = allowlist.excuse(
+        entry, obstacle, reasons = allowlist.excuse(
             Excusable(rule.id, problem.name, text, old, new, is_lint=is_lint)
         )
         finding = Finding(
@@ -151,6 +158,8 @@ def judge_problems(
             fix=rule.fix,
             used_at=(),
             is_lint=is_lint,
+            reasons=reasons,
+            obstacle=obstacle,
         )
         yield Judged(finding, problem.name, old or finding.location)
 
@@ -165,12 +174,12 @@ def _schema_in(text: str) -> Schema | None:
 def _finding(
     found: Detection,
     level: str,
-    entry: AllowEntry | None,
-    obstacle: str,
+    excuse: Excuse,
     is_core: bool,
     uses: tuple[Location, ...],
 ) -> Finding:
     old, new, hit, schema = found.old, found.new, found.hit, found.schema
+    entry, obstacle, reasons = excuse
     message = hit.message
     if not found.breaks and found.rule.severity is not Severity.HARMLESS:
         message += "; only PyTorch's rule objects"
@@ -198,6 +207,8 @@ def _finding(
         is_core=is_core,
         fix=(REMOVED if new is None else found.rule).fix,
         used_at=uses,
+        reasons=reasons,
+        obstacle=obstacle,
     )
 
 

@@ -4,7 +4,7 @@ from importlib import import_module
 
 from bccheck.findings import Report
 
-FORMATS = ("text", "json", "github", "markdown", "sarif", "junit", "gitlab")
+FORMATS = ("text", "json", "github", "markdown", "sarif", "junit", "gitlab", "lintrunner")
 
 
 def render(report: Report, format: str) -> str:

@@ -33,6 +33,11 @@ def render(report: Report) -> str:
             "unknowns": unknowns,
             "notes": [*report.notes, *report.presentation.remarks],
             "warnings": report.warnings,
+            "deprecated": [
+                {"op": op, "after": after, "reason": reason, "location": _place(location)}
+                for op, after, reason, location, *_ in report.deprecated
+            ],
+            "next_version": report.next_version,
         }
     )
 

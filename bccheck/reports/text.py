@@ -169,9 +169,12 @@ def _with_changes_marked(old: str, new: str) -> tuple[Line, Line]:
 
 
 def _changelog(report: Report, highlight: bool) -> Iterator[Line]:
-    for namespace, heading, findings in wording.changelog(report.findings):
-        count = len({(finding.old, finding.new) for finding in findings})
+    sections = wording.changelog(report.findings, report.deprecated)
+    for namespace, heading, findings, deprecated in sections:
+        count = len({(finding.old, finding.new) for finding in findings}) + len(deprecated)
         yield [(f"{namespace}: {heading.lower()} ({count:,})", "bold underline")]
+        for each in deprecated:
+            yield [(f"  {each.op}", "bold"), (f": may go from {each.after} on: {each.reason}", "")]
         for same in group(findings, lambda finding: f"{finding.old} {finding.new}").values():
             yield from _schemas(same[0], "  ", highlight)
             for finding in same:
@@ -189,6 +192,10 @@ def _changelog(report: Report, highlight: bool) -> Iterator[Line]:
 
 
 def _closing(report: Report) -> Iterator[Line]:
+    if command := wording.command_for_all(report):
+        yield [("to accept all of these breaks:", "bold"), (f" {command}", "")]
+    if report.next_version:
+        yield [("next version:", "bold"), (f" {report.next_version}", "")]
     for unknown in report.unknowns:
         text = f" {unknown.location}: {wording.describe_unknown(unknown)}"
         yield [("unknown", _STYLES[WARNING]), (text, "")]

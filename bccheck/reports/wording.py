@@ -5,12 +5,17 @@ from __future__ import annotations
 import contextlib
 import shlex
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from bccheck.errors import counted
-from bccheck.findings import INFO, UNNAMED, WARNING, Finding, Report, Unreadable
+from bccheck.findings import ERROR, INFO, UNNAMED, WARNING, Deprecation, Finding, Report, Unreadable
 from bccheck.grouping import group
 
 SILENT = "silent: wrong results with no error"
+_HEADINGS = (
+    *("Breaking", "May break", "Breaking for kernels only", "Deprecated"),
+    *("Internal or unreleased", "Harmless", "Added"),
+)
 
 
 def printable(text: str) -> str:
@@ -43,6 +48,8 @@ def summary_line(report: Report) -> str:
     ]
     if summary.unknown:
         counts.append(f"{summary.unknown:,} unknown")
+    if report.deprecated:
+        counts.append(f"{len(report.deprecated):,} deprecated")
     compared = f"{counted(summary.old, 'schema')} compared"
     return "; ".join([", ".join(counts), compared, *report.presentation.remarks])
 
@@ -81,6 +88,17 @@ def allow_command(report: Report, finding: Finding, pattern: str = "") -> str:
     return f'{shlex.join([*words, *report.presentation.allow_options])} --reason "..."'
 
 
+def command_for_all(report: Report) -> str:
+    """The command that accepts every break, if several operators broke. No mismatch is accepted."""
+    breaks = [finding for finding in report.findings if finding.fails and not finding.is_lint]
+    if len({finding.op for finding in breaks}) < 2 or not report.presentation.is_repeatable:
+        return ""
+    words = ["bccheck", "allow", "*"]
+    if any(finding.is_core for finding in breaks):
+        words.append("--core")
+    return f'{shlex.join([*words, *report.presentation.allow_options])} --reason "..."'
+
+
 def advice(report: Report, finding: Finding) -> str:
     return f"{finding.fix}, or accept it: {allow_command(report, finding)}"
 
@@ -108,24 +126,35 @@ def standing(report: Report) -> list[Finding]:
     return [finding for finding in report.findings if finding.allowed is None]
 
 
-def changelog(findings: Sequence[Finding]) -> list[tuple[str, str, list[Finding]]]:
-    """Each namespace's breaking, harmless and added changes, under those headings."""
-    headings = ("Breaking", "May break", "Breaking for kernels only", "Harmless", "Added")
+class Section(NamedTuple):
+    namespace: str
+    heading: str
+    findings: list[Finding]
+    deprecated: list[Deprecation]
 
-    def heading(finding: Finding) -> str:
-        if finding.level != INFO:
-            return headings[1] if finding.level == WARNING else headings[0]
-        if finding.old is None:
-            return headings[4]
-        return headings[2 if finding.breaks == ("kernels",) else 1 if finding.breaks else 3]
 
+def changelog(findings: Sequence[Finding], deprecated: Sequence[Deprecation]) -> list[Section]:
+    """Each namespace's changes, under headings that go from the worst to the additions."""
+    changes = group(findings, lambda finding: (finding.namespace, _heading_of(finding)))
+    deprecations = group(deprecated, lambda each: (each.namespace, "Deprecated"))
+    keys = sorted({*changes, *deprecations}, key=lambda key: (key[0], _HEADINGS.index(key[1])))
     return [
-        (namespace or "(no namespace)", title, sections[title])
-        for namespace, own in sorted(group(findings, lambda f: f.namespace).items())
-        for sections in [group(own, heading)]
-        for title in headings
-        if title in sections
+        Section(key[0] or "(no namespace)", key[1], changes[key], deprecations[key]) for key in keys
     ]
+
+
+def _heading_of(finding: Finding) -> str:
+    if finding.level == ERROR:
+        return "Breaking"
+    if finding.level == WARNING:
+        return "May break"
+    if finding.old is None:
+        return "Added"
+    if finding.is_unguarded:
+        return "Internal or unreleased"
+    if finding.breaks == ("kernels",):
+        return "Breaking for kernels only"
+    return "May break" if finding.breaks else "Harmless"
 
 
 def fingerprint(*parts: object) -> str:

@@ -25,6 +25,8 @@ class Found(NamedTuple):
     source: str
     is_fleeting: bool = False
     """Whether `revision` would name another commit in the author's clone."""
+    is_of_a_hook: bool = False
+    """Whether it is only the commit before, and not the one that the branch will be merged into."""
 
 
 class Baseline(NamedTuple):
@@ -34,6 +36,7 @@ class Baseline(NamedTuple):
     spelling: tuple[str, ...]
     """The options that name the same two sides later, outside the hook or CI."""
     description: str
+    is_of_a_hook: bool = False
 
 
 def choose_baseline(
@@ -73,7 +76,29 @@ def choose_baseline(
     commit = repository.merge_base(base, parents, found.revision) if parents else base
     what = found.revision if commit == base else f"the merge base with {found.revision}"
     spelling = ("--base", base if found.is_fleeting else found.revision, *side)
-    return Baseline(commit, head, spelling, f"{what} ({commit[:10]}), from {found.source}")
+    return Baseline(
+        commit, head, spelling, f"{what} ({commit[:10]}), from {found.source}", found.is_of_a_hook
+    )
+
+
+def fork_of_branch(repository: Repository, commit: str) -> str | None:
+    """Where the branch at hand left the default one, if it has commits of its own up to
+    `commit`."""
+    trunk = _default_branch(repository, os.environ)
+    tip = repository.find_branch(trunk) if trunk else None
+    if trunk is None or tip is None:
+        return None
+
+    def target_of(name: str) -> str:
+        return os.fsdecode(repository.run("symbolic-ref", "-q", name, tolerate=1)).strip()
+
+    if trunk.endswith("/HEAD"):
+        trunk = target_of(f"refs/remotes/{trunk}").removeprefix("refs/remotes/")
+    branch = os.environ.get("PRE_COMMIT_REMOTE_BRANCH") or target_of("HEAD")
+    if branch.removeprefix("refs/heads/") in (trunk, trunk.partition("/")[2]):
+        return None
+    fork = repository.common_ancestor(tip, [commit])
+    return None if fork in ("", commit) else fork
 
 
 def _commit(repository: Repository, revision: str) -> str:
@@ -104,7 +129,7 @@ def _from_range(repository: Repository, env: Mapping[str, str]) -> Found:
         fork = repository.common_ancestor(trunk_tip, [_commit(repository, end)])
         if fork and not repository.contains(_commit(repository, start), fork):
             return Found(trunk, "the default branch, which the push takes in")
-    return Found(start, "pre-commit's range")
+    return Found(start, "pre-commit's range", is_of_a_hook="PRE_COMMIT_REMOTE_NAME" in env)
 
 
 def _from_commit_under_way(repository: Repository, env: Mapping[str, str]) -> Found:
@@ -113,7 +138,7 @@ def _from_commit_under_way(repository: Repository, env: Mapping[str, str]) -> Fo
         trunk_tip = repository.find_branch(trunk) if trunk else None
         if trunk_tip and repository.contains(trunk_tip, merging):
             return Found(merging, "the default branch, which is being merged")
-    return Found("HEAD", "the commit under way")
+    return Found("HEAD", "the commit under way", is_of_a_hook=True)
 
 
 def _from_environment(repository: Repository, env: Mapping[str, str], staged: bool) -> Found:
@@ -127,7 +152,7 @@ def _from_environment(repository: Repository, env: Mapping[str, str], staged: bo
         and "PRE_COMMIT" in env
         and repository.run("diff-index", "--cached", "--name-only", "HEAD", "--")
     ):
-        return Found("HEAD", "pre-commit, as changes are staged")
+        return Found("HEAD", "pre-commit, as changes are staged", is_of_a_hook=True)
     if branch := _default_branch(repository, env):
         return Found(branch, "the default branch")
     if staged and "CI" not in env:

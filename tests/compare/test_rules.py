@@ -44,7 +44,7 @@ def test_no_rule_fires_on_unchanged_schemas(rule):
 def write_example(folder, lines):
     files = {}
     for line in lines:
-        if named := re.fullmatch(r"(?://|#) (\w+\.\w+)", line):
+        if named := re.fullmatch(r"(?://|#) ([\w-]+\.\w+)", line):
             text = files[f"{folder}/{named[1]}"] = []
         else:
             text.append(line)
@@ -61,8 +61,8 @@ def test_an_example_in_source_fires_its_own_rule_and_no_other(rule, report):
 
 @rules_of(Scope.LINT)
 def test_an_example_for_lint_fires_its_own_rule_and_no_other(rule, cli):
-    write_example("src", rule.new)
-    assert [found for found, _ in cli("lint", "src", "--format", "json").found] == [rule.id]
+    write_example(".", rule.new)
+    assert [found for found, _ in cli("lint", ".", "--format", "json").found] == [rule.id]
 
 
 @rules_of(Scope.USERS)

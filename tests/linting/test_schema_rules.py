@@ -74,7 +74,7 @@ def test_the_json_report_keeps_its_fields(cli):
 def test_every_format_has_the_finding(cli, format):
     write({"ops.cpp": library("f(double x) -> int")})
     result = cli("lint", "ops.cpp", "--format", format)
-    assert result.code == 1
+    assert result.code == (format != "lintrunner")
     assert "type-variable" in result.out and "write `float`" in result.out
 
 

@@ -105,6 +105,7 @@ def test_an_operator_that_was_core_needs_an_entry_that_says_so(cli, core, code):
 
 SCHEMA = json.loads((ROOT / "schemas" / "allowlist.schema.json").read_text())
 EVERY_KEY = (
+    "after: '2020-01-01', keep: true, "
     "op: a::b, regex: b, until: '2027-01-01', rule: no-effect, core: true,"
     " old: 'a::b() -> ()', new: 'a::b() -> int'"
 )

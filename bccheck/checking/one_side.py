@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from bccheck.checking.sides import own_options
-from bccheck.cli import output
 from bccheck.errors import BccheckError
+from bccheck.findings import Dump, Unreadable
+from bccheck.inputs.canonical import canonical_lines
 from bccheck.inputs.requirements import describe_skipped, require_schemas
 from bccheck.settings import Settings
 from bccheck.snapshot import Snapshot
@@ -19,7 +20,7 @@ def load_inputs(
     with_uses: bool = False,
     has_references: bool = False,
 ) -> list[Snapshot]:
-    spellings = inputs or settings.config.sources
+    spellings = [settings.resolved(each) for each in inputs or settings.config.sources]
     if not spellings:
         raise BccheckError(
             "name an input, such as `.` or torch@live, or list `sources` in the config"
@@ -35,7 +36,20 @@ def load_inputs(
         if not has_refusals and not (may_only_use and snapshot.uses):
             require_schemas(snapshot)
         for warning in snapshot.warnings:
-            output.say("warning", warning)
+            settings.say("warning", warning)
         for remark in describe_skipped(snapshot):
-            output.say("note", f"{snapshot.name}: {remark}")
+            settings.say("note", f"{snapshot.name}: {remark}")
     return snapshots
+
+
+def run_dump(inputs: Sequence[str], settings: Settings) -> Dump:
+    snapshots = load_inputs(inputs, settings)
+    dump = Dump(canonical_lines(map(require_schemas, snapshots)))
+    dump.unknowns = tuple(
+        Unreadable(unknown.location, unknown.op or None, unknown.reason)
+        for snapshot in snapshots
+        for unknown in snapshot.unknowns
+    )
+    for location, op, reason in dump.unknowns:
+        settings.say("unknown", f"{location}: {op}: {reason}" if op else f"{location}: {reason}")
+    return dump

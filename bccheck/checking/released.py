@@ -1,0 +1,72 @@
+"""Finds what users have been given: the release, and for a hook on a branch its merge base."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from functools import cache
+from typing import TYPE_CHECKING
+
+from bccheck.checking.sides import own_options
+from bccheck.errors import BccheckError
+
+if TYPE_CHECKING:
+    from bccheck.settings import Settings
+    from bccheck.snapshot import Snapshot
+
+Earlier = Callable[[], "Snapshot | None"]
+"""Reads an earlier state of the library. Few runs need one, so it is read only when it is asked."""
+
+
+def find_release(settings: Settings, *, may_be_empty: bool) -> Earlier | None:
+    """A spelling that names nothing is refused at once, and not with the first break."""
+    if not settings.released:
+        return None
+    spelling = settings.resolved(settings.released)
+    is_input = ":" in spelling or spelling == "-" or spelling.startswith("torch@")
+    is_input = is_input or (spelling == settings.released and os.path.exists(spelling))
+    commit = None if is_input else _commit(settings.revision(settings.released), settings.released)
+
+    @cache
+    def read() -> Snapshot:
+        from bccheck.inputs.requirements import require_schemas
+
+        if commit is None:
+            snapshot = settings.loader.load(spelling, own_options(spelling, settings))
+        else:
+            snapshot = _snapshot_at(commit, spelling, settings)
+        is_empty_by_right = (commit and may_be_empty) or snapshot.unknowns
+        return snapshot if is_empty_by_right else require_schemas(snapshot)
+
+    return read
+
+
+def find_fork(commit: str, settings: Settings) -> Earlier:
+    """Where the branch that `commit` is on left the default one."""
+
+    @cache
+    def read() -> Snapshot | None:
+        from bccheck.trees.baseline import fork_of_branch
+        from bccheck.trees.git import Repository
+
+        fork = fork_of_branch(Repository(), commit)
+        return _snapshot_at(fork, "the merge base", settings) if fork else None
+
+    return read
+
+
+def _commit(revision: str, spelling: str) -> str:
+    from bccheck.trees.git import Repository
+
+    try:
+        return Repository().commit(revision)
+    except BccheckError as error:
+        raise BccheckError(f"the release `{spelling}` is no file or directory: {error}") from None
+
+
+def _snapshot_at(commit: str, name: str, settings: Settings) -> Snapshot:
+    from bccheck.checking.git_trees import GitProject
+    from bccheck.trees.git import Repository
+
+    with Repository() as repository:
+        return GitProject(repository, settings).snapshot_at(commit, name)

@@ -1,0 +1,66 @@
+"""Finds the tag that `@latest` stands for."""
+
+from __future__ import annotations
+
+import os
+import re
+from typing import NamedTuple
+
+from bccheck.errors import BccheckError
+from bccheck.trees.git import Repository
+
+_FINAL = re.compile(
+    r"(?:(.*[-_/])v?|v)?(\d+(?:\.\d+)*)(?:[-._]?post(\d+))?", re.IGNORECASE | re.ASCII
+)
+_FORMAT = "--format=%(refname:lstrip=2) %(objectname) %(*objectname)"
+
+
+class _Release(NamedTuple):
+    version: tuple[list[int], int]
+    tag: str
+    commit: str
+    prefix: str
+    has_leading_zero: bool
+
+
+def latest_release(repository: Repository) -> str:
+    """The final release with the highest version, on any branch."""
+    releases = sorted(_candidates(_releases(repository)), reverse=True)
+    for index, release in enumerate(releases):
+        # A project that started its numbers anew has an old tag that only sorts high.
+        descendants = {each.tag for each in _releases(repository, "--contains", release.commit)}
+        lower = (each for each in releases[index:] if each.version < release.version)
+        if not any(each.tag in descendants and each.commit != release.commit for each in lower):
+            return release.tag
+    fetch = "git fetch --tags --unshallow" if repository.is_shallow else "git fetch --tags"
+    raise BccheckError(
+        f"@latest: this clone has no tag of a final release, such as `v1.2.0`; run `{fetch}`"
+        " (in GitHub Actions set `fetch-depth: 0`)"
+    )
+
+
+def _releases(repository: Repository, *filters: str) -> list[_Release]:
+    releases = []
+    listed = os.fsdecode(repository.run("for-each-ref", _FORMAT, *filters, "refs/tags"))
+    for tag, *object_ids in map(str.split, listed.splitlines()):
+        match = _FINAL.fullmatch(tag)
+        # A lone number is a build's or a pull request's, unless it follows a `v`.
+        if match is None or not ("." in match[2] or (tag[0] in "vV" and not match[1])):
+            continue
+        parts = match[2].split(".")
+        numbers = [int(part) for part in parts] + [0] * (4 - len(parts))
+        has_zero = any(len(part) > 1 and part[0] == "0" for part in parts)
+        version = numbers, int(match[3] or -1)
+        releases.append(_Release(version, tag, object_ids[-1], match[1] or "", has_zero))
+    return releases
+
+
+def _candidates(releases: list[_Release]) -> list[_Release]:
+    """Tags such as `acme-1.2` or `24.04` count only in a project that has no plainer ones."""
+    releases = [each for each in releases if not each.prefix] or releases
+    if len(prefixes := sorted({each.prefix for each in releases})) > 1:
+        raise BccheckError(
+            f"@latest: the tags start with `{prefixes[0]}` and with `{prefixes[1]}`, so they may be"
+            " of several packages; name the tag instead"
+        )
+    return [each for each in releases if not each.has_leading_zero] or releases
