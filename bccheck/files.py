@@ -1,10 +1,9 @@
-"""Reading and replacing whole files, with errors that name the file and the cause."""
+"""Finds and reads files, with errors that name the file and the cause."""
 
 from __future__ import annotations
 
 import contextlib
 import os
-import stat
 from collections.abc import Iterator
 from typing import IO
 
@@ -57,31 +56,23 @@ def find_upward(name: str, start: str) -> str | None:
         if os.path.exists(os.path.join(folder, ".git")) or os.path.dirname(folder) == folder:
             return None
         folder = os.path.dirname(folder)
-    return os.path.relpath(os.path.join(folder, name))
+    return as_typed(os.path.join(folder, name))
 
 
-def replace_file(path: str, data: bytes) -> None:
-    """Write all of `data` or nothing: a crash or a full disk leaves the old file whole."""
+def as_typed(path: str) -> str:
+    """A path from the working directory, or in full if it is on another drive."""
     try:
-        if os.path.exists(path) and not os.path.isfile(path):
-            with open(path, "wb") as device:
-                device.write(data)
-        else:
-            _write_and_rename(os.path.realpath(path), data)
-    except OSError as error:
-        raise BccheckError(f"{path}: cannot be written: {error.strerror}") from None
+        return os.path.relpath(path)
+    except ValueError:
+        return os.path.abspath(path)
 
 
-def _write_and_rename(target: str, data: bytes) -> None:
-    scratch = f"{target}.{os.urandom(4).hex()}.tmp"
+def path_inside(path: str, folder: str) -> str | None:
+    """The path from `folder`, with `/` between its parts, or None if it lies outside."""
     try:
-        with open(scratch, "xb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        if os.path.exists(target):
-            os.chmod(scratch, stat.S_IMODE(os.stat(target).st_mode))
-        os.replace(scratch, target)
-    finally:
-        with contextlib.suppress(OSError):
-            os.unlink(scratch)
+        relative = os.path.relpath(path, folder).replace(os.sep, "/")
+    except ValueError:  # On Windows there is no path from one drive to another.
+        return None
+    if relative.split("/")[0] == "..":
+        return None
+    return "" if relative == "." else relative

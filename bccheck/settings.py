@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from bccheck.inputs.loader import Loader
     from bccheck.inputs.scan import Scanner
     from bccheck.inputs.word_search import Progress
-    from bccheck.policy.allowlist import AllowEntry
+    from bccheck.policy.entries import AllowEntry
 
 Say = Callable[[str, str], None]
 """Tells the user something on the way, as a kind such as `note` and a message."""

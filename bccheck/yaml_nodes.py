@@ -61,6 +61,8 @@ class Node:
 def load_documents(text: str, path: str, *, unique_keys: bool) -> list[Node]:
     if len(text) > limits.YAML_BYTES:
         raise YamlError(path, 1, f"larger than the limit of {limits.YAML_BYTES >> 20} MiB")
+    if not text.isascii():  # YAML has no place for the stray bytes that decoding keeps.
+        text = re.sub("[\udc80-\udcff]", "\ufffd", text)
     try:
         return list(_Composer(text, path, unique_keys).documents())
     except yaml.MarkedYAMLError as error:

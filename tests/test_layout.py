@@ -12,7 +12,7 @@ PACKAGE = ROOT / "bccheck"
 # Each may import only from the layers before its own.
 LAYERS = [
     {"arguments", "conditions", "errors", "globs", "grouping", "limits", "location", "version"},
-    {"cache_files", "files", "findings", "kernels", "yaml_nodes"},
+    {"cache_files", "files", "findings", "kernels", "writing", "yaml_nodes"},
     {"schema"},
     {"facts", "rules"},
     {"snapshot"},

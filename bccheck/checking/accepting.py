@@ -12,7 +12,9 @@ from bccheck.compare.rules.declarations import UNKNOWN_EDITED
 from bccheck.errors import BccheckError, did_you_mean
 from bccheck.files import find_upward
 from bccheck.findings import INFO, UNNAMED, Finding
-from bccheck.policy.allowlist import AllowEntry, Allowlist, names_operator
+from bccheck.policy.allowlist import Allowlist
+from bccheck.policy.entries import AllowEntry
+from bccheck.policy.entry_index import names_operator
 from bccheck.schema.names import name_of
 from bccheck.settings import Settings
 from bccheck.trees.git import NoRepository

@@ -16,7 +16,9 @@ from bccheck.findings import ERROR, INFO, WARNING, Deprecation, Presentation, Re
 from bccheck.grouping import without
 from bccheck.inputs.canonical import size_of
 from bccheck.inputs.requirements import describe_skipped
-from bccheck.policy.allowlist import AllowEntry, Allowlist, names_operator
+from bccheck.policy.allowlist import Allowlist
+from bccheck.policy.entries import AllowEntry
+from bccheck.policy.entry_index import names_operator
 from bccheck.policy.profiles import FORWARD_RULE, OFF, Profile
 from bccheck.policy.verdict import Judged, Relevance, judge, judge_problems, worst_first
 from bccheck.rules import CALLERS, KERNELS, Problem, Rule

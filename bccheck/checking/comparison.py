@@ -13,7 +13,7 @@ from bccheck.settings import Options, Settings
 
 if TYPE_CHECKING:
     from bccheck.checking.check import Outcome
-    from bccheck.policy.allowlist import AllowEntry
+    from bccheck.policy.entries import AllowEntry
 
 _REPEATED_FLAGS = {
     "config": "--config",

@@ -9,7 +9,8 @@ from bccheck.facts import Role, Use
 from bccheck.findings import Deprecation
 from bccheck.grouping import group
 from bccheck.linting.callers import DEPRECATED_USE
-from bccheck.policy.allowlist import AllowEntry
+from bccheck.policy.entries import AllowEntry
+from bccheck.policy.entry_index import EntryIndex
 from bccheck.rules import Problem, Rule
 from bccheck.schema.names import OperatorName
 from bccheck.snapshot import Snapshot
@@ -26,14 +27,14 @@ class Deprecations:
         sides = list(sides) if current else []
         known = [(each.name, each.text, each.location) for s in sides for each in s.declarations]
         known += ((e.name, e.op, e.location) for side in sides for e in side.unknowns if e.op)
-        for entry in current:
-            for name, text, location in known:
-                if entry.is_about(name, text):
-                    listed = Deprecation(
-                        str(name), str(entry.after), entry.reason, location, text, name.library
-                    )
-                    self._by_name.setdefault(name, (entry, listed))
-                    self.entries.add(entry)
+        index = EntryIndex(current)
+        for name, text, location in known:
+            for entry in index.about(name, text):
+                listed = Deprecation(
+                    str(name), str(entry.after), entry.reason, location, text, name.library
+                )
+                self._by_name.setdefault(name, (entry, listed))
+                self.entries.add(entry)
         self._overloads = group((name for name, _, _ in known), lambda name: name.name)
 
     def listed(self) -> tuple[Deprecation, ...]:

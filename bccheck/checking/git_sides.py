@@ -145,8 +145,6 @@ class _Change:
         """A path that neither side has is a typo, and must not pass as unchanged."""
         changes = self._changes
         for root in filter(None, self._roots):
-            if root.split("/")[0] == "..":
-                raise BccheckError(f"{root}: is outside the repository")
             changes.new.listing().refuse_submodule(root)
             paths = (*changes.paths, *changes.old.listing().files)
             if not any(is_under(path, root) for path in paths):
@@ -154,14 +152,14 @@ class _Change:
 
     def _find_roots(self) -> list[str]:
         changes, options = self._changes, self._settings.options
-        roots = [
-            self._project.relative(path) for path in options.paths or self._settings.config.sources
-        ]
+        roots = self._project.roots(options.paths or self._settings.config.sources)
         if roots and not options.paths:
             # Moving the sources along with the config must hide no break.
-            former = (self._project.relative(path) for path in self._old_config.sources)
+            former = map(self._project.relative, self._old_config.sources)
             changed = set(changes.paths).difference(changes.moved_submodules)
-            roots += (root for root in former if any(is_under(path, root) for path in changed))
+            for root in former:
+                if root is not None and any(is_under(path, root) for path in changed):
+                    roots.append(root)
         return list(dict.fromkeys(roots)) or [""]
 
     def _describe_hidden(self, old: Scan, new: Scan) -> Iterator[str]:

@@ -5,9 +5,11 @@ from __future__ import annotations
 import contextlib
 import os
 import posixpath
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from bccheck.errors import BccheckError
+from bccheck.files import as_typed, path_inside
 from bccheck.policy.config import CONFIG_NAME, Config, parse_config
 from bccheck.sources.markers import language_of
 from bccheck.trees.git import Repository
@@ -29,7 +31,7 @@ class GitProject:
     def _places_of_the_config(self) -> list[str]:
         if named := self._settings.options.config:
             path = self.relative(named)
-            return [] if path.split("/")[0] == ".." else [path]
+            return [] if path is None else [path]
         if not self._settings.options.finds_files:
             return []
         folders = self._repository.prefix.split("/")[:-1]
@@ -40,15 +42,24 @@ class GitProject:
     def config_in(self, tree: GitTree) -> Config | None:
         for path in self.config_paths:
             if (data := tree.peek(path)) is not None:
-                return parse_config(data, os.path.relpath(os.path.join(self._repository.top, path)))
+                return parse_config(data, as_typed(os.path.join(self._repository.top, path)))
         return None
 
-    def relative(self, path: str) -> str:
-        """A path on disk, as the repository has it."""
+    def relative(self, path: str) -> str | None:
+        """A path on disk, as the repository has it, or None if it lies outside."""
         has_work_tree = self._repository.has_work_tree
         absolute = os.path.realpath(path) if has_work_tree else os.path.abspath(path)
-        relative = os.path.relpath(absolute, self._repository.top).replace(os.sep, "/")
-        return "" if relative == "." else relative
+        return path_inside(absolute, self._repository.top)
+
+    def roots(self, paths: Iterable[str]) -> list[str]:
+        """As `relative`, for paths that must be in the repository."""
+        roots = []
+        for path in paths:
+            root = self.relative(path)
+            if root is None:
+                raise BccheckError(f"{path}: is outside the repository")
+            roots.append(root)
+        return list(dict.fromkeys(roots))
 
     def snapshot_at(self, commit: str, name: str) -> Snapshot:
         """What an earlier commit declares, wherever its sources were then."""
@@ -59,7 +70,7 @@ class GitProject:
         with contextlib.suppress(BccheckError):  # It can no longer be mended.
             config = self.config_in(tree) or config
         paths = (*settings.options.paths, *settings.config.sources, *config.sources)
-        roots = list(dict.fromkeys(map(self.relative, paths)))
+        roots = [root for root in dict.fromkeys(map(self.relative, paths)) if root is not None]
         if not config.sources:
             roots.append("")
         options = settings.source_options_under(config).completed_by(settings.source_options)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from bccheck.errors import counted
-from bccheck.policy.allowlist import AllowEntry
+from bccheck.policy.entries import AllowEntry
 
 _MOST_NAMED = 5
 

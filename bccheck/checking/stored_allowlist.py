@@ -6,8 +6,8 @@ import contextlib
 
 from bccheck.checking.git_trees import GitProject
 from bccheck.errors import BccheckError
-from bccheck.policy.allowlist import AllowEntry
 from bccheck.policy.allowlist_file import allowlist_in
+from bccheck.policy.entries import AllowEntry
 from bccheck.settings import Settings
 from bccheck.trees.git import Repository
 
@@ -16,7 +16,7 @@ def stored_entries(revision: str, settings: Settings) -> list[AllowEntry] | None
     """An empty `revision` is the index. None means that the file is not the repository's."""
     with Repository() as repository:
         path = GitProject(repository, settings).relative(settings.allowlist_path)
-        if path.split("/")[0] == "..":
+        if path is None:
             return None
         with contextlib.suppress(BccheckError):  # What is missing or spoilt allows nothing.
             return allowlist_in(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from bccheck.checking.sides import Sides
 from bccheck.findings import ERROR, Report
+from bccheck.policy.entry_index import EntryIndex
 from bccheck.schema.names import name_of
 from bccheck.settings import Settings
 
@@ -22,7 +23,5 @@ def _has_new_deprecation(report: Report, sides: Sides, settings: Settings) -> bo
     from bccheck.checking.stored_allowlist import stored_entries
 
     earlier = [entry for entry in stored_entries(sides.old_revision, settings) or () if entry.after]
-    return not all(
-        any(entry.is_about(name_of(each.schema), each.schema) for entry in earlier)
-        for each in report.deprecated
-    )
+    index = EntryIndex(earlier)
+    return not all(index.about(name_of(each.schema), each.schema) for each in report.deprecated)

@@ -13,10 +13,10 @@ from bccheck.cli.options import PATH, comparison_options, live_options, settings
 from bccheck.errors import BccheckError, counted
 from bccheck.files import read_file
 from bccheck.policy import profiles
-from bccheck.policy.allowlist import AllowEntry
 from bccheck.policy.allowlist_edit import edit_allowlist
 from bccheck.policy.allowlist_file import entry_problem
 from bccheck.policy.dates import parse_date
+from bccheck.policy.entries import AllowEntry
 from bccheck.settings import Settings
 from bccheck.sources.text import decode
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 import click
@@ -12,11 +13,9 @@ from bccheck.cli.options import (
     comparison_options,
     live_options,
     report_options,
-    settings_of,
     unknown_option,
 )
 from bccheck.cli.publishing import publish
-from bccheck.findings import Report
 
 _INPUTS = """\b
 An input is a dump or CI log, a source file or directory, a wheel or source
@@ -31,13 +30,8 @@ def _command(name: str, summary: str) -> click.Command:
     @live_options()
     @unknown_option
     @report_options
-    def command(
-        inputs: tuple[str, ...], format: str, outputs: tuple[str, ...], **options: Any
-    ) -> int:
-        def run() -> Report:
-            return run_check(inputs, settings_of(options), is_changelog=name == "diff")
-
-        return publish(run, format, outputs)
+    def command(inputs: tuple[str, ...], **options: Any) -> int:
+        return publish(partial(run_check, inputs, is_changelog=name == "diff"), inputs, options)
 
     return command
 

@@ -9,8 +9,9 @@ import click
 from bccheck.checking.one_side import run_dump
 from bccheck.cli import output
 from bccheck.cli.options import PATH, live_options, settings_of, source_options, unknown_option
+from bccheck.cli.overwriting import require_no_input
 from bccheck.errors import BccheckError, counted
-from bccheck.files import replace_file
+from bccheck.writing import replace_file
 
 
 @click.command()
@@ -24,6 +25,7 @@ from bccheck.files import replace_file
 def dump(inputs: tuple[str, ...], filename: str | None, **options: Any) -> int:
     """Write a snapshot: sorted, one schema a line."""
     settings = settings_of(options)
+    require_no_input([filename] if filename else [], inputs, settings)
     lines = run_dump(inputs, settings)
     unknowns = lines.unknowns
     if not lines:
@@ -36,7 +38,7 @@ def dump(inputs: tuple[str, ...], filename: str | None, **options: Any) -> int:
     elif filename.endswith(".gz"):
         import gzip
 
-        replace_file(filename, gzip.compress(text.encode(), mtime=0))
+        replace_file(filename, gzip.compress(text.encode(errors="surrogateescape"), mtime=0))
     else:
-        replace_file(filename, text.encode())
+        replace_file(filename, text.encode(errors="surrogateescape"))
     return int(bool(unknowns) and settings.fail_on_unknown)

@@ -11,7 +11,7 @@ import yaml
 
 from bccheck.cli import output
 from bccheck.errors import BccheckError, counted
-from bccheck.files import find_upward, replace_file
+from bccheck.files import find_upward
 from bccheck.inputs.canonical import size_of
 from bccheck.inputs.loader import Loader
 from bccheck.inputs.requirements import require_schemas
@@ -19,6 +19,7 @@ from bccheck.inputs.scan import Scanner
 from bccheck.policy.config import ALLOWLIST_NAME, CONFIG_NAME
 from bccheck.snapshot import Snapshot
 from bccheck.sources.options import SourceOptions
+from bccheck.writing import replace_file
 
 _TEMPLATE = """\
 version: 1

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 import click
@@ -12,7 +13,6 @@ from bccheck.cli.options import (
     level_options,
     live_options,
     report_options,
-    settings_of,
     source_options,
     unknown_option,
 )
@@ -34,12 +34,7 @@ from bccheck.cli.publishing import publish
 @source_options
 @live_options()
 @report_options
-def lint(
-    inputs: tuple[str, ...],
-    references: tuple[str, ...],
-    format: str,
-    outputs: tuple[str, ...],
-    **options: Any,
-) -> int:
+def lint(inputs: tuple[str, ...], references: tuple[str, ...], **options: Any) -> int:
     """Report what is wrong with one side's schemas, kernels and calls."""
-    return publish(lambda: run_lint(inputs, references, settings_of(options)), format, outputs)
+    read = (*(inputs or ["."]), *references)
+    return publish(partial(run_lint, inputs, references), read, options)

@@ -20,6 +20,10 @@ def use_utf8() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
+    # With PYTHONUNBUFFERED, Python drops the rest of a write that the disk took only in part.
+    if sys.stdout is not None and isinstance(sys.stdout.buffer, io.RawIOBase):
+        buffered = io.BufferedWriter(io.FileIO(sys.stdout.fileno(), "w", closefd=False))
+        sys.stdout = io.TextIOWrapper(buffered, "utf-8", "backslashreplace", "\n")
 
 
 def _is_terminal(stream: TextIO | None) -> bool:

@@ -2,16 +2,20 @@
 
 import os
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from bccheck import reports
 from bccheck.cli import output
+from bccheck.cli.options import settings_of
+from bccheck.cli.overwriting import require_no_input
 from bccheck.errors import BccheckError
-from bccheck.files import find_upward, replace_file
+from bccheck.files import find_upward, path_inside
 from bccheck.findings import Report
 from bccheck.location import Location
 from bccheck.policy import profiles
 from bccheck.reports.wording import summary_line
+from bccheck.settings import Settings
+from bccheck.writing import replace_file
 
 _READ_BY_CI = ("github", "sarif", "gitlab", "junit")
 
@@ -38,11 +42,25 @@ def _destinations(format: str, outputs: Sequence[str]) -> list[Destination]:
     return [Destination(format, None), *found]
 
 
-def publish(make_report: Callable[[], Report], format: str, outputs: Sequence[str]) -> int:
-    """Returns the exit code."""
-    targets = _destinations(format, outputs)
+def publish(
+    make_report: Callable[[Settings], Report], inputs: Sequence[str], options: dict[str, Any]
+) -> int:
+    """Runs a command with these options, `--format` and `--output` among them.
+
+    Returns the exit code.
+    """
+    format = options.pop("format")
+    targets = _destinations(format, options.pop("outputs"))
+    files = [target.path for target in targets if target.path]
     try:
-        report = make_report()
+        settings = settings_of(options)
+    except BccheckError as error:
+        # With no settings, it is not known which of the files that exist are inputs.
+        _publish_error(error, [each for each in targets if _is_a_reports_file(each.path)])
+        raise
+    require_no_input(files, inputs, settings)
+    try:
+        report = make_report(settings)
     except BccheckError as error:
         _publish_error(error, targets)
         raise
@@ -53,6 +71,10 @@ def publish(make_report: Callable[[], Report], format: str, outputs: Sequence[st
     _publish_report(report, targets)
     # lintrunner takes any other code to mean that the linter itself failed.
     return 0 if report.ok or format == "lintrunner" else 1
+
+
+def _is_a_reports_file(path: str | None) -> bool:
+    return path is None or path.endswith(".xml") or not os.path.isfile(path)
 
 
 def _say_what_notes_leave_out(report: Report) -> None:
@@ -118,9 +140,10 @@ def _moved(report: Report, top: str) -> Report:
 
     def moved(location: Location, start: str = folder) -> Location:
         on_disk = os.path.realpath(os.path.join(start, location.path))
-        relative = os.path.relpath(on_disk, top).replace(os.sep, "/")
-        is_inside = os.path.exists(on_disk) and not relative.startswith("../")
-        return Location(relative, location.line) if is_inside else location
+        relative = path_inside(on_disk, top)
+        return (
+            Location(relative, location.line) if relative and os.path.exists(on_disk) else location
+        )
 
     findings = tuple(
         finding._replace(

@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
+import codecs
+import json
 import os
 import re
 from collections.abc import Collection, Sequence
+from difflib import SequenceMatcher
 
 import yaml
 
-from bccheck import limits
 from bccheck.errors import BccheckError
-from bccheck.files import read_file, replace_file
-from bccheck.policy.allowlist import AllowEntry
+from bccheck.files import read_file
 from bccheck.policy.allowlist_file import entry_nodes, parse_allowlist
 from bccheck.policy.document import VERSION, Document
-from bccheck.sources.text import decode, encoding_of
+from bccheck.policy.entries import AllowEntry
+from bccheck.sources.text import decode_exactly, with_plain_line_endings
+from bccheck.writing import locked, replace_file
 from bccheck.yaml_nodes import Node
 
 
@@ -22,10 +25,17 @@ def edit_allowlist(
     path: str, *, add: Sequence[AllowEntry] = (), drop: Collection[AllowEntry] = ()
 ) -> int:
     """Returns how many entries were added: one that is there already is not added again."""
+    with locked(path):
+        # Another run may have moved an entry since it was read.
+        return _edit(path, add, {entry._replace(location=None) for entry in drop})
+
+
+def _edit(path: str, add: Sequence[AllowEntry], drop: set[AllowEntry]) -> int:
     original = read_file(path) if os.path.exists(path) else b""
-    text = decode(original, path, limits.YAML_BYTES)
-    entries = parse_allowlist(text, path)
-    kept = [entry._replace(location=None) for entry in entries if entry not in drop]
+    written = decode_exactly(original, path)
+    text = with_plain_line_endings(written)
+    entries = [entry._replace(location=None) for entry in parse_allowlist(text, path)]
+    kept = [entry for entry in entries if entry not in drop]
     present = {entry._replace(keep=entry.is_standing) for entry in kept}
     fresh = [e for e in dict.fromkeys(add) if e._replace(keep=e.is_standing) not in present]
     if not fresh and len(kept) == len(entries):
@@ -42,16 +52,29 @@ def edit_allowlist(
             f"{path}: cannot be edited safely, so it is unchanged; write `allow` as a block list,"
             " one `- ` entry after another, with no anchor that another entry needs"
         )
-    replace_file(path, _encoded_like(original, text))
+    replace_file(path, _encoded_like(original, _with_endings_of(written, text)))
     return len(fresh)
 
 
+def _with_endings_of(original: str, text: str) -> str:
+    """Each line that was there keeps its ending, and a new one gets that of the first."""
+    before = re.findall(r"[^\r\n]*(?:\r?\r\n|\r|\n)", original)
+    ending = before[0][len(before[0].rstrip("\r\n")) :] if before else "\n"
+    after = text.split("\n")[:-1]
+    lines = [line + ending for line in after]
+    if "\r" in original:
+        matcher = SequenceMatcher(None, [line.rstrip("\r\n") for line in before], after)
+        for was, now, count in matcher.get_matching_blocks():
+            lines[now : now + count] = before[was : was + count]
+    return "".join(lines)
+
+
 def _encoded_like(original: bytes, text: str) -> bytes:
-    encoding = encoding_of(original)
-    if "\r\n" in original.decode(encoding, "replace"):
-        text = text.replace("\n", "\r\n")
-    has_no_mark = encoding == "utf-8-sig" and not original.startswith(b"\xef\xbb\xbf")
-    return text.encode("utf-8" if has_no_mark else encoding)
+    encoding = json.detect_encoding(original)
+    # For a marked file that is a name such as `utf-16`, which writes this machine's byte order.
+    if original.startswith((codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)):
+        return f"\ufeff{text}".encode(f"{encoding}-be")
+    return text.encode(encoding, "surrogateescape")
 
 
 def _last_line(node: Node) -> int:

@@ -9,9 +9,9 @@ from bccheck import limits
 from bccheck.errors import BccheckError
 from bccheck.files import read_file
 from bccheck.location import Location
-from bccheck.policy.allowlist import KEYS, AllowEntry
 from bccheck.policy.dates import parse_date
 from bccheck.policy.document import Document
+from bccheck.policy.entries import KEYS, AllowEntry
 from bccheck.policy.profiles import rule_problem
 from bccheck.schema.errors import SchemaError
 from bccheck.schema.parser import parse

@@ -8,14 +8,16 @@ from collections.abc import Iterator, Sequence
 from datetime import date
 
 from bccheck.errors import BccheckError, counted
-from bccheck.policy.allowlist import AllowEntry
 from bccheck.policy.allowlist_file import entry_problem
+from bccheck.policy.entries import AllowEntry
+from bccheck.policy.regexes import TimedRegexes, required_texts
 from bccheck.schema.names import name_of
 
 _LISTS = ("ALLOW_LIST", "allow_list", "white_list", "dont_parse_list")
 
 
 def convert(source: str, path: str) -> list[AllowEntry]:
+    source = source.encode(errors="replace").decode()  # Python's parser takes no stray bytes.
     try:
         module = ast.parse(source)
     except (SyntaxError, ValueError, RecursionError) as error:
@@ -84,8 +86,9 @@ def overreach(entry: AllowEntry, schemas: Sequence[str], release: str) -> str:
     named = entry.regex.replace("\\.", ".").strip("^$")
     if named.endswith((".*", "::")) or named.startswith("(?="):
         return ""  # It says itself that it covers many.
-    search = re.compile(entry.regex).search
-    names = [str(name_of(text)) for text in schemas if search(text)]
+    regexes, needed = TimedRegexes(), max(required_texts(entry.regex), key=len, default="")
+    matched_texts = (text for text in schemas if needed in text and regexes.found_in(text, [entry]))
+    names = [str(name_of(text)) for text in matched_texts]
     others = [
         name
         for name in names

@@ -9,7 +9,8 @@ from bccheck.compare.hit import Trigger
 from bccheck.compare.rules.operators import REMOVED
 from bccheck.findings import ERROR, INFO, UNNAMED, WARNING, Finding
 from bccheck.location import Location
-from bccheck.policy.allowlist import AllowEntry, Allowlist, Excusable, Excuse
+from bccheck.policy.allowlist import Allowlist, Excuse
+from bccheck.policy.entries import AllowEntry, Excusable
 from bccheck.policy.profiles import OFF, Profile
 from bccheck.rules import CALLERS, EVERYONE, KERNELS, SAVED, Problem, Rule, Scope, Severity
 from bccheck.schema.errors import SchemaError

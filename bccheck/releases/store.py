@@ -14,8 +14,8 @@ from functools import cache
 from typing import NamedTuple
 
 from bccheck.errors import BccheckError
-from bccheck.files import replace_file
 from bccheck.sources.markers import Language
+from bccheck.writing import replace_file
 
 PATH = os.path.join(os.path.dirname(__file__), "torch.txt.gz")
 _CREDIT = "Operator schemas of PyTorch (https://github.com/pytorch/pytorch), BSD-3-Clause"

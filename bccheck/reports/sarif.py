@@ -56,7 +56,8 @@ def _result(rule: str, level: str, text: str, at: Location, key: object) -> dict
         # In a SARIF message `[text](target)` is a link, and `{0}` a placeholder.
         "message": {"text": text.replace("](", "\\](").replace("{", "{{").replace("}", "}}")},
         "locations": [{"physicalLocation": place}],
+        # GitHub works out `primaryLocationLineHash` itself, and warns of any other value for it.
         "partialFingerprints": {
-            "primaryLocationLineHash": wording.fingerprint(rule, text.split("\n")[0], key)
+            "bccheckFinding/v1": wording.fingerprint(rule, text.split("\n")[0], key)
         },
     }

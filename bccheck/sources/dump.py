@@ -32,7 +32,9 @@ def read_dump(text: str, path: str) -> Dump:
         raise BccheckError(f"{path}: has more than the limit of {limits.DUMP_LINES:,} lines")
     if "\x1b" in text:
         text = re.sub(_COLOUR, "", text)
-    lines = text.replace("\ufeff", "").split("\n")
+    # A file that was joined from others has their byte-order marks, and an editor's no-
+    # break spaces.
+    lines = text.replace("\ufeff", "").replace("\udca0", "\xa0").split("\n")
     is_log = _LOG_MARK in text and any(map(_logged_schema, lines))
     schemas = list(map(_logged_schema if is_log else str.strip, lines))
     _check_lengths(schemas, path)

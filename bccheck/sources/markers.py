@@ -22,6 +22,8 @@ _SUFFIXES: dict[str, Language] = {
     **dict.fromkeys(f"{_COMPILED} {_INCLUDED}".split(), "cpp"),
 }
 
+MODEL_SUFFIXES = (".pt2", ".pt", ".pth", ".ptl", ".pte", ".jit", ".torchscript")
+
 KERNEL_WORDS = (
     "impl",
     "py_impl",

@@ -1,49 +1,34 @@
 """Bytes as people's tools save them, turned into text."""
 
-import codecs
+import json
 import zlib
 
 from bccheck import limits
 from bccheck.errors import BccheckError
 from bccheck.files import too_large
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
-
 
 def decode(data: bytes, name: str, limit: int = limits.INPUT_BYTES) -> str:
-    """Undo gzip, any byte-order mark and any style of line ending."""
+    """The text of a file that may be gzipped, with `\\n` for every style of line ending."""
     if data.startswith(b"\x1f\x8b"):
         data = _gunzip(data, name, limit)
     if len(data) > limit:
         raise too_large(name, limit)
+    return with_plain_line_endings(decode_exactly(data, name))
+
+
+def decode_exactly(data: bytes, name: str) -> str:
+    """Any Unicode form is read. A stray byte in UTF-8 is kept, so that it can be written back."""
     try:
-        text = data.decode(encoding_of(data))
+        return data.decode(json.detect_encoding(data), "surrogateescape")
     except UnicodeDecodeError:
-        if encoding_of(data) != "utf-8-sig":
-            raise BccheckError(f"{name}: the UTF-16 or UTF-32 text is damaged or cut off") from None
-        # Schemas are ASCII, so this is a comment or a reason saved by an older editor.
-        text = data.removeprefix(codecs.BOM_UTF8).decode("cp1252", "replace")
-    if "\r" in text:
-        text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
-    return text
+        raise BccheckError(f"{name}: the UTF-16 or UTF-32 text is damaged or cut off") from None
 
 
-def encoding_of(data: bytes) -> str:
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return encoding
-    head = data[:8]
-    if len(head) == 8 and head.count(0) == 4:
-        if not any(head[1::2]):
-            return "utf-16-le"
-        if not any(head[::2]):
-            return "utf-16-be"
-    return "utf-8-sig"
+def with_plain_line_endings(text: str) -> str:
+    if "\r" not in text:
+        return text
+    return text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _gunzip(data: bytes, name: str, limit: int) -> bytes:

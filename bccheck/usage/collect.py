@@ -16,7 +16,7 @@ from bccheck.releases.store import bundled
 from bccheck.schema.names import name_of
 from bccheck.snapshot import Snapshot
 from bccheck.sources import name_lists
-from bccheck.sources.markers import language_of
+from bccheck.sources.markers import MODEL_SUFFIXES, language_of
 from bccheck.sources.models import reader
 from bccheck.sources.options import SourceOptions
 from bccheck.sources.text import decode
@@ -147,4 +147,4 @@ def _may_be_a_model(path: str) -> bool:
         return False  # A pipe can be read only once, so it is taken for a list.
     with opened(path) as file:
         head = file.read(reader.HEAD_BYTES)
-    return path.lower().endswith(reader.SUFFIXES) or reader.has_magic_of_a_model(head)
+    return path.lower().endswith(MODEL_SUFFIXES) or reader.has_magic_of_a_model(head)

@@ -12,7 +12,8 @@ from bccheck.errors import BccheckError
 from bccheck.files import opened
 from bccheck.inputs.loader import archive_at
 from bccheck.inputs.selection import Selection
-from bccheck.sources.models.reader import SUFFIXES, SavedModel, read_model
+from bccheck.sources.markers import MODEL_SUFFIXES
+from bccheck.sources.models.reader import SavedModel, read_model
 
 _NEVER_SEARCHED = (".git", "site-packages", "node_modules")
 
@@ -58,7 +59,7 @@ def _read_all(
     found, faults = Found({}, []), []
     selection, present = Selection(exclude=exclude), set(paths)
     for path in paths:
-        if not path.lower().endswith(SUFFIXES) or selection.is_excluded(path, ""):
+        if not path.lower().endswith(MODEL_SUFFIXES) or selection.is_excluded(path, ""):
             continue
         name = posixpath.normpath(posixpath.join(spelling.replace(os.sep, "/"), path))
         if posixpath.basename(path).startswith("._"):

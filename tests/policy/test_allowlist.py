@@ -4,7 +4,7 @@ import jsonschema
 import pytest
 import yaml
 
-from bccheck.policy.allowlist import KEYS
+from bccheck.policy.entries import KEYS
 from tests.helpers import ROOT, write
 
 SOLVE = "aten::solve(Tensor a) -> Tensor"

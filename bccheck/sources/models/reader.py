@@ -13,9 +13,9 @@ from bccheck.errors import BccheckError
 from bccheck.facts import Requirement, Use
 from bccheck.files import too_large
 from bccheck.location import Location
+from bccheck.sources.markers import MODEL_SUFFIXES
 from bccheck.sources.models import exported, lite, scripted
 
-SUFFIXES = (".pt2", ".pt", ".pth", ".ptl", ".pte", ".jit", ".torchscript")
 HEAD_BYTES = 64
 _ZIP = b"PK\x03\x04"
 _GRAPH = re.compile(r"(?:[^/]+/)?(?:models/[^/]+|serialized_exported_program)\.json")
@@ -110,13 +110,13 @@ class _Members:
 
 
 def _read_archive(members: _Members) -> SavedModel | None:
-    if not members.name.lower().endswith(SUFFIXES) and not members.matching(_MARKS):
+    if not members.name.lower().endswith(MODEL_SUFFIXES) and not members.matching(_MARKS):
         return None  # Any project may have a folder called `code` or `models`.
     model = SavedModel([], [], [])
     graphs, compiled = members.matching(_GRAPH), members.matching(_COMPILED)
     code, bytecode = members.matching(_CODE), members.matching(_BYTECODE)
     if not (graphs or compiled or code or bytecode):
-        if members.name.lower().endswith(SUFFIXES) and not any(
+        if members.name.lower().endswith(MODEL_SUFFIXES) and not any(
             p.endswith(".pkl") for p in members.paths
         ):
             raise ValueError("it holds neither a program nor weights")

@@ -1,0 +1,91 @@
+"""An entry of the allowlist, and the findings that it covers."""
+
+from __future__ import annotations
+
+from datetime import date
+from functools import lru_cache
+from typing import NamedTuple
+
+from bccheck.compare.engine import compare
+from bccheck.compare.rules.operators import REMOVED
+from bccheck.facts import Declaration
+from bccheck.location import Location
+from bccheck.rules import RULES, Scope
+from bccheck.schema.model import Schema
+from bccheck.schema.names import OperatorName
+from bccheck.schema.parser import parse
+from bccheck.snapshot import Snapshot
+
+
+class AllowEntry(NamedTuple):
+    """The fields before `location` are the allowlist's keys, in the order they are written."""
+
+    op: str = ""
+    regex: str = ""
+    reason: str = ""
+    until: date | None = None
+    rule: str = ""
+    old: str = ""
+    new: str = ""
+    core: bool = False
+    after: date | None = None
+    keep: bool = False
+    location: Location | None = None
+    """None for an entry that is in no allowlist file, and so is never noted as unused."""
+
+    def as_written(self) -> dict[str, str | bool]:
+        fields = ((key, getattr(self, key)) for key in KEYS)
+        return {key: value if value is True else str(value) for key, value in fields if value}
+
+    def has_expired(self, today: date) -> bool:
+        return self.until is not None and self.until < today
+
+    @property
+    def is_standing(self) -> bool:
+        """Whether it is meant for good. PyTorch's list says so with the last year there is."""
+        return self.keep or (self.until is not None and self.until.year == date.max.year)
+
+    @property
+    def is_for_lint(self) -> bool:
+        """Whether it names one of lint's rules, which were imported when it was checked."""
+        return self.rule in RULES and RULES[self.rule].scope in (Scope.LINT, Scope.USERS)
+
+    def covers(self, change: Excusable) -> bool:
+        """Whether its `rule`, `old` and `new` fit. The index has seen to `op` and `regex`."""
+        # Accepting a break does not accept what is wrong with the new side alone.
+        rules = (change.rule,) if change.is_lint else ("", change.rule)
+        return (
+            self.rule in rules
+            and (not self.old or parse(self.old) == change.old)
+            and (not self.new or parse(self.new) == change.new)
+        )
+
+    def accepted_the_same(self, change: Excusable) -> bool:
+        """Whether the change that it is pinned to had this very break, amid other edits."""
+        if not self.old or change.is_lint or self.rule not in ("", change.rule):
+            return False
+        if not self.new:
+            return self.rule == change.rule == REMOVED.id
+        return (change.rule, change.message) in _breaks_between(self.old, self.new)
+
+
+@lru_cache(maxsize=4096)
+def _breaks_between(old: str, new: str) -> set[tuple[str, str]]:
+    sides = (Snapshot("", [Declaration(text, "", 1)]) for text in (old, new))
+    return {(found.rule.id, found.hit.message) for found in compare(*sides)}
+
+
+KEYS = AllowEntry._fields[:-1]
+
+
+class Excusable(NamedTuple):
+    """A finding, as far as entries look at it."""
+
+    rule: str
+    name: OperatorName | None
+    old_text: str
+    old: Schema | None
+    new: Schema | None
+    is_core: bool = False
+    is_lint: bool = False
+    message: str = ""
