@@ -207,6 +207,8 @@ class Use(NamedTuple):
     schema has one."""
     owner: str = ""
     """For a method its class, as `namespace.Class`."""
+    results: int | None = None
+    """How many results a saved model takes from the call, if it shows that."""
 
     @property
     def operator(self) -> OperatorName:

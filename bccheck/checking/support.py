@@ -18,7 +18,7 @@ from bccheck.settings import Settings
 from bccheck.snapshot import Order, Snapshot
 from bccheck.usage.catalogue import Catalogue
 from bccheck.usage.collect import Usage, collect_uses
-from bccheck.usage.support import Needs, fit_of, fit_of_each_release, side_of
+from bccheck.usage.support import Needs, fit_of, fit_of_each_release, misfit, side_of
 
 _NOWHERE = Location("", 0)
 
@@ -40,7 +40,8 @@ def find_support(
 
 
 def _load(spelling: str, settings: Settings) -> Snapshot:
-    snapshot = settings.loader.load(spelling, own_options(spelling, settings))
+    options = own_options(spelling, settings)._replace(lists_compiled=True)
+    snapshot = settings.loader.load(spelling, options)
     is_compiled = any(unknown.is_compiled for unknown in snapshot.unknowns)
     return require_well_formed(snapshot if is_compiled else require_schemas(snapshot))
 
@@ -89,7 +90,7 @@ def _on_inputs(usage: Usage, inputs: list[Snapshot], built_for: str | None) -> S
         is_declared = bool(declared.named(use))
         if stand_ins.named(use) or (not is_declared and unread.is_unread(use)):
             unchecked[use.op] = Obstacle(use.op, "its schema cannot be read", use.location)
-        elif not is_declared and hidden.named(use):
+        elif hidden.named(use) and misfit(use, declared.named(use)):
             reason = "PyTorch declares it in code that no input holds"
             unchecked[use.op] = Obstacle(use.op, reason, use.location)
         elif is_declared or not use.is_tentative or torchs.named(use):

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 LIVE = "torch@live"
 STANDARD_INPUT = "<stdin>"
-_ARCHIVE_SUFFIXES = (
+ARCHIVE_SUFFIXES = (
     ".whl",
     ".zip",
     ".tar",
@@ -58,7 +58,7 @@ def revision_of(spelling: str) -> str:
 
 
 def is_archive(spelling: str) -> bool:
-    if not spelling.lower().endswith(_ARCHIVE_SUFFIXES):
+    if not spelling.lower().endswith(ARCHIVE_SUFFIXES):
         return False
     return os.path.isfile(spelling) or _is_revision(spelling)
 

@@ -30,16 +30,13 @@ class SourceInput(NamedTuple):
 
     def directory(self) -> Snapshot:
         tree, root = project_around(self.spelling)
-        return self._scanned(tree, Placement(root, self.spelling.replace(os.sep, "/")))
+        placement = Placement(root, self.spelling.replace(os.sep, "/"))
+        snapshot = self._scanned(tree, placement)
+        return _as_package(snapshot, tree, placement) if self.options.lists_compiled else snapshot
 
     def archive(self, tree: Tree) -> Snapshot:
         placement = Placement("", self.spelling.replace(os.sep, "/"))
-        snapshot = self._scanned(tree, placement)
-        compiled = map(placement.unknown, packages.compiled_libraries(tree.listing()))
-        return snapshot._replace(
-            unknowns=[*snapshot.unknowns, *compiled],
-            torch_version=packages.torch_version(tree.listing()),
-        )
+        return _as_package(self._scanned(tree, placement), tree, placement)
 
     def folder_at_revision(self, tree: Tree, root: str) -> Snapshot:
         listing = tree.listing()
@@ -87,3 +84,12 @@ class SourceInput(NamedTuple):
             reading = unreadable(placement.root, error, digest([text]))
         name = placement.spelling if self.spelling == "-" else self.spelling
         return snapshots.of_readings([reading], name, placement)
+
+
+def _as_package(snapshot: Snapshot, tree: Tree, placement: Placement) -> Snapshot:
+    listing = tree.listing()
+    listing = listing._replace(files=[p for p in listing.files if is_under(p, placement.root)])
+    compiled = map(placement.unknown, packages.compiled_libraries(listing))
+    return snapshot._replace(
+        unknowns=[*snapshot.unknowns, *compiled], torch_version=packages.torch_version(listing)
+    )

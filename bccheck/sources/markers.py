@@ -81,7 +81,10 @@ _USING: _Markers = {
     ],
 }
 _NAMING: _Markers = {
-    "python": [("::", r"""["'][A-Za-z_]\w*::\w+(?:\.\w+)?[ ("']""")],
+    "python": [
+        ("::", r"""["'][A-Za-z_]\w*::\w+(?:\.\w+)?[ ("']"""),
+        ("", r"""["'](?:torch\.ops\.\w+|aten|prims)\.\w+\.\w+["']"""),
+    ],
     "tablegen": [("::", "")],
 }
 _ONLY_WORDS = re.sub(rb"[^\w\x80-\xff]", b" ", bytes(range(256)))

@@ -47,6 +47,8 @@ class SourceOptions(NamedTuple):
     exclude: tuple[str, ...] = ()
     reads_names: bool = False
     """Whether to look for strings that name operators, which only a downstream project needs."""
+    lists_compiled: bool = False
+    """Whether a directory may be an installed package, whose compiled libraries are unread."""
 
     @classmethod
     def with_macros(cls, macros: Mapping[str, str] | None) -> SourceOptions:

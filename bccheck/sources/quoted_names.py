@@ -14,6 +14,7 @@ from bccheck.sources.project import SourceFile
 _NAME = r"(?<![\w:])([A-Za-z_]\w*)::([A-Za-z_]\w*)(?:\.(\w+))?(?![\w:])"
 # A name may have its types after it, as in `aten::relu : (Tensor) -> (Tensor)`.
 _WHOLE_STRING = re.compile(rf"{_NAME}(?:\s*:?\s*\(.*)?", re.DOTALL)
+_DOTTED = re.compile(r"(?:torch\.ops\.|(?=aten\.|prims\.))(\w+)\.(\w+)\.(\w+)")
 _TABLEGEN_TOKEN = re.compile(
     r'//[^\n]*|/\*.*?(?:\*/|\Z)|\[\{.*?(?:\}\]|\Z)|"((?:\\.|[^"\\\n])*)"?', re.DOTALL
 )
@@ -33,7 +34,7 @@ def names_in_python(tree: ast.Module, file: SourceFile) -> Iterator[Use]:
     while waiting:
         node = waiting.pop()
         if isinstance(node, ast.Constant) and isinstance(node.value, str):
-            if match := _WHOLE_STRING.fullmatch(node.value):
+            if match := _WHOLE_STRING.fullmatch(node.value) or _DOTTED.fullmatch(node.value):
                 yield _use(match, Location(file.path, node.lineno))
         elif not isinstance(node, ast.JoinedStr):
             waiting += ast.iter_child_nodes(node)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
@@ -84,10 +83,12 @@ class _Collector:
         elif is_archive(path):
             self._add_tree(path, models_in_archive(path, self._options.exclude))
         else:
-            raise BccheckError(f"{path}: holds weights or data alone, so it uses no operators")
+            raise BccheckError(
+                f"{path}: holds weights or data alone, or Python that names no operator"
+            )
 
     def _add_tree(self, path: str, found: Found) -> None:
-        models, skipped = found
+        models, skipped, archives = found
         for name, model in models.items():
             self._add_model(name, model)
         if skipped:
@@ -95,6 +96,9 @@ class _Collector:
             self._usage.warnings.append(
                 f"not read as models, as their folders are skipped: {count}, first {skipped[0]}"
             )
+        if archives:
+            count = counted(len(archives), "archive")
+            self._usage.warnings.append(f"not searched unless named: {count}, first {archives[0]}")
         self._add_source(path, is_file=False)
 
     def _add_source(self, path: str, *, is_file: bool) -> None:
@@ -113,11 +117,7 @@ class _Collector:
         self._usage.models.append(name)
         self._usage.uses.extend(model.uses)
         self._usage.requirements.extend(model.requirements)
-        for backend, count in sorted(Counter(model.delegates).items()):
-            self._usage.warnings.append(
-                f"not checked, as delegates hide their operators: {counted(count, 'part')} of"
-                f" {name} for {backend}"
-            )
+        self._usage.warnings.extend(model.warnings)
 
 
 def _with_dots_decided(uses: list[Use]) -> Iterator[Use]:

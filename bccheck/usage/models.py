@@ -9,8 +9,8 @@ from contextlib import AbstractContextManager
 from typing import IO, NamedTuple
 
 from bccheck.errors import BccheckError
-from bccheck.files import opened
-from bccheck.inputs.loader import archive_at
+from bccheck.files import opened, path_inside
+from bccheck.inputs.loader import ARCHIVE_SUFFIXES, archive_at
 from bccheck.inputs.selection import Selection
 from bccheck.sources.markers import MODEL_SUFFIXES
 from bccheck.sources.models.reader import SavedModel, read_model
@@ -22,6 +22,7 @@ class Found(NamedTuple):
     models: dict[str, SavedModel]
     skipped: list[str]
     """Those in folders that are passed over, such as tests and examples."""
+    archives: list[str]
 
 
 def models_in_folder(folder: str, exclude: Sequence[str]) -> Found:
@@ -40,8 +41,24 @@ def _walk(top: str) -> Iterator[str]:
     def refuse(error: OSError) -> None:
         raise BccheckError(f"{error.filename}: cannot be read: {error.strerror}")
 
-    for folder, subfolders, names in os.walk(top, onerror=refuse):
-        subfolders[:] = sorted(set(subfolders).difference(_NEVER_SEARCHED))
+    seen = set()
+    for folder, subfolders, names in os.walk(top, onerror=refuse, followlinks=True):
+        real = os.path.realpath(folder)
+        is_searched = os.path.basename(folder) not in _NEVER_SEARCHED or folder == top
+        # A link to a folder that the walk covers anyway may go round in a circle.
+        is_covered = (
+            os.path.islink(folder)
+            and folder != top
+            and (
+                path_inside(real, os.path.realpath(top)) is not None
+                or path_inside(os.path.realpath(top), real) is not None
+            )
+        )
+        if real in seen or is_covered or not is_searched:
+            subfolders.clear()
+            continue
+        seen.add(real)
+        subfolders[:] = sorted(name for name in subfolders if not name.startswith("bazel-"))
         inside = os.path.relpath(folder, top).replace(os.sep, "/")
         for name in sorted(names):
             # A link that leads nowhere is kept, to be named. Opening a pipe would never end.
@@ -56,16 +73,22 @@ def _read_all(
     exclude: Sequence[str],
     open_file: Callable[[str], AbstractContextManager[IO[bytes]]],
 ) -> Found:
-    found, faults = Found({}, []), []
+    found, faults = Found({}, [], []), []
     selection, present = Selection(exclude=exclude), set(paths)
     for path in paths:
-        if not path.lower().endswith(MODEL_SUFFIXES) or selection.is_excluded(path, ""):
+        is_model = path.lower().endswith(MODEL_SUFFIXES)
+        if not (is_model or path.lower().endswith(ARCHIVE_SUFFIXES)) or selection.is_excluded(
+            path, ""
+        ):
             continue
         name = posixpath.normpath(posixpath.join(spelling.replace(os.sep, "/"), path))
         if posixpath.basename(path).startswith("._"):
             continue  # macOS keeps a file's attributes under such a name.
         if selection.reason_to_skip(posixpath.dirname(path), present):
-            found.skipped.append(name)
+            found.skipped.extend([name] if is_model else [])
+            continue
+        if not is_model:
+            found.archives.append(name)
             continue
         try:
             with open_file(path) as file:

@@ -6,15 +6,17 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from bccheck.compare.calls import why_refused
+from bccheck.arguments import NOTHING
+from bccheck.compare.calls import passed, why_refused
 from bccheck.compare.engine import compare
-from bccheck.facts import Declaration, Requirement, Use
+from bccheck.errors import counted
+from bccheck.facts import Declaration, Requirement, Role, Use
 from bccheck.findings import Fit, Obstacle
 from bccheck.kernels import CppKernel
 from bccheck.linting import cpp_kernels, python_kernels
 from bccheck.releases.store import Releases
 from bccheck.rules import Severity
-from bccheck.schema.model import Schema
+from bccheck.schema.model import TENSOR, Schema
 from bccheck.schema.names import packet_of
 from bccheck.snapshot import Order, Snapshot
 from bccheck.usage.catalogue import Catalogue
@@ -57,7 +59,7 @@ def fit_of(needs: Needs, side: Snapshot, built_for: Snapshot | None) -> Fit:
     catalogue = Catalogue(declaration.text for declaration in side.declarations)
     by_op: dict[str, Obstacle] = {}
     for use in needs.uses:
-        if message := _misfit(use, catalogue.named(use)):
+        if message := misfit(use, catalogue.named(use)):
             by_op.setdefault(use.op, Obstacle(use.op, message, use.location))
     for obstacle in _breaks(needs.uses, built_for, side) if built_for else ():
         by_op.setdefault(obstacle.op, obstacle)
@@ -65,7 +67,7 @@ def fit_of(needs: Needs, side: Snapshot, built_for: Snapshot | None) -> Fit:
     return Fit(side.name, (*unmet, *sorted(by_op.values())))
 
 
-def _misfit(use: Use, schemas: list[Schema]) -> str:
+def misfit(use: Use, schemas: list[Schema]) -> str:
     if use.is_optional or use.is_versioned:
         return ""
     if not schemas:
@@ -82,12 +84,29 @@ def _fault(use: Use, schema: Schema) -> str:
         fault = cpp_kernels.misfit(kernel, schema)
         return fault and f"{kernel.function} {fault}"
     if kernel is not None:
-        passed = schema._replace(arguments=schema.arguments[kernel.taken_by_wrapper or 0 :])
-        fault = python_kernels.misfit(kernel, passed)
+        as_passed = schema._replace(arguments=schema.arguments[kernel.taken_by_wrapper or 0 :])
+        fault = python_kernels.misfit(kernel, as_passed)
         return fault and f"{python_kernels.name_of_kernel(kernel)} {fault}"
-    if use.role in RUNTIMES:
-        return why_unfit(use, schema)
-    return why_refused(use.call, schema) if use.call and not use.is_guarded else ""
+    if use.call is None or use.is_guarded:
+        return ""
+    fault = why_unfit(use, schema) if use.role in RUNTIMES else why_refused(use.call, schema)
+    # TorchScript's own operators take more than their schemas say.
+    if fault or use.is_tentative:
+        return fault
+    for index, value in (passed(use.call, schema) or {}).items():
+        argument = schema.arguments[index]
+        if use.role is Role.SCRIPTED and value == NOTHING and argument.type == TENSOR:
+            return f"does not take None as `{argument.name}`"
+    return _fault_of_results(use.results, schema)
+
+
+def _fault_of_results(taken: int | None, schema: Schema) -> str:
+    returns = schema.returns
+    if taken is None or schema.is_varret or max(taken, 1) == max(len(returns), 1):
+        return ""
+    if len(returns) == 1 and returns[0].type != TENSOR:  # A list or a tuple may be unpacked.
+        return ""
+    return f"returns {counted(len(returns), 'value')}, but the model takes {taken}"
 
 
 def _breaks(uses: Sequence[Use], old: Snapshot, new: Snapshot) -> Iterator[Obstacle]:

@@ -95,6 +95,14 @@ def test_a_name_in_a_string_is_no_user_for_the_gate(report):
         ("HAS = hasattr(aten.f, 'ov')\ndef g():\n  if not HAS:\n    return\n  aten.f.ov(x, n)", 0),
         ("try:\n  table.add(aten.f.ov)\nexcept AttributeError:\n  pass", 0),
         ("try:\n  table.add(aten.f.ov)\nexcept KeyError:\n  pass", 1),
+        ("if hasattr(config, 'ov'):\n  table.add(aten.f.ov)", 1),
+        ("if hasattr(aten.g, 'ov'):\n  table.add(aten.f.ov)", 1),
+        ("if FLAG or hasattr(aten.f, 'ov'):\n  table.add(aten.f.ov)", 1),
+        ("if FLAG and hasattr(aten.f, 'ov'):\n  table.add(aten.f.ov)", 0),
+        ("if not hasattr(aten.f, 'ov'):\n  table.add(aten.f.ov)", 1),
+        ("def g():\n  if not hasattr(aten.f, 'ov'):\n    return\n  aten.f.ov(x, n)", 0),
+        ("try:\n  table.add(aten.f.ov)\nexcept AttributeError:\n  raise", 1),
+        ("table = {'aten.f.ov': 1}", 1),
         ("if hasattr(node, 'meta'):\n  table.add(aten.f.ov)", 1),
         ("if hasattr(aten, 'other'):\n  table.add(aten.f.ov)", 1),
     ],
@@ -104,13 +112,25 @@ def test_what_a_lost_overload_hits(report, code, expected):
     assert found == (expected, ["aten::f.ov"] * expected)
 
 
-def test_a_named_operator_needs_one_overload(report):
-    assert outcome(report, {"a.py": f"{ATEN}table = [aten.f]"}, ["aten::g() -> ()"])[0] == 1
+@pytest.mark.parametrize("code", ["[aten.f]", "hasattr(aten.f, 'ov')", "getattr(aten.f, 'ov', 0)"])
+def test_a_named_operator_needs_one_overload(report, code):
+    assert outcome(report, {"a.py": ATEN + code}, ["aten::g() -> ()"])[0] == 1
 
 
-def test_a_use_under_a_test_of_the_version_is_a_warning(report):
-    code = f"{ATEN}if torch.__version__ < '2.13':\n  aten.f.ov(x, n)"
-    assert outcome(report, {"a.py": code}, OLD[:1]) == (0, ["aten::f.ov"])
+@pytest.mark.parametrize(
+    ("test", "code"),
+    [
+        ("torch.__version__ < '2.13'", 0),
+        ("not is_torch_equal_or_newer('2.13')", 0),
+        ("IS_OLD", 0),
+        ("do_conversion", 1),
+        ("opset_version >= 11", 1),
+        ("torch.version.cuda", 1),
+    ],
+)
+def test_a_use_under_a_test_of_pytorchs_version_is_a_warning(report, test, code):
+    source = f"{ATEN}IS_OLD = torch.__version__ < '2'\nif {test}:\n  aten.f.ov(x, n)"
+    assert outcome(report, {"a.py": source}, OLD[:1]) == (code, ["aten::f.ov"])
 
 
 @pytest.mark.parametrize(("section", "code"), [("supported", 0), ("symint", 1)])

@@ -201,3 +201,35 @@ def test_a_length_beyond_the_file_is_exit_2(removal):
         }
     )
     assert "damaged or cut off" in removal("m.pte").err
+
+
+@pytest.mark.parametrize(
+    "members",
+    [
+        {"m/data.pkl": "ctorch.fx.graph_module\n y = torch.ops.zoo.blend.default(x, x)"},
+        {"m/.data/extern_modules": "", "m/net.py": "torch.ops.zoo.blend(x, x)"},
+        {"m/.data/extern_modules": "", "m/.data/ts_code/code/m.py": "ops.zoo.blend(x, x)"},
+    ],
+)
+def test_a_pickled_graph_or_a_package_behind_a_link_is_read(removal, members):
+    write({"store/notes.md": "", "app/notes.md": ""})
+    zipped("store/m.pt", members)
+    os.symlink("../store", "app/models")
+    os.symlink("..", "app/up")
+    assert removal("app").found[0] == ("operator-removed", "zoo::blend")
+
+
+@pytest.mark.parametrize(
+    ("members", "message"),
+    [
+        ({"m/constants.pkl": "", "m/data.pkl": ""}, "its code is missing"),
+        ({"m/code/m.py": "ops.zoo.blend(x, x)\ndef ("}, "only the names of operators are checked"),
+        (
+            {"m/data/aotinductor/a.cpp": "aoti_torch_proxy_executor_call_function(proxy_executor"},
+            "operators that it calls is missing",
+        ),
+    ],
+)
+def test_a_part_that_is_missing_or_damaged_is_named(removal, members, message):
+    result = removal(zipped("m.pt2", members))
+    assert message in result.out + result.err

@@ -171,3 +171,47 @@ def test_another_tools_list_names_no_operators(cli):
     write({"app/shaders.yaml": "- func: int4mm\n  file: a.metal\n- op: replace_all"})
     write({"app/kernels.yaml": "- op: relu.out\n  kernels: []\n- op: qr"})
     assert fitting(cli, "app") == "2.0 2.13"
+
+
+def zipped(name, members):
+    with zipfile.ZipFile(name, "w") as archive:
+        for member, content in members.items():
+            archive.writestr(f"m/{member}", content)
+    return name
+
+
+@pytest.mark.parametrize(
+    ("schema", "problem"),
+    [
+        ("d::f(Tensor? b) -> Tensor", None),
+        ("d::f(Tensor b) -> Tensor", "does not take None as `b`"),
+        ("d::f(Tensor? b) -> (Tensor, Tensor)", "returns 2 values, but the model takes 1"),
+    ],
+)
+def test_a_scripted_call_is_held_to_none_and_to_its_results(cli, schema, problem):
+    write({"lib.txt": schema})
+    zipped("m.pt", {"code/m.py": "def f():\n  x = ops.d.f(None)"})
+    assert problems(cli, "m.pt", "lib.txt") == ([f"d::f: {problem}"] if problem else [])
+
+
+@pytest.mark.parametrize(("more", "expected"), [("", []), (", int j", ["d::f: needs `j`"])])
+def test_a_functionalized_call_has_its_arguments(cli, more, expected):
+    names = ["k", "_x_base_index", "_x_size", "_ys_length", "_ys_0_base_index", "_all_bases"]
+    inputs = [{"name": "", "arg": {"as_operator": "torch.ops.d.f.default"}}]
+    inputs += ({"name": name, "arg": {"as_int": 0}} for name in names)
+    node = {"target": "torch.ops.higher_order.auto_functionalized_v2", "inputs": inputs}
+    write({"lib.txt": f"d::f(Tensor(a!) x, Tensor(b!)[] ys, int k{more}) -> ()"})
+    assert (
+        problems(cli, zipped("m.pt2", {"models/m.json": json.dumps(node)}), "lib.txt") == expected
+    )
+
+
+def test_a_call_that_an_overload_in_cpp_may_serve_is_not_checked(cli):
+    write({"native.yaml": "- func: size.int(Tensor self, int dim) -> int"})
+    zipped("m.pt", {"code/m.py": "def f(x):\n  return torch.size(x)"})
+    result = cli("support", "m.pt", "--on", "native.yaml")
+    assert (result.code, "not checked: aten::size" in result.out) == (0, True)
+
+
+def test_executorch_brings_its_own_operators(cli):
+    assert problems(cli, MODELS / "custom.pte", "torch@2.13") == ["zoo::blend.out: missing"]

@@ -15,6 +15,8 @@ _PLANS = 1
 _VALUES, _CHAINS, _OPERATORS, _DELEGATES = 2, 5, 6, 7
 _INSTRUCTIONS = 2
 _KERNEL_CALL = 1
+_BUILT_IN = ("executorch_prim", "dim_order_ops")
+"""ExecuTorch itself has these, so they are judged only if an input declares them."""
 _TENSOR, _INT, _BOOL, _FLOAT = Value("Tensor"), Value("int"), Value("bool"), Value("float")
 # Only the kind of a value decides whether a kernel takes it, so a list has one item of its kind.
 _VALUE_OF_TAG = {
@@ -59,10 +61,9 @@ def uses(root: Table, location: Location) -> Iterator[Use]:
         ]
         for index, given in dict.fromkeys(_calls(plan)):
             use = operators[index]
-            if use.namespace == "executorch_prim":  # Every runtime has these, written by hand.
-                yield use._replace(is_tentative=True)
-            else:
-                yield use._replace(call=Call(given[:-1], {}))  # The last is for the result.
+            if use.namespace != "executorch_prim":  # Those are written by hand, each in its way.
+                use = use._replace(call=Call(given[:-1], {}))  # The last is for the result.
+            yield use._replace(is_tentative=use.namespace in _BUILT_IN)
 
 
 def _calls(plan: Table) -> Iterator[tuple[int, tuple[Value, ...]]]:

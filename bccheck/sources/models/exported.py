@@ -21,6 +21,7 @@ _KINDS = {
     "as_layout": "Layout",
     "as_memory_format": "MemoryFormat",
 }
+_VIEW = re.compile(r"_(\w+?)_(base_index|length)")
 _SHIM = re.compile(rb"\baoti_torch_(?:cpu|cuda|xpu|mps)_(\w+?)(?:_v\d+)?\(")
 
 # These facts are from `torch.export.load` and `torch/_export/serde/schema.py` in each release.
@@ -59,14 +60,42 @@ class Graph:
     def uses(self) -> Iterator[Use]:
         """Higher-order operators take graphs and operators, so all of it is searched."""
         for item in _objects(self._root):
-            target = item.get("target") or item.get("as_operator")
-            match = re.fullmatch(r"torch\.ops\.(\w+)\.(\w+)(?:\.(\w+))?", str(target))
-            if match and match[2] == "call_torchbind":
+            if item.get("target") == "torch.ops.higher_order.call_torchbind":
                 yield _method_use(item, self._location)
-            elif match and match[3] and match[1] != "higher_order":
-                overload = "" if match[3] == "default" else match[3]
-                use = Use(match[1], match[2], overload, Role.EXPORTED, self._location)
-                yield _with_inputs(use, item["inputs"]) if "inputs" in item else use
+            elif str(item.get("target")).startswith("torch.ops.higher_order.auto_functionalized"):
+                yield from self._functionalized(item.get("inputs"))
+            elif use := self._use(item.get("target") or item.get("as_operator")):
+                yield (
+                    _with_results(_with_inputs(use, item["inputs"]), item)
+                    if "inputs" in item
+                    else use
+                )
+
+    def _use(self, target: object) -> Use | None:
+        match = re.fullmatch(r"torch\.ops\.(\w+)\.(\w+)\.(\w+)", str(target))
+        if match is None or match[1] == "higher_order":
+            return None
+        overload = "" if match[3] == "default" else match[3]
+        return Use(match[1], match[2], overload, Role.EXPORTED, self._location)
+
+    def _functionalized(self, inputs: Any) -> Iterator[Use]:
+        """A call of an operator that mutates: the operator, and then its arguments by name.
+
+        A mutated argument `x` may be described as a view, by `_x_base_index` and the like.
+        """
+        try:
+            first, *rest = inputs
+            use = self._use(_member_of(first["arg"])[1])
+            names = [str(each["name"]) for each in rest]
+        except (AttributeError, LookupError, TypeError, ValueError):
+            raise ValueError("the inputs of a functionalized call are malformed") from None
+        views = [match for name in names if (match := _VIEW.fullmatch(name))]
+        lists = tuple(f"{match[1]}_" for match in views if match[2] == "length")
+        mutated = [match[1] for match in views if not (lists and match[1].startswith(lists))]
+        prefixes = ("_all_bases", *(f"_{name}_" for name in mutated))
+        plain = [each for each in rest if not each["name"].startswith(prefixes)]
+        if use:
+            yield _with_inputs(use, plain + [{"name": name, "arg": {}} for name in mutated])
 
     def requirements(self, path: str, neighbours: list[str], name: str) -> Iterator[Requirement]:
         """`path` is this graph's among the `neighbours` in the archive called `name`."""
@@ -99,7 +128,7 @@ def uses_by_proxy(data: bytes, location: Location) -> Iterator[Use]:
         if item["target"] == "call_torchbind":
             yield _method_use(item, location)
         elif use := named_use(str(item["target"]), "", Role.COMPILED, location):
-            yield _with_inputs(use, item["inputs"])
+            yield _with_results(_with_inputs(use, item["inputs"]), item)
         else:
             raise ValueError(f"{location.path} calls `{item['target']}`, which is no operator")
 
@@ -130,6 +159,11 @@ def _with_inputs(use: Use, inputs: Any) -> Use:
     except (AttributeError, LookupError, TypeError, OverflowError):
         raise ValueError(f"the inputs of {use.op} are malformed") from None
     return use._replace(call=Call((), keywords), by_position=by_position)
+
+
+def _with_results(use: Use, node: dict[str, Any]) -> Use:
+    outputs = node.get("outputs")
+    return use._replace(results=len(outputs)) if isinstance(outputs, list) else use
 
 
 def _method_use(node: dict[str, Any], location: Location) -> Use:

@@ -5,11 +5,12 @@ from __future__ import annotations
 import re
 import zipfile
 import zlib
+from collections import Counter
 from collections.abc import Iterator
 from typing import IO, NamedTuple
 
 from bccheck import limits
-from bccheck.errors import BccheckError
+from bccheck.errors import BccheckError, counted
 from bccheck.facts import Requirement, Use
 from bccheck.files import too_large
 from bccheck.location import Location
@@ -21,7 +22,10 @@ _ZIP = b"PK\x03\x04"
 _GRAPH = re.compile(r"(?:[^/]+/)?(?:models/[^/]+|serialized_exported_program)\.json")
 _MARKS = re.compile(r"(?:[^/]+/)?(?:archive_format|version|\.data/version)")
 _COMPILED = re.compile(r"(?:[^/]+/)?data/aotinductor/.+")
-_CODE = re.compile(r"[^/]+/code/.+\.py")
+_CODE = re.compile(r"[^/]+/(?:\.data/ts_code/)?code/.+\.py")
+_PICKLE = re.compile(r"[^/]+/data\.pkl")
+_PACKAGE = re.compile(r"[^/]+/\.data/extern_modules")
+_CONSTANTS = re.compile(r"[^/]+/constants\.pkl")
 _BYTECODE = re.compile(r"[^/]+/bytecode\.pkl")
 
 
@@ -29,8 +33,8 @@ class SavedModel(NamedTuple):
     uses: list[Use]
     requirements: list[Requirement]
     """What a release must be to open it."""
-    delegates: list[str]
-    """The backend of each part whose operators are hidden."""
+    warnings: list[str]
+    """What of it cannot be checked."""
 
 
 def has_magic_of_a_model(head: bytes) -> bool:
@@ -74,7 +78,12 @@ def _read_flatbuffer(file: IO[bytes], name: str, head: bytes) -> SavedModel:
         if head[4:8] == b"PTMF":
             return SavedModel(list(lite.uses_in_flatbuffer(root, location)), [], [])
         executorch.require_whole(head, root.size_of_file)
-        return SavedModel(list(executorch.uses(root, location)), [], executorch.delegates(root))
+        warnings = [
+            f"not checked, as delegates hide their operators: {counted(count, 'part')} of {name}"
+            f" for {backend}"
+            for backend, count in sorted(Counter(executorch.delegates(root)).items())
+        ]
+        return SavedModel(list(executorch.uses(root, location)), [], warnings)
 
 
 class _Members:
@@ -88,6 +97,9 @@ class _Members:
 
     def matching(self, pattern: re.Pattern[str]) -> list[str]:
         return list(filter(pattern.fullmatch, self.paths))
+
+    def size(self, path: str) -> int:
+        return self._archive.getinfo(path).file_size
 
     def location(self, path: str) -> Location:
         is_at_top = "/" not in path or path.startswith("data/")
@@ -115,7 +127,9 @@ def _read_archive(members: _Members) -> SavedModel | None:
     model = SavedModel([], [], [])
     graphs, compiled = members.matching(_GRAPH), members.matching(_COMPILED)
     code, bytecode = members.matching(_CODE), members.matching(_BYTECODE)
-    if not (graphs or compiled or code or bytecode):
+    is_scripted = bool(members.matching(_CONSTANTS))
+    model.uses.extend(() if is_scripted else _uses_in_python(members))
+    if not (graphs or compiled or code or bytecode or is_scripted or model.uses):
         if members.name.lower().endswith(MODEL_SUFFIXES) and not any(
             p.endswith(".pkl") for p in members.paths
         ):
@@ -134,14 +148,38 @@ def _read_archive(members: _Members) -> SavedModel | None:
         members.location(path).path: members.read(path, limits.CODE_BYTES).decode(errors="replace")
         for path in code
     }
+    if is_scripted and not bytecode and not any("class " in text for text in texts.values()):
+        raise ValueError("its code is missing")
     # The lite interpreter does not run the code, but only the code says whose methods are called.
-    model.uses.extend(use for use in scripted.uses(texts) if use.owner or not bytecode)
+    model.uses.extend(
+        use for use in scripted.uses(texts, model.warnings) if use.owner or not bytecode
+    )
     return model
 
 
-def _compiled_uses(members: _Members, paths: list[str]) -> Iterator[Use]:
+def _uses_in_python(members: _Members) -> Iterator[Use]:
+    is_package = bool(members.matching(_PACKAGE))
+    for path in members.paths:
+        is_module = is_package and path.endswith(".py") and not _CODE.fullmatch(path)
+        # The pickle of a graph is small, as its weights lie beside it.
+        is_pickle = _PICKLE.fullmatch(path) and members.size(path) < limits.MODEL_BYTES // 2
+        if is_module or is_pickle:
+            data = members.read(path)
+            if is_module or b"torch.fx" in data:
+                yield from scripted.uses_in_python(data, members.location(path))
+
+
+def _compiled_uses(members: _Members, paths: list[str]) -> list[Use]:
+    by_proxy: list[Use] = []
+    of_the_shim: list[Use] = []
+    calls_by_proxy = False
     for path in paths:
         if path.endswith(".json"):
-            yield from exported.uses_by_proxy(members.read(path), members.location(path))
+            by_proxy += exported.uses_by_proxy(members.read(path), members.location(path))
         elif path.endswith(".cpp") and not path.endswith(".kernel.cpp"):
-            yield from exported.uses_of_the_shim(members.read(path), members.location(path))
+            source = members.read(path)
+            of_the_shim += exported.uses_of_the_shim(source, members.location(path))
+            calls_by_proxy |= b"aoti_torch_proxy_executor_call_function(proxy_executor" in source
+    if calls_by_proxy and not by_proxy:
+        raise ValueError("the list of the operators that it calls is missing")
+    return by_proxy + of_the_shim

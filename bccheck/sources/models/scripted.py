@@ -29,7 +29,7 @@ _TYPE_CONSTRUCTORS = (
 _NAMESPACES_OF_NAMES = ("torch", "ops", "__torch__", "CONSTANTS")
 
 
-def uses(texts: Mapping[str, str]) -> Iterator[Use]:
+def uses(texts: Mapping[str, str], warnings: list[str]) -> Iterator[Use]:
     """`texts` has the code of one archive, by path."""
     own_methods = {name for text in texts.values() for name in re.findall(r"\bdef (\w+)", text)}
     for path, text in texts.items():
@@ -37,7 +37,10 @@ def uses(texts: Mapping[str, str]) -> Iterator[Use]:
         readable = re.sub(r"\b(from|lambda|try|yield|async|await)\b(?=[=,)]|: | =)", r"\1_", text)
         try:
             module = parse_module(readable)
-        except Unparsable:
+        except Unparsable as error:
+            warnings.append(
+                f"only the names of operators are checked: {path}:{error.line}: {error}"
+            )
             yield from _names_alone(text, path)
             continue
         yield from _operators(module, path)
@@ -51,8 +54,12 @@ def _operator(namespace: str, name: str, location: Location) -> Use:
 
 
 def _operators(module: ast.Module, path: str) -> Iterator[Use]:
+    # The printer unpacks a call with several results at once, so any other call has one.
+    results: dict[ast.AST, int] = {}
     for node in ast.walk(module):
-        if isinstance(node, ast.Subscript):
+        if isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Tuple):
+            results[node.value] = len(node.targets[0].elts)
+        elif isinstance(node, ast.Subscript):
             if not any(name in _TYPE_CONSTRUCTORS for name in dotted_name(node.value)[-1:]):
                 yield _operator("aten", "__getitem__", Location(path, node.lineno))
         elif isinstance(node, ast.Call):
@@ -66,7 +73,7 @@ def _operators(module: ast.Module, path: str) -> Iterator[Use]:
                 case _:
                     continue
             use = _operator(namespace, name, Location(path, node.lineno))
-            yield use._replace(call=visible_call(node))
+            yield use._replace(call=visible_call(node), results=results.get(node, 1))
 
 
 def _names_alone(text: str, path: str) -> Iterator[Use]:
@@ -138,3 +145,12 @@ class _Methods:
 
 def _type_named(node: ast.expr | None) -> str:
     return ".".join(dotted_name(node)) if node else ""
+
+
+def uses_in_python(data: bytes, location: Location) -> Iterator[Use]:
+    """For Python that is stored as text, as in a pickled FX graph or a `torch.package`."""
+    found = re.findall(r"\btorch\.ops\.(\w+)\.(\w+)(?:\.(\w+))?\(", data.decode(errors="replace"))
+    for namespace, name, written in sorted(set(found)):
+        overload = {"": None, "default": ""}.get(written, written)
+        if namespace != "higher_order":
+            yield Use(namespace, name, overload, Role.CALLER, location, source=f"{name}(...)")

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import ast
-import re
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import takewhile
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -123,39 +122,6 @@ class Branches:
             return known[0] if is_one else derived(None, *known)
         return self.merged(known)
 
-    def is_guarded(self, scope: Scope) -> bool:
-        """Whether the code at hand is ready for an operator to be missing, or to be another."""
-        for arm in self.taken:
-            test = arm.test
-            if arm.catches or (test and any(_asks_for_a_name(node) for node in ast.walk(test))):
-                return True
-            # `HAS_SCAN = hasattr(...)` makes the name a guard too.
-            names = {getattr(node, "id", "") for node in ast.walk(test)} if test else set()
-            if not names.isdisjoint(scope.module.outline.guards):
-                return True
-            if test and any(getattr(node, "attr", "") == "_schema" for node in ast.walk(test)):
-                return True
-        return False
-
-    def allows_missing(self, names: Collection[str], scope: Scope) -> bool:
-        """Whether the code at hand runs only once an operator with these names has been found."""
-        for arm in self.taken:
-            if re.search(r"\b(?:AttributeError|RuntimeError|(?:Base)?Exception)\b", arm.catches):
-                return True
-            nodes = list(ast.walk(arm.test)) if arm.test else []
-            if any(getattr(node, "id", "") in scope.module.outline.guards for node in nodes):
-                return True
-            if any(_asks_about(node, names) for node in nodes):
-                return True
-        return False
-
-    def is_versioned(self) -> bool:
-        tests = (ast.unparse(arm.test) for arm in self.taken if arm.test)
-        return any(
-            re.search(r"(?i)version|torch_(?:is_)?(?:at_least|gte?|equal|newer)", test)
-            for test in tests
-        )
-
     def label(self) -> str:
         """The arms around the statement at hand in the file that is read, as they are written."""
         return ", ".join(
@@ -204,22 +170,6 @@ def import_test(body: list[ast.stmt]) -> ast.expr | None:
             if package != "torch":
                 return ast.Name(f"import {package}")
     return None
-
-
-def _asks_for_a_name(node: ast.AST) -> bool:
-    return getattr(node, "id", "") in ("hasattr", "getattr", "dir")
-
-
-def _asks_about(node: ast.AST, names: Collection[str]) -> bool:
-    """Whether it asks for one of these names, as `hasattr(ops, "f")` and `"f" in dir(ops)` do."""
-    match node:
-        case ast.Call(ast.Name("hasattr" | "getattr"), [_, ast.Constant(value=name), *_]):
-            return name in names
-        case ast.Call(ast.Name("hasattr" | "getattr"), [owner, *_]):  # It may be any name.
-            return not {"ops", *names}.isdisjoint(ast.unparse(owner).split("."))
-        case ast.Compare(ast.Constant(value=name), [ast.In() | ast.NotIn()], [ast.Call()]):
-            return name in names
-    return False
 
 
 def _has_call(test: ast.expr) -> bool:

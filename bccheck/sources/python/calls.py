@@ -68,7 +68,8 @@ class Calls:
         if isinstance(callee, Ref) and callee.dotted in _RETURN_THEIR_ARGUMENT and node.args:
             return expressions.reference(node.args[0], scope)
         if callee == Ref("builtins.hasattr") and node.args:
-            return Opaque(node)  # To ask for a name is no use of it.
+            expressions.evaluate(node.args[0], scope)
+            return Opaque(node)  # To ask for a name is no use of it, but only of its owner.
         arguments = expressions.arguments(node, scope)
         if self._evaluator.uses.note_call(callee, node, scope):
             return Opaque(node)
@@ -101,8 +102,10 @@ class Calls:
             name = self._evaluator.force(name)
         if isinstance(name, str) and name.isidentifier():
             found = objects.attribute(owner, name)
-            has_default = isinstance(found, Ref) and len(node.args) > 2
-            return dataclasses.replace(found, is_optional=True) if has_default else found
+            if not isinstance(found, Ref) or len(node.args) < 3:
+                return found
+            self._evaluator.uses.note_mention(owner, node.args[0], scope)
+            return dataclasses.replace(found, is_optional=True)
         self._evaluator.uses.note_mention(owner, node, scope)
         return derived(node, owner, name)
 

@@ -17,6 +17,7 @@ from bccheck.sources.project import Project
 from bccheck.sources.python.branches import Branches
 from bccheck.sources.python.calls import Calls
 from bccheck.sources.python.expressions import Expressions
+from bccheck.sources.python.guards import Guards
 from bccheck.sources.python.modules import Modules
 from bccheck.sources.python.objects import Objects
 from bccheck.sources.python.operator_uses import OperatorUses
@@ -40,6 +41,7 @@ class Evaluator:
         self.expressions = Expressions(self)
         self.objects = Objects(self)
         self.branches = Branches(self)
+        self.guards = Guards(self)
         self.statements = Statements(self)
         self.calls = Calls(self, wrappers)
         self.facts = Recorder(self)

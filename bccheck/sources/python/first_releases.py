@@ -32,8 +32,6 @@ _FUNCTIONS = {
     "infer_schema": "2.5",
     "triton_op": "2.6",
 }
-NAMES = ("library", *_FUNCTIONS)
-"""What code asks `hasattr` for, to learn whether PyTorch is new enough."""
 _TYPES = {
     "builtins.list": Need("`list[...]` instead of `typing.List`", "2.7"),
     "collections.abc.Sequence": Need("`collections.abc.Sequence` instead of typing's", "2.7"),

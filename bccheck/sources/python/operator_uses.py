@@ -49,6 +49,13 @@ class OperatorUses:
                 return self._evaluator.force(value)
         return value
 
+    def plain_path(self, ref: Ref) -> str:
+        """Its dotted name, in the one spelling `torch.ops...` if it leads there."""
+        parts = (
+            path_in_torch_ops(self.resolved(ref)) if isinstance(self.resolved(ref), Ref) else None
+        )
+        return ref.dotted if parts is None else ".".join(["torch", "ops", *parts])
+
     def is_alias(self, value: Any) -> bool:
         """Whether it is an operator, or a namespace of them."""
         value = self.resolved(self._as_reference(value))
@@ -88,13 +95,12 @@ class OperatorUses:
         found = self.operator(value, Role.CALLER, Location(scope.module.path, node.lineno))
         if found is None:
             return None
-        branches = self._evaluator.branches
-        use = found[0]
-        is_optional = value.is_optional or branches.allows_missing(use.operator, scope)
+        branches, guards, use = self._evaluator.branches, self._evaluator.guards, found[0]
+        is_optional = value.is_optional or guards.allows_missing(self.plain_path(value))
         use = use._replace(
-            is_guarded=is_optional or _may_be_another(node, scope) or branches.is_guarded(scope),
+            is_guarded=is_optional or _may_be_another(node, scope) or guards.is_guarded(scope),
             is_optional=is_optional,
-            is_versioned=branches.is_versioned(),
+            is_versioned=guards.is_versioned(),
             is_at_import=scope.function is None and not branches.taken,
         )
         return use, found[1]

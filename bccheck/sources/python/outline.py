@@ -17,6 +17,7 @@ from bccheck.sources.markers import DECLARING_CALL, OPERATOR_WORDS, REGISTERING_
 MUTATORS = ("append", "extend", "insert", "update", "add", "pop", "remove", "setdefault")
 _WORD = re.compile(r"\w+")
 _ASKS_FOR_AN_OPERATOR = re.compile(r"hasattr\(\s*[\w.]*(?:ops|aten)\b")
+_TORCHS_VERSION = re.compile(r"torch\.__version__")
 _LONGEST_GUARD = 12
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")
@@ -76,7 +77,15 @@ class Outline:
             each for each in self._definitions if each[2] - each[1] < _LONGEST_GUARD
         ]
         self.guards = {name for name, first, last in bindings if _spans_any(asking, first, last)}
+        self._versioning = self._lines_matching(_TORCHS_VERSION)
+        self.versions = {
+            name for name, first, last in bindings if _spans_any(self._versioning, first, last)
+        }
+        """The variables and functions that are made from `torch.__version__`."""
         del self._code, self._text
+
+    def asks_for_the_version(self, node: ast.stmt | ast.expr) -> bool:
+        return _spans_any(self._versioning, node.lineno, node.end_lineno or node.lineno)
 
     def registers(self, node: ast.stmt | ast.expr) -> bool:
         """Whether it names one of PyTorch's registering functions, or a helper."""

@@ -22,7 +22,6 @@ from bccheck.location import Location
 from bccheck.sources.holes import HOLE, has_holes, holes_in, known_start, shown
 from bccheck.sources.partial_schemas import as_partial
 from bccheck.sources.project import Unparsable
-from bccheck.sources.python import first_releases
 from bccheck.sources.python.first_releases import Need
 from bccheck.sources.python.inference import stand_in_signature
 from bccheck.sources.python.kernel_signatures import describe_kernel
@@ -133,10 +132,10 @@ class Recorder:
 
     def note_needs(self, needs: Iterable[Need]) -> None:
         """They belong to the next registration. Code that tests for a release needs none."""
-        needs, branches = list(needs), self._evaluator.branches
-        if not needs or not self._sites or self._evaluator.is_muted or branches.is_versioned():
+        needs, guards = list(needs), self._evaluator.guards
+        if not needs or not self._sites or self._evaluator.is_muted or guards.is_versioned():
             return
-        if not branches.allows_missing(first_releases.NAMES, Scope(self._sites[-1].origin.module)):
+        if not guards.has_asked(lambda dotted: f"{dotted}.".startswith("torch.library.")):
             self._needs += needs
 
     def note_signature(
@@ -265,11 +264,12 @@ class Recorder:
         if use is None:
             self._add(computed_use(origin.location), operator)
             return
-        branches = self._evaluator.branches
+        guards = self._evaluator.guards
+        dotted = f"torch.ops.{use.namespace}.{use.name}.{use.overload or 'default'}"
         use = use._replace(
-            is_guarded=branches.is_guarded(Scope(origin.module)),
-            is_optional=branches.allows_missing(use.operator, Scope(origin.module)),
-            is_versioned=branches.is_versioned(),
+            is_guarded=guards.is_guarded(Scope(origin.module)),
+            is_optional=guards.allows_missing(dotted),
+            is_versioned=guards.is_versioned(),
         )
         if described := describe_kernel(self._evaluator, function, is_fake=is_fake):
             kernel, definition = described

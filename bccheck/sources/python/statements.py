@@ -154,8 +154,7 @@ class Statements:
         test = import_test(node.body) if node.handlers else None
         failures = [(test, False, handler.body) for handler in node.handlers]
         arms = [(test, True, node.body + node.orelse), *failures]
-        errors = (ast.unparse(each.type) if each.type else "Exception" for each in node.handlers)
-        leaves = self._either(arms, scope, handled=" ".join(errors))
+        leaves = self._either(arms, scope, handled=" ".join(map(_handled_by, node.handlers)))
         return self.run(node.finalbody, scope) or leaves
 
     def _either(self, arms: _Arms, scope: Scope, *, handled: str = "") -> Exit | None:
@@ -324,3 +323,10 @@ def _import(node: ast.Import | ast.ImportFrom, scope: Scope) -> None:
             scope.names[alias.asname or alias.name] = Ref("torch.ops.aten", module)
         else:
             scope.names[alias.asname or alias.name] = Ref(package + alias.name, module)
+
+
+def _handled_by(handler: ast.ExceptHandler) -> str:
+    """The errors after which the code goes on."""
+    if isinstance(handler.body[-1], ast.Raise):
+        return "none"
+    return ast.unparse(handler.type) if handler.type else "Exception"
