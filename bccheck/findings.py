@@ -51,7 +51,7 @@ class Finding(NamedTuple):
     @property
     def is_public_change(self) -> bool:
         """Whether it belongs in release notes."""
-        is_ours_alone = self.is_lint or self.is_unguarded or self.is_ignored
+        is_ours_alone = self.is_lint or self.is_unguarded or self.is_ignored or self.op == UNNAMED
         return not is_ours_alone and self.direction == "backward"
 
     @property

@@ -85,10 +85,12 @@ class Settings:
         from bccheck.trees.tags import latest_release
 
         try:
-            tag = latest_release(Repository())
+            tag, doubt = latest_release(Repository())
         except NoRepository as error:
             raise BccheckError(f"@latest stands for a tag in git: {error}") from None
         self.say("note", f"@latest is {tag}")
+        if doubt:
+            self.say("warning", f"@latest: {doubt}")
         return tag
 
     @property

@@ -73,6 +73,7 @@ class _Check:
     ) -> None:
         self._policy = policy
         self._is_changelog = is_changelog
+        self._is_in_git = is_in_git
         old, new, self._notes, self._left_out = comparable(old, new, policy.namespaces)
         self._remarks: list[str] = []
         self._warnings = [*old.warnings, *new.warnings]
@@ -182,12 +183,20 @@ class _Check:
 
         deprecations = Deprecations(policy.entries, [self._new], policy.today)
         self._allowlist.note_used(deprecations.entries)
+        self._allowlist.note_used(filter(self._may_deprecate_unseen, policy.entries))
         if policy.usage is not None:
             problems += deprecations.problems(policy.usage.uses)
         elif self._old.is_source:
             calls = without(calls_in(self._new), calls_in(self._old), lambda use: use.op)
             problems += deprecations.problems(calls)
         return deprecations.listed()
+
+    def _may_deprecate_unseen(self, entry: AllowEntry) -> bool:
+        """Whether its operator may be unread, or belong to a library that is not compared."""
+        if not entry.after or any(not unknown.op for unknown in self._new.unknowns):
+            return bool(entry.after)
+        libraries = {each.name.library for each in self._old.declarations}
+        return not self._is_in_git and entry.op.partition("::")[0] not in libraries
 
     def _stale_entries(self) -> list[AllowEntry]:
         policy, expired = self._policy, self._allowlist.expired()

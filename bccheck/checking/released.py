@@ -29,12 +29,17 @@ def find_release(settings: Settings, *, may_be_empty: bool) -> Earlier | None:
 
     @cache
     def read() -> Snapshot:
-        from bccheck.inputs.requirements import require_schemas
+        from bccheck.inputs.requirements import require_schemas, require_well_formed
 
         if commit is None:
-            snapshot = settings.loader.load(spelling, own_options(spelling, settings))
+            options = own_options(spelling, settings)._replace(lists_compiled=True)
+            snapshot = settings.loader.load(spelling, options)
         else:
             snapshot = _snapshot_at(commit, spelling, settings)
+        if commit and settings.released == "@latest":
+            _warn_of_another_line(spelling, settings)
+        if not snapshot.is_source:
+            require_well_formed(snapshot)
         is_empty_by_right = (commit and may_be_empty) or snapshot.unknowns
         return snapshot if is_empty_by_right else require_schemas(snapshot)
 
@@ -53,6 +58,18 @@ def find_fork(commit: str, settings: Settings) -> Earlier:
         return _snapshot_at(fork, "the merge base", settings) if fork else None
 
     return read
+
+
+def _warn_of_another_line(latest: str, settings: Settings) -> None:
+    from bccheck.trees.git import Repository
+    from bccheck.trees.tags import release_between
+
+    if own := release_between(Repository(), f"tags/{latest}", "HEAD"):
+        settings.say(
+            "warning",
+            f"this branch has a release of its own, {own}, that {latest} does not take in;"
+            f" to guard it, give `--released {own}`",
+        )
 
 
 def _commit(revision: str, spelling: str) -> str:

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import contextlib
+import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from bccheck.errors import BccheckError
+from bccheck.files import find_upward
 from bccheck.policy.config import CONFIG_NAME, parse_config
 
 if TYPE_CHECKING:
@@ -67,9 +69,19 @@ def find_sides(
         snapshots,
         ".",
         None if is_stream(old) or is_stream(new) else spelling,
+        warnings=_other_tops(old, new),
         old_name=old if snapshots[0].release else revision_of(old),
         old_revision=revision_of(old),
     )
+
+
+def _other_tops(old: str, new: str) -> tuple[str, ...]:
+    git_folder = find_upward(".git", ".")
+    if old.endswith(":") and new == "." and git_folder and os.path.dirname(git_folder):
+        return (
+            f"`{old}` is the whole repository, and `.` only this folder; `{old}./` is the same one",
+        )
+    return ()
 
 
 def own_options(
@@ -96,7 +108,9 @@ def load_sides(
 ) -> tuple[Snapshot, Snapshot]:
     from bccheck.inputs.requirements import require_namespaces, require_schemas
 
-    before = require_schemas(loader.load(*old, with_uses=True))
+    # Kernels and calls are compared only between two sources, and take long to find.
+    may_be_source = not new[0].startswith("torch@") and not new[0].endswith((".txt", ".txt.gz"))
+    before = require_schemas(loader.load(*old, with_uses=may_be_source))
     sides = before, require_schemas(loader.load(*new, with_uses=before.is_source))
     require_namespaces(namespaces, sides)
     return sides

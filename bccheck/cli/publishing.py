@@ -10,7 +10,7 @@ from bccheck.cli.options import settings_of
 from bccheck.cli.overwriting import require_no_input
 from bccheck.errors import BccheckError
 from bccheck.files import find_upward, path_inside
-from bccheck.findings import Report
+from bccheck.findings import INFO, Report
 from bccheck.location import Location
 from bccheck.policy import profiles
 from bccheck.reports.wording import summary_line
@@ -79,8 +79,9 @@ def _is_a_reports_file(path: str | None) -> bool:
 
 def _say_what_notes_leave_out(report: Report) -> None:
     for finding in report.findings:
-        if finding.fails and (finding.obstacle or not finding.is_public_change):
-            output.say("error", f"{finding.location}: {finding.op}: {finding.message}")
+        is_standing = finding.level != INFO and not finding.allowed
+        if is_standing and (finding.obstacle or not finding.is_public_change):
+            output.say(finding.level, f"{finding.location}: {finding.op}: {finding.message}")
     for note in report.notes:
         output.say("note", note)
     output.say("note", summary_line(report))

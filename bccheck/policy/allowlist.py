@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import date
 from typing import NamedTuple
 
-from bccheck.policy.entries import AllowEntry, Excusable
+from bccheck.policy.entries import AllowEntry, Excusable, findings_between, is_harmless
 from bccheck.policy.entry_index import EntryIndex, names_operator
 from bccheck.schema.model import Schema
 from bccheck.schema.names import OperatorName
@@ -83,20 +82,37 @@ class Allowlist:
         """Pinned entries, each accepted in a commit of its own, that add up to the change."""
         if change.old is None or change.is_lint:
             return []
-        steps = defaultdict(list)
-        for entry in named:
-            is_step = entry.old and (entry.new or entry.rule == change.rule)
-            if is_step and self._applies(entry, change) and entry.rule in ("", change.rule):
-                steps[parse(entry.old)].append(entry)
+        steps = [
+            entry
+            for entry in named
+            if entry.old and (entry.new or entry.rule == change.rule)
+            if self._applies(entry, change) and entry.rule in ("", change.rule)
+        ]
         waiting: list[tuple[Schema, list[AllowEntry]]] = [(change.old, [])]
         for schema, taken in waiting:
-            for entry in steps.pop(schema, ()):
-                so_far = change._replace(old=schema)
-                if entry.covers(so_far):
-                    return [*taken, entry]
-                if entry.new and entry.covers(so_far._replace(new=parse(entry.new))):
-                    waiting.append((parse(entry.new), [*taken, entry]))
+            for entry in [each for each in steps if self._leads(schema, parse(each.old))]:
+                steps.remove(entry)
+                path = [*taken, entry]
+                if not entry.new or self._arrives(path, change):
+                    return path
+                waiting.append((parse(entry.new), path))
         return []
+
+    def _leads(self, schema: Schema, pinned: Schema) -> bool:
+        return schema == pinned or (self._spans_commits and is_harmless(schema, pinned))
+
+    def _arrives(self, path: list[AllowEntry], change: Excusable) -> bool:
+        last = parse(path[-1].new)
+        if change.new is None or not self._leads(last, change.new):
+            return False
+        # An edit between the entries is not accepted by them, in a profile where it needs to be.
+        edits = [findings_between(parse(entry.old), parse(entry.new)) for entry in path]
+        is_unbroken = [parse(entry.old) for entry in path] == [
+            change.old,
+            *(parse(e.new) for e in path[:-1]),
+        ]
+        is_exact = is_unbroken and last == change.new
+        return is_exact or any(found.rule.id == change.rule for edit in edits for found in edit)
 
     def expired(self) -> list[AllowEntry]:
         return [entry for entry in self._entries if entry.has_expired(self._today)]

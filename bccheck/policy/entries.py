@@ -6,14 +6,15 @@ from datetime import date
 from functools import lru_cache
 from typing import NamedTuple
 
-from bccheck.compare.engine import compare
+from bccheck.compare.engine import Detection, compare
 from bccheck.compare.rules.operators import REMOVED
 from bccheck.facts import Declaration
 from bccheck.location import Location
-from bccheck.rules import RULES, Scope
+from bccheck.rules import RULES, Scope, Severity
 from bccheck.schema.model import Schema
 from bccheck.schema.names import OperatorName
 from bccheck.schema.parser import parse
+from bccheck.schema.printer import show
 from bccheck.snapshot import Snapshot
 
 
@@ -64,15 +65,25 @@ class AllowEntry(NamedTuple):
         """Whether the change that it is pinned to had this very break, amid other edits."""
         if not self.old or change.is_lint or self.rule not in ("", change.rule):
             return False
+        if change.old is None or not is_harmless(change.old, parse(self.old)):
+            return False
         if not self.new:
             return self.rule == change.rule == REMOVED.id
-        return (change.rule, change.message) in _breaks_between(self.old, self.new)
+        found = findings_between(parse(self.old), parse(self.new))
+        return any(
+            (each.rule.id, each.hit.message) == (change.rule, change.message) for each in found
+        )
 
 
 @lru_cache(maxsize=4096)
-def _breaks_between(old: str, new: str) -> set[tuple[str, str]]:
-    sides = (Snapshot("", [Declaration(text, "", 1)]) for text in (old, new))
-    return {(found.rule.id, found.hit.message) for found in compare(*sides)}
+def findings_between(old: Schema, new: Schema) -> list[Detection]:
+    return compare(*(Snapshot("", [Declaration(show(each), "", 1)]) for each in (old, new)))
+
+
+def is_harmless(old: Schema, new: Schema) -> bool:
+    """Whether the edit is one that passes with no entry."""
+    severities = {found.rule.severity for found in findings_between(old, new)}
+    return severities.isdisjoint({Severity.REJECTED, Severity.MISSED})
 
 
 KEYS = AllowEntry._fields[:-1]

@@ -31,7 +31,11 @@ def release_notes(report: Report) -> Iterator[str]:
 
 def _deprecation(deprecation: Deprecation) -> str:
     when = f"may be removed from {deprecation.after} on"
-    return f"- {code(deprecation.op)}: {when}. Reason: {plain(deprecation.reason)}"
+    return f"- {code(deprecation.op)}: {when}. Reason: {_reason(deprecation.reason)}"
+
+
+def _reason(text: str) -> str:
+    return plain(" ".join(text.split()))
 
 
 def _change(findings: list[Finding]) -> Iterator[str]:
@@ -45,7 +49,7 @@ def _change(findings: list[Finding]) -> Iterator[str]:
         for finding in findings
     )
     reasons = dict.fromkeys(reason for finding in findings for reason in finding.reasons)
-    reason = f" Reason: {'; '.join(map(plain, reasons))}" if reasons else ""
+    reason = f" Reason: {'; '.join(map(_reason, reasons))}" if reasons else ""
     yield f"- {code(first.op)}: {' Also, '.join(sentences)}{reason}"
     if first.new:
         yield from diff_block(first)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from bccheck.errors import BccheckError
 from bccheck.trees.changes import Uncommitted
 from bccheck.trees.git import Repository
+from bccheck.trees.tags import release_between
 
 _DEFAULT_BRANCHES = (
     *(
@@ -98,7 +99,11 @@ def fork_of_branch(repository: Repository, commit: str) -> str | None:
     if branch.removeprefix("refs/heads/") in (trunk, trunk.partition("/")[2]):
         return None
     fork = repository.common_ancestor(tip, [commit])
-    return None if fork in ("", commit) else fork
+    if fork in ("", commit):
+        return None
+    # What a maintenance branch has released is no longer its own to change.
+    released = release_between(repository, fork, commit)
+    return repository.commit(f"tags/{released}") if released else fork
 
 
 def _commit(repository: Repository, revision: str) -> str:

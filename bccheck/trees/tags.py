@@ -10,7 +10,7 @@ from bccheck.errors import BccheckError
 from bccheck.trees.git import Repository
 
 _FINAL = re.compile(
-    r"(?:(.*[-_/])v?|v)?(\d+(?:\.\d+)*)(?:[-._]?post(\d+))?", re.IGNORECASE | re.ASCII
+    r"(?:(.*[-_/])v?|v)?(\d+(?:\.\d+)*)(?:[-._]?post(\d+))?(?:\+[\w.]+)?", re.IGNORECASE | re.ASCII
 )
 _FORMAT = "--format=%(refname:lstrip=2) %(objectname) %(*objectname)"
 
@@ -23,20 +23,36 @@ class _Release(NamedTuple):
     has_leading_zero: bool
 
 
-def latest_release(repository: Repository) -> str:
+class Latest(NamedTuple):
+    tag: str
+    doubt: str
+    """Why a newer release may have been missed, if it may."""
+
+
+def latest_release(repository: Repository) -> Latest:
     """The final release with the highest version, on any branch."""
     releases = sorted(_candidates(_releases(repository)), reverse=True)
     for index, release in enumerate(releases):
         # A project that started its numbers anew has an old tag that only sorts high.
-        descendants = {each.tag for each in _releases(repository, "--contains", release.commit)}
-        lower = (each for each in releases[index:] if each.version < release.version)
-        if not any(each.tag in descendants and each.commit != release.commit for each in lower):
-            return release.tag
+        containing = _releases(repository, "--contains", release.commit)
+        later = [each for each in containing if each.commit != release.commit]
+        if any(each in later for each in releases[index:] if each.version < release.version):
+            continue
+        if higher := [each.tag for each in later if each.version > release.version]:
+            return Latest(release.tag, f"the later tag {higher[-1]} is not taken for a release")
+        doubt = "this clone is shallow, so it may lack a newer tag" if repository.is_shallow else ""
+        return Latest(release.tag, doubt)
     fetch = "git fetch --tags --unshallow" if repository.is_shallow else "git fetch --tags"
     raise BccheckError(
         f"@latest: this clone has no tag of a final release, such as `v1.2.0`; run `{fetch}`"
         " (in GitHub Actions set `fetch-depth: 0`)"
     )
+
+
+def release_between(repository: Repository, start: str, end: str) -> str | None:
+    """The highest final release that `end` has in its history, and `start` has not."""
+    releases = _releases(repository, "--merged", end, "--no-merged", start)
+    return max(releases).tag if releases else None
 
 
 def _releases(repository: Repository, *filters: str) -> list[_Release]:

@@ -119,3 +119,9 @@ def test_one_command_accepts_every_break_but_no_mismatch(repository, cli, report
     assert cli(*shlex.split(line.partition(" bccheck ")[2])).out.startswith("added 2 entries")
     findings = report("--base", "HEAD").json["findings"]
     assert [each["rule"] for each in findings if not each["allowed"]] == ["user-left-behind"]
+
+
+def test_it_is_not_pruned_while_its_operator_may_be_unseen(deprecated, cli):
+    assert cli("allow", "--prune", "torch@2.13", "torch@2.14").out == "0 dropped, 1 kept\n"
+    commit({"ops.cpp": library(KEPT).replace("}", "m.def(computed()); }")})
+    assert cli("allow", "--prune").out == "0 dropped, 1 kept\n"

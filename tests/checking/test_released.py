@@ -118,7 +118,7 @@ def test_which_tag_is_the_latest(cli, tags, latest):
     for tag in tags.split():
         commit({"ops.cpp": library(KEPT)})
         git("tag", "-a", "-m", "release", tag)
-    assert cli("dump", "@latest:ops.cpp").err == f"note: @latest is {latest}\n"
+    assert cli("dump", "@latest:ops.cpp").err.startswith(f"note: @latest is {latest}\n")
 
 
 def test_the_latest_may_be_on_another_branch_and_share_a_branchs_name(report):
@@ -195,3 +195,59 @@ def test_an_entry_that_is_not_staged_is_warned_of(cli):
     assert "run `git add bccheck-allow.yaml`" in cli("check", "--staged").err
     git("add", "-A")
     assert "git add" not in cli("check", "--staged").err
+
+
+def test_what_a_maintenance_branch_released_is_guarded(report, monkeypatch):
+    history(None, None)
+    commit({})
+    git("tag", "v2.0.0")
+    git("switch", "-qc", "stable", "v1.0.0")
+    commit({"ops.cpp": library(KEPT, STEP)})
+    git("tag", "v1.1.0")
+    write({"ops.cpp": library(KEPT)})
+    git("add", "-A")
+    assert "give `--released v1.1.0`" in report(*LATEST).err
+    monkeypatch.setenv("GIT_INDEX_FILE", ".git/index")
+    assert report("--staged").code == 1
+
+
+def test_a_later_tag_that_is_passed_over_is_named(cli):
+    for tag in ("v2025.9", "v2026.01"):
+        commit({"ops.cpp": library(KEPT)})
+        git("tag", tag)
+    assert "the later tag v2026.01" in cli("dump", "@latest:").err
+
+
+def test_an_installed_package_has_compiled_libraries_too(report):
+    history(None, STEP, STRIDE)
+    write({"../site/ops.cpp": library(KEPT), "../site/_C.so": ""})
+    assert report("--base", "HEAD", "--released", "../site").code == 1
+
+
+def test_entries_add_up_across_harmless_edits(cli):
+    history(STEP, STEP)
+    for schema in (with_more(STRIDE, "int n=1"), with_more(PACE, "int n=1, int m=1")):
+        commit(
+            {"ops.cpp": library(KEPT, schema.replace("stride", "step").replace("pace", "stride"))}
+        )
+        write({"ops.cpp": library(KEPT, schema)})
+        cli(
+            "allow",
+            "demo::scan",
+            "--base",
+            "HEAD",
+            "--reason",
+            "pace" if "pace" in schema else "first",
+        )
+    commit({"ops.cpp": library(KEPT, with_more(PACE, "int n=1, int m=1, int k=1"))})
+    notes = cli("diff", "@latest:", ".", "--format", "markdown")
+    assert (notes.code, "Reason: first; pace" in notes.out) == (0, True)
+    assert cli("diff", "@latest:", ".", "--profile", "strict").code == 1
+
+
+def test_an_old_removal_does_not_excuse_that_of_another_schema(cli, report):
+    history(STEP, None)
+    cli("allow", "demo::scan", "--base", "HEAD", "--reason", "r")
+    commit({"ops.cpp": library(KEPT, with_more(STEP, "int n"))})
+    write({"ops.cpp": library(KEPT)})
+    assert report("--base", "HEAD").code == 1
