@@ -5,14 +5,11 @@ import gc
 import os
 import sys
 
-from bccheck.cli.deferred import defer_imports
-
 
 def main() -> None:
     # A run makes many small objects and few cycles, so frequent collections only cost time.
     gc.set_threshold(500_000, 50, 50)
     try:
-        defer_imports()
         from bccheck.cli import output
         from bccheck.cli.main import run
 

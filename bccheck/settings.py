@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
     from bccheck.inputs.loader import Loader
     from bccheck.inputs.scan import Scanner
-    from bccheck.inputs.word_search import Progress
+    from bccheck.inputs.workers import Progress
     from bccheck.policy.entries import AllowEntry
 
 Say = Callable[[str, str], None]
@@ -54,7 +54,11 @@ class Options(NamedTuple):
 
 
 class Settings:
-    def __init__(self, options: Options, progress: Progress, say: Say) -> None:
+    def __init__(
+        self, options: Options, progress: Progress, say: Say, *, may_fork: bool = False
+    ) -> None:
+        """A program that calls the API may have threads, so only a command `may_fork`."""
+        self.may_fork = may_fork
         self.options = options
         self.progress = progress
         self.say = say
@@ -114,8 +118,11 @@ class Settings:
     @cached_property
     def scanner(self) -> Scanner:
         from bccheck.inputs.scan import Scanner
+        from bccheck.inputs.workers import Work, usable_cores
 
-        return Scanner(self.progress, keeps_cache=True)
+        return Scanner(
+            Work(self.progress, usable_cores() if self.may_fork else 1), keeps_cache=True
+        )
 
     @cached_property
     def loader(self) -> Loader:

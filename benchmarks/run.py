@@ -57,6 +57,7 @@ def compare(workload: Workload, rounds: int) -> str:
     )
     time_share, memory_share = ours.seconds / peer.seconds, ours.megabytes / peer.megabytes
     is_met = time_share <= workload.most_time and memory_share <= (workload.most_memory or 1e9)
+    is_met = is_met and ours.megabytes < (workload.most_megabytes or 1e9)
     cells = [
         workload.name,
         f"{ours.seconds:.2f} s, {ours.megabytes:.0f} MB",

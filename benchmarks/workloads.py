@@ -1,6 +1,7 @@
 """The inputs of each benchmark, and the commands that bccheck and its peer run on them."""
 
 import gzip
+import os
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -27,12 +28,16 @@ class Workload(NamedTuple):
     most_time: float
     """The target, as a share of the peer's time."""
     most_memory: float | None = None
+    """The target, as a share of the peer's memory."""
+    most_megabytes: float | None = None
 
 
 def workloads(scratch: Path, torch_python: str) -> Iterator[Workload]:
     yield from _dumps(scratch, torch_python)
     yield _native_functions(scratch, torch_python)
     yield from _hooks(scratch)
+    yield from _lint(scratch)
+    yield from _allowlists(scratch)
     yield from _multiples(scratch)
 
 
@@ -44,7 +49,7 @@ def _dumps(scratch: Path, torch_python: str) -> Iterator[Workload]:
     for name in older:
         packed = (ROOT / "tests" / "data" / f"{name}.gz").read_bytes()
         (scratch / name).write_bytes(gzip.decompress(packed))
-    yield Workload("dumps 1.12 to 1.13", BCCHECK + older, 1, peer + older, scratch, 1 / 3)
+    yield Workload("dumps 1.12 to 1.13", BCCHECK + older, 1, peer + older, scratch, 1 / 5)
 
 
 def _native_functions(scratch: Path, torch_python: str) -> Workload:
@@ -77,6 +82,39 @@ def _hooks(scratch: Path) -> Iterator[Workload]:
         hook = ["env", *variables, *BCCHECK, "--staged"]
         peer = ["env", sys.executable, "-c", "import click"]
         yield Workload(name, hook, exit_code, peer, top, most_time)
+
+
+def lint_of(top: Path, name: str, exit_code: int) -> Workload:
+    # A cache folder that cannot be made is never used, so each run is cold.
+    ours = ["env", f"XDG_CACHE_HOME={os.devnull}", BCCHECK[0], "lint", "."]
+    peer = [sys.executable, str(ROOT / "benchmarks" / "parse_peer.py")]
+    return Workload(name, ours, exit_code, peer, top, 1, most_megabytes=300)
+
+
+def _lint(scratch: Path) -> Iterator[Workload]:
+    write_project(scratch / "tree")
+    yield lint_of(scratch / "tree", "lint, cold cache", 0)
+
+
+def _allowlists(scratch: Path) -> Iterator[Workload]:
+    patterns = {"glob": "op: 'big::op{n}_*'", "regex": "regex: '^big::op{n}_(?:scan|sweep)\\('"}
+
+    def command(kind: str, count: int) -> list[str]:
+        files = {
+            f"step{count}.txt": "big::op{n}_scan(Tensor x, int step) -> Tensor",
+            f"stride{count}.txt": "big::op{n}_scan(Tensor x, int stride) -> Tensor",
+            f"{kind}{count}.yaml": f"- {patterns[kind]}\n  reason: renamed",
+        }
+        for name, line in files.items():
+            heading = "allow:\n" if name.endswith(".yaml") else ""
+            lines = (line.format(n=n) + "\n" for n in range(count))
+            (scratch / name).write_text(heading + "".join(lines), encoding="utf-8")
+        old, new, allowlist = files
+        return [*BCCHECK, old, new, "--allowlist", allowlist]
+
+    for kind in patterns:
+        name = f"2,000 breaks, 2,000 {kind} entries"
+        yield Workload(name, command(kind, 2000), 0, command(kind, 200), scratch, 15)
 
 
 def _multiples(scratch: Path) -> Iterator[Workload]:

@@ -16,6 +16,7 @@ from bccheck.inputs.canonical import size_of
 from bccheck.inputs.loader import Loader
 from bccheck.inputs.requirements import require_schemas
 from bccheck.inputs.scan import Scanner
+from bccheck.inputs.workers import Work, usable_cores
 from bccheck.policy.config import ALLOWLIST_NAME, CONFIG_NAME
 from bccheck.snapshot import Snapshot
 from bccheck.sources.options import SourceOptions
@@ -45,7 +46,7 @@ def init(force: bool) -> None:
     path = os.path.join(top, CONFIG_NAME)
     if os.path.lexists(path) and not force:
         raise BccheckError(f"{path}: exists already; --force replaces it")
-    loader = Loader(Scanner(output.progress, keeps_cache=True))
+    loader = Loader(Scanner(Work(output.progress, usable_cores()), keeps_cache=True))
     snapshot = require_schemas(loader.load(top or ".", SourceOptions()))
     files = {d.site.file for d in snapshot.declarations if d.site} | {
         u.file for u in snapshot.unknowns

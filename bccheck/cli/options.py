@@ -157,4 +157,4 @@ report_options = _all(
 
 def settings_of(options: dict[str, Any]) -> Settings:
     """The settings of a command that was given these options."""
-    return Settings(Options(**options), output.progress, output.say)
+    return Settings(Options(**options), output.progress, output.say, may_fork=True)

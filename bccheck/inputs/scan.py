@@ -18,7 +18,8 @@ from bccheck.inputs.cache import FactCache
 from bccheck.inputs.packages import without_torchs_headers
 from bccheck.inputs.selection import Selection, Sorted
 from bccheck.inputs.tree_files import FileFacts, TreeFiles
-from bccheck.inputs.word_search import DECLARES, NAMES, USES, Progress, WordSearch
+from bccheck.inputs.word_search import DECLARES, NAMES, OFFERS, USES, WordSearch
+from bccheck.inputs.workers import Work
 from bccheck.sources.markers import OPERATOR_WORDS, Language, language_of
 from bccheck.sources.options import VLLM_WRAPPER, SourceOptions
 from bccheck.trees.tree import Tree
@@ -30,8 +31,13 @@ _NO_WORDS: frozenset[str] = frozenset()
 class Scanner:
     """What the scans of one run share, so that a file which both sides have is read once."""
 
-    def __init__(self, progress: Progress = iter, *, keeps_cache: bool = False) -> None:
-        self.progress = progress
+    def __init__(
+        self,
+        work: Work | None = None,
+        *,
+        keeps_cache: bool = False,
+    ) -> None:
+        self._work = work or Work()
         self._keeps_cache = keeps_cache
         self._cache: FactCache | None = None
         self._searches: dict[Language, WordSearch] = {}
@@ -42,11 +48,11 @@ class Scanner:
         if self._cache is None:
             self._cache = FactCache(tree.top if self._keeps_cache else None)
             self._searches = {
-                each: WordSearch(self._cache, each, self.progress) for each in _LANGUAGES
+                each: WordSearch(self._cache, each, self._work) for each in _LANGUAGES
             }
         files = selection.sort(without_torchs_headers(tree.listing()))
         return Scan(
-            tree, files, options, _Shared(self._cache, self._searches, self.progress), with_uses
+            tree, files, options, _Shared(self._cache, self._searches, self._work), with_uses
         )
 
     def save(self) -> None:
@@ -57,7 +63,7 @@ class Scanner:
 class _Shared(NamedTuple):
     cache: FactCache
     searches: dict[Language, WordSearch]
-    progress: Progress
+    work: Work
 
 
 class Scan:
@@ -138,7 +144,7 @@ class Scan:
             {DECLARES, *self._exports[language].helpers}
         ):
             return []
-        reading = self._tree_files.facts_of(path, language).reading(with_uses=False)
+        reading = self._tree_files.facts_of([path], language, Work())[path].reading(with_uses=False)
         parts = [reading, *(helper.reading for helper in reading.helpers)]
         schemas = [declaration.text for part in parts for declaration in part.declarations]
         return sorted(schemas + [unknown.source for unknown in reading.unknowns])
@@ -169,18 +175,25 @@ class Scan:
             unread = sorted(
                 {path for path in wanted if path not in read and path not in tests} | outdated
             )
-            for path in self._shared.progress(unread):
-                read[path] = self._tree_files.facts_of(path, language)
+            # A file that only uses what others offer would have to be read again with each
+            # new name.
+            offering = {DECLARES, OFFERS, *exports.helpers}
+            now = [path for path in unread if not offering.isdisjoint(self._words[path])] or unread
+            read |= self._tree_files.facts_of(now, language, self._shared.work)
 
             imported = {name for path in chosen & read.keys() for name in read[path].imports}
             taken_in = {path for path in tests if _stem(path) in imported}
             chosen |= taken_in
             tests -= taken_in
             fresh = self._take_exports(language, read.values())
-            if not fresh and not taken_in:
+            if not fresh and not taken_in and now == unread:
                 break
             self._search(language, searched)
-            outdated = {path for path, facts in read.items() if self._names_any(facts.asked, fresh)}
+            outdated.difference_update(now)
+            if fresh:
+                outdated.update(
+                    p for p, facts in read.items() if self._names_any(facts.asked, fresh)
+                )
         self.skipped += Counter(test=len(tests))
         for path, facts in read.items():
             (self.facts if path in chosen else self.beside)[path] = facts

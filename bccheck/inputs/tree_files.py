@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from functools import cached_property
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
 from typing import NamedTuple
 
 from bccheck.errors import BccheckError
@@ -12,6 +12,7 @@ from bccheck.grouping import group
 from bccheck.inputs import encoding
 from bccheck.inputs.cache import ANYWHERE, FactCache, digest
 from bccheck.inputs.reading import read_source, require_small, unreadable
+from bccheck.inputs.workers import Work
 from bccheck.sources.markers import Language, language_of
 from bccheck.sources.options import SourceOptions
 from bccheck.sources.project import SourceFile, Unparsable
@@ -93,15 +94,27 @@ class TreeFiles:
             "python": digest([ascii(options.wrappers)]),
         }
 
-    def facts_of(self, path: str, language: Language) -> FileFacts:
-        key = f"{self.stamps[path]} {self._settings.get(language)} {path}"
-        versions = [FileFacts(*stored) for stored in self._cache.readings.get(key) or ()]
-        for version in versions:
+    def facts_of(
+        self, paths: Sequence[str], language: Language, work: Work
+    ) -> dict[str, FileFacts]:
+        keys = {
+            path: f"{self.stamps[path]} {self._settings.get(language)} {path}" for path in paths
+        }
+        found = {path: facts for path in paths if (facts := self._cached(keys[path]))}
+        unread = [path for path in paths if path not in found]
+        read = partial(self._read, language=language)
+        for path, facts in work.over(self.tree, unread, read, worth_sharing=6):
+            earlier = self._cache.readings.get(keys[path]) or []
+            self._cache.readings.put(keys[path], [facts, *earlier[: _MOST_VERSIONS - 1]])
+            found[path] = facts
+        return found
+
+    def _cached(self, key: str) -> FileFacts | None:
+        for stored in self._cache.readings.get(key) or ():
+            version = FileFacts(*stored)
             if version.answers == self._answers(version.opened.split("\0"), version.asked):
                 return version
-        version = self._read(path, language)
-        self._cache.readings.put(key, [version, *versions[: _MOST_VERSIONS - 1]])
-        return version
+        return None
 
     def _answers(self, opened: list[str], asked: list[str]) -> str:
         names = (self.exports_named_in(path) for path in asked)

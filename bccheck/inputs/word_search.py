@@ -2,21 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable
+from functools import partial
 from typing import NamedTuple
 
 from bccheck.errors import BccheckError
 from bccheck.inputs.cache import FactCache
-from bccheck.sources.markers import Language, may_declare, may_name, may_use, words_of
+from bccheck.inputs.workers import Work
+from bccheck.sources.markers import (
+    Language,
+    likely_offers_an_alias,
+    may_declare,
+    may_name,
+    may_use,
+    words_of,
+)
 from bccheck.sources.text import decode
 from bccheck.trees.tree import Tree
 
-Progress = Callable[[Sequence[str]], Iterable[str]]
-"""Hands out the paths of a scan, and may show how far it has come."""
-
-DECLARES, USES, NAMES = "<declares>", "<uses>", "<names>"
+DECLARES, USES, NAMES, OFFERS = "<declares>", "<uses>", "<names>", "<offers>"
 """Found, as if they were words, in a file that has a marker of that kind."""
-_MARKERS = {DECLARES: may_declare, USES: may_use, NAMES: may_name}
+_MARKERS = {DECLARES: may_declare, USES: may_use, NAMES: may_name, OFFERS: likely_offers_an_alias}
 
 
 class _Result(NamedTuple):
@@ -26,11 +32,12 @@ class _Result(NamedTuple):
 
 
 class WordSearch:
-    def __init__(self, cache: FactCache, language: Language, progress: Progress) -> None:
+    def __init__(self, cache: FactCache, language: Language, work: Work) -> None:
         self._table = cache.searches
         self._vocabulary = cache.vocabularies.setdefault(language, [])
         self._language = language
-        self._progress = progress
+        self._work = work
+        self._markers: dict[str, list[str]] = {}
         self._distinct_words: dict[str, bytes] = {}
 
     @property
@@ -59,30 +66,31 @@ class WordSearch:
                 outdated[path] = key
             elif stored[1]:
                 found[path] = frozenset(stored[1])
-        tree.prefetch([path for path, key in outdated.items() if key not in self._distinct_words])
-        encoded = [word.encode() for word in self._vocabulary]
-        for path in self._progress(list(outdated)):
-            if words := self._search_again(tree, path, outdated[path], encoded):
-                found[path] = frozenset(words)
+        unread = [path for path, key in outdated.items() if key not in self._distinct_words]
+        tree.prefetch(unread)
+        read = partial(self._markers_and_words, tree)
+        for path, (markers, words) in self._work.over(tree, unread, read, worth_sharing=1000):
+            self._markers[outdated[path]], self._distinct_words[outdated[path]] = markers, words
+        unsearched: dict[int, set[bytes]] = {}
+        for path, key in outdated.items():
+            result = _Result(*(self._table.get(key) or (0, [])))
+            if result.searched not in unsearched:
+                unsearched[result.searched] = set(
+                    map(str.encode, self._vocabulary[result.searched :])
+                )
+            present = unsearched[result.searched].intersection(self._distinct_words[key].split())
+            words_found = sorted({*result.found, *self._markers[key], *map(bytes.decode, present)})
+            self._table.put(key, _Result(len(self._vocabulary), words_found))
+            if words_found:
+                found[path] = frozenset(words_found)
         return found
 
-    def _search_again(self, tree: Tree, path: str, key: str, vocabulary: list[bytes]) -> list[str]:
-        result = _Result(*(self._table.get(key) or (0, [])))
-        markers = [word for word in result.found if word in _MARKERS]
-        if key not in self._distinct_words:
-            markers = self._read(tree, path, key)
-        present = set(vocabulary[result.searched :]).intersection(self._distinct_words[key].split())
-        found = sorted({*result.found, *markers, *(word.decode() for word in present)})
-        self._table.put(key, _Result(len(vocabulary), found))
-        return found
-
-    def _read(self, tree: Tree, path: str, key: str) -> list[str]:
-        """Keeps the file's words for the searches to come, and returns its markers."""
+    def _markers_and_words(self, tree: Tree, path: str) -> tuple[list[str], bytes]:
+        """The words are kept for the searches to come, joined so that they take little room."""
         data = tree.read(path) or b""
         try:
             text = decode(data, path)
         except BccheckError:  # Reading it in full will say why it cannot be read.
-            self._distinct_words[key] = b""
-            return [DECLARES]
-        self._distinct_words[key] = b" ".join(words_of(text))
-        return [marker for marker, has in _MARKERS.items() if has(text, self._language)]
+            return [DECLARES], b""
+        markers = [marker for marker, has in _MARKERS.items() if has(text, self._language)]
+        return markers, b" ".join(words_of(text))

@@ -83,7 +83,11 @@ _USING: _Markers = {
 _NAMING: _Markers = {
     "python": [
         ("::", r"""["'][A-Za-z_]\w*::\w+(?:\.\w+)?[ ("']"""),
-        ("", r"""["'](?:torch\.ops\.\w+|aten|prims)\.\w+\.\w+["']"""),
+        *(
+            (f"{quote}{start}", "")
+            for quote in "\"'"
+            for start in ("aten.", "prims.", "torch.ops.")
+        ),
     ],
     "tablegen": [("::", "")],
 }
@@ -129,6 +133,12 @@ def may_use(text: str, language: Language) -> bool:
 
 def may_name(text: str, language: Language) -> bool:
     return _has_any(text, _NAMING.get(language, []))
+
+
+def likely_offers_an_alias(text: str, language: Language) -> bool:
+    """Only a guess, by which such files are read before those that may import from them."""
+    alias = r"\n\w[\w: ]*= *\(?\s*[\w.]*\bops\b|\n    return [\w.]*\bops\.\w+\n"
+    return language == "python" and "ops" in text and re.search(alias, text) is not None
 
 
 def _has_any(text: str, markers: list[tuple[str, str]]) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
+from bisect import bisect_left
 from collections.abc import Iterator
 
 from bccheck.facts import Reading, Role, Use
@@ -15,6 +16,7 @@ _NAME = r"(?<![\w:])([A-Za-z_]\w*)::([A-Za-z_]\w*)(?:\.(\w+))?(?![\w:])"
 # A name may have its types after it, as in `aten::relu : (Tensor) -> (Tensor)`.
 _WHOLE_STRING = re.compile(rf"{_NAME}(?:\s*:?\s*\(.*)?", re.DOTALL)
 _DOTTED = re.compile(r"(?:torch\.ops\.|(?=aten\.|prims\.))(\w+)\.(\w+)\.(\w+)")
+_NEAR_A_NAME = re.compile(r"""::|["'](?:aten|prims|torch)\.""")
 _TABLEGEN_TOKEN = re.compile(
     r'//[^\n]*|/\*.*?(?:\*/|\Z)|\[\{.*?(?:\}\]|\Z)|"((?:\\.|[^"\\\n])*)"?', re.DOTALL
 )
@@ -30,14 +32,22 @@ def names_in_python(tree: ast.Module, file: SourceFile) -> Iterator[Use]:
     """Only a whole string counts, since a message may mention any operator."""
     if not may_name(file.text, "python"):
         return
+    lines = [n for n, line in enumerate(file.text.split("\n"), 1) if _NEAR_A_NAME.search(line)]
     waiting: list[ast.AST] = [tree]
     while waiting:
         node = waiting.pop()
         if isinstance(node, ast.Constant) and isinstance(node.value, str):
             if match := _WHOLE_STRING.fullmatch(node.value) or _DOTTED.fullmatch(node.value):
                 yield _use(match, Location(file.path, node.lineno))
-        elif not isinstance(node, ast.JoinedStr):
+        elif not isinstance(node, ast.JoinedStr) and _may_span_any(node, lines):
             waiting += ast.iter_child_nodes(node)
+
+
+def _may_span_any(node: ast.AST, lines: list[int]) -> bool:
+    if not isinstance(node, ast.stmt | ast.expr) or getattr(node, "decorator_list", None):
+        return True  # The lines of a definition leave out its decorators.
+    index = bisect_left(lines, node.lineno)
+    return index < len(lines) and lines[index] <= (node.end_lineno or node.lineno)
 
 
 def read_tablegen(file: SourceFile) -> Reading:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import lzma
 import os
 import posixpath
@@ -51,7 +52,7 @@ def open_archive(
                 archive = stack.enter_context(tarfile.open(fileobj=file, tarinfo=_StrictHeader))
                 members = _tar_members(archive, will_read, budget)
             by_path = _by_path(members, name)
-        yield ArchiveTree(name, by_path, budget)
+        yield ArchiveTree(name, by_path, budget, file)
 
 
 @contextmanager
@@ -142,7 +143,10 @@ def _by_path(members: Iterator[tuple[str, _Member]], name: str) -> dict[str, _Me
 
 
 class ArchiveTree:
-    def __init__(self, name: str, members: dict[str, _Member], budget: _Budget) -> None:
+    def __init__(
+        self, name: str, members: dict[str, _Member], budget: _Budget, file: IO[bytes]
+    ) -> None:
+        self._file = file
         # The archives of one folder are mostly versions of one project, so they share a cache.
         self.top = os.path.realpath(os.path.dirname(name))
         self.paths = sorted(members)
@@ -191,3 +195,8 @@ class ArchiveTree:
 
     def prefetch(self, paths: Collection[str]) -> None:
         """They are at hand already."""
+
+    def reopen(self) -> None:
+        if not isinstance(self._file, io.BytesIO):
+            os.dup2(os.open(self._name, os.O_RDONLY), self._file.fileno())
+            self._file.seek(0, os.SEEK_END)  # This drops what was read ahead at the shared place.

@@ -73,6 +73,9 @@ class DirectoryTree:
     def prefetch(self, paths: Collection[str]) -> None:
         """They are on disk already."""
 
+    def reopen(self) -> None:
+        """Nothing is kept open."""
+
     def listing(self) -> Listing:
         if self._listing is None:
             self._listing = self._walk() if self._only_packages else self._list()

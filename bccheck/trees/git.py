@@ -192,6 +192,10 @@ class Repository:
             f"{path}: this clone lacks its object {object_id}; run `git fetch --refetch`"
         )
 
+    def forget_reader(self) -> None:
+        """The next object is read through a process of this one's own."""
+        self._objects = None
+
     def _close(self) -> None:
         if self._objects is not None:
             self._objects.kill()

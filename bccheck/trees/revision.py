@@ -114,6 +114,9 @@ class GitTree:
             ids = self._entries.ids
             self._repository.prefetch(self._commit, [ids[path] for path in paths if path in ids])
 
+    def reopen(self) -> None:
+        self._repository.forget_reader()
+
     def real_path(self, path: str) -> str:
         return self._links.real_path(path)
 

@@ -40,6 +40,9 @@ class Tree(Protocol):
     def prefetch(self, paths: Collection[str]) -> None:
         """Says that these files are about to be read."""
 
+    def reopen(self) -> None:
+        """Called in a forked process, which must not share an open file or pipe with others."""
+
 
 def is_under(path: str, folder: str) -> bool:
     return folder in ("", path) or path.startswith(f"{folder}/")

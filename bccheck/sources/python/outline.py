@@ -8,8 +8,9 @@ from __future__ import annotations
 
 import ast
 import re
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
+from itertools import accumulate
 
 from bccheck.facts import Exports
 from bccheck.sources.markers import DECLARING_CALL, OPERATOR_WORDS, REGISTERING_CALL
@@ -48,11 +49,11 @@ class Outline:
         """Functions with the lines of their decorators, one of which may make an operator."""
         self._walk(tree.body, is_in_function=False)
 
-        code = [(n, line) for n, line in enumerate(lines, 1) if n not in self._prose]
-        self._code = [
-            (n, line.partition("  # ")[0]) for n, line in code if line.lstrip()[:1] != "#"
-        ]
-        self._text = "\n".join(line for _, line in self._code)
+        code = [_without_comment(line) if "#" in line else line for line in lines]
+        for number in self._prose:
+            code[number - 1] = ""
+        self._text = "\n".join(code)
+        self._line_starts = list(accumulate((len(line) + 1 for line in code), initial=0))
         seeds = [*self._lines_matching(REGISTERING_CALL), *self._lines_naming(exports.helpers)]
         declaring = self._lines_matching(DECLARING_CALL)
         self.registries = {
@@ -82,7 +83,7 @@ class Outline:
             name for name, first, last in bindings if _spans_any(self._versioning, first, last)
         }
         """The variables and functions that are made from `torch.__version__`."""
-        del self._code, self._text
+        del self._line_starts, self._text
 
     def asks_for_the_version(self, node: ast.stmt | ast.expr) -> bool:
         return _spans_any(self._versioning, node.lineno, node.end_lineno or node.lineno)
@@ -99,20 +100,24 @@ class Outline:
         return _spans_any(self._using, node.lineno, node.end_lineno or node.lineno)
 
     def _lines_matching(self, pattern: re.Pattern[str]) -> list[int]:
-        lines, index, counted_to = [], 0, 0
-        for match in pattern.finditer(self._text):
-            index += self._text.count("\n", counted_to, match.start())
-            counted_to = match.start()
-            lines.append(self._code[index][0])
-        return lines
+        return [self._line_at(match.start()) for match in pattern.finditer(self._text)]
 
     def _lines_naming(self, names: Iterable[str]) -> list[int]:
-        present = {name for name in names if name in self._text}
-        if not present:
-            return []
-        return [
-            number for number, line in self._code if not present.isdisjoint(_WORD.findall(line))
-        ]
+        lines, text = set(), self._text
+        for name in names:
+            # To find a text is many times as fast as to cut each line into words.
+            start = text.find(name) if name else -1
+            while start >= 0:
+                end = start + len(name)
+                if not _WORD.match(text[start - 1 : start]) and not _WORD.match(
+                    text[end : end + 1]
+                ):
+                    lines.add(self._line_at(start))
+                start = text.find(name, end)
+        return sorted(lines)
+
+    def _line_at(self, offset: int) -> int:
+        return bisect_right(self._line_starts, offset)
 
     def _lines_reached(self, lines: list[int], bindings: list[_Binding]) -> list[int]:
         """These lines, and those that name what is bound on one of them, and so on."""
@@ -183,6 +188,10 @@ class Outline:
                 self._variables.append((name, *span))
             case ast.Subscript(ast.Name(name)) if is_in_function:
                 self.filled_later.add(name)
+
+
+def _without_comment(line: str) -> str:
+    return "" if line.lstrip().startswith("#") else line.partition("  # ")[0]
 
 
 def _single_targets(targets: Iterable[ast.expr]) -> Iterator[ast.expr]:
