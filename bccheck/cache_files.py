@@ -4,17 +4,35 @@ from __future__ import annotations
 
 import contextlib
 import os
+import sys
 import zlib
+from collections.abc import Callable
+from functools import cache
 
 from bccheck import limits
+from bccheck.version import __version__
 
 _directory: str | None = None
+_pending: dict[str, Callable[[], bytes | None]] = {}
 
 
 def keep_in(directory: str | None) -> None:
     """Without a directory, nothing is kept from one run to the next."""
     global _directory
     _directory = directory
+
+
+@cache
+def stamp_of(folder: str) -> str:
+    """A text that changes with the code in a folder, since installs from git share a version."""
+    parts = [__version__, sys.version]
+    for inner, subfolders, names in os.walk(folder):
+        subfolders[:] = sorted(name for name in subfolders if name != "__pycache__")
+        for name in sorted(names):
+            status = os.stat(os.path.join(inner, name))
+            parts.append(f"{name} {status.st_size} {status.st_mtime_ns}")
+    described = " ".join(parts).encode(errors="backslashreplace")
+    return f"{zlib.crc32(described):08x}{zlib.adler32(described):08x}"
 
 
 def load(name: str) -> bytes | None:
@@ -44,6 +62,18 @@ def store(name: str, payload: bytes) -> None:
             os.unlink(scratch)
 
 
+def store_later(name: str, payload: Callable[[], bytes | None]) -> None:
+    """For what grows during a run. `payload` gives None if there is nothing new."""
+    _pending[name] = payload
+
+
+def save_pending() -> None:
+    while _pending:
+        name, payload = _pending.popitem()
+        if data := payload():
+            store(name, data)
+
+
 def _drop_oldest(folder: str) -> None:
     files = sorted(os.scandir(folder), key=lambda entry: entry.stat().st_mtime_ns, reverse=True)
     total = 0
@@ -54,8 +84,7 @@ def _drop_oldest(folder: str) -> None:
 
 
 def _is_private(status: os.stat_result) -> bool:
-    """The grammar's tables are a pickle, and facts decide verdicts, so nobody else may
-    write here."""
+    """Some of the files are pickles, and facts decide verdicts, so nobody else may write here."""
     if not hasattr(os, "geteuid"):
         return True  # On Windows the directory is inside the user's profile.
     return status.st_uid == os.geteuid() and not status.st_mode & 0o022

@@ -129,7 +129,9 @@ class Settings:
         from bccheck.inputs.loader import Loader
 
         options = self.options
-        return Loader(self.scanner, LiveOptions(options.python, options.imports, options.libraries))
+        return Loader(
+            lambda: self.scanner, LiveOptions(options.python, options.imports, options.libraries)
+        )
 
     @cached_property
     def profile(self) -> profiles.Profile:

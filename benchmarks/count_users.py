@@ -12,7 +12,7 @@ from bccheck.sources.options import SourceOptions
 
 
 def count(folder: str) -> Counter[str]:
-    snapshot = Loader(Scanner()).load(folder, SourceOptions(), with_uses=True)
+    snapshot = Loader(Scanner).load(folder, SourceOptions(), with_uses=True)
     partial = {each.op for each in snapshot.unknowns if each.is_partial}
     counts = Counter(
         whole=len({str(each.name) for each in snapshot.declarations} - partial),

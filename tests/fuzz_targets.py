@@ -1,23 +1,34 @@
 """What is fuzzed. Each target takes any bytes, and may fail only with a BccheckError."""
 
 import contextlib
+import functools
 import io
 import pickle
 import tarfile
+import tempfile
 import zipfile
+import zlib
+from pathlib import Path
 
+from bccheck import cache_files
 from bccheck.compare.engine import compare
 from bccheck.errors import BccheckError
 from bccheck.facts import Exports
 from bccheck.inputs import encoding, snapshots
+from bccheck.inputs.loader import Loader
 from bccheck.inputs.placement import Placement
 from bccheck.inputs.reading import read_source
+from bccheck.inputs.scan import Scanner
 from bccheck.linting import find_problems
 from bccheck.linting.side import Side
 from bccheck.policy.allowlist_file import parse_allowlist
+from bccheck.policy.config import parse_config
+from bccheck.policy.entry_index import EntryIndex
+from bccheck.schema.names import name_of
 from bccheck.schema.parser import parse, parse_whole, surely_parses
 from bccheck.schema.printer import show
 from bccheck.sources.models.reader import read_model
+from bccheck.sources.name_lists import uses_in_list
 from bccheck.sources.options import SourceOptions
 from bccheck.sources.project import SourceFile, Unparsable
 from bccheck.sources.text import decode
@@ -77,8 +88,46 @@ def native_yaml(text):
     _read(text, "yaml")
 
 
+def tablegen(text):
+    _read(text, "tablegen")
+
+
+def name_list(text):
+    list(uses_in_list(text, "fuzz"))
+
+
+def config(text):
+    parse_config(text.encode(errors="replace"), "fuzz")
+
+
+def cache_of_facts(text):
+    """The text is written over a part of a real cache, which must not change what is read."""
+    folder, expected, whole = _cached_project()
+    (file,) = Path(folder.name, "cache").glob("facts-*")
+    start = zlib.crc32(_binary(text)) % len(whole)
+    file.write_bytes(
+        whole[:start] + _binary(text) + whole[start + len(text) :][: None if len(text) % 5 else 0]
+    )
+    assert _read_with_cache(folder.name) == expected
+
+
+@functools.cache
+def _cached_project():
+    folder = tempfile.TemporaryDirectory(prefix="fuzz")
+    Path(folder.name, "ops.py").write_text(TARGETS[python][1])
+    expected = _read_with_cache(folder.name)
+    (file,) = Path(folder.name, "cache").glob("facts-*")
+    return folder, expected, file.read_bytes()
+
+
+def _read_with_cache(folder):
+    cache_files.keep_in(f"{folder}/cache")
+    loader = Loader(lambda: Scanner(keeps_cache=True))
+    return loader.load(f"{folder}/ops.py", SourceOptions(), with_uses=True)
+
+
 def allowlist(text):
-    parse_allowlist(text, "fuzz")
+    EntryIndex(parse_allowlist(text, "fuzz")).about(name_of(SCHEMA), SCHEMA)
 
 
 def saved_model(text):
@@ -166,6 +215,7 @@ TARGETS = {
     allowlist: [
         "version: 1\nallow:\n  - &e {op: a::b, reason: r, until: 1 May 2027, core: yes}\n"
         "  - <<: *e\n    regex: ^a(b|c){2}\n    old: a::b() -> ()\n    until: 13/1/2027\n"
+        "    after: 2027-01-01\n    keep: true\n"
     ],
     saved_model: [
         '{"n": [{"target": "torch.ops.a.b.c", "inputs": [{"name": "x", "kind": 1,'
@@ -173,6 +223,13 @@ TARGETS = {
         "def f(x):\n  return torch.add(x[0], int(ops.a.b(from=[-1])))",
         "class A:\n  p : __torch__.torch.classes.a.P\n  def f(self: A):\n    return (self.p).g(1)",
     ],
+    tablegen: ['def A : B<"aten::f.x : (int)"> { let c = [{ "d::g" }]; } // "e::h"\n/* i */'],
+    name_list: ['["aten::f.x", "torch.ops.a.b"]\n- a.b.default # c\nd::f(int x) -> ()'],
+    config: [
+        "version: 1\nsources: [a]\nrules: {no-effect: off}\nmacros: {A: b, c/d: {E: f}}\n"
+        "wrappers: [g, {name: h, named_by: function}]\nreleased: '@latest'\nfail_on_unknown: no\n"
+    ],
+    cache_of_facts: ['["Declaration","d::g() -> ()"]'],
     model_file: [_sample("custom.pte"), _sample("flatbuffer.ptl")],
     lite_bytecode: [
         pickle.dumps((8, ("f", (("operators", (("a::b", "", 1),)), {1: [2]}))), 2).decode("latin-1")
@@ -181,7 +238,7 @@ TARGETS = {
 }
 
 
-BINARY = (model_file, lite_bytecode, archive)
+BINARY = (model_file, lite_bytecode, archive, cache_of_facts)
 
 
 def feed(target, data):

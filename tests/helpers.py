@@ -113,7 +113,7 @@ def commit(files):
 def read_tree(files, **macros):
     """The schemas and the unknowns, as `line op: reason`, of a directory with these files."""
     write({f"tree/{name}": content for name, content in files.items()})
-    found = Loader(Scanner()).load("tree", SourceOptions.with_macros(macros))
+    found = Loader(Scanner).load("tree", SourceOptions.with_macros(macros))
     assert not found.malformed
     schemas = sorted({declaration.text for declaration in found.declarations})
     return schemas, [f"{u.location.line} {u.op}: {u.reason}" for u in found.unknowns]

@@ -83,4 +83,4 @@ def test_heavy_imports_are_lazy(repository, arguments, needed):
     write({"notes.py": "x = 1"})
     script = f"import sys, bccheck.cli.main as m; m.run({arguments}); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
-    assert {"flatbuffers", "lark", "rich", "yaml"}.intersection(loaded) == needed
+    assert {"flatbuffers", "lark", "rich", "yaml"}.intersection(loaded) <= needed

@@ -25,7 +25,7 @@ from bccheck.sources.options import LiveOptions, SourceOptions
 def add_release(python: str | None, path: str) -> None:
     """Add the installed PyTorch to the bundled releases, or replace its release there."""
     try:
-        loader = Loader(Scanner(), LiveOptions(python))
+        loader = Loader(Scanner, LiveOptions(python))
         snapshot = require_schemas(loader.load(LIVE, SourceOptions()))
         assert snapshot.build is not None
         version, lacks = snapshot.build.version, snapshot.build.lacks

@@ -46,7 +46,7 @@ def init(force: bool) -> None:
     path = os.path.join(top, CONFIG_NAME)
     if os.path.lexists(path) and not force:
         raise BccheckError(f"{path}: exists already; --force replaces it")
-    loader = Loader(Scanner(Work(output.progress, usable_cores()), keeps_cache=True))
+    loader = Loader(lambda: Scanner(Work(output.progress, usable_cores()), keeps_cache=True))
     snapshot = require_schemas(loader.load(top or ".", SourceOptions()))
     files = {d.site.file for d in snapshot.declarations if d.site} | {
         u.file for u in snapshot.unknowns

@@ -51,7 +51,9 @@ def _cache_directory() -> str | None:
 def run(arguments: Sequence[str] | None = None) -> int:
     cache_files.keep_in(_cache_directory())
     try:
-        return int(bccheck.main(arguments, prog_name="bccheck", standalone_mode=False) or 0)
+        code = int(bccheck.main(arguments, prog_name="bccheck", standalone_mode=False) or 0)
+        cache_files.save_pending()
+        return code
     except click.UsageError as error:
         error.show()
         return BAD_INPUT

@@ -21,6 +21,8 @@ class Capture(NamedTuple):
 
 
 def captures(packet: Packet, order: Order) -> Iterator[Capture]:
+    if len(packet.new) < 2 or not packet.old:
+        return
     old = {entry.schema.overload: entry for entry in packet.old}
     new = {entry.schema.overload: entry for entry in packet.new}
     names_repeat = any(
@@ -72,9 +74,14 @@ def _takes(schema: Schema) -> list[object]:
 
 def _may_overlap(victim: Schema, captor: Schema) -> bool:
     """Rules out most pairs, such as an operator and its out variant, without trying a call."""
-    needed = [argument for argument in captor.arguments if argument.default is None]
-    names = {argument.name for argument in victim.arguments}
-    return len(needed) <= len(victim.arguments) and all(
+    return _can_supply(victim, captor) and (captor.is_vararg or _can_supply(captor, victim))
+
+
+def _can_supply(giver: Schema, taker: Schema) -> bool:
+    """Whether `giver` has enough arguments, and the right keywords, for what `taker` requires."""
+    needed = [argument for argument in taker.arguments if argument.default is None]
+    names = {argument.name for argument in giver.arguments}
+    return len(needed) <= len(giver.arguments) and all(
         argument.name in names for argument in needed if argument.keyword_only
     )
 

@@ -39,9 +39,17 @@ class Packet(NamedTuple):
 def changed_packets(old: Sequence[Declaration], new: Sequence[Declaration]) -> Iterator[Packet]:
     """Only the lines that differ, and their namesakes, are parsed."""
     before, after = (set(map(attrgetter("text", "site"), side)) for side in (old, new))
-    names = {packet_of(text) for text, _ in before ^ after}
+    gone, fresh = before - after, after - before
     del before, after
-    names |= _reordered(old, new)
+    names, reprinted = set(), set()
+    for text, site in gone:
+        if (same := (_with_bare_return(text), site)) in fresh:
+            fresh.remove(same)
+            reprinted.add(packet_of(text))
+        else:
+            names.add(packet_of(text))
+    names.update(packet_of(text) for text, _ in fresh)
+    names |= _reordered(old, new, reprinted)
     sides: dict[str, tuple[list[Declaration], list[Declaration]]] = {n: ([], []) for n in names}
     for index, side in enumerate((old, new) if names else ()):
         for declaration in side:
@@ -51,9 +59,22 @@ def changed_packets(old: Sequence[Declaration], new: Sequence[Declaration]) -> I
         yield Packet(*map(_entries, sides.pop(name)))
 
 
-def _reordered(old: Sequence[Declaration], new: Sequence[Declaration]) -> set[str]:
-    """The names whose overloads have another order in source, where order is registration."""
-    before, after = (group((d.text for d in side if d.site), packet_of) for side in (old, new))
+def _with_bare_return(text: str) -> str:
+    """PyTorch before 1.13 prints `-> (Tensor)` for `-> Tensor`, which would make each
+    line differ."""
+    start, arrow, returned = text.rpartition(") -> (")
+    is_lone = arrow and returned.endswith(")") and returned[:1].isalpha() and "," not in returned
+    return f"{start}) -> {returned[:-1]}" if is_lone else text
+
+
+def _reordered(old: Sequence[Declaration], new: Sequence[Declaration], more: set[str]) -> set[str]:
+    """The names whose overloads have another order: in source, and those of `more` in a dump."""
+
+    def overloads(side: Sequence[Declaration]) -> dict[str, list[str]]:
+        texts = (each.text for each in side if each.site or (more and packet_of(each.text) in more))
+        return group(map(_with_bare_return, texts) if more else texts, packet_of)
+
+    before, after = overloads(old), overloads(new)
     return {name for name, texts in before.items() if after.get(name, texts) != texts}
 
 

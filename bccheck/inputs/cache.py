@@ -5,13 +5,10 @@ from __future__ import annotations
 import hashlib
 import json
 import os
-import sys
 from collections.abc import Iterable
-from functools import cache
 from typing import Any
 
 from bccheck import cache_files, limits
-from bccheck.version import __version__
 
 ANYWHERE = "*/"
 """Before a name, it records that a reading depends on which files of the tree have that name."""
@@ -75,16 +72,5 @@ class FactCache:
 
 def cache_name(kind: str, key: str) -> str:
     """The name of a file in the cache, which no other version of bccheck shares."""
-    return f"{kind}-{digest([key, *_reader_version()])}"
-
-
-@cache
-def _reader_version() -> list[str]:
-    """Installs from git share a version number, so the package's own files count too."""
-    parts = [__version__, sys.version]
-    for folder, subfolders, names in os.walk(os.path.dirname(os.path.dirname(__file__))):
-        subfolders[:] = sorted(name for name in subfolders if name != "__pycache__")
-        for name in sorted(names):
-            status = os.stat(os.path.join(folder, name))
-            parts.append(f"{name} {status.st_size} {status.st_mtime_ns}")
-    return parts
+    package = os.path.dirname(os.path.dirname(__file__))
+    return f"{kind}-{digest([key, cache_files.stamp_of(package)])}"

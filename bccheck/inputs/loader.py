@@ -21,6 +21,7 @@ from bccheck.sources.text import decode
 
 if TYPE_CHECKING:
     from bccheck.inputs.scan import Scanner
+    from bccheck.inputs.source_input import SourceInput
     from bccheck.trees.archive import ArchiveTree
     from bccheck.trees.revision import GitTree
 
@@ -103,24 +104,28 @@ def nearest_file(name: str, spelling: str) -> tuple[str, bytes] | None:
 
 
 class Loader:
-    def __init__(self, scanner: Scanner, live: LiveOptions = LiveOptions()) -> None:  # noqa: B008
-        self._scanner, self._live = scanner, live
+    def __init__(self, scanner: Callable[[], Scanner], live: LiveOptions | None = None) -> None:
+        """`scanner` is asked only for source, since a run on dumps need not import it."""
+        self._scanner = scanner
+        self._live = live or LiveOptions()
         self._has_read_stdin = False
 
     def load(self, spelling: str, options: SourceOptions, *, with_uses: bool = False) -> Snapshot:
-        from bccheck.inputs.source_input import SourceInput
+        def source() -> SourceInput:
+            from bccheck.inputs.source_input import SourceInput
 
-        source = SourceInput(self._scanner, options, spelling, with_uses)
+            return SourceInput(self._scanner(), options, spelling, with_uses)
+
         if os.path.isdir(spelling):
-            return source.directory()
+            return source().directory()
         if is_archive(spelling):
             with archive_at(spelling, language_of) as archive:
-                return source.archive(archive)
+                return source().archive(archive)
         if spelling == "-" or os.path.exists(spelling):
             name = STANDARD_INPUT if spelling == "-" else spelling
             text = decode(self._standard_input() if spelling == "-" else read_file(spelling), name)
             if language := _language_of_file(text, name, name):
-                return source.file_on_disk(name, text, language, is_stream(spelling))
+                return source().file_on_disk(name, text, language, is_stream(spelling))
             return snapshots.of_dump(text, name, name.replace(os.sep, "/"))
         if spelling == LIVE:
             return self._installed()
@@ -130,10 +135,10 @@ class Loader:
             raise _no_such_input(spelling)
         with _revision(spelling) as (tree, path):
             if (data := tree.read(path)) is None:
-                return source.folder_at_revision(tree, path)
+                return source().folder_at_revision(tree, path)
             text = decode(data, spelling)
             if language := _language_of_file(text, path, spelling):
-                return source.file_at_revision(tree, path, text, language)
+                return source().file_at_revision(tree, path, text, language)
             return snapshots.of_dump(text, spelling, path)
 
     def _standard_input(self) -> bytes:

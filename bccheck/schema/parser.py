@@ -13,7 +13,7 @@ from functools import lru_cache
 from typing import Any
 
 from bccheck import limits
-from bccheck.schema import tables
+from bccheck.schema import pieces, tables
 from bccheck.schema.builder import Builder, Item, MisplacedItem, arrange
 from bccheck.schema.defaults import cut_defaults
 from bccheck.schema.dialect import RESERVED, Dialect
@@ -63,7 +63,7 @@ def _method_with_any_defaults(text: str) -> Schema | None:
     arguments = []
     for argument in schema.arguments:
         if written := defaults.get(argument.name):
-            usual = _defaulted(show_type(argument.type), written)
+            usual = _unnamed(show_type(argument.type), written)
             default = usual.default if usual else Default("verbatim", written)
             argument = argument._replace(default=default)
         arguments.append(argument)
@@ -156,7 +156,7 @@ def _argument(text: str) -> Item | None:
     written, _, name = declared.rpartition(" ")
     if not _is_name(name):
         return None
-    unnamed = _defaulted(written, default) if equals else _typed(written)
+    unnamed = _unnamed(written, default if equals else None)
     return unnamed and Argument(name, *unnamed[1:])
 
 
@@ -166,27 +166,28 @@ def _result(text: str) -> Item | None:
         return text
     written, space, name = text.rpartition(" ")
     if not space or not _is_name(name):
-        return _typed(text)
-    unnamed = _typed(written)
+        return _unnamed(text)
+    unnamed = _unnamed(written)
     return unnamed and Argument(name, *unnamed[1:])
 
 
-@lru_cache(maxsize=4096)
-def _typed(written: str) -> Argument | None:
-    tree = _tree(written, "type")
-    try:
-        return tree and Builder(Dialect.ANY).typed(tree)
-    except SchemaError:
-        return None
+def _unnamed(written: str, default: str | None = None) -> Argument | None:
+    """An argument of this type, and with this default if there is one."""
+    known = pieces.known()
+    if (written, default) not in known:
+        try:
+            known[written, default] = _built(written, default)
+        except SchemaError:
+            known[written, default] = None
+    return known[written, default]
 
 
-@lru_cache(maxsize=4096)
-def _defaulted(written: str, default: str) -> Argument | None:
-    argument, tree = _typed(written), _tree(default, "default")
-    try:
-        return argument and tree and Builder(Dialect.ANY).defaulted(argument, tree)
-    except SchemaError:
-        return None
+def _built(written: str, default: str | None) -> Argument | None:
+    if default is None:
+        tree = _tree(written, "type")
+        return Builder(Dialect.ANY).typed(tree) if tree else None
+    argument, tree = _unnamed(written), _tree(default, "default")
+    return Builder(Dialect.ANY).defaulted(argument, tree) if argument and tree else None
 
 
 @lru_cache(maxsize=1024)

@@ -148,3 +148,11 @@ def test_a_twin_that_is_altered_beside_an_unchanged_one_is_judged(report):
     source += f'lib.define("{SCAN}")\nlib.define("{{}}")'
     result = compared(report, {"o.py": source.format(SCAN)}, {"o.py": source.format(RENAMED)})
     assert result.found == [("argument-renamed", "demo::scan"), ("declared-twice", "demo::scan")]
+
+
+def test_overloads_that_only_change_their_order_and_their_printer_are_compared():
+    whole, any_number = "d::f.a(int x) -> {}", "d::f.b(Scalar x) -> {}"
+    old = [each.format("(int)") for each in (whole, any_number)]
+    new = [each.format("int") for each in (any_number, whole)]
+    assert [found.rule.id for found in detect(old, new)] == ["overload-captures-calls"]
+    assert detect(old, new[::-1]) == []

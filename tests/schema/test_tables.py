@@ -10,11 +10,14 @@ from tests.helpers import spawn
 SCHEMA = "d::f(int x=1) -> ()\n"
 
 
-@pytest.fixture
-def cached(monkeypatch):
+@pytest.fixture(params=["grammar", "pieces"])
+def cached(monkeypatch, request):
+    """One file of the cache, with the other one gone so that it is needed."""
     monkeypatch.setenv("XDG_CACHE_HOME", os.path.abspath("cache"))
     assert dumped() == SCHEMA
-    (file,) = Path("cache/bccheck").iterdir()
+    grammar, pieces = sorted(Path("cache/bccheck").iterdir())
+    file, other = (grammar, pieces) if request.param == "grammar" else (pieces, grammar)
+    other.unlink()
     return file
 
 
@@ -35,9 +38,9 @@ def plant(file):
 
 def test_a_damaged_cache_is_rebuilt(cached):
     whole = cached.read_bytes()
-    cached.write_bytes(whole[:1000])
+    cached.write_bytes(whole[:50])
     assert dumped() == SCHEMA
-    assert cached.stat().st_size > 1000
+    assert cached.stat().st_size > 50
 
 
 def test_a_cache_that_cannot_be_written_changes_nothing(monkeypatch):
@@ -61,3 +64,9 @@ def test_another_users_cache_is_not_loaded(cached):
     os.chown(cached, 12345, 12345)
     assert dumped() == SCHEMA
     assert not os.path.exists("planted")
+
+
+def test_known_types_and_defaults_need_no_grammar(cached):
+    dumped()
+    done = spawn("dump", "-", input=SCHEMA, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
+    assert (done.stdout, "lark" in done.stderr) == (SCHEMA, False)
