@@ -41,4 +41,4 @@ def dump(inputs: tuple[str, ...], filename: str | None, **options: Any) -> int:
         replace_file(filename, gzip.compress(text.encode(errors="surrogateescape"), mtime=0))
     else:
         replace_file(filename, text.encode(errors="surrogateescape"))
-    return int(bool(unknowns) and settings.fail_on_unknown)
+    return 1 if unknowns and settings.fail_on_unknown else 0

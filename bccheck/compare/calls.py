@@ -96,7 +96,9 @@ def show_call(call: Call, schema: Schema, *, name_overload: bool = True) -> str 
             awkward.append(f'"{argument.name}": {code}')
     if awkward:
         parts.append(f"**{{{', '.join(awkward)}}}")
-    path = [schema.namespace, schema.name, *[schema.overload or "default"] * name_overload]
+    path = [schema.namespace, schema.name]
+    if name_overload:
+        path.append(schema.overload or "default")
     return f"torch.ops{''.join(map(_attribute, path))}({', '.join(parts)})"
 
 
@@ -112,11 +114,9 @@ def _literal(value: Value) -> str | None:
             return None
         if kind == "dict":
             return f"{{{': '.join(items)}}}"
-        return (
-            f"[{', '.join(items)}]"
-            if kind == "list"
-            else f"({', '.join(items)}{',' * (len(items) == 1)})"
-        )
+        if kind == "list":
+            return f"[{', '.join(items)}]"
+        return f"({items[0]},)" if len(items) == 1 else f"({', '.join(items)})"
     if kind in ENUM_MEMBERS:
         return f"torch.{ENUM_MEMBERS[kind][data]}"
     if kind in ("none", "bool", "int", "float", "complex"):

@@ -143,7 +143,9 @@ def _captures(packet: Packet, order: Order) -> Iterator[Detection]:
 
 def _removal(entry: Entry, successors: Successors) -> Detection:
     rule, schema = operators.REMOVED, entry.schema
-    what = "method" if schema.owner else "overload" if schema.overload else "operator"
+    what = "overload" if schema.overload else "operator"
+    if schema.owner:
+        what = "method"
     hit = Hit(f"the {what} was removed{successors.hint(schema)}")
     return Detection(rule, hit, entry, None, rule.breaks, witness=witness_of_removal(schema))
 

@@ -91,10 +91,11 @@ def _resolve(call: Call, overloads: list[Entry]) -> Entry | None:
 
 
 def _calls(schema: Schema) -> Iterator[Call]:
-    choices = [
-        {index: value}
-        for index, argument in enumerate(schema.arguments)
-        for value in usual_values(argument.type, argument.size, index)[argument.default is None :]
-        if value.data != ()  # An empty list is as much one kind of list as another.
-    ]
+    choices = []
+    for index, argument in enumerate(schema.arguments):
+        values = usual_values(argument.type, argument.size, index)
+        if argument.default is None:
+            values = values[1:]  # Every call passes the first.
+        # An empty list is as much one kind of list as another.
+        choices += [{index: value} for value in values if value.data != ()]
     return filter(None, (sample_call(schema, chosen) for chosen in [{}, *choices]))

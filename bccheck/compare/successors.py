@@ -50,8 +50,9 @@ class Successors:
 
         def likeness(schema: Schema) -> float:
             fewer, more = sorted(({*s.name.split("_")} for s in (gone, schema)), key=len)
-            contains = fewer <= more
-            return contains * _ALIKE + SequenceMatcher(None, gone.name, schema.name).ratio()
+            ratio = SequenceMatcher(None, gone.name, schema.name).ratio()
+            # A name that only gained or lost words is alike, however long those are.
+            return ratio + _ALIKE if fewer <= more else ratio
 
         best = max(twins, key=likeness)
         is_distinctive = len(twins) == self._removed_alike[_signature(gone)] == 1 and len(names) > 1

@@ -79,7 +79,8 @@ def _encoded_like(original: bytes, text: str) -> bytes:
 
 def _last_line(node: Node) -> int:
     """Counted from 0. A block scalar's end mark is at the start of the next line."""
-    return int(node.end.line - (node.end.column == 0))
+    line = int(node.end.line)
+    return line - 1 if node.end.column == 0 else line
 
 
 def _without(text: str, path: str, doomed: list[bool]) -> str:

@@ -14,7 +14,9 @@ from bccheck.reports.wording import printable
 def render(report: Report) -> str:
     suite = _Suite()
     for finding in report.findings:
-        outcome = "failure" if finding.fails else "skipped" if finding.allowed else "system-out"
+        outcome = "failure" if finding.fails else "system-out"
+        if finding.allowed:
+            outcome = "skipped"
         message = str(finding.allowed["reason"]) if finding.allowed else finding.message
         name = f"{finding.op} [{finding.rule}]"
         suite.add(name, outcome, message, wording.details(report, finding), finding.location)

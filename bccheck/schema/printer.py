@@ -18,8 +18,11 @@ def show(schema: Schema, *, bracket_lone_return: bool = False) -> str:
             items.append("*")
             starred = True
         items.append(_argument(argument))
-    items += ["..."] * schema.is_vararg
-    results = [*map(_argument, schema.returns), *["..."] * schema.is_varret]
+    if schema.is_vararg:
+        items.append("...")
+    results = list(map(_argument, schema.returns))
+    if schema.is_varret:
+        results.append("...")
     returns = ", ".join(results)
     if len(results) != 1 or returns.startswith("(") or bracket_lone_return:
         returns = f"({returns})"
@@ -72,7 +75,8 @@ def _alias(alias: Alias | None) -> str:
         return ""
     # Descending, as in PyTorch's dumps; it also puts `*` last, where PyTorch can read it.
     before, after = ("|".join(sorted(sets, reverse=True)) for sets in (alias.before, alias.after))
-    return f"({before}{'!' * alias.is_write}{'' if after == before else ' -> ' + after})"
+    written = f"{before}!" if alias.is_write else before
+    return f"({written})" if after == before else f"({written} -> {after})"
 
 
 def show_default(argument: Argument) -> str:

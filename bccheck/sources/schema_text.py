@@ -88,8 +88,11 @@ def _breaks_outside(written: str) -> bool:
         return False
     depth = 0
     for character in re.sub(rf"{_STRING}|\\\n|#[^\n]*", "", written).strip():
-        depth += (character in "([") - (character in ")]")
-        if character == "\n" and depth == 0:
+        if character in "([":
+            depth += 1
+        elif character in ")]":
+            depth -= 1
+        elif character == "\n" and depth == 0:
             return True
     return False
 

@@ -31,7 +31,7 @@ def _mutation_changes(change: Change) -> list[Match]:
 def _kernels(match: Match) -> tuple[str, ...]:
     """Only a lone tensor shows its mutability in C++, as `Tensor&` or `const Tensor&`."""
     differs = match.old.is_mutated != match.new.is_mutated
-    return (KERNELS,) * (differs and match.old.type.required.name == "Tensor")
+    return (KERNELS,) if differs and match.old.type.required.name == "Tensor" else ()
 
 
 @rule(

@@ -20,14 +20,18 @@ def _retyped(match: Match) -> str:
     return f"{match.label} was `{before}` and is now `{after}`"
 
 
+def _who_breaks(match: Match, *, callers: bool, saved: bool) -> tuple[str, ...]:
+    is_broken = {CALLERS: callers, SAVED: saved, KERNELS: changes_cpp_type(match)}
+    return tuple(who for who in is_broken if is_broken[who])
+
+
 def _hit(match: Match, *, saved: bool) -> Hit:
     """Callers are named only if some value is really refused or altered."""
-    kernels = (KERNELS,) * changes_cpp_type(match)
     if match.is_return:
-        breaks = (CALLERS, SAVED) * saved + kernels
+        breaks = _who_breaks(match, callers=saved, saved=saved)
         return Hit(_retyped(match), match, Trigger.UNBOUND, breaks=breaks)
     found = misfits(match.old, match.new)
-    breaks = (CALLERS,) * bool(found) + (SAVED,) * saved + kernels
+    breaks = _who_breaks(match, callers=bool(found), saved=saved)
     if not found:
         return Hit(_retyped(match), match, Trigger.VALUE, breaks=breaks, silent=False)
     # 3 arriving as 3.0 is worth saying, but a refusal or an unequal value is the plainer proof.
@@ -79,7 +83,7 @@ def list_size_changed(change: Change) -> Iterator[Hit]:
         before, after = (len(a.default.items) if a.default else 0 for a in (match.old, match.new))
         if before and after and before != after:
             message = f"{hit.message}, and its default has {counted(after, 'item')}, not {before}"
-            breaks = (CALLERS, SAVED, *[KERNELS] * changes_cpp_type(match))
+            breaks = _who_breaks(match, callers=True, saved=True)
             hit = hit._replace(message=message, breaks=breaks, silent=True)
         yield hit
 

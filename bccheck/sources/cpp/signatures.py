@@ -253,9 +253,9 @@ class Signatures:
         is_call = text_at(access, 1) == "(" and past(access, 1) == len(access)
         name = access[0].text
         if owner == "Tensor" and is_call:
-            return (
-                "Tensor" if name in _TENSOR_METHODS else "int" if name in _INTEGER_METHODS else None
-            )
+            if name in _TENSOR_METHODS:
+                return "Tensor"
+            return "int" if name in _INTEGER_METHODS else None
         parts = self.types.class_of(owner)
         if parts and is_call:
             return self._result_of([*parts, name], [], place)
