@@ -57,7 +57,7 @@ class Declaration(NamedTuple):
     placeholder_namespace: str = ""
     """If the namespace is unknown, the name of the helper or variable that takes its place."""
     unknown_parts: tuple[UnknownPart, ...] = ()
-    is_stand_in: bool = False
+    is_function_signature: bool = False
     """Whether it is a function's signature, of which code that was not followed makes
     the schema."""
     named_by_wrapper: tuple[str, ...] = ()

@@ -77,7 +77,9 @@ class Blame:
             return True
         same = [each for each in self._had.declarations if each.name == name]
         if same:
-            return any(each.is_stand_in != declaration.is_stand_in for each in same)
+            return any(
+                each.is_function_signature != declaration.is_function_signature for each in same
+            )
         namesakes = [e for e in self._had.declarations if e.name.unqualified == name.unqualified]
         if namesakes and any(map(has_unset_namespace, [declaration, *namesakes])):
             return True

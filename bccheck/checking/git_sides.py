@@ -79,7 +79,7 @@ class _Change:
     def read(self, is_needed: bool) -> tuple[tuple[Snapshot, Snapshot] | None, tuple[str, ...]]:
         """The snapshots, unless they are sure to be the same, and warnings about what they lack."""
         may_skip = not (self._is_thorough or is_needed)
-        if may_skip and self._is_idle():
+        if may_skip and self._changes_no_fact():
             return None, ()
         self._require_roots()
         if may_skip and not self._touches_a_source():
@@ -107,16 +107,22 @@ class _Change:
             self._require_something(*snapshots)
         return snapshots, warnings
 
-    def _is_idle(self) -> bool:
+    def _changes_no_fact(self) -> bool:
         """Whether both sides are known to have the facts of a commit that was scanned before."""
         watch_list = load_watch_list(self._watch_key)
-        if watch_list is None or self._commit is None or not watch_list.is_idle(self._changes):
+        if (
+            watch_list is None
+            or self._commit is None
+            or not watch_list.is_untouched_by(self._changes)
+        ):
             return False
         if watch_list.commit == self._commit:
             return True
         if not self._repository.find(watch_list.commit):
             return False
-        if not watch_list.is_idle(Changes(self._repository, watch_list.commit, self._commit)):
+        if not watch_list.is_untouched_by(
+            Changes(self._repository, watch_list.commit, self._commit)
+        ):
             return False
         store_watch_list(self._watch_key, watch_list._replace(commit=self._commit))
         return True

@@ -38,7 +38,10 @@ def with_unknown_parts_matched(
             if not before.unknown_parts and not after.unknown_parts:
                 continue
             old_texts[before], new_texts[after] = _matched(before, after)
-            is_unjudged = before.is_stand_in != after.is_stand_in and before.text != after.text
+            is_unjudged = (
+                before.is_function_signature != after.is_function_signature
+                and before.text != after.text
+            )
             if message := _edit(before, after, is_unjudged):
                 edits.append(
                     Problem(name, message, after.location, after.text, before.location, before.text)
@@ -79,7 +82,7 @@ def _edit(before: Declaration, after: Declaration, is_unjudged: bool) -> str:
 
 
 def _matched(before: Declaration, after: Declaration) -> tuple[str, str]:
-    if before.is_stand_in != after.is_stand_in:
+    if before.is_function_signature != after.is_function_signature:
         return after.text, after.text  # The code between may have made any schema of it.
     old, new = parse(before.text), parse(after.text)
     completed_old = _completed(old, new)

@@ -83,12 +83,14 @@ def _on_inputs(usage: Usage, inputs: list[Snapshot], built_for: str | None) -> S
     declared = Catalogue(each.text for each in side.declarations)
     unread = Side(inputs, only=set())
     hidden = Catalogue(each.text for one in inputs for each in beyond_pytorchs_source(one))
-    stand_ins = Catalogue(e.text for one in inputs for e in one.declarations if e.is_stand_in)
+    signatures = Catalogue(
+        e.text for one in inputs for e in one.declarations if e.is_function_signature
+    )
 
     judged, unchecked = [], {}
     for use in uses:
         is_declared = bool(declared.named(use))
-        if stand_ins.named(use) or (not is_declared and unread.is_unread(use)):
+        if signatures.named(use) or (not is_declared and unread.is_unread(use)):
             unchecked[use.op] = Obstacle(use.op, "its schema cannot be read", use.location)
         elif hidden.named(use) and misfit(use, declared.named(use)):
             reason = "PyTorch declares it in code that no input holds"

@@ -63,13 +63,13 @@ class Change:
 
 
 def _line_up(old: Sequence[Argument], new: Sequence[Argument]) -> dict[int, int]:
-    """By name first. What is left in the same gap on both sides was renamed."""
+    """By name first. What is left between the same neighbours on both sides was renamed."""
     new_indices = {key: index for index, key in enumerate(_keys(new))}
     successors = {i: new_indices[key] for i, key in enumerate(_keys(old)) if key in new_indices}
-    old_gaps = _gaps(len(old), successors)
-    new_gaps = _gaps(len(new), {there: there for there in successors.values()})
-    for anchor, gone in old_gaps.items():
-        fresh = new_gaps.get(anchor, [])
+    old_runs = _unmatched_runs(len(old), successors)
+    new_runs = _unmatched_runs(len(new), {there: there for there in successors.values()})
+    for anchor, gone in old_runs.items():
+        fresh = new_runs.get(anchor, [])
         if len(gone) == len(fresh):
             successors.update(zip(gone, fresh, strict=True))
             continue
@@ -89,13 +89,13 @@ def _keys(arguments: Sequence[Argument]) -> Iterator[tuple[str, int]]:
         yield argument.name, seen[argument.name]
 
 
-def _gaps(length: int, anchors: dict[int, int]) -> dict[int, list[int]]:
+def _unmatched_runs(length: int, anchors: dict[int, int]) -> dict[int, list[int]]:
     """The unmatched indices, under the new index of the matched argument before them."""
-    gaps = defaultdict(list)
+    runs = defaultdict(list)
     anchor = -1
     for index in range(length):
         if index in anchors:
             anchor = anchors[index]
         else:
-            gaps[anchor].append(index)
-    return gaps
+            runs[anchor].append(index)
+    return runs

@@ -119,7 +119,7 @@ class Scan:
         )
 
     def watched(self) -> tuple[set[str], set[str], set[str]]:
-        """What a change must leave alone to be idle: see `WatchList`."""
+        """The paths, helpers and operator names that a `WatchList` watches."""
         paths: set[str] = set()
         names: set[str] = set()
         for path, facts in (*self.facts.items(), *self.beside.items()):

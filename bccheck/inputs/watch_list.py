@@ -1,7 +1,7 @@
 """What the facts of one commit rest on, so that a change to nothing else needs no scan.
 
 This is the one shortcut past reading both whole trees, and it judges file by file. A change is
-idle if no reading opened or looked for any of its files, and if none of them has a marker, a
+skipped if no reading opened or looked for any of its files, and if none of them has a marker, a
 helper's name or a use of one of the tree's operators, before or after.
 """
 
@@ -32,7 +32,7 @@ class WatchList(NamedTuple):
     names: list[str]
     """The names of the tree's operators, which count in a file that may use operators."""
 
-    def is_idle(self, changes: Changes) -> bool:
+    def is_untouched_by(self, changes: Changes) -> bool:
         paths, words = set(self.paths), {word.encode() for word in self.words}
         names = {name.encode() for name in self.names}
         if changes.has_changed_link or not paths.isdisjoint(changes.paths):

@@ -30,7 +30,7 @@ def call_mismatch(side: Side) -> Iterator[Problem]:
         if use.role is not Role.CALLER or use.call is None or use.is_guarded:
             continue
         faults = [
-            "" if each.declaration.is_stand_in else why_refused(use.call, each.schema)
+            "" if each.declaration.is_function_signature else why_refused(use.call, each.schema)
             for each in entries
         ]
         if all(faults):

@@ -49,7 +49,7 @@ def cpp_kernel_mismatch(side: Side) -> Iterator[Problem]:
     for use, entries in side.judged():
         if isinstance(kernel := use.kernel, CppKernel):
             faults = [
-                "" if entry.declaration.is_stand_in else misfit(kernel, entry.schema)
+                "" if entry.declaration.is_function_signature else misfit(kernel, entry.schema)
                 for entry in entries
             ]
             if all(faults):

@@ -50,7 +50,7 @@ def name_of_kernel(kernel: PythonKernel) -> str:
 def _as_passed(kernel: PythonKernel, entry: Entry) -> Schema | None:
     """The schema as the function sees it, or None if that is not known."""
     declaration, schema = entry
-    if declaration.is_stand_in:
+    if declaration.is_function_signature:
         # A helper that adds to the function's signature also takes that off again in its wrapper.
         return None if kernel.taken_by_wrapper is None else schema
     return schema._replace(arguments=schema.arguments[kernel.taken_by_wrapper or 0 :])
@@ -161,7 +161,7 @@ def undeclared_mutation(side: Side) -> Iterator[Problem]:
     """
     for use, entries in side.judged():
         kernel = use.kernel
-        if kernel is None or any(entry.declaration.is_stand_in for entry in entries):
+        if kernel is None or any(entry.declaration.is_function_signature for entry in entries):
             continue
         schemas = [entry.schema for entry in entries]
         if any(len(schema.arguments) != len(kernel.parameters) for schema in schemas):

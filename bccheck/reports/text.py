@@ -43,17 +43,17 @@ def _lines(report: Report, highlight: bool) -> Iterator[Line]:
 
 
 def _findings(report: Report, highlight: bool) -> Iterator[Line]:
-    def crowd(finding: Finding) -> str:
+    def kind_of(finding: Finding) -> str:
         is_removal = finding.rule == "operator-removed"
         if finding.level == ERROR and is_removal and report.presentation.is_repeatable:
             return f"removed {finding.namespace} {finding.is_core}"
         return f"{finding.rule} {finding.silent}" if finding.level == WARNING else str(id(finding))
 
-    for findings in group(wording.standing(report), crowd).values():
+    for findings in group(wording.standing(report), kind_of).values():
         first = findings[0]
         most = _MOST_REMOVALS_IN_FULL if first.level == ERROR else _MOST_WARNINGS_IN_FULL
         if len(findings) > most:
-            yield from _crowd(report, findings)
+            yield from _summarized(report, findings)
         else:
             for finding in findings:
                 yield from _in_full(report, finding, highlight)
@@ -101,7 +101,7 @@ def _in_full(report: Report, finding: Finding, highlight: bool) -> Iterator[Line
     yield []
 
 
-def _crowd(report: Report, findings: list[Finding]) -> Iterator[Line]:
+def _summarized(report: Report, findings: list[Finding]) -> Iterator[Line]:
     """Many of one kind: a line each, and what they share once."""
     first = findings[0]
     count = counted(len({finding.old or finding.location for finding in findings}), "schema")

@@ -74,13 +74,13 @@ def name_in(written: str, namespace: str) -> str:
 def _on_one_line(written: str) -> str:
     if "\n" not in written and "#" not in written:
         return written.strip()
-    gaps = rf"({_STRING})|(?:\s|\\\n|#(?! type:)[^\n]*)+"
+    spaces = rf"({_STRING})|(?:\s|\\\n|#(?! type:)[^\n]*)+"
 
     def closed_up(match: re.Match[str]) -> str:
         is_inside = written.endswith("(", 0, match.start()) or written.startswith(")", match.end())
         return match[1] or ("" if is_inside else " ")
 
-    return re.sub(gaps, closed_up, written).strip()
+    return re.sub(spaces, closed_up, written).strip()
 
 
 def _breaks_outside(written: str) -> bool:

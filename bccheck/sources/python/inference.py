@@ -69,7 +69,7 @@ def infer_signature(evaluator: Evaluator, function: Any, mutated: Any, tags: Any
     return text_from(signature, _origin(function))
 
 
-def stand_in_signature(
+def lenient_signature(
     evaluator: Evaluator, function: Any, mutated: Any, tags: Any
 ) -> tuple[str, str] | None:
     """A function's name and signature, with all that PyTorch would not take left unknown."""

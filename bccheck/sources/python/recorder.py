@@ -23,7 +23,7 @@ from bccheck.sources.holes import HOLE, has_holes, holes_in, known_start, shown
 from bccheck.sources.partial_schemas import as_partial
 from bccheck.sources.project import Unparsable
 from bccheck.sources.python.first_releases import Need
-from bccheck.sources.python.inference import stand_in_signature
+from bccheck.sources.python.inference import lenient_signature
 from bccheck.sources.python.kernel_signatures import describe_kernel
 from bccheck.sources.python.opaque import as_text, is_argument
 from bccheck.sources.python.values import (
@@ -56,7 +56,7 @@ class _Signature(NamedTuple):
     is_inferred: bool
 
 
-_STAND_IN = UnknownPart(
+_FUNCTION_SIGNATURE = UnknownPart(
     "the code that makes its schema cannot be followed, so its function's signature stands in", ""
 )
 
@@ -167,11 +167,11 @@ class Recorder:
             return  # A helper that takes a name or a schema was given a name.
 
         whole = as_partial(text) if has_holes(text) else (text, ())
-        stand_in = None if whole else self._stand_in(text)
+        signature = None if whole else self._from_function_signature(text)
         self._signatures = []
-        if stand_in:
-            origin = origin_of(stand_in)
-            whole = as_partial(stand_in)
+        if signature:
+            origin = origin_of(signature)
+            whole = as_partial(signature)
         if whole is None:
             self._add(self._unknown(text, known_namespace), written)
             return
@@ -182,8 +182,8 @@ class Recorder:
         found = declare(text, known_namespace, origin.location, site, origin.excerpt, placeholder)
         found = found._replace(
             refusal=found.refusal or refusal,
-            unknown_parts=(_STAND_IN, *parts) if stand_in else parts,
-            is_stand_in=bool(stand_in),
+            unknown_parts=(_FUNCTION_SIGNATURE, *parts) if signature else parts,
+            is_function_signature=bool(signature),
             named_by_wrapper=named_by_wrapper,
         )
         if found.placeholder_namespace:
@@ -203,7 +203,7 @@ class Recorder:
             self.note_signature(functions[0], (), (), is_inferred=False)
             self.declare(Opaque(), "")
 
-    def _stand_in(self, text: str) -> str | None:
+    def _from_function_signature(self, text: str) -> str | None:
         """The signature of the function that the schema was made from, under the
         operator's name."""
         candidates = [each for each in self._signatures if each.is_inferred] or self._signatures
@@ -214,9 +214,7 @@ class Recorder:
             candidates = [_Signature(decorated, (), (), False)]
         is_refused = any(hole.is_refused for hole in holes_in(text))
         found = (
-            candidates
-            and not is_refused
-            and stand_in_signature(self._evaluator, *candidates[0][:3])
+            candidates and not is_refused and lenient_signature(self._evaluator, *candidates[0][:3])
         )
         if not found:
             return None
