@@ -10,14 +10,17 @@ from bccheck.findings import (
     Dump,
     Finding,
     Fit,
+    ListedUnknown,
     Obstacle,
     Report,
     Summary,
     Support,
-    Unreadable,
 )
 from bccheck.location import Location
 from bccheck.version import __version__
+
+Unreadable = ListedUnknown
+"""The public name of an item of `Report.unknowns`."""
 
 __all__ = [
     "BccheckError",

@@ -10,6 +10,9 @@ from typing import IO
 from bccheck import limits
 from bccheck.errors import BccheckError, did_you_mean
 
+CONFIG_NAME = "bccheck.yaml"
+ALLOWLIST_NAME = "bccheck-allow.yaml"
+
 
 def too_large(name: str, limit: int) -> BccheckError:
     return BccheckError(f"{name}: larger than the limit of {limit >> 20} MiB")

@@ -67,8 +67,8 @@ class Finding(NamedTuple):
         return location
 
 
-class Unreadable(NamedTuple):
-    """A declaration whose schema cannot be known from text."""
+class ListedUnknown(NamedTuple):
+    """An unknown declaration, as a report lists it."""
 
     location: Location
     op: str | None
@@ -89,7 +89,7 @@ class Deprecation(NamedTuple):
 class Dump(list[str]):
     """The lines of a dump."""
 
-    unknowns: tuple[Unreadable, ...] = ()
+    unknowns: tuple[ListedUnknown, ...] = ()
     """The declarations that it lacks."""
 
 
@@ -129,7 +129,7 @@ class Report(NamedTuple):
     ok: bool
     summary: Summary
     findings: tuple[Finding, ...] = ()
-    unknowns: tuple[Unreadable, ...] = ()
+    unknowns: tuple[ListedUnknown, ...] = ()
     notes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
     """About the inputs, such as skipped lines. The command writes them to standard error."""

@@ -9,9 +9,9 @@ from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from bccheck.errors import BccheckError
-from bccheck.files import find_upward
+from bccheck.files import ALLOWLIST_NAME, CONFIG_NAME, find_upward
 from bccheck.policy import profiles
-from bccheck.policy.config import ALLOWLIST_NAME, CONFIG_NAME, Config, load_config, macro_problem
+from bccheck.policy.config import Config, load_config, macro_problem
 from bccheck.sources.options import BuildMacro, LiveOptions, SourceOptions
 
 if TYPE_CHECKING:

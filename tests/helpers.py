@@ -16,7 +16,7 @@ from bccheck.inputs.loader import Loader
 from bccheck.inputs.scan import Scanner
 from bccheck.snapshot import Snapshot
 from bccheck.sources.models.reader import read_model
-from bccheck.sources.options import SourceOptions
+from bccheck.sources.options import BuildMacro, SourceOptions
 
 ROOT = Path(__file__).parent.parent
 DATA = ROOT / "tests" / "data"
@@ -113,7 +113,8 @@ def commit(files):
 def read_tree(files, **macros):
     """The schemas and the unknowns, as `line op: reason`, of a directory with these files."""
     write({f"tree/{name}": content for name, content in files.items()})
-    found = Loader(Scanner).load("tree", SourceOptions.with_macros(macros))
+    options = SourceOptions(tuple(BuildMacro(*each) for each in macros.items()))
+    found = Loader(Scanner).load("tree", options)
     assert not found.malformed
     schemas = sorted({declaration.text for declaration in found.declarations})
     return schemas, [f"{u.location.line} {u.op}: {u.reason}" for u in found.unknowns]

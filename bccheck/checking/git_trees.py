@@ -9,8 +9,8 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from bccheck.errors import BccheckError
-from bccheck.files import as_typed, path_inside
-from bccheck.policy.config import CONFIG_NAME, Config, parse_config
+from bccheck.files import CONFIG_NAME, as_typed, path_inside
+from bccheck.policy.config import Config, parse_config
 from bccheck.sources.markers import language_of
 from bccheck.trees.git import Repository
 from bccheck.trees.revision import GitTree

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from bccheck.checking.sides import own_options
 from bccheck.errors import BccheckError
-from bccheck.findings import Dump, Unreadable
+from bccheck.findings import Dump, ListedUnknown
 from bccheck.inputs.canonical import canonical_lines
 from bccheck.inputs.requirements import describe_skipped, require_schemas
 from bccheck.settings import Settings
@@ -46,7 +46,7 @@ def run_dump(inputs: Sequence[str], settings: Settings) -> Dump:
     snapshots = load_inputs(inputs, settings)
     dump = Dump(canonical_lines(map(require_schemas, snapshots)))
     dump.unknowns = tuple(
-        Unreadable(unknown.location, unknown.op or None, unknown.reason)
+        ListedUnknown(unknown.location, unknown.op or None, unknown.reason)
         for snapshot in snapshots
         for unknown in snapshot.unknowns
     )

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from bccheck.errors import BccheckError
-from bccheck.files import find_upward
-from bccheck.policy.config import CONFIG_NAME, parse_config
+from bccheck.files import CONFIG_NAME, find_upward
+from bccheck.policy.config import parse_config
 
 if TYPE_CHECKING:
     from bccheck.inputs.loader import Loader

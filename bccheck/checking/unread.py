@@ -12,7 +12,7 @@ from typing import NamedTuple
 from bccheck.checking.partial import with_unknown_parts_matched
 from bccheck.errors import BccheckError
 from bccheck.facts import Declaration, Site, Unknown
-from bccheck.findings import Unreadable
+from bccheck.findings import ListedUnknown
 from bccheck.grouping import group, without
 from bccheck.rules import Problem
 from bccheck.schema.model import CLASS_PREFIX
@@ -27,7 +27,7 @@ class Accounted(NamedTuple):
     """The sides to compare. An operator that only the old one has was removed."""
     edits: list[Problem]
     """The unknown declarations that the change touched."""
-    unknowns: list[Unreadable]
+    unknowns: list[ListedUnknown]
 
 
 def account_for_unread(old: Snapshot, new: Snapshot, *, lists_all: bool) -> Accounted:
@@ -44,7 +44,7 @@ def account_for_unread(old: Snapshot, new: Snapshot, *, lists_all: bool) -> Acco
     edits += partial_edits
     covers = _Covers(new, gone, fresh)
     listed = [
-        Unreadable(each.location, each.op or None, each.reason)
+        ListedUnknown(each.location, each.op or None, each.reason)
         for each in (new.unknowns if lists_all else fresh)
     ]
 
@@ -61,7 +61,7 @@ def account_for_unread(old: Snapshot, new: Snapshot, *, lists_all: bool) -> Acco
             continue
         if not cover.op or not (lists_all or cover in fresh):
             reason = f"it is no longer found, but may be the declaration at {cover.location}"
-            listed.append(Unreadable(declaration.location, str(declaration.name), reason))
+            listed.append(ListedUnknown(declaration.location, str(declaration.name), reason))
         edits.append(_no_longer_known(declaration, cover))
 
     still_declared = declared | {name.unqualified for name in declared}

@@ -11,13 +11,12 @@ import yaml
 
 from bccheck.cli import output
 from bccheck.errors import BccheckError, counted
-from bccheck.files import find_upward
+from bccheck.files import ALLOWLIST_NAME, CONFIG_NAME, find_upward
 from bccheck.inputs.canonical import size_of
 from bccheck.inputs.loader import Loader
 from bccheck.inputs.requirements import require_schemas
 from bccheck.inputs.scan import Scanner
 from bccheck.inputs.workers import Work, usable_cores
-from bccheck.policy.config import ALLOWLIST_NAME, CONFIG_NAME
 from bccheck.snapshot import Snapshot
 from bccheck.sources.options import SourceOptions
 from bccheck.writing import replace_file

@@ -8,8 +8,8 @@ from typing import Any
 import click
 
 from bccheck.cli import output
+from bccheck.files import ALLOWLIST_NAME, CONFIG_NAME
 from bccheck.policy import profiles
-from bccheck.policy.config import ALLOWLIST_NAME, CONFIG_NAME
 from bccheck.reports import FORMATS
 from bccheck.settings import Options, Settings
 

@@ -31,7 +31,7 @@ class Change:
     def __init__(self, old: Schema, new: Schema) -> None:
         self.old, self.new = old, new
         self.torch_accepts = torch_verdict.is_backward_compatible(old, new)
-        self.successors = (
+        self.new_index_of = (
             dict(torch_verdict.positions(old, new))
             if self.torch_accepts
             else _line_up(old.arguments, new.arguments)
@@ -39,7 +39,7 @@ class Change:
         """For the index of each old argument that is still there, its new index."""
         self.arguments = [
             Match(old.arguments[here], new.arguments[there], here, there)
-            for here, there in sorted(self.successors.items())
+            for here, there in sorted(self.new_index_of.items())
         ]
         self.returns = [
             Match(before, after, index, index, is_return=True)
@@ -48,9 +48,11 @@ class Change:
         ]
         self.edited = [match for match in self.arguments if match.old != match.new]
         self.edited_returns = [match for match in self.returns if match.old != match.new]
-        kept = set(self.successors.values())
+        kept = set(self.new_index_of.values())
         self.added = [pair for pair in enumerate(new.arguments) if pair[0] not in kept]
-        self.removed = [pair for pair in enumerate(old.arguments) if pair[0] not in self.successors]
+        self.removed = [
+            pair for pair in enumerate(old.arguments) if pair[0] not in self.new_index_of
+        ]
 
     def pushed_back(self, new_index: int) -> Match | None:
         """The first old argument that now stands after `new_index`."""
@@ -65,20 +67,20 @@ class Change:
 def _line_up(old: Sequence[Argument], new: Sequence[Argument]) -> dict[int, int]:
     """By name first. What is left between the same neighbours on both sides was renamed."""
     new_indices = {key: index for index, key in enumerate(_keys(new))}
-    successors = {i: new_indices[key] for i, key in enumerate(_keys(old)) if key in new_indices}
-    old_runs = _unmatched_runs(len(old), successors)
-    new_runs = _unmatched_runs(len(new), {there: there for there in successors.values()})
+    moved_to = {i: new_indices[key] for i, key in enumerate(_keys(old)) if key in new_indices}
+    old_runs = _unmatched_runs(len(old), moved_to)
+    new_runs = _unmatched_runs(len(new), {there: there for there in moved_to.values()})
     for anchor, gone in old_runs.items():
         fresh = new_runs.get(anchor, [])
         if len(gone) == len(fresh):
-            successors.update(zip(gone, fresh, strict=True))
+            moved_to.update(zip(gone, fresh, strict=True))
             continue
         for here in gone:
             alike = [there for there in fresh if new[there].type == old[here].type]
             if alike:
-                successors[here] = alike[0]
+                moved_to[here] = alike[0]
                 fresh = [there for there in fresh if there > alike[0]]
-    return successors
+    return moved_to
 
 
 def _keys(arguments: Sequence[Argument]) -> Iterator[tuple[str, int]]:

@@ -11,8 +11,8 @@ from bccheck.compare.change import Change
 from bccheck.compare.hit import Hit, Trigger
 from bccheck.compare.overloads import captures
 from bccheck.compare.pairing import Entry, Packet, Pair, changed_packets, pair_up
+from bccheck.compare.replacements import Replacements
 from bccheck.compare.rules import operators
-from bccheck.compare.successors import Successors
 from bccheck.compare.witness import Witness, find_witness, witness_of_removal
 from bccheck.rules import CALLERS, Rule, Scope, Severity, detectors
 from bccheck.schema.model import Schema
@@ -63,9 +63,9 @@ def compare(old: Snapshot, new: Snapshot, *, forward: bool = False) -> list[Dete
         detections += _captures(packet, order)
         for rule, message, before, after in losses(packet):
             detections.append(Detection(rule, Hit(message), before, after, rule.breaks))
-    successors = Successors([e.schema for e in added if removed], [e.schema for e in removed])
+    replacements = Replacements([e.schema for e in added if removed], [e.schema for e in removed])
     for entry in removed:
-        detections.append(_removal(entry, successors))
+        detections.append(_removal(entry, replacements))
         if forward:
             hit = Hit("it was removed, which PyTorch's forward rule rejects too")
             detections.append(Detection(operators.FORWARD, hit, entry, None, direction="forward"))
@@ -141,12 +141,12 @@ def _captures(packet: Packet, order: Order) -> Iterator[Detection]:
         yield Detection(rule, Hit(message), victim, captor, rule.breaks, True, witness)
 
 
-def _removal(entry: Entry, successors: Successors) -> Detection:
+def _removal(entry: Entry, replacements: Replacements) -> Detection:
     rule, schema = operators.REMOVED, entry.schema
     what = "overload" if schema.overload else "operator"
     if schema.owner:
         what = "method"
-    hit = Hit(f"the {what} was removed{successors.hint(schema)}")
+    hit = Hit(f"the {what} was removed{replacements.hint(schema)}")
     return Detection(rule, hit, entry, None, rule.breaks, witness=witness_of_removal(schema))
 
 

@@ -29,7 +29,7 @@ def find_witness(change: Change, hit: Hit) -> Witness | None:
         after = bind(call, change.new)
         if after is None:
             failing = failing or call
-        elif any(before[here] != after[there] for here, there in change.successors.items()):
+        elif any(before[here] != after[there] for here, there in change.new_index_of.items()):
             return Witness(show_call(call, change.old), fails=False)
     return failing and Witness(show_call(failing, change.old), fails=True)
 

@@ -7,8 +7,6 @@ cannot register an operator, however many helpers stand between it and PyTorch.
 
 from __future__ import annotations
 
-import posixpath
-import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -22,6 +20,7 @@ from bccheck.inputs.word_search import DECLARES, NAMES, OFFERS, USES, WordSearch
 from bccheck.inputs.workers import Work
 from bccheck.sources.markers import OPERATOR_WORDS, Language, language_of
 from bccheck.sources.options import VLLM_WRAPPER, SourceOptions
+from bccheck.sources.project import stem_of
 from bccheck.trees.tree import Tree
 
 _LANGUAGES: tuple[Language, ...] = ("yaml", "cpp", "python", "tablegen")
@@ -166,7 +165,7 @@ class Scan:
             wanted = [path for path in searched if not telling.isdisjoint(self._words[path])]
             wanted += (path for path in self.files.named if language_of(path) == language)
             # Whoever names a test file that has something to read may be importing it.
-            stems = {_stem(path) for path in wanted if path in tests}
+            stems = {stem_of(path) for path in wanted if path in tests}
             self._test_stems |= stems
             if self._shared.searches[language].learn(stems):
                 self._search(language, searched)
@@ -182,7 +181,7 @@ class Scan:
             read |= self._tree_files.facts_of(now, language, self._shared.work)
 
             imported = {name for path in chosen & read.keys() for name in read[path].imports}
-            taken_in = {path for path in tests if _stem(path) in imported}
+            taken_in = {path for path in tests if stem_of(path) in imported}
             chosen |= taken_in
             tests -= taken_in
             fresh = self._take_exports(language, read.values())
@@ -232,7 +231,3 @@ class Scan:
     def _exports_named_in(self, path: str) -> Exports:
         words, exports = self._words_in(path), self._exports[language_of(path) or "python"]
         return Exports(words & exports.helpers, words & exports.aliases)
-
-
-def _stem(path: str) -> str:
-    return re.sub(r"\..*", "", posixpath.basename(path))

@@ -87,7 +87,7 @@ def _effect(use: Use, old: Entry, new: Entry) -> Problem | None:
     for index in range(
         min(len(use.call.positional), len(old.schema.arguments), len(new.schema.arguments))
     ):
-        if change.successors.get(index) != index:
+        if change.new_index_of.get(index) != index:
             names = old.schema.arguments[index].name, new.schema.arguments[index].name
             message = f"the value that was passed as `{names[0]}` now goes to `{names[1]}`"
             return problem_of(use, new, message)._replace(witness=use.source)

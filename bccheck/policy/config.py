@@ -17,9 +17,6 @@ if TYPE_CHECKING:
     from bccheck.policy.document import Document
     from bccheck.yaml_nodes import Node
 
-CONFIG_NAME = "bccheck.yaml"
-ALLOWLIST_NAME = "bccheck-allow.yaml"
-
 
 class Config(NamedTuple):
     """The fields are the file's keys. Paths are relative to the working directory."""

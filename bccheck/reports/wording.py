@@ -8,7 +8,16 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from bccheck.errors import counted
-from bccheck.findings import ERROR, INFO, UNNAMED, WARNING, Deprecation, Finding, Report, Unreadable
+from bccheck.findings import (
+    ERROR,
+    INFO,
+    UNNAMED,
+    WARNING,
+    Deprecation,
+    Finding,
+    ListedUnknown,
+    Report,
+)
 from bccheck.grouping import group
 
 SILENT = "silent: wrong results with no error"
@@ -62,7 +71,7 @@ def unknowns_fail(report: Report) -> bool:
     return not report.ok and not report.summary.broken
 
 
-def describe_unknown(unknown: Unreadable) -> str:
+def describe_unknown(unknown: ListedUnknown) -> str:
     return f"{unknown.op}: {unknown.reason}" if unknown.op else unknown.reason
 
 

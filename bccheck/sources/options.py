@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from typing import NamedTuple
 
 from bccheck import globs
@@ -49,10 +48,6 @@ class SourceOptions(NamedTuple):
     """Whether to look for strings that name operators, which only a downstream project needs."""
     lists_compiled: bool = False
     """Whether a directory may be an installed package, whose compiled libraries are unread."""
-
-    @classmethod
-    def with_macros(cls, macros: Mapping[str, str] | None) -> SourceOptions:
-        return cls(tuple(BuildMacro(name, value) for name, value in (macros or {}).items()))
 
     def macros_for(self, path: str) -> dict[str, BuildMacro]:
         """A glob may match at any depth, since a tree's top need not be the config's folder."""

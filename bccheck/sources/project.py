@@ -34,6 +34,11 @@ class Project(Protocol):
         """The project's helpers and aliases whose names occur in that file."""
 
 
+def stem_of(path: str) -> str:
+    """A file's name without its folder and suffixes, as an import or an `#include` has it."""
+    return posixpath.basename(path).partition(".")[0]
+
+
 def folders_above(path: str) -> list[str]:
     """Where to look for what `path` imports or includes, nearest first."""
     folders = [posixpath.dirname(path)]

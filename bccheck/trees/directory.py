@@ -7,6 +7,7 @@ import posixpath
 from collections.abc import Collection
 
 from bccheck.errors import BccheckError
+from bccheck.files import CONFIG_NAME
 from bccheck.trees.disk import DiskFiles
 from bccheck.trees.ignoring import empty_repository, plain_environment, with_modules_kept
 from bccheck.trees.tree import Listing, is_under
@@ -41,7 +42,7 @@ def _top_above(folder: str) -> str | None:
     while not any(os.path.exists(os.path.join(folder, mark)) for mark in _MARKS_OF_A_PROJECT):
         is_in_package = is_in_package and os.path.isfile(os.path.join(folder, "__init__.py"))
         package = folder if is_in_package else package
-        if configured is None and os.path.isfile(os.path.join(folder, "bccheck.yaml")):
+        if configured is None and os.path.isfile(os.path.join(folder, CONFIG_NAME)):
             configured = folder
         # What is installed is no part of the project that the environment happens to lie in.
         if os.path.dirname(folder) == folder or os.path.basename(folder) == "site-packages":

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import posixpath
 import re
 from collections.abc import Iterator, Mapping
 from itertools import groupby
@@ -35,7 +34,7 @@ from bccheck.sources.cpp.signatures import Signatures
 from bccheck.sources.cpp.strings import Strings
 from bccheck.sources.markers import can_be_imported
 from bccheck.sources.options import BuildMacro
-from bccheck.sources.project import Project, SourceFile, Unparsable
+from bccheck.sources.project import Project, SourceFile, Unparsable, stem_of
 from bccheck.sources.schema_text import computed_use, named_use, quoted_schema
 
 _Fact = TypeVar("_Fact")
@@ -67,7 +66,7 @@ def _read(unit: Unit, macros: Mapping[str, BuildMacro], project: Project) -> Rea
     def of_kind(kind: type[_Fact]) -> tuple[_Fact, ...]:
         return tuple(fact for fact in found if isinstance(fact, kind))
 
-    included = (_stem(token.text) for token in unit.tokens if token.kind == "include")
+    included = (stem_of(token.text) for token in unit.tokens if token.kind == "include")
     return Reading(
         of_kind(Declaration),
         of_kind(Unknown),
@@ -158,10 +157,6 @@ def _kernels(call: LibraryCall, strings: Strings, signatures: Signatures) -> Ite
             )
 
 
-def _stem(path: str) -> str:
-    return posixpath.basename(path).partition(".")[0]
-
-
 def _name_of_file(path: str) -> str:
     """A file's name as an identifier, for a file that is included inside a library's block."""
-    return "_" + re.sub(r"[^A-Za-z0-9]", "_", _stem(path))
+    return "_" + re.sub(r"[^A-Za-z0-9]", "_", stem_of(path))

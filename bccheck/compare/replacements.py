@@ -16,7 +16,7 @@ def _signature(schema: Schema) -> object:
     return schema.arguments, schema.returns
 
 
-class Successors:
+class Replacements:
     """Looks among the added operators."""
 
     def __init__(self, added: Sequence[Schema], removed: Sequence[Schema]) -> None:
