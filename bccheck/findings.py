@@ -40,13 +40,12 @@ class Finding(NamedTuple):
     """Whether the config's `ignore` allows it."""
     reasons: tuple[str, ...] = ()
     """Those of the entries that allow it, or that did until they expired."""
+    cause: str = ""
+    """The start of the message: what changed."""
+    remarks: tuple[str, ...] = ()
+    """The next clauses of the message, such as where a removed operator probably went."""
     obstacle: str = ""
-    """The end of the message, if that says why an entry does not apply."""
-
-    @property
-    def cause(self) -> str:
-        """The message, without what it says of the allowlist."""
-        return self.message.removesuffix(f"; {self.obstacle}") if self.obstacle else self.message
+    """The last clause, if the message says why an entry does not apply."""
 
     @property
     def is_public_change(self) -> bool:

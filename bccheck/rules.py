@@ -73,6 +73,8 @@ class Problem(NamedTuple):
     subject: str = ""
     """The kernel or call that it is about, by which it is known again on the other side."""
     witness: str | None = None
+    complaint: str = ""
+    """For a mismatch, the message without the place of the schema."""
 
 
 RULES: dict[str, Rule] = {}

@@ -97,6 +97,4 @@ def _is_same_file(one: str, other: str) -> bool:
 
 
 def _cause(found: Detection) -> tuple[object, ...]:
-    # The hint at a removed operator's successor changes with any other operator.
-    what = found.hit.message if found.new else ""
-    return found.rule.id, found.direction, found.schema, what
+    return found.rule.id, found.direction, found.schema, found.hit.message

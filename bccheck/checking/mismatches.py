@@ -88,10 +88,10 @@ def _kind(rule: Rule, problem: Problem) -> tuple[Hashable, ...]:
 
 
 def _complaint(rule: Rule, problem: Problem) -> str:
-    """A mismatch's message without its places and counts, which any edit may move."""
+    """A mismatch's complaint without its counts, which any edit may move."""
     if rule.severity is not Severity.MISMATCH:
         return ""
-    return re.sub(r"\d+ \w+|\d+", "", problem.message.rpartition(" (the schema is at")[0])
+    return re.sub(r"\d+ \w+|\d+", "", problem.complaint)
 
 
 def _severity(rule: Rule, problem: Problem) -> Severity:

@@ -146,7 +146,7 @@ def _removal(entry: Entry, replacements: Replacements) -> Detection:
     what = "overload" if schema.overload else "operator"
     if schema.owner:
         what = "method"
-    hit = Hit(f"the {what} was removed{replacements.hint(schema)}")
+    hit = Hit(f"the {what} was removed", hint=replacements.hint(schema))
     return Detection(rule, hit, entry, None, rule.breaks, witness=witness_of_removal(schema))
 
 

@@ -36,6 +36,8 @@ class Hit(NamedTuple):
     value: Value | None = None
     breaks: tuple[str, ...] | None = None
     silent: bool | None = None
+    hint: str = ""
+    """For a removal, where the operator probably went."""
 
     @property
     def old_index(self) -> int | None:

@@ -34,9 +34,9 @@ class Replacements:
         ]
         if moved and gone.namespace:
             best = max(moved, key=lambda schema: _signature(schema) == _signature(gone))
-            return f"; it probably moved to `{best.op}`"
+            return f"it probably moved to `{best.op}`"
         renamed = self._renamed(gone)
-        return f"; it was probably renamed to `{renamed.op}`" if renamed else ""
+        return f"it was probably renamed to `{renamed.op}`" if renamed else ""
 
     def _renamed(self, gone: Schema) -> Schema | None:
         twins = self._by_signature.get((gone.namespace, _signature(gone)), [])[:_MOST_TRIED]

@@ -111,8 +111,9 @@ def problem_with(entry: Entry, message: str, argument: str = "") -> Problem:
 def problem_of(use: Use, entry: Entry, message: str) -> Problem:
     """A problem at the line to mend, with the schema's line beside it."""
     declaration = entry.declaration
-    message += f" (the schema is at {declaration.location})"
-    return Problem(declaration.name, message, use.location, declaration.text, subject=use.source)
+    placed = f"{message} (the schema is at {declaration.location})"
+    problem = Problem(declaration.name, placed, use.location, declaration.text)
+    return problem._replace(subject=use.source, complaint=message)
 
 
 def example(*schemas: str, cpp: str = "", python: str = "") -> str:

@@ -110,7 +110,7 @@ def judge(
             excuse = Excuse(reasons=excuse.reasons)
         if uses is None or uses.uses:
             as_used = _as_it_hits_uses(found, uses) if uses and uses.remark else found
-            finding = _finding(as_used, level, excuse, is_core, uses.uses if uses else ())
+            finding = _finding(as_used, level, excuse, is_core, uses or Relevance((), False))
             finding = finding._replace(
                 is_unguarded=highest == INFO, is_ignored=allowlist.ignores(declaration.name)
             )
@@ -119,7 +119,6 @@ def judge(
 
 def _as_it_hits_uses(found: Detection, uses: Relevance) -> Detection:
     return found._replace(
-        hit=found.hit._replace(message=f"{found.hit.message}; {uses.remark}"),
         breaks=tuple(who for who in EVERYONE if who in found.breaks or who in uses.breaks),
         silent=found.silent if uses.is_silent is None else uses.is_silent,
     )
@@ -159,6 +158,7 @@ def judge_problems(
             fix=rule.fix,
             used_at=(),
             is_lint=is_lint,
+            cause=problem.message,
             reasons=reasons,
             obstacle=obstacle,
         )
@@ -177,15 +177,14 @@ def _finding(
     level: str,
     excuse: Excuse,
     is_core: bool,
-    uses: tuple[Location, ...],
+    uses: Relevance,
 ) -> Finding:
     old, new, hit, schema = found.old, found.new, found.hit, found.schema
     entry, obstacle, reasons = excuse
-    message = hit.message
+    remarks = [each for each in (hit.hint, uses.remark) if each]
     if not found.breaks and found.rule.severity is not Severity.HARMLESS:
-        message += "; only PyTorch's rule objects"
-    if obstacle:
-        message += f"; {obstacle}"
+        remarks.append("only PyTorch's rule objects")
+    message = "; ".join(filter(None, [hit.message, *remarks, obstacle]))
     was = old.schema.arguments[hit.old_index].name if old and hit.old_index is not None else ""
     now = hit.subject or (hit.match.new.name if hit.match else "")
     return Finding(
@@ -207,7 +206,9 @@ def _finding(
         witness_fails=found.witness is not None and found.witness.fails,
         is_core=is_core,
         fix=(REMOVED if new is None else found.rule).fix,
-        used_at=uses,
+        used_at=uses.uses,
+        cause=hit.message,
+        remarks=tuple(remarks),
         reasons=reasons,
         obstacle=obstacle,
     )

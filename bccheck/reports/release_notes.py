@@ -45,7 +45,7 @@ def _change(findings: list[Finding]) -> Iterator[str]:
         yield f"- {code(first.new or '')}"
         return
     sentences = (
-        f"{prose(finding.cause)}{f' **({wording.SILENT})**' if finding.silent else ''}."
+        f"{prose('; '.join([finding.cause, *finding.remarks]))}{f' **({wording.SILENT})**' if finding.silent else ''}."
         for finding in findings
     )
     reasons = dict.fromkeys(reason for finding in findings for reason in finding.reasons)

@@ -130,14 +130,15 @@ def _at(finding: Finding) -> Piece:
 
 def _removals(findings: list[Finding]) -> Iterator[Line]:
     def row(finding: Finding) -> str:
-        stands_alone = ";" in finding.message or finding.used_at
+        stands_alone = finding.remarks or finding.obstacle or finding.used_at
         return f" {finding.op}" if stands_alone else finding.op.partition(".")[0]
 
     for siblings in group(findings, row).values():
         names = ", ".join(dict.fromkeys(finding.op for finding in siblings))
-        _, semicolon, more = siblings[0].message.partition(";")
-        yield [(f"  - {names}", "red"), (f"{':' * len(semicolon)}{more}", ""), _at(siblings[0])]
-        yield from ([("  ", ""), *line] for line in _uses(siblings[0]))
+        first = siblings[0]
+        more = "; ".join(filter(None, [*first.remarks, first.obstacle]))
+        yield [(f"  - {names}", "red"), (f": {more}" if more else "", ""), _at(first)]
+        yield from ([("  ", ""), *line] for line in _uses(first))
 
 
 def _schemas(finding: Finding, indent: str, highlight: bool) -> Iterator[Line]:
