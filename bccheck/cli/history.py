@@ -11,7 +11,7 @@ from bccheck.findings import ERROR
 from bccheck.policy.profiles import PROFILES, Profile
 from bccheck.releases import history as timeline
 from bccheck.releases.store import bundled
-from bccheck.reports.wording import as_json
+from bccheck.reports.escapes import as_json
 
 
 @click.command()

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import TextIO
 
 from bccheck.errors import BccheckError
-from bccheck.reports.wording import printable
+from bccheck.reports.escapes import printable
 
 _QUIET_SECONDS = 0.5
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from bccheck.findings import ERROR, INFO, WARNING, Report
 from bccheck.location import Location
 from bccheck.reports import markdown, text, wording
-from bccheck.reports.wording import printable
+from bccheck.reports.escapes import printable
 
 _MOST_OF_A_KIND = 10
 _LONGEST_MESSAGE = 4096

@@ -5,6 +5,7 @@ from __future__ import annotations
 from bccheck.findings import ERROR, INFO, WARNING, Report
 from bccheck.location import Location
 from bccheck.reports import wording
+from bccheck.reports.escapes import as_json, fingerprint, printable
 
 _SEVERITIES = {ERROR: "critical", WARNING: "minor", INFO: "info"}
 
@@ -23,14 +24,14 @@ def render(report: Report) -> str:
     for unknown in report.unknowns:
         text, at = wording.describe_unknown(unknown), unknown.location
         issues.append(_issue("unknown-declaration", severity, text, at, at.line))
-    return wording.as_json(issues)
+    return as_json(issues)
 
 
 def _issue(check: str, severity: str, text: str, at: Location, key: object) -> dict[str, object]:
     return {
-        "description": wording.printable(text),
+        "description": printable(text),
         "check_name": check,
-        "fingerprint": wording.fingerprint(check, at.path, text, key),
+        "fingerprint": fingerprint(check, at.path, text, key),
         "severity": severity,
         "location": {"path": at.path, "lines": {"begin": at.line}},
     }

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from bccheck.findings import Finding, Report
 from bccheck.location import Location
-from bccheck.reports.wording import as_json, count_warnings
+from bccheck.reports.escapes import as_json
+from bccheck.reports.wording import count_warnings
 
 VERSION = 1
 

@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 from bccheck.findings import Report
 from bccheck.location import Location
 from bccheck.reports import wording
-from bccheck.reports.wording import printable
+from bccheck.reports.escapes import printable
 
 
 def render(report: Report) -> str:

@@ -7,6 +7,7 @@ import json
 from bccheck.findings import ERROR, INFO, WARNING, Report
 from bccheck.location import Location
 from bccheck.reports import wording
+from bccheck.reports.escapes import printable
 
 _SEVERITIES = {ERROR: "error", WARNING: "warning", INFO: "advice"}
 
@@ -18,11 +19,11 @@ def render(report: Report) -> str:
         location = finding.used_at[0] if finding.used_at else finding.new_location
         text = wording.details(report, finding)
         if location is None:
-            text += f"\nit was declared at {wording.printable(str(finding.location))}"
+            text += f"\nit was declared at {printable(str(finding.location))}"
         lines.append(_message(_SEVERITIES[finding.level], finding.rule, text, location))
     # lintrunner fails on any message, so unknowns are listed only if they are to fail the run.
     for unknown in report.unknowns if wording.unknowns_fail(report) else ():
-        text = wording.printable(wording.describe_unknown(unknown))
+        text = printable(wording.describe_unknown(unknown))
         lines.append(_message("error", "unknown-declaration", text, unknown.location))
     return "".join(lines)
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from bccheck.findings import ERROR, WARNING, Finding, Report
 from bccheck.grouping import group
 from bccheck.reports import wording
+from bccheck.reports.commands import allow_command, command_for_all
 from bccheck.reports.markup import code, diff_block, plain, prose
 from bccheck.reports.release_notes import release_notes
 
@@ -43,13 +44,13 @@ def _findings(report: Report) -> Iterator[str]:
                 yield f"  - {wording.witness_label(finding).capitalize()}: {code(finding.witness)}"
             if finding.used_at:
                 yield f"  - Used at {', '.join(code(str(use)) for use in finding.used_at)}."
-            command = code(wording.allow_command(report, finding))
+            command = code(allow_command(report, finding))
             yield f"  - Fix: {prose(finding.fix)}, or accept it: {command}"
         yield ""
 
 
 def _closing(report: Report) -> Iterator[str]:
-    if command := wording.command_for_all(report):
+    if command := command_for_all(report):
         yield from (f"To accept all of these breaks: {code(command)}", "")
     if report.unknowns:
         yield from ("### Not readable from source", "")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from bccheck.findings import Finding
-from bccheck.reports.wording import printable
+from bccheck.reports.escapes import printable
 
 
 def code(text: str) -> str:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from bccheck.findings import Deprecation, Finding, Report
 from bccheck.grouping import group
 from bccheck.reports import wording
+from bccheck.reports.changelog import changelog
 from bccheck.reports.markup import code, diff_block, plain, prose
 
 
@@ -14,7 +15,7 @@ def release_notes(report: Report) -> Iterator[str]:
     since = report.presentation.since
     yield from (f"## Operator changes{f' since {plain(since)}' if since else ''}", "")
     public = [finding for finding in report.findings if finding.is_public_change]
-    sections = wording.changelog(public, report.deprecated)
+    sections = changelog(public, report.deprecated)
     opening = "These changes call" if sections else "No operator changed, which calls"
     yield from (f"{opening} for a **{report.next_version}** version.", "")
     previous = None

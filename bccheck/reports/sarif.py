@@ -8,6 +8,7 @@ from bccheck.findings import ERROR, INFO, WARNING, Report
 from bccheck.location import Location
 from bccheck.policy.catalogue import RULES
 from bccheck.reports import wording
+from bccheck.reports.escapes import as_json, fingerprint, printable
 from bccheck.version import __version__
 
 _LEVELS = {ERROR: "error", WARNING: "warning", INFO: "note"}
@@ -24,12 +25,12 @@ def render(report: Report) -> str:
     ]
     level = "error" if wording.unknowns_fail(report) else "note"
     for unknown in report.unknowns:
-        message = wording.printable(wording.describe_unknown(unknown))
+        message = printable(wording.describe_unknown(unknown))
         results.append(_result(_UNKNOWN, level, message, unknown.location, unknown.location.line))
     rules = [_rule(r.id, r.summary, r.explanation, f"Fix: {r.fix}.") for r in RULES.values()]
     rules.append(_rule(_UNKNOWN, _UNKNOWN_HELP[0], _UNKNOWN_HELP[0], _UNKNOWN_HELP[1]))
     driver = {"name": "bccheck", "version": __version__, "rules": rules}
-    return wording.as_json(
+    return as_json(
         {
             "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
             "version": "2.1.0",
@@ -57,7 +58,5 @@ def _result(rule: str, level: str, text: str, at: Location, key: object) -> dict
         "message": {"text": text.replace("](", "\\](").replace("{", "{{").replace("}", "}}")},
         "locations": [{"physicalLocation": place}],
         # GitHub works out `primaryLocationLineHash` itself, and warns of any other value for it.
-        "partialFingerprints": {
-            "bccheckFinding/v1": wording.fingerprint(rule, text.split("\n")[0], key)
-        },
+        "partialFingerprints": {"bccheckFinding/v1": fingerprint(rule, text.split("\n")[0], key)},
     }

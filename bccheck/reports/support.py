@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from bccheck.errors import counted
 from bccheck.findings import Fit, Obstacle, Support
-from bccheck.reports.wording import as_json
+from bccheck.reports.escapes import as_json
 
 
 def render_json(support: Support) -> str:

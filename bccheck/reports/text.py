@@ -9,7 +9,9 @@ from bccheck.errors import counted
 from bccheck.findings import ERROR, INFO, WARNING, Finding, Report
 from bccheck.grouping import group
 from bccheck.reports import wording
-from bccheck.reports.wording import printable
+from bccheck.reports.changelog import changelog
+from bccheck.reports.commands import allow_command, command_for_all
+from bccheck.reports.escapes import printable
 
 Piece = tuple[str, str]
 """A text and its style, in rich's terms."""
@@ -109,7 +111,7 @@ def _summarized(report: Report, findings: list[Finding]) -> Iterator[Line]:
         yield _heading(first, f"{count} in {first.namespace}" if first.namespace else count)
         yield from _removals(findings)
         pattern = f"{first.namespace}::*" if first.namespace else "*"
-        fix = f"{first.fix}, or accept them: {wording.allow_command(report, first, pattern)}"
+        fix = f"{first.fix}, or accept them: {allow_command(report, first, pattern)}"
     else:
         yield _heading(first, count)
         for finding in findings:
@@ -170,7 +172,7 @@ def _with_changes_marked(old: str, new: str) -> tuple[Line, Line]:
 
 
 def _changelog(report: Report, highlight: bool) -> Iterator[Line]:
-    sections = wording.changelog(report.findings, report.deprecated)
+    sections = changelog(report.findings, report.deprecated)
     for namespace, heading, findings, deprecated in sections:
         count = len({(finding.old, finding.new) for finding in findings}) + len(deprecated)
         yield [(f"{namespace}: {heading.lower()} ({count:,})", "bold underline")]
@@ -193,7 +195,7 @@ def _changelog(report: Report, highlight: bool) -> Iterator[Line]:
 
 
 def _closing(report: Report) -> Iterator[Line]:
-    if command := wording.command_for_all(report):
+    if command := command_for_all(report):
         yield [("to accept all of these breaks:", "bold"), (f" {command}", "")]
     if report.next_version:
         yield [("next version:", "bold"), (f" {report.next_version}", "")]
