@@ -27,7 +27,7 @@ Say = Callable[[str, str], None]
 
 
 class Options(NamedTuple):
-    """As they were typed. Each command has some of them."""
+    """The options of a run, as they were typed. Each command has some of them."""
 
     config: str | None = None
     defines: tuple[str, ...] = ()

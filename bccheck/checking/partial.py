@@ -50,8 +50,7 @@ def with_unknown_parts_matched(
 
 
 def _likeness(before: Declaration, after: Declaration) -> tuple[bool, ...]:
-    """Among twins, the successor is the one that is unchanged, or else the one in the
-    same place."""
+    """Ranks twins as successors: first by their place, and then by their text."""
     files = [each.site.file if each.site else None for each in (before, after)]
     return before.site == after.site, files[0] == files[1], before.text == after.text
 

@@ -60,8 +60,7 @@ def changed_packets(old: Sequence[Declaration], new: Sequence[Declaration]) -> I
 
 
 def _with_bare_return(text: str) -> str:
-    """PyTorch before 1.13 prints `-> (Tensor)` for `-> Tensor`, which would make each
-    line differ."""
+    """Turns `-> (Tensor)`, as PyTorch printed it before 1.13, into `-> Tensor`."""
     start, arrow, returned = text.rpartition(") -> (")
     is_lone = arrow and returned.endswith(")") and returned[:1].isalpha() and "," not in returned
     return f"{start}) -> {returned[:-1]}" if is_lone else text

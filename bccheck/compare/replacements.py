@@ -17,7 +17,7 @@ def _signature(schema: Schema) -> object:
 
 
 class Replacements:
-    """Looks among the added operators."""
+    """Looks among the added operators for what took a removed one's place."""
 
     def __init__(self, added: Sequence[Schema], removed: Sequence[Schema]) -> None:
         self._removed_alike = Counter(map(_signature, removed))

@@ -46,7 +46,7 @@ class Table:
 
 
 class FactCache:
-    """With no project, it lasts for one run."""
+    """The facts and searches of one project. With no project, they last for one run."""
 
     def __init__(self, project: str | None) -> None:
         self._name = cache_name("facts", project) if project else None

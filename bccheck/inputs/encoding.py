@@ -20,7 +20,7 @@ _RECORDS: dict[str, Any] = {
 
 
 def encode(reading: Reading) -> str:
-    """The same text for the same facts, and an empty one for none."""
+    """A reading as JSON. Equal facts give equal text, and no facts an empty one."""
     return json.dumps(_plain(reading), separators=(",", ":")) if reading != Reading() else ""
 
 

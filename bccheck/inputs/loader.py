@@ -160,7 +160,7 @@ class Loader:
 
 
 def _language_of_file(text: str, path: str, name: str) -> Language | None:
-    """None stands for a dump."""
+    """The language of a file of source, or None for a dump."""
     if not text.strip():
         raise BccheckError(f"{name}: is empty, so it holds no schemas")
     if path.removesuffix(".gz").endswith((".txt", ".log")):

@@ -34,6 +34,6 @@ def compiled_libraries(listing: Listing) -> Iterator[Unknown]:
 
 
 def torch_version(listing: Listing) -> str:
-    """That of PyTorch's wheel. It is empty for any other tree."""
+    """The version of PyTorch's wheel, or an empty string for any other tree."""
     matches = (re.match(r"torch-(\d[^/]*)\.dist-info/", path) for path in listing.files)
     return next((match[1] for match in matches if match), "")

@@ -136,8 +136,7 @@ class Scan:
         return paths, (words | self._test_stems) - set(OPERATOR_WORDS), names
 
     def declared_in(self, path: str) -> list[str]:
-        """What a file declares, whether or not it was chosen: schemas, and the source
-        of unknowns."""
+        """The schemas and the unknowns' source in a file, even one that was not chosen."""
         language = language_of(path)
         if language is None or self._words_in(path).isdisjoint(
             {DECLARES, *self._exports[language].helpers}

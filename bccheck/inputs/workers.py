@@ -88,8 +88,7 @@ class Work(NamedTuple):
         *,
         worth_sharing: int,
     ) -> Iterator[tuple[str, _Result]]:
-        """For fewer than `worth_sharing` paths, to start workers would take longer than
-        it saves."""
+        """Runs the task on each path, in workers if there are `worth_sharing` or more."""
         if self.cores < 2 or len(paths) < worth_sharing:
             return ((path, task(path)) for path in self.progress(paths))
         results = _in_parallel(task, paths, self.cores, tree.reopen)

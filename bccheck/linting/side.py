@@ -73,8 +73,7 @@ class Side:
         ]
 
     def judged(self) -> Iterator[tuple[Use, list[Entry]]]:
-        """The uses that can be held to the tree's schemas, each with the schemas that
-        it may mean."""
+        """Each use that can be held to the tree's schemas, with those that it may mean."""
         for use in self.uses:
             entries = self.meant_by(use)
             # Another package may supply the default overload, and others beside it.

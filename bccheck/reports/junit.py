@@ -32,7 +32,7 @@ def render(report: Report) -> str:
 
 
 def render_error(message: str) -> str:
-    """For a run that could not read its input."""
+    """A report with one error, for a run that could not read its input."""
     suite = _Suite()
     lines = list(map(printable, message.split("\n")))
     suite.add("inputs are readable", "error", lines[0], "\n".join(lines))

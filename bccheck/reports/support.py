@@ -57,7 +57,7 @@ def _row(fit: Fit, most: int | None) -> Iterator[str]:
 
 
 def verdict(support: Support) -> Iterator[str]:
-    """For one set of inputs."""
+    """The lines that `support --on` prints: each problem, and then yes or no."""
     (fit,) = support.releases
     yield from map(_line, fit.problems)
     yield from (f"not checked: {_line(each)}" for each in support.unchecked)

@@ -53,7 +53,7 @@ def _argument(argument: Argument) -> str:
 
 
 def show_annotated_type(argument: Argument) -> str:
-    """For messages, where the number of a bare mark says nothing."""
+    """A type with its alias, as a message shows it: a bare `!` gets no number."""
     return re.sub(r"\(\$\d+! -> \)", "!", show_type(argument.type, argument.alias, argument.size))
 
 

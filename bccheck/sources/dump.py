@@ -32,8 +32,7 @@ def read_dump(text: str, path: str) -> Dump:
         raise BccheckError(f"{path}: has more than the limit of {limits.DUMP_LINES:,} lines")
     if "\x1b" in text:
         text = re.sub(_COLOUR, "", text)
-    # A file that was joined from others has their byte-order marks, and an editor's no-
-    # break spaces.
+    # Files that were joined keep their byte-order marks. 0xA0 is Latin-1's no-break space.
     lines = text.replace("\ufeff", "").replace("\udca0", "\xa0").split("\n")
     is_log = _LOG_MARK in text and any(map(_logged_schema, lines))
     schemas = list(map(_logged_schema if is_log else str.strip, lines))

@@ -115,7 +115,7 @@ def can_be_imported(path: str) -> bool:
 
 
 def guess_language(text: str) -> Language | None:
-    """For source that comes through a pipe, and so has no suffix."""
+    """Tells the language of source that comes through a pipe, and so has no suffix."""
     if re.search(r"(?m)^- func: ", text):
         return "yaml"
     if re.search(r"(?m)^\s*(?:STABLE_)?TORCH_LIBRARY\w*\(", text):

@@ -21,7 +21,7 @@ class Wrapper(NamedTuple):
 
     @property
     def function(self) -> str:
-        """Its name without its module's."""
+        """The wrapper's name without its module: `register` for `acme.ops.register`."""
         return self.name.rpartition(".")[2]
 
 

@@ -19,8 +19,7 @@ _REST_OF_TYPE = re.compile(
 
 
 def as_partial(text: str) -> tuple[str, tuple[UnknownPart, ...]] | None:
-    """The schema and what is unknown in it, or None if a hole may be more than a type
-    or a default."""
+    """The schema and its unknown parts, or None if more than types and defaults is unknown."""
     if "(" not in known_start(text) or any(hole.is_refused for hole in holes_in(text)):
         return None
     parts: list[UnknownPart] = []

@@ -194,7 +194,7 @@ class ArchiveTree:
         return self._links.real_path(path)
 
     def prefetch(self, paths: Collection[str]) -> None:
-        """They are at hand already."""
+        """Does nothing, as the archive is at hand."""
 
     def reopen(self) -> None:
         if not isinstance(self._file, io.BytesIO):

@@ -83,8 +83,7 @@ def choose_baseline(
 
 
 def fork_of_branch(repository: Repository, commit: str) -> str | None:
-    """Where the branch at hand left the default one, if it has commits of its own up to
-    `commit`."""
+    """Where the branch left the default one, or None if it has no commits of its own."""
     trunk = _default_branch(repository, os.environ)
     tip = repository.find_branch(trunk) if trunk else None
     if trunk is None or tip is None:

@@ -72,7 +72,7 @@ class DirectoryTree:
         return posixpath.normpath(posixpath.join(real.replace(os.sep, "/"), name))
 
     def prefetch(self, paths: Collection[str]) -> None:
-        """They are on disk already."""
+        """Does nothing, as the files are on disk."""
 
     def reopen(self) -> None:
         """Nothing is kept open."""

@@ -26,7 +26,7 @@ class _Entries(NamedTuple):
 
 
 class GitTree:
-    """With no commit it is empty: the side before a first commit."""
+    """The files of a commit. With no commit it is empty, as before a first one."""
 
     def __init__(self, repository: Repository, commit: str | None) -> None:
         self.top = repository.top

@@ -32,7 +32,7 @@ class Tree(Protocol):
     def read(self, path: str) -> bytes | None: ...
 
     def content_id(self, path: str) -> str | None:
-        """The same for the same bytes, or None if there is no such file."""
+        """An id that is the same for the same bytes, or None if there is no such file."""
 
     def real_path(self, path: str) -> str:
         """The path with the links among its folders followed."""
@@ -49,8 +49,7 @@ def is_under(path: str, folder: str) -> bool:
 
 
 def blob_id(data: bytes) -> str:
-    """The id that git gives these bytes, so that a file on disk and in a commit share
-    their facts."""
+    """Git's id for these bytes, so that a file on disk and in a commit share their facts."""
     import hashlib
 
     return hashlib.sha1(b"blob %d\0%b" % (len(data), data), usedforsecurity=False).hexdigest()

@@ -37,7 +37,7 @@ class Catalogue:
         ]
 
     def reached(self, use: Use) -> list[Schema]:
-        """Those of them that its call can reach."""
+        """The schemas of that name that the use's call can reach."""
         schemas, call = self.named(use), use.call
         if call is None or len(schemas) < 2:
             return schemas

@@ -41,8 +41,7 @@ _Alternative = TypeVar("_Alternative")
 
 
 def builds_of(unit: Unit, given: Mapping[str, BuildMacro]) -> Iterator[Build]:
-    """The first build takes the first definition of every macro, the second the second,
-    and so on."""
+    """The file as each build sees it. Build N takes the Nth definition of every macro."""
     number, count = 0, 1
     while number < count:
         build = Build(unit, given, number)

@@ -128,7 +128,7 @@ class CustomClass:
                 )
 
     def _constructor(self, types: list[list[Token]], call: list[Token]) -> Signature:
-        """From `torch::init<int64_t>()` or `torch::init([](int64_t n) {...})`."""
+        """Reads `torch::init<int64_t>()` or `torch::init([](int64_t n) {...})`."""
         if factory := inside(call, 0) if call else []:
             return Signature(self._signatures.of(factory, self._place).parameters, "NoneType", True)
         parameters = tuple(self._signatures.types.of(each, self._place) for each in types)

@@ -85,8 +85,7 @@ class Definitions:
     def _of_torchscript(
         self, call: LibraryCall, text: str, branch: tuple[Arm, ...], tokens: list[Token]
     ) -> Iterator[Declaration | Unknown]:
-        """`Operator` is a common name, so it needs a schema or an alias analysis to be
-        PyTorch's."""
+        """Reads `Operator(...)`. It is PyTorch's only with a schema or an alias analysis."""
         last = source_of(call.arguments[-1])
         has_analysis = len(call.arguments) > 2 and re.search(
             r"aliasAnalysis\w*\(|AliasAnalysisKind::", last

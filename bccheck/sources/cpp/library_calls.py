@@ -142,7 +142,7 @@ class CallFinder:
                 yield from self._on_handle(handle, index)
 
     def _declare(self, variable: Handle) -> None:
-        """It is in scope to the end of the braces that it stands in."""
+        """Puts a library variable in scope, to the end of the braces that it stands in."""
         self._open.append((variable, self._depth - 1))
 
     def _open_variable(self, index: int, token: Token) -> None:

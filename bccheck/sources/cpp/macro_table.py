@@ -39,8 +39,7 @@ class MacroTable:
         return [entry.macro for entry in self._history.get(name, ()) if entry.macro]
 
     def alternatives(self, name: str, position: int, condition: Condition) -> list[Macro]:
-        """The definitions that some build has at a place, in the order in which they
-        are written."""
+        """The definitions that some build has at a place, in the order of the source."""
         entries = [entry for entry in self._history.get(name, ()) if entry.position <= position]
         key = name, len(entries), condition
         if key not in self._answers:

@@ -117,7 +117,7 @@ class Signatures:
         raise Unresolved("its function is computed")
 
     def of_type(self, tokens: list[Token], place: Place) -> Signature:
-        """From a function's type, as in `Tensor (*)(const Tensor&)`."""
+        """Reads a signature from a function's type, as in `Tensor (*)(const Tensor&)`."""
         if text_at(tokens, 0) == "decltype" and len(tokens) > 1:
             return self.of(inside(tokens, 1), place)
         opening = find(tokens, "(")

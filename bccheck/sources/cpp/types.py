@@ -146,8 +146,7 @@ class Types:
         return self._classes.get(written, [])
 
     def class_name(self, tokens: list[Token], place: Place) -> str:
-        """The last part of a class's name, with its template arguments, by which its
-        registration is found."""
+        """The name by which a class's registration is found: `Box<int>` for `a::Box<int>`."""
         for _ in range(_DEEPEST):
             parts, arguments, _ = qualified_name(_without_specifiers(tokens))
             aliases = [

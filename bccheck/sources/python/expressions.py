@@ -214,7 +214,7 @@ class Expressions:
         return value
 
     def _lambda(self, node: ast.Lambda, scope: Scope) -> Any:
-        """It is read as the function `def <lambda>(...): return ...`."""
+        """Reads a lambda as the function `def <lambda>(...): return ...`."""
         body = ast.copy_location(ast.Return(node.body), node.body)
         fields: dict[str, Any] = {"name": "<lambda>", "args": node.args, "body": [body]}
         definition = ast.FunctionDef(**fields, decorator_list=[], returns=None)

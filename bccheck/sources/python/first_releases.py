@@ -60,7 +60,7 @@ def of_type(value: Any) -> Iterator[Need]:
 
 
 def of_postponed(annotation: ast.expr) -> Iterator[Need]:
-    """For one in quotes, or under `from __future__ import annotations`."""
+    """What an annotation needs if it is in quotes, or postponed by `__future__`."""
     yield Need("an annotation in quotes or under `from __future__ import annotations`", "2.5")
     for node in ast.walk(annotation):
         if isinstance(node, ast.Name) and node.id not in _NAMES_IN_PYTORCHS_MODULE:

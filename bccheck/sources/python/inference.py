@@ -159,7 +159,7 @@ class _Inference:
         return bool(telling)
 
     def _mutated(self, mutated: Any, parameters: list[str]) -> list[str] | None:
-        """None stands for every tensor."""
+        """The names of the mutated parameters, or None if every tensor is mutated."""
         if mutated == "unknown":
             self.needs.append(first_releases.UNKNOWN_MUTATION)
             return None

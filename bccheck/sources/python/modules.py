@@ -65,8 +65,7 @@ class Modules:
         return _parsed(file.text), scope
 
     def resolve(self, ref: Ref) -> Any:
-        """The value that an imported name stands for, or `ref` itself if it is another
-        project's."""
+        """The value of an imported name, or `ref` itself if it is another project's."""
         if ref.importer is None or known_function(ref.dotted):
             return ref
         request = ref.dotted, ref.importer.path

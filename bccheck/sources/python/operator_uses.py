@@ -69,8 +69,7 @@ class OperatorUses:
         return callee.node.name in callee.scope.module.outline.exports.aliases
 
     def operator(self, value: Any, role: Role, location: Location) -> tuple[Use, bool] | None:
-        """The operator that `value` names, and whether it is that rather than an
-        attribute of it."""
+        """The operator that `value` names, with False if it is only an attribute of that."""
         value = self.resolved(value)
         parts = path_in_torch_ops(value) if isinstance(value, Ref) else None
         if (

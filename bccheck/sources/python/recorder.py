@@ -70,8 +70,7 @@ class Recorder:
         self._count = 0
         self._signatures: list[_Signature] = []
         self.needs_a_caller = False
-        """Whether something found since `take` would be better known with the
-        function's arguments."""
+        """Whether the function's arguments would tell more of what was found since `take`."""
         self.has_own_declaration = False
         """Whether the function that is being read calls `define` itself, rather than a helper."""
         self.followed: set[Location] = set()
@@ -153,8 +152,7 @@ class Recorder:
         refusal: str = "",
         named_by_wrapper: tuple[str, ...] = (),
     ) -> None:
-        """`namespace` is that of the library, and `placeholder` a name for it if it is
-        not known."""
+        """Records a schema. `placeholder` stands for the `namespace` if that is unknown."""
         if self._evaluator.is_muted or not self._sites:
             return
         written = as_text(self._evaluator.force(schema))
@@ -192,7 +190,7 @@ class Recorder:
         self._add(found, *unknown_values)
 
     def declare_stored(self, values: list[Any]) -> None:
-        """For values that are put in a table whose items are declared later."""
+        """Declares a function that is put in a table, which a loop registers later."""
         if self._evaluator.is_muted:
             return
         self.needs_a_caller |= any(map(is_argument, values))
@@ -204,8 +202,7 @@ class Recorder:
             self.declare(Opaque(), "")
 
     def _from_function_signature(self, text: str) -> str | None:
-        """The signature of the function that the schema was made from, under the
-        operator's name."""
+        """The operator's name, with the signature of the function that its schema came from."""
         candidates = [each for each in self._signatures if each.is_inferred] or self._signatures
         if candidates:  # Later attempts for the same function are for an older PyTorch.
             function = candidates[-1].function

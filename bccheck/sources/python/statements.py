@@ -158,8 +158,7 @@ class Statements:
         return self.run(node.finalbody, scope) or leaves
 
     def _either(self, arms: _Arms, scope: Scope, *, handled: str = "") -> Exit | None:
-        """Runs each arm from the same start, and goes on with what those that do not
-        leave bound."""
+        """Runs each arm from the same start, and joins the names of those that run to the end."""
         branches = self._evaluator.branches
         before = scope.names
         outcomes, exits, staying = [], [], []

@@ -175,8 +175,7 @@ def _register_kernel(evaluator: Evaluator, arguments: Arguments) -> Any:
 
 
 def _namespace_of(library: Any) -> Any:
-    """An object that was made with a namespace, as in `Fragment("acme")`, is taken for
-    a library."""
+    """The namespace of a library. An object such as `Fragment("acme")` is taken for one."""
     if isinstance(library, Library):
         return library.namespace
     return (isinstance(library, Opaque | Instance) and library.label) or library

@@ -22,7 +22,7 @@ _DTYPES = {
 
 
 def visible_call(node: ast.Call) -> Call | None:
-    """None when `*` or `**` hides which arguments are passed."""
+    """The arguments of a call, or None if `*` or `**` hides which are passed."""
     if any(isinstance(each, ast.Starred) for each in node.args) or not all(
         k.arg for k in node.keywords
     ):
