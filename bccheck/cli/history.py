@@ -44,7 +44,7 @@ def _as_data(span: timeline.Span, profile: Profile) -> dict[str, object]:
         {
             "rule": d.rule.id,
             "level": profile.level(d.rule),
-            "message": d.hit.message,
+            "message": d.hit.message_with_hint,
             "breaks": d.breaks,
         }
         for d in span.step
@@ -61,4 +61,5 @@ def _rows(spans: list[timeline.Span], profile: Profile) -> Iterator[str]:
             level = profile.level(found.rule)
             who = f" (breaks {', '.join(found.breaks)})" if found.breaks else ""
             mark = "BREAKING" if level == ERROR else level
-            yield f"  {'':13} ^ {mark} in {first} [{found.rule.id}]: {found.hit.message}{who}"
+            message = found.hit.message_with_hint
+            yield f"  {'':13} ^ {mark} in {first} [{found.rule.id}]: {message}{who}"

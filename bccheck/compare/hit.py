@@ -40,6 +40,10 @@ class Hit(NamedTuple):
     """For a removal, where the operator probably went."""
 
     @property
+    def message_with_hint(self) -> str:
+        return f"{self.message}; {self.hint}" if self.hint else self.message
+
+    @property
     def old_index(self) -> int | None:
         if self.about is not None or self.match is None or self.match.is_return:
             return self.about
