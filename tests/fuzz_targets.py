@@ -133,7 +133,10 @@ def allowlist(text):
 def saved_model(text):
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w") as zipped:
-        zipped.writestr("m/models/m.json" if text.startswith("{") else "m/code/m.py", text)
+        zipped.writestr(
+            "m/models/m.json" if text.startswith("{") else "m/code/m.py",
+            text.encode(errors="surrogateescape"),
+        )
     read_model(io.BytesIO(packed.getvalue()), "fuzz.pt")
 
 

@@ -115,7 +115,7 @@ def _tar_members(
     for info in archive:
         member = _Member(partial(open_member, info))
         if info.issym():
-            yield info.name, member._replace(link=info.linkname)
+            yield info.name, member._replace(link=info.linkname or ".")
         elif info.islnk():  # A hard link names its target from the top.
             folder = posixpath.dirname(f"/{info.name}")
             yield info.name, member._replace(link=posixpath.relpath(f"/{info.linkname}", folder))

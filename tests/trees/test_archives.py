@@ -134,3 +134,13 @@ def test_pytorchs_wheel_gives_its_yaml_and_its_python(cli):
     }
     result = cli("dump", wheel("torch.whl", files))
     assert (result.out, result.err) == ("aten::f(Tensor x) -> Tensor\ndemo::py() -> int\n", "")
+
+
+def test_a_link_to_nothing_is_no_file(cli):
+    write({"ops.cpp": OLD})
+    with tarfile.open("a.tar", "w") as archive:
+        link = tarfile.TarInfo("empty.cpp")
+        link.type = tarfile.SYMTYPE
+        archive.addfile(link)
+        archive.add("ops.cpp")
+    assert cli("dump", "a.tar").code == 0
