@@ -58,8 +58,7 @@ class Declaration(NamedTuple):
     """If the namespace is unknown, the name of the helper or variable that takes its place."""
     unknown_parts: tuple[UnknownPart, ...] = ()
     is_function_signature: bool = False
-    """Whether it is a function's signature, of which code that was not followed makes
-    the schema."""
+    """Whether it is only a function's signature, which unread code turns into the schema."""
     named_by_wrapper: tuple[str, ...] = ()
     """If a wrapper's first string was taken for the name: the wrapper's name and the function's."""
 
@@ -200,11 +199,9 @@ class Use(NamedTuple):
     is_optional: bool = False
     """Whether its guard is about this very operator, so that it is not missed."""
     is_tentative: bool = False
-    """Whether the name may be no operator's at all, so that it counts only where a
-    schema has it."""
+    """Whether the name may be no operator's, so that it counts only where a schema has it."""
     follows_symint: bool = False
-    """Whether it is listed under `symint:`, so that it takes a `SymInt` where the
-    schema has one."""
+    """Whether it is listed under `symint:`, and so takes a `SymInt` where the schema does."""
     owner: str = ""
     """For a method its class, as `namespace.Class`."""
     results: int | None = None

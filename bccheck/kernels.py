@@ -17,8 +17,7 @@ class CppKernel(NamedTuple):
     takes_symint: bool
     """Whether it takes a `SymInt` by value, which is how PyTorch tells a kernel that wants them."""
     is_boxed: bool = False
-    """Whether the stable ABI's wrapper unpacks its arguments, so that nothing is
-    checked at load."""
+    """Whether it is behind the stable ABI's wrapper, so that nothing is checked at load."""
     writes: frozenset[int] = frozenset()
     """The parameters that its body plainly writes to."""
 

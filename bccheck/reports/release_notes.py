@@ -35,6 +35,11 @@ def _deprecation(deprecation: Deprecation) -> str:
     return f"- {code(deprecation.op)}: {when}. Reason: {_reason(deprecation.reason)}"
 
 
+def _sentence(finding: Finding) -> str:
+    text = prose("; ".join([finding.cause, *finding.remarks]))
+    return f"{text} **({wording.SILENT})**." if finding.silent else f"{text}."
+
+
 def _reason(text: str) -> str:
     return plain(" ".join(text.split()))
 
@@ -45,12 +50,8 @@ def _change(findings: list[Finding]) -> Iterator[str]:
     if first.rule == "operator-added":
         yield f"- {code(first.new or '')}"
         return
-    sentences = (
-        f"{prose('; '.join([finding.cause, *finding.remarks]))}{f' **({wording.SILENT})**' if finding.silent else ''}."
-        for finding in findings
-    )
     reasons = dict.fromkeys(reason for finding in findings for reason in finding.reasons)
     reason = f" Reason: {'; '.join(map(_reason, reasons))}" if reasons else ""
-    yield f"- {code(first.op)}: {' Also, '.join(sentences)}{reason}"
+    yield f"- {code(first.op)}: {' Also, '.join(map(_sentence, findings))}{reason}"
     if first.new:
         yield from diff_block(first)

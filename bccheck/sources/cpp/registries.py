@@ -1,5 +1,4 @@
-"""Finds registrations that need no `torch::Library`: `RegisterOperators` and
-TorchScript's `Operator`."""
+"""Finds what is registered with `RegisterOperators` or with TorchScript's `Operator`."""
 
 from __future__ import annotations
 

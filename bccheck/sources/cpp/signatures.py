@@ -1,5 +1,4 @@
-"""The types of the function that an expression registers: `&f`, `TORCH_FN(f)`, a lambda
-and so on."""
+"""The types of what an expression registers, such as `&f`, `TORCH_FN(f)` or a lambda."""
 
 from __future__ import annotations
 
