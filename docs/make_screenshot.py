@@ -10,12 +10,16 @@ from pathlib import Path
 from rich.console import Console
 from rich.text import Text
 
-BINDINGS = """TORCH_LIBRARY(acme, m) {{
-  m.def("drop(Tensor x, float p={}) -> Tensor");
-  m.def("top_k(Tensor logits, int {}) -> Tensor");
-}}
+# Two calls that PyTorch 2.14 really broke.
+SOLVER = """from torch.ops import aten
+
+def factor(a):
+    return aten.cholesky(a)
+
+def backward(grad, x, distances):
+    return aten._pdist_backward(grad=grad, self=x, p=2.0, pdist=distances)
 """
-ARGUMENTS = ["check", "--base", "main"]
+ARGUMENTS = ["check", "torch@2.13", "torch@2.14", "--used-by", "solver.py"]
 # rich's own template loads a web font, which a README may not.
 TEMPLATE = """<svg viewBox="0 0 {width} {height}" xmlns="http://www.w3.org/2000/svg">
 <style>
@@ -34,11 +38,7 @@ TEMPLATE = """<svg viewBox="0 0 {width} {height}" xmlns="http://www.w3.org/2000/
 
 
 def terminal_output(folder: Path) -> str:
-    git = ["git", "-C", str(folder), "-c", "user.name=demo", "-c", "user.email=demo@example.com"]
-    (folder / "ops.cpp").write_text(BINDINGS.format("0.5", "k"))
-    for step in (["init", "-qb", "main"], ["add", "-A"], ["commit", "-qm", "start"]):
-        subprocess.run([*git, *step], check=True)
-    (folder / "ops.cpp").write_text(BINDINGS.format("0.25", "count"))
+    (folder / "solver.py").write_text(SOLVER)
     ours, theirs = pty.openpty()
     env = os.environ | {"TERM": "xterm", "NO_COLOR": ""}
     command = [sys.executable, "-m", "bccheck", *ARGUMENTS]
