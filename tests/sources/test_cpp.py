@@ -211,3 +211,34 @@ def test_macros_can_be_set_for_some_paths(cli):
     write({"bccheck.yaml": "macros: {csrc/rocm: {EXT: _rocm}, EXT: _C}"})
     assert cli("dump", ".").out == f"_C::{F}\n_rocm::{F}\n"
     assert cli("dump", "csrc/rocm/o.cpp").out == f"_rocm::{F}\n"
+
+
+@pytest.mark.parametrize(
+    "statement", ["OP(g);", "OP(g)", "OP;", "OP", "if (ready) OP(g);", "for (;;) { OP(g, 1); }"]
+)
+@pytest.mark.parametrize("opening", ["TORCH_LIBRARY(d, m)", "void add(torch::Library& m)"])
+def test_a_macro_that_is_not_found_may_declare_operators(opening, statement):
+    _, unknowns = read_tree({"o.cpp": f'{opening} {{\n{statement}\nm.def("d::{F}");\n}}'})
+    assert unknowns == ["2 : the macro `OP` is not found, and may declare operators"]
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        block(f'TORCH_CHECK(a); LOG(INFO) << "b"; CUDA_CHECK(c()); m.def("{F}");'),
+        block(f'm.def("{F}", [](Tensor x) -> Tensor {{ DISPATCH(x); return x; }});'),
+        block(f'int n = MOST; DWORD size = COUNT(n); m.def("{F}");'),
+        block(f'NOTHING(g); m.def("{F}");', "#define NOTHING(name)"),
+        block(f'm.def("{F}");') + "REGISTER_EXTENSION(d)",
+        block(f'm.def("{F}");') + "TORCH_LIBRARY_IMPL(d, CPU, m) { KERNEL(f); }",
+    ],
+)
+def test_other_macros_are_no_unknowns(source):
+    assert read_tree({"o.cpp": source}) == ([f"d::{F}"], [])
+
+
+def test_removing_a_call_of_a_macro_that_is_not_found_is_noticed(cli):
+    write({"a/o.cpp": block(f'OP(g); OP(h); m.def("{F}");')})
+    write({"b/o.cpp": block(f'OP(g); m.def("{F}");')})
+    result = cli("check", "a", "b", "--profile", "strict")
+    assert (result.code, result.out.count("error[unknown-edited]")) == (1, 1)

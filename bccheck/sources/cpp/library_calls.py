@@ -16,6 +16,11 @@ from bccheck.sources.cpp.lexer import Arm, Token, source_of, split_arguments
 _LIBRARY_TYPES = ("Library", "StableLibrary")
 _MAKING_MACROS = ("MAKE_TORCH_LIBRARY", "MAKE_TORCH_LIBRARY_IMPL")
 _KIND_OF_LIBRARY = re.compile(r"\b(DEF|FRAGMENT|IMPL)$")
+_MACRO_NAME = re.compile(r"_?[A-Z][A-Z0-9_]+")
+# PyTorch's headers are never at hand, and none of its checks or hints registers an operator.
+_HARMLESS_MACRO = re.compile(
+    r"(?:TORCH|STD_TORCH|C10|AT|ET)_\w+|(?:\w+_)?[DV]?(?:CHECK|ASSERT|LOG|WARN|UNUSED)(?:_\w+)?"
+)
 _LONGEST_SIGNATURE = 200
 _LONGEST_TEMPLATE = 40
 
@@ -46,6 +51,8 @@ class Kind(Enum):
     """`Operator(...)` or `OperatorGeneratorArgs(...)`."""
     OWNER = auto()
     """A block that is no fragment."""
+    MACRO = auto()
+    """`ADD_OP(f);` in a block, where the macro is not found. Its body may name the library."""
     UNCLOSED = auto()
 
 
@@ -70,6 +77,8 @@ class CallFinder:
         self._claimed: set[int] = set()
         self._is_balanced = True
         self._header_end = 0
+        self._arguments_end = 0
+        """Where the arguments of the last call on a library end. They may hold a kernel's body."""
         self._ifs: list[tuple[int, int, Condition]] = []
         """The ranges of tokens that run only if a test holds."""
         self.helpers: set[str] = set()
@@ -134,12 +143,40 @@ class CallFinder:
             is_stray = name == "def" and index not in self._claimed
             if is_stray and (split := self._arguments(index + 1)):
                 yield LibraryCall(Kind.METHOD, None, token, index, split[0])
+        elif (
+            self._open and self._is_macro_statement(index) and not self._visible_handle(name, token)
+        ):
+            yield from self._at_macro(index, token)
         else:
             for handle in self._visible_handles(name, token):
                 equals = index - 2 if before in ("&", "*") else index - 1
                 if self._text(equals) == "=" and after == ";":  # `auto& other = m;`
                     self._declare(handle._replace(name=self._text(equals - 1)))
                 yield from self._on_handle(handle, index)
+
+    def _is_macro_statement(self, index: int) -> bool:
+        """Macros that were found are expanded by now, so this one was not."""
+        token = self._tokens[index]
+        if not _MACRO_NAME.fullmatch(token.text) or _HARMLESS_MACRO.fullmatch(token.text):
+            return False
+        if index < max(self._header_end, self._arguments_end) or index + 1 == len(self._tokens):
+            return False
+        before, after = self._tokens[index - 1], self._tokens[index + 1]
+        # A macro often holds its own semicolon.
+        follows_a_macro = before.kind == "include" or _MACRO_NAME.fullmatch(before.text)
+        starts = before.text in (";", "{", "}", ")", "else") or bool(follows_a_macro)
+        return starts and (after.text in ("(", ";", "}") or after.line > token.line)
+
+    def _at_macro(self, index: int, token: Token) -> Iterator[LibraryCall]:
+        arguments, _ = self._arguments(index + 1) or ([], 0)
+        passed = set(map(source_of, arguments))
+        for handle, depth in self._open:
+            is_in_block = 0 <= depth < self._depth and not excludes(
+                handle.opening.branch, token.branch
+            )
+            # One that is passed the library is a handover.
+            if is_in_block and handle.name not in passed:
+                yield LibraryCall(Kind.MACRO, handle, token, index, arguments)
 
     def _declare(self, variable: Handle) -> None:
         """Puts a library variable in scope, to the end of the braces that it stands in."""
@@ -269,4 +306,4 @@ class CallFinder:
             # A comma in a lambda or a template does not end an argument.
             arguments = split[0] if len(split[0]) == 1 else items(inside(self._tokens, index + 2))
             yield LibraryCall(Kind.METHOD, handle, method, index, arguments or [[]])
-            index = split[1]
+            index = self._arguments_end = split[1]

@@ -122,6 +122,12 @@ def _facts_of(
         yield Owner(handle.namespace, location)
     elif handle and call.kind is Kind.METHOD and name == "impl":
         yield from _kernels(call, strings, signatures)
+    elif call.kind is Kind.MACRO and may_declare:
+        reason = f"the macro `{name}` is not found, and may declare operators"
+        source = f"{name}({', '.join(map(source_of, call.arguments))})"
+        yield Unknown(location, reason, "", path, source)
+    elif call.kind is Kind.MACRO:
+        yield computed_use(location)
     elif not may_declare:
         return
     elif call.kind is Kind.UNCLOSED:
