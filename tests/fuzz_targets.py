@@ -84,7 +84,7 @@ def python(text):
     _read(text, "python")
 
 
-def native_yaml(text):
+def yaml(text):
     _read(text, "yaml")
 
 
@@ -210,7 +210,7 @@ TARGETS = {
         "try:\n  direct_register_custom_op(A('g').n, f)\n"
         "except E:\n  pass\n",
     ],
-    native_yaml: [
+    yaml: [
         "- func: f_(Tensor(a!) self) -> Tensor(a!)\n  tags: &t [core]\n  autogen: f, f.out\n"
         "- func: g(Tensor x) -> (Tensor, int)\n  dispatch: {CPU: g}\n  tags: *t\n  autogen: g\n",
         "backend: X\nsupported: [a.b]\noperators: {a::b: 1}\n",

@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bccheck.errors import BccheckError
+from bccheck.sources.markers import LANGUAGES
 from tests import fuzz_targets
 
 SEEDS = [(target, seed) for target, seeds in fuzz_targets.TARGETS.items() for seed in seeds]
@@ -40,3 +41,7 @@ def test_each_seed_is_valid_input(target, seed):
 def test_damaged_input_is_read_or_refused_with_its_name(target, seed, data):
     result = outcome(target, data.draw(edits_of(seed)))
     assert result == "read" or "fuzz" in result
+
+
+def test_each_language_has_a_target():
+    assert set(LANGUAGES) <= set(IDS)

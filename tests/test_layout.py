@@ -1,6 +1,8 @@
 """Data flows one way, and a run imports only what it needs."""
 
 import ast
+import importlib
+import re
 import subprocess
 import sys
 
@@ -84,3 +86,11 @@ def test_heavy_imports_are_lazy(repository, arguments, needed):
     script = f"import sys, bccheck.cli.main as m; m.run({arguments}); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert {"flatbuffers", "lark", "rich", "yaml"}.intersection(loaded) <= needed
+
+
+@pytest.mark.parametrize("package", ["compare/rules", "linting"])
+def test_each_module_of_rules_is_imported_by_its_package(package):
+    paths = (PACKAGE / package).glob("*.py")
+    with_rules = {path.stem for path in paths if re.search(r"@rule\(| = define\(", path.read_text())}
+    listed = importlib.import_module(f"bccheck.{package.replace('/', '.')}").__all__
+    assert with_rules == set(listed) - {"find_problems"}

@@ -22,23 +22,26 @@ def read_source(
 
     `named_as` is the path by which the user gave this very file as an input.
     """
-    if language == "yaml":
-        from bccheck.inputs.autogen import with_generated
-        from bccheck.sources.native_yaml import read_native_yaml
+    if language != "yaml":  # YAML has limits of its own.
+        require_small(file)
+    match language:
+        case "yaml":
+            from bccheck.inputs.autogen import with_generated
+            from bccheck.sources.native_yaml import read_native_yaml
 
-        return with_generated(read_native_yaml(file.text, file.path, is_named=bool(named_as)))
-    require_small(file)
-    if language == "tablegen":
-        from bccheck.sources.quoted_names import read_tablegen
+            return with_generated(read_native_yaml(file.text, file.path, is_named=bool(named_as)))
+        case "tablegen":
+            from bccheck.sources.quoted_names import read_tablegen
 
-        return read_tablegen(file)
-    if language == "cpp":
-        from bccheck.sources.cpp.reader import read_cpp
+            return read_tablegen(file)
+        case "cpp":
+            from bccheck.sources.cpp.reader import read_cpp
 
-        return read_cpp(file, options.macros_for(named_as or file.path), project)
-    from bccheck.sources.python.reader import read_python
+            return read_cpp(file, options.macros_for(named_as or file.path), project)
+        case "python":
+            from bccheck.sources.python.reader import read_python
 
-    return read_python(file, (VLLM_WRAPPER, *options.wrappers), project)
+            return read_python(file, (VLLM_WRAPPER, *options.wrappers), project)
 
 
 def require_small(file: SourceFile) -> None:

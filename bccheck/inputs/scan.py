@@ -18,12 +18,11 @@ from bccheck.inputs.selection import Selection, Sorted
 from bccheck.inputs.tree_files import FileFacts, TreeFiles
 from bccheck.inputs.word_search import DECLARES, NAMES, OFFERS, USES, WordSearch
 from bccheck.inputs.workers import Work
-from bccheck.sources.markers import OPERATOR_WORDS, Language, language_of
+from bccheck.sources.markers import LANGUAGES, OPERATOR_WORDS, Language, language_of
 from bccheck.sources.options import VLLM_WRAPPER, SourceOptions
 from bccheck.sources.project import stem_of
 from bccheck.trees.tree import Tree
 
-_LANGUAGES: tuple[Language, ...] = ("yaml", "cpp", "python", "tablegen")
 _NO_WORDS: frozenset[str] = frozenset()
 
 
@@ -46,9 +45,7 @@ class Scanner:
     ) -> Scan:
         if self._cache is None:
             self._cache = FactCache(tree.top if self._keeps_cache else None)
-            self._searches = {
-                each: WordSearch(self._cache, each, self._work) for each in _LANGUAGES
-            }
+            self._searches = {each: WordSearch(self._cache, each, self._work) for each in LANGUAGES}
         files = selection.sort(without_torchs_headers(tree.listing()))
         return Scan(
             tree, files, options, _Shared(self._cache, self._searches, self._work), with_uses
@@ -86,9 +83,8 @@ class Scan:
         self._searched: dict[Language, int] = {}
         """How large each vocabulary was when `_words` was filled."""
         self._tree_files = TreeFiles(tree, options, shared.cache, self._exports_named_in)
-        self._exports: dict[Language, Exports] = {
-            "yaml": Exports(),
-            "tablegen": Exports(),
+        self._exports = dict.fromkeys(LANGUAGES, Exports())
+        self._exports |= {
             "cpp": Exports(
                 frozenset(each.name for each in options.macros if "LIBRARY" in each.value)
             ),
@@ -96,7 +92,7 @@ class Scan:
                 frozenset(each.function for each in (VLLM_WRAPPER, *options.wrappers))
             ),
         }
-        for language in _LANGUAGES:
+        for language in LANGUAGES:
             if files.chosen[language] or files.named_as_tests[language]:
                 self._read_language(language)
 

@@ -8,9 +8,10 @@ from __future__ import annotations
 
 import re
 from functools import cache
-from typing import Literal
+from typing import Literal, get_args
 
 Language = Literal["yaml", "cpp", "python", "tablegen"]
+LANGUAGES: tuple[Language, ...] = get_args(Language)
 
 _COMPILED = "c cc cpp cxx c++ cu hip mm sycl"
 _INCLUDED = "cuh h hh hpp hxx inc inl ipp tpp def"
@@ -24,6 +25,12 @@ _SUFFIXES: dict[str, Language] = {
 
 MODEL_SUFFIXES = (".pt2", ".pt", ".pth", ".ptl", ".pte", ".jit", ".torchscript")
 
+DECLARING_METHODS = ("def",)
+"""The member functions of a C++ `Library` that declare an operator."""
+DECLARING_METHOD = f"(?:{'|'.join(DECLARING_METHODS)})"
+
+DECLARING_FUNCTIONS = ("custom_op", "triton_op")
+"""The Python functions, besides `define`, that declare an operator."""
 KERNEL_WORDS = (
     "impl",
     "py_impl",
@@ -35,26 +42,29 @@ KERNEL_WORDS = (
 OPERATOR_WORDS = ("ops", "aten")
 # `define` and `impl` are common words, so they count only where they are called or handed on.
 _DEFINE = r"define\b(?<![\w#]define)(?! +(?!as\b|if\b|else\b|or\b)\w)"
-DECLARING_CALL = re.compile(rf"{_DEFINE}|custom_op\b(?<!\wcustom_op)|triton_op\b(?<!\wtriton_op)")
+_DECLARING_WORDS = [
+    ("define", _DEFINE),
+    *((word, rf"{word}\b(?<!\w{word})") for word in DECLARING_FUNCTIONS),
+]
+# Within a Python file, only the functions that have one of these, or lead to one, are followed.
+DECLARING_CALL = re.compile("|".join(pattern for _, pattern in _DECLARING_WORDS))
 REGISTERING_CALL = re.compile(
     rf"{DECLARING_CALL.pattern}|infer_schema\b|register_(?:kernel|fake)\b|impl_abstract\b"
     r"|impl(?:(?<!\wimpl)|(?<=py_impl))(?:\(| as )|lib(?:rary)?\.impl\b"
 )
 # The end of a schema in quotes. It may be handed to code that cannot be followed.
 _QUOTED_SCHEMA = r"""\) ?-> ?(?:\(|Tensor|SymInt|int|float|bool|str)[^"'\n:;{]*["']"""
+_SCHEMA_AS_ARGUMENT = r'\s*\(\s*(?:\w+\s*\(\s*)?(?:R?"\(?\s*)?[\w:.]+\s*\(.*(?:Tensor|->|"\s*$)'
 BACKEND_SECTIONS = ("supported", "autograd", "full_codegen", "ir_gen", "symint")
 
 # A marker is a text that is quick to search for, and a pattern that the file must then match.
 _Markers = dict[Language, list[tuple[str, str]]]
 
+# Every run reads the files that may declare an operator. A file with no marker is never read, so
+# it cannot even give an unknown. Where the suffix says enough, use the marker ("", "").
 _DECLARING: _Markers = {
     "yaml": [("func", r"""\bfunc["']? *:""")],
-    "python": [
-        ("define", _DEFINE),
-        ("custom_op", r"custom_op\b(?<!\wcustom_op)"),
-        ("->", _QUOTED_SCHEMA),
-        ("triton_op", r"triton_op\b(?<!\wtriton_op)"),
-    ],
+    "python": [*_DECLARING_WORDS, ("->", _QUOTED_SCHEMA)],
     "cpp": [
         ("TORCH_LIBRARY", r"TORCH_LIBRARY(?<![A-Z]TORCH_LIBRARY)(?!_IMPL)"),
         ("Library", r"Library\s*[&*]|Library::(?:Kind::)?(?:DEF|FRAGMENT)"),
@@ -62,9 +72,10 @@ _DECLARING: _Markers = {
         ("Operator", r"OperatorGenerator|registerOperator|aliasAnalysis|AliasAnalysisKind"),
         ("class_<", r"(?:torch::|jit::|selective_)class_<"),
         ("->", _QUOTED_SCHEMA),
-        ("def", r'(?m)def\s*\(\s*(?:\w+\s*\(\s*)?(?:R?"\(?\s*)?[\w:.]+\s*\(.*(?:Tensor|->|"\s*$)'),
+        *((method, rf"(?m){method}{_SCHEMA_AS_ARGUMENT}") for method in DECLARING_METHODS),
     ],
 }
+# These may hold a kernel or a call, and are read by the runs that need uses.
 _USING: _Markers = {
     "yaml": [("", rf"(?m)^(?:{'|'.join(BACKEND_SECTIONS)}|operators):|- *op:")],
     "python": [(word, rf"{word}\b(?<!\w{word})") for word in (*OPERATOR_WORDS, *KERNEL_WORDS)],
@@ -80,6 +91,7 @@ _USING: _Markers = {
         )
     ],
 }
+# These may name an operator in a string, and are read only for `--used-by` and `support`.
 _NAMING: _Markers = {
     "python": [
         ("::", r"""["'][A-Za-z_]\w*::\w+(?:\.\w+)?[ ("']"""),

@@ -53,6 +53,7 @@ def test_a_release_has_only_its_real_slips(cli):
         "cuda::_set_device",
         "static_runtime::clamp_nan_to_num",
     ]
+    assert {finding["rule"] for finding in findings if finding["level"] != "error"} == {"no-effect"}
 
 
 def test_the_json_report_keeps_its_fields(cli):

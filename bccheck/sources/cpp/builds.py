@@ -11,6 +11,7 @@ from bccheck.sources.cpp.conditionals import condition_of
 from bccheck.sources.cpp.lexer import Token
 from bccheck.sources.cpp.macros import Expander, Macro
 from bccheck.sources.cpp.preprocessor import Unit
+from bccheck.sources.markers import DECLARING_METHOD
 from bccheck.sources.options import BuildMacro
 from bccheck.sources.project import Unparsable
 
@@ -23,8 +24,8 @@ _NEVER_EXPANDED = re.compile(
 )
 # Macros are expanded from the first of these words on, or from a macro that leads to one.
 _REGISTERING_WORD = re.compile(
-    r"\w*TORCH_LIBRARY\w*|(?:Stable)?Library|def|RegisterOperators|Operator(?:Generator\w*)?"
-    r"|class_|findSchema\w*|\w*call_dispatcher|_ops"
+    rf"\w*TORCH_LIBRARY\w*|(?:Stable)?Library|{DECLARING_METHOD}|RegisterOperators"
+    r"|Operator(?:Generator\w*)?|class_|findSchema\w*|\w*call_dispatcher|_ops"
 )
 _PASTE = Macro(("a", "b"), "BCCHECK_PASTE(a, b)")
 _QUOTE = Macro(("a",), "BCCHECK_QUOTE(a)")

@@ -12,6 +12,7 @@ from bccheck.sources.cpp.brackets import find, inside, items, past, start_of_nam
 from bccheck.sources.cpp.builds import LIBRARY_MACRO
 from bccheck.sources.cpp.conditionals import excludes
 from bccheck.sources.cpp.lexer import Arm, Token, source_of, split_arguments
+from bccheck.sources.markers import DECLARING_METHODS
 
 _LIBRARY_TYPES = ("Library", "StableLibrary")
 _MAKING_MACROS = ("MAKE_TORCH_LIBRARY", "MAKE_TORCH_LIBRARY_IMPL")
@@ -140,7 +141,7 @@ class CallFinder:
             handle = self._visible_handle(self._text(index - 2), token) if before == "." else None
             yield LibraryCall(Kind.CLASS, handle, token, index)
         elif before in (".", "->"):
-            is_stray = name == "def" and index not in self._claimed
+            is_stray = name in DECLARING_METHODS and index not in self._claimed
             if is_stray and (split := self._arguments(index + 1)):
                 yield LibraryCall(Kind.METHOD, None, token, index, split[0])
         elif (

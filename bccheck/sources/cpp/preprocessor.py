@@ -20,11 +20,12 @@ from bccheck.sources.cpp.conditionals import Conditionals, excludes
 from bccheck.sources.cpp.lexer import Arm, Token, lex, lex_directives, unclosed_comment
 from bccheck.sources.cpp.macro_table import MacroTable
 from bccheck.sources.cpp.macros import Macro, parse_definition
+from bccheck.sources.markers import DECLARING_METHOD
 from bccheck.sources.options import BuildMacro
 from bccheck.sources.project import Project, SourceFile, Unparsable, folders_above
 
 _DIRECTIVE = re.compile(r"\s*#\s*(\w*)(.*)", re.DOTALL)
-_REGISTERS = re.compile(r"\.(?:def|impl|op)\s*\(|LIBRARY|Operator")
+_REGISTERS = re.compile(rf"\.(?:{DECLARING_METHOD}|impl|op)\s*\(|LIBRARY|Operator")
 _SYSTEM_HEADER = re.compile(r"(?:assert|cuda|errno|float|limits|math|signal|string|time)\.h")
 _CONDITIONAL_WORDS = ("if", "ifdef", "ifndef", "elif", "elifdef", "elifndef", "else", "endif")
 
@@ -125,7 +126,7 @@ class Unit:
         """Whether it is a list of calls to a macro of this file's, as in the X-macro idiom."""
         macros = [self._sure_macro(name) for name in self.own_macros if name in header.text]
         registers = any(macro and _REGISTERS.search(macro.body) for macro in macros)
-        return registers and not re.search(r"\.def\s*\(", header.text)
+        return registers and not re.search(rf"\.{DECLARING_METHOD}\s*\(", header.text)
 
     def _find(self, name: str, includer: str) -> SourceFile | None:
         key = name, posixpath.dirname(includer)

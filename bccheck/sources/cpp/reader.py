@@ -32,7 +32,7 @@ from bccheck.sources.cpp.preprocessor import Unit
 from bccheck.sources.cpp.registries import registry_calls
 from bccheck.sources.cpp.signatures import Signatures
 from bccheck.sources.cpp.strings import Strings
-from bccheck.sources.markers import can_be_imported
+from bccheck.sources.markers import DECLARING_METHODS, can_be_imported
 from bccheck.sources.options import BuildMacro
 from bccheck.sources.project import Project, SourceFile, Unparsable, stem_of
 from bccheck.sources.schema_text import computed_use, named_use, quoted_schema
@@ -136,7 +136,7 @@ def _facts_of(
         yield Unknown(location, "a bracket that opens here is never closed", "", path, source)
     elif call.kind is Kind.CLASS:
         yield from definitions.of_class(call)
-    elif name == "def" or call.kind in (Kind.REGISTRY, Kind.TORCHSCRIPT):
+    elif name in DECLARING_METHODS or call.kind in (Kind.REGISTRY, Kind.TORCHSCRIPT):
         yield from definitions.of_call(call)
         if len(call.arguments) > 1 and (handle or call.kind is Kind.REGISTRY):
             yield from (use for use in _kernels(call, strings, signatures) if use.kernel)

@@ -6,7 +6,7 @@ import ast
 import dataclasses
 from typing import TYPE_CHECKING, Any
 
-from bccheck.sources.markers import KERNEL_WORDS
+from bccheck.sources.markers import DECLARING_FUNCTIONS, KERNEL_WORDS
 from bccheck.sources.options import Wrapper
 from bccheck.sources.python import constants, first_releases, torch_api, wrappers
 from bccheck.sources.python.opaque import derived
@@ -167,7 +167,7 @@ class Calls:
             return self.call(method, arguments, node, scope)
         assert isinstance(node.func, ast.Attribute)
         spelled = ast.unparse(node.func.value)
-        with self._evaluator.facts.at(node, scope, arguments):
+        with self._evaluator.recorder.at(node, scope, arguments):
             return torch_api.call_unknown_method(
                 self._evaluator, receiver, spelled, name, arguments
             )
@@ -185,7 +185,7 @@ class Calls:
             )
         if not self._must_follow(callee, arguments):
             return Lazy(lambda: self._follow(callee, arguments, node, scope))
-        with self._evaluator.facts.at(node, scope, arguments):
+        with self._evaluator.recorder.at(node, scope, arguments):
             return self._follow(callee, arguments, node, scope)
 
     def decorate(self, decorator: Any, definition: Any, node: ast.expr, scope: Scope) -> Any:
@@ -264,7 +264,7 @@ class Calls:
         name = callee.node.name if isinstance(callee, Function | Class) else ""
         if isinstance(callee, Ref):
             if known := torch_api.known_function(callee.dotted):
-                evaluator.facts.note_needs(first_releases.of_function(callee))
+                evaluator.recorder.note_needs(first_releases.of_function(callee))
                 return known(evaluator, arguments)
             if callee.dotted in constants.FUNCTIONS:
                 return self.call(callee, arguments, node, scope)
@@ -277,11 +277,8 @@ class Calls:
             return self._follow(
                 evaluator.objects.attribute(callee, "__call__"), arguments, node, scope
             )
-        if name in (
-            *KERNEL_WORDS,
-            "custom_op",
-            "triton_op",
-        ):  # The project may have it from a PyTorch that cannot be told.
+        # The project may have it from a PyTorch that cannot be told.
+        if name in (*KERNEL_WORDS, *DECLARING_FUNCTIONS):
             return torch_api.call_unknown_method(evaluator, OPAQUE, "", name, arguments)
 
         first = evaluator.force(arguments.get(0, "namespace", "ns"))
@@ -322,11 +319,11 @@ class Calls:
         is_recursive = sum(each.node is function.node for each in self.running) > 1
         if len(self.running) >= _DEEPEST_CALL or is_recursive:
             if not is_recursive and self.is_registering(function):
-                self._evaluator.facts.declare(Opaque(node, arguments.values), "")
+                self._evaluator.recorder.declare(Opaque(node, arguments.values), "")
             return Opaque(node, arguments.values)
         self.running.append(function)
         try:
-            with self._evaluator.facts.following(function):
+            with self._evaluator.recorder.following(function):
                 return self.run(function, _bound(function, arguments))
         finally:
             self.running.pop()

@@ -44,7 +44,7 @@ class Evaluator:
         self.guards = Guards(self)
         self.statements = Statements(self)
         self.calls = Calls(self, wrappers)
-        self.facts = Recorder(self)
+        self.recorder = Recorder(self)
         self.uses = OperatorUses(self)
 
     def spend(self, steps: int = 1) -> None:

@@ -64,8 +64,8 @@ def infer_signature(evaluator: Evaluator, function: Any, mutated: Any, tags: Any
         source = f"{signature_source(function)}, mutating {source_of(mutated)}"
         hole = Hole(source, str(failure), failure.is_refused, is_argument(mutated))
         signature = _unknown_signature(hole)
-    evaluator.facts.note_signature(function, mutated, tags)
-    evaluator.facts.note_needs(inference.needs)
+    evaluator.recorder.note_signature(function, mutated, tags)
+    evaluator.recorder.note_needs(inference.needs)
     return text_from(signature, _origin(function))
 
 

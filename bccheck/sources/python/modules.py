@@ -152,7 +152,7 @@ class Modules:
                 with self._evaluator.importing():
                     self._evaluator.statements.run(tree.body, scope)
         except Unparsable as error:
-            self._evaluator.facts.note_unreadable_import(path, error)
+            self._evaluator.recorder.note_unreadable_import(path, error)
         return self._scopes[path]
 
     def star_imported(self, name: str, module: Module) -> Any:

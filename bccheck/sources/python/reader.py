@@ -55,7 +55,7 @@ class _Reader:
         evaluator = self._evaluator
         tree, scope = evaluator.modules.start(file)
         evaluator.statements.run(tree.body, scope)
-        at_import = evaluator.facts.take()
+        at_import = evaluator.recorder.take()
 
         # Code that is not seen may call any function, so each is also read without a caller.
         evaluator.calls.is_reading_alone = True
@@ -74,8 +74,8 @@ class _Reader:
             names=_other_names(tree, file, [at_import, *(each.reading for each in helpers)]),
             quoted_schemas=tuple(_quoted_schemas(tree, file)),
             helpers=tuple(helpers),
-            followed=frozenset(evaluator.facts.followed),
-            unreadable_imports=tuple(evaluator.facts.unreadable_imports),
+            followed=frozenset(evaluator.recorder.followed),
+            unreadable_imports=tuple(evaluator.recorder.unreadable_imports),
             exports=self._exports(scope),
             imports=frozenset(name for name in scope.module.outline.imported if "test" in name),
         )
@@ -106,19 +106,19 @@ class _Reader:
             shared = Instance(function.of_class, is_argument=True)
             parameters[names[0]] = self._instances.setdefault(function.of_class, shared)
 
-        was_followed = function.location in evaluator.facts.followed
+        was_followed = function.location in evaluator.recorder.followed
         result = evaluator.calls.run(function, parameters, is_skimmed=not may_register)
         if not was_followed:  # A function that calls itself has not found a caller.
-            evaluator.facts.followed.discard(function.location)
+            evaluator.recorder.followed.discard(function.location)
         is_at_top = name_in_module(function) == function.node.name
         if is_at_top and not names and evaluator.uses.is_alias(result):
             self._alias_names.add(function.node.name)
         # Only its callers can supply its arguments, and say in which builds it runs.
-        needs_arguments = evaluator.facts.needs_a_caller and (names or not is_at_top)
-        declares = is_at_top and evaluator.facts.has_own_declaration
+        needs_arguments = evaluator.recorder.needs_a_caller and (names or not is_at_top)
+        declares = is_at_top and evaluator.recorder.has_own_declaration
         if needs_arguments or declares or self._is_helper(result):
             self._helper_names.add(name_in_module(function))
-        found = evaluator.facts.take()
+        found = evaluator.recorder.take()
         if declares:
             found = found._replace(declarations=tuple(map(_if_called, found.declarations)))
         return found

@@ -239,7 +239,7 @@ class Statements:
         is_registry = getattr(table, "id", "") in scope.module.outline.registries
         if is_registry and scope.function is not None:
             flat = [each for v in values for each in (v if isinstance(v, tuple) else (v,))]
-            self._evaluator.facts.declare_stored(flat)
+            self._evaluator.recorder.declare_stored(flat)
 
     def _delete(self, target: ast.expr, scope: Scope) -> None:
         if isinstance(target, ast.Subscript):

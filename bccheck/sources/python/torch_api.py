@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from bccheck.sources.holes import known_start
+from bccheck.sources.markers import DECLARING_FUNCTIONS
 from bccheck.sources.python import first_releases
 from bccheck.sources.python.inference import infer_signature
 from bccheck.sources.python.opaque import as_text, derived, source_of
@@ -53,19 +54,19 @@ def mutated_arguments(arguments: Arguments, index: int | None) -> Any:
 def _library(evaluator: Evaluator, arguments: Arguments) -> Any:
     namespace = as_text(evaluator.force(arguments.get(0, "ns")))
     if arguments.get(1, "kind") == "DEF":
-        evaluator.facts.note_library(namespace)
+        evaluator.recorder.note_library(namespace)
     return Library(namespace)
 
 
 def _define(evaluator: Evaluator, arguments: Arguments) -> Any:
     first, second = evaluator.force(arguments.get(0, "qualname")), arguments.get(1, "schema")
     if isinstance(first, Library):
-        evaluator.facts.declare(second, first.namespace)
+        evaluator.recorder.declare(second, first.namespace)
         return derived(None, second)
     if looks_like_schema(as_text(evaluator.force(second))):
-        evaluator.facts.declare(second, first)
+        evaluator.recorder.declare(second, first)
     else:
-        evaluator.facts.declare(joined(evaluator, first, second), "")
+        evaluator.recorder.declare(joined(evaluator, first, second), "")
     return OPAQUE
 
 
@@ -74,13 +75,13 @@ def _custom_op(evaluator: Evaluator, arguments: Arguments) -> Any:
     given = arguments.get(1, "fn", "func_or_schema")
     schema = arguments.get(None, "schema", "manual_schema")
     if isinstance(evaluator.force(given), str):  # The older `torch._custom_ops.custom_op`.
-        evaluator.facts.declare(joined(evaluator, name, given), "")
+        evaluator.recorder.declare(joined(evaluator, name, given), "")
         return OPAQUE
 
     def apply(function: Any) -> Any:
         tags = arguments.get(None, "tags")
         if "tags" in arguments.keywords:
-            evaluator.facts.note_needs([first_releases.TAGS])
+            evaluator.recorder.note_needs([first_releases.TAGS])
         signature = evaluator.force(schema) or infer_signature(
             evaluator, function, mutated_arguments(arguments, None), tags
         )
@@ -91,8 +92,8 @@ def _custom_op(evaluator: Evaluator, arguments: Arguments) -> Any:
         )
         if "Tensor" in takes.partition("*, ")[2] and not may_be_out:
             refusal = "`custom_op` takes no keyword-only tensor"
-        evaluator.facts.declare(joined(evaluator, name, signature), "", refusal=refusal)
-        evaluator.facts.kernel(name, "", function)
+        evaluator.recorder.declare(joined(evaluator, name, signature), "", refusal=refusal)
+        evaluator.recorder.kernel(name, "", function)
         return CustomOp(name)
 
     return now_or_as_decorator(given, apply)
@@ -117,7 +118,9 @@ def _kernel(
     """Without `is_plain`, the function may be passed more than the schema's arguments."""
 
     def apply(kernel: Any) -> Any:
-        evaluator.facts.kernel(operator, namespace, kernel if is_plain else None, is_fake=is_fake)
+        evaluator.recorder.kernel(
+            operator, namespace, kernel if is_plain else None, is_fake=is_fake
+        )
         return kernel
 
     return now_or_as_decorator(function, apply)
@@ -189,14 +192,14 @@ def call_unknown_method(
     is_text = isinstance(first, str)
     # Much else has such methods, so the receiver needs a telling name or a telling argument.
     is_named_so = "lib" in spelled.lower()
-    if name in ("custom_op", "triton_op"):
+    if name in DECLARING_FUNCTIONS:
         is_qualified = is_text and "::" in first
         return _custom_op(evaluator, arguments) if is_qualified else OPAQUE
     if name == "define":
         is_plain_word = is_text and known_start(first) == first and "(" not in first
         if (is_text and looks_like_schema(first)) or (is_named_so and not is_plain_word):
             placeholder = re.sub(r"[^A-Za-z0-9]+", "_", spelled)
-            evaluator.facts.declare(first, _namespace_of(receiver), placeholder)
+            evaluator.recorder.declare(first, _namespace_of(receiver), placeholder)
         return OPAQUE
     if name == "py_impl" and isinstance(receiver, Ref) and receiver.dotted.startswith("torch.ops."):
         return _kernel(evaluator, receiver, "", None, is_plain=False)
@@ -243,7 +246,7 @@ def _register_opaque_type(evaluator: Evaluator, arguments: Arguments) -> Any:
 
 def _signature(evaluator: Evaluator, arguments: Arguments) -> Any:
     """A project may write a schema of its own from what `inspect.signature` shows."""
-    evaluator.facts.note_signature(arguments.get(0), (), (), is_inferred=False)
+    evaluator.recorder.note_signature(arguments.get(0), (), (), is_inferred=False)
     return derived(None, arguments.get(0))
 
 

@@ -35,7 +35,7 @@ def call_wrapper(evaluator: Evaluator, wrapper: Wrapper, callee: Any, arguments:
     def declare(text: Any, named_by_wrapper: tuple[str, ...] = ()) -> None:
         is_qualified = isinstance(text, str) and name_of(known_start(text)).namespace
         own = "" if is_qualified else namespace
-        evaluator.facts.declare(text, own, wrapper.function, named_by_wrapper=named_by_wrapper)
+        evaluator.recorder.declare(text, own, wrapper.function, named_by_wrapper=named_by_wrapper)
 
     if any(isinstance(text, str) and looks_like_schema(text) for text in (name, schema)):
         declare(schema or name)
@@ -58,11 +58,11 @@ def call_wrapper(evaluator: Evaluator, wrapper: Wrapper, callee: Any, arguments:
             joined(evaluator, name or own_name, signature),
             (wrapper.function, own_name) if is_guess else (),
         )
-        evaluator.facts.kernel(
+        evaluator.recorder.kernel(
             name or own_name, namespace, None if wrapper.named_by == "function" else function
         )
         if (fake := rest.get(None, wrapper.fake or "fake_impl")) is not None:
-            evaluator.facts.kernel(name or own_name, namespace, fake, is_fake=True)
+            evaluator.recorder.kernel(name or own_name, namespace, fake, is_fake=True)
         return function
 
     function = rest.get(0 if is_bare else 1, "op_func", "fn", "func")
