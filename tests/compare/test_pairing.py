@@ -17,7 +17,7 @@ KEPT = "kept(Tensor x) -> Tensor"
     ],
 )
 def test_a_removal_says_where_the_operator_went(new, hint):
-    assert detect(f"d::{SCAN}", new)[0].hit.message == f"the operator was removed{hint}"
+    assert detect(f"d::{SCAN}", new)[0].hit.message_with_hint == f"the operator was removed{hint}"
 
 
 def test_a_shared_prefix_is_no_sign_of_a_rename():
