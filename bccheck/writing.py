@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import errno
 import os
 import re
 import stat
@@ -44,6 +45,9 @@ def _is_special(path: str) -> bool:
 
 
 def _write_and_rename(target: str, data: bytes) -> None:
+    # Renaming needs no permission on the file, but a file that is read-only is so on purpose.
+    if os.path.exists(target) and not os.access(target, os.W_OK):
+        raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
     scratch = f"{target}.{os.urandom(4).hex()}.tmp"
     try:
         with open(scratch, "xb") as file:
@@ -51,11 +55,20 @@ def _write_and_rename(target: str, data: bytes) -> None:
             file.flush()
             os.fsync(file.fileno())
         if os.path.exists(target):
-            os.chmod(scratch, stat.S_IMODE(os.stat(target).st_mode))
+            _copy_permissions(os.stat(target), scratch)
         os.replace(scratch, target)
     finally:
         with contextlib.suppress(OSError):
             os.unlink(scratch)
+
+
+def _copy_permissions(original: os.stat_result, path: str) -> None:
+    if sys.platform != "win32":
+        # Anybody may keep a group that they are in, but only root may keep another owner.
+        with contextlib.suppress(OSError):
+            os.chown(path, -1, original.st_gid)
+            os.chown(path, original.st_uid, -1)
+    os.chmod(path, stat.S_IMODE(original.st_mode))
 
 
 @contextlib.contextmanager

@@ -18,6 +18,7 @@ from bccheck.trees.tree import is_under
 
 if TYPE_CHECKING:
     from bccheck.inputs.scan import Scan
+    from bccheck.inputs.selection import Selection
     from bccheck.settings import Settings
     from bccheck.snapshot import Snapshot
 
@@ -78,16 +79,15 @@ class _Change:
 
     def read(self, is_needed: bool) -> tuple[tuple[Snapshot, Snapshot] | None, tuple[str, ...]]:
         """The snapshots, unless they are sure to be the same, and warnings about what they lack."""
+        if unreadable := self._changes.unreadable_folders:
+            self._selection().require_readable(unreadable, set())
         may_skip = not (self._is_thorough or is_needed)
         if may_skip and self._changes_no_fact():
             return None, ()
         self._require_roots()
         if may_skip and not self._touches_a_source():
             return None, ()
-        from bccheck.inputs.selection import Selection
-
-        changes, scanner = self._changes, self._settings.scanner
-        selection = Selection(self._roots, self._settings.config.exclude)
+        changes, scanner, selection = self._changes, self._settings.scanner, self._selection()
         old = scanner.scan(changes.old, selection, self._old_options, with_uses=True)
         self._remember(old)
         new = scanner.scan(changes.new, selection, self._new_options, with_uses=True)
@@ -106,6 +106,11 @@ class _Change:
         if self._is_thorough:
             self._require_something(*snapshots)
         return snapshots, warnings
+
+    def _selection(self) -> Selection:
+        from bccheck.inputs.selection import Selection
+
+        return Selection(self._roots, self._settings.config.exclude)
 
     def _changes_no_fact(self) -> bool:
         """Whether both sides are known to have the facts of a commit that was scanned before."""

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from bccheck import globs
+from bccheck.errors import BccheckError
 from bccheck.sources.markers import Language, can_be_imported, language_of
 from bccheck.trees.tree import Listing, is_under
 
@@ -54,6 +55,7 @@ class Selection:
     def sort(self, listing: Listing) -> Sorted:
         files = Sorted(defaultdict(list), defaultdict(list), defaultdict(list), {}, [])
         present = set(listing.files)
+        self.require_readable(listing.unreadable, present)
         folders: dict[str, tuple[str | None, str]] = {}
         for path in listing.files:
             language = language_of(path)
@@ -80,6 +82,20 @@ class Selection:
         for paths, reason in (listing.submodules, "submodule"), (listing.ignored, "git-ignored"):
             files.skipped.update((path, reason) for path in paths if self.root_of(path) is not None)
         return files
+
+    def require_readable(self, unreadable: Sequence[str], present: set[str]) -> None:
+        """A folder that cannot be opened would look empty, and its operators would pass unread."""
+        for folder in unreadable:
+            root = self.root_of(folder)
+            is_above_a_root = any(is_under(each, folder) for each in self.roots)
+            is_chosen = root is not None and not (
+                self.is_excluded(folder, root) or self.reason_to_skip(folder, present)
+            )
+            if is_chosen or is_above_a_root:
+                raise BccheckError(
+                    f"the folder `{folder or '.'}` cannot be read: Permission denied; if it holds"
+                    " no operators, add it to `.gitignore` or to the config's `exclude`"
+                )
 
     def root_of(self, path: str) -> str | None:
         return next((root for root in self.roots if is_under(path, root)), None)

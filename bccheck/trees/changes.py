@@ -6,6 +6,7 @@ import os
 from enum import Enum
 
 from bccheck.errors import BccheckError
+from bccheck.trees.disk import unreadable_folders
 from bccheck.trees.git import Repository, split_records
 from bccheck.trees.revision import FILE, LINK, ON_DISK, SUBMODULE, GitTree
 
@@ -19,6 +20,7 @@ class Changes:
     def __init__(self, repository: Repository, base: str | None, head: str | Uncommitted) -> None:
         self.moved_submodules: list[str] = []
         self.has_changed_link = False
+        self.unreadable_folders: list[str] = []
         before: dict[str, tuple[str, str]] = {}
         after: dict[str, tuple[str, str]] = {}
         records = _differences(repository, base, head)
@@ -32,12 +34,13 @@ class Changes:
             if old_mode == new_mode == SUBMODULE:
                 self.moved_submodules.append(path)
         if head is Uncommitted.WORK_TREE:
-            untracked = repository.run("ls-files", "-z", "--others", "--exclude-standard")
-            for path in split_records(untracked):
+            untracked, passed_over = repository.untracked()
+            for path in untracked:
                 mode = SUBMODULE if path.endswith("/") else FILE
                 if os.path.islink(os.path.join(repository.top, path)):
                     mode, self.has_changed_link = LINK, True
                 after[path.removesuffix("/")] = mode, ON_DISK
+            self.unreadable_folders = unreadable_folders(repository.top, after, passed_over)
         self.paths = sorted(after)
         # The old entries change nothing, but with them a changed file is read without a listing.
         tree = GitTree(repository, base)

@@ -7,12 +7,11 @@ import posixpath
 from collections.abc import Collection
 
 from bccheck.errors import BccheckError
-from bccheck.files import CONFIG_NAME
-from bccheck.trees.disk import DiskFiles
+from bccheck.files import CONFIG_NAME, path_inside
+from bccheck.trees.disk import DiskFiles, unreadable_folders
 from bccheck.trees.ignoring import empty_repository, plain_environment, with_modules_kept
 from bccheck.trees.tree import Listing, is_under
 
-_UNTRACKED = ("ls-files", "-z", "--others", "--exclude-standard")
 _MARKS_OF_A_PROJECT = (".git", "pyproject.toml", "setup.py")
 
 
@@ -99,12 +98,15 @@ class DirectoryTree:
             return with_modules_kept(self._ask_git(options, env))
 
     def _ask_git(self, options: list[str], env: dict[str, str]) -> Listing:
-        from bccheck.trees.git import run_git, split_records
+        from bccheck.trees.git import UNTRACKED, folders_passed_over, run_git, split_records
+
+        passed_over: list[str] = []
 
         def ask(*flags: str) -> list[str]:
-            result = run_git([*options, *_UNTRACKED, *flags], self.top, env)
+            result = run_git([*options, *UNTRACKED, *flags], self.top, env)
             if result.returncode:
                 raise BccheckError("git cannot list the directory")
+            passed_over.extend(folders_passed_over(result))
             return split_records(result.stdout)
 
         files: list[str] = []
@@ -112,16 +114,20 @@ class DirectoryTree:
         for path in dict.fromkeys(ask("--cached")):
             on_disk = os.path.join(self.top, path)
             if options and path.endswith("/"):  # A clone inside a plain directory.
-                files += (path + inner for inner in DirectoryTree(on_disk).listing().files)
+                clone = DirectoryTree(on_disk).listing()
+                files += (path + inner for inner in clone.files)
+                passed_over += (path + inner for inner in clone.unreadable)
             elif not os.path.isdir(on_disk):
                 files.append(path)
             elif not os.path.islink(on_disk):
                 submodules.append(path)
-        return Listing(sorted(files), submodules, ask("--ignored", "--directory"))
+        unreadable = unreadable_folders(self.top, files, passed_over)
+        return Listing(sorted(files), submodules, ask("--ignored", "--directory"), unreadable)
 
     def _walk(self) -> Listing:
         paths: list[str] = []
-        for folder, subfolders, names in os.walk(self.top):
+        errors: list[OSError] = []
+        for folder, subfolders, names in os.walk(self.top, onerror=errors.append):
             if self._only_packages:
                 marks = (os.path.join(folder, name, "__init__.py") for name in subfolders)
                 subfolders[:] = [
@@ -129,4 +135,6 @@ class DirectoryTree:
                     for mark in filter(os.path.isfile, marks)
                 ]
             paths += (os.path.relpath(os.path.join(folder, name), self.top) for name in names)
-        return Listing(sorted(path.replace(os.sep, "/") for path in paths), [])
+        files = sorted(path.replace(os.sep, "/") for path in paths)
+        passed_over = (path_inside(error.filename, self.top) or "" for error in errors)
+        return Listing(files, [], [], unreadable_folders(self.top, files, passed_over))

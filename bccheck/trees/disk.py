@@ -3,10 +3,23 @@
 from __future__ import annotations
 
 import os
+import posixpath
+from collections.abc import Iterable
 
 from bccheck.errors import BccheckError
 from bccheck.files import read_file
 from bccheck.trees.tree import blob_id
+
+
+def unreadable_folders(top: str, files: Iterable[str], suspects: Iterable[str]) -> list[str]:
+    """Those among the suspects and the files' folders that the user may not list and enter."""
+    folders = {*map(posixpath.dirname, files), *suspects}
+    on_disk = ((folder, os.path.join(top, folder)) for folder in folders)
+    return sorted(
+        folder
+        for folder, path in on_disk
+        if not os.access(path, os.R_OK | os.X_OK) and os.path.isdir(path)
+    )
 
 
 class DiskFiles:

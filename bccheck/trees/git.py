@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import re
 import subprocess
 from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
@@ -12,6 +13,7 @@ from bccheck import limits
 from bccheck.errors import BccheckError
 from bccheck.files import too_large
 
+UNTRACKED = ("ls-files", "-z", "--others", "--exclude-standard")
 _NO_GIT = "git is needed to read revisions, and it is not on the PATH"
 _DEEPEN = (
     "this clone is shallow, so run `git fetch --unshallow`"
@@ -23,6 +25,7 @@ def run_git(
     arguments: Iterable[str], cwd: str, env: Mapping[str, str], stdin: bytes = b""
 ) -> subprocess.CompletedProcess[bytes]:
     command = ["git", "--no-optional-locks", *arguments]
+    env = {**env, "LC_ALL": "C"}  # Its warnings are read, so they must not be translated.
     try:
         return subprocess.run(command, cwd=cwd, input=stdin, capture_output=True, env=env)
     except FileNotFoundError:
@@ -31,6 +34,11 @@ def run_git(
 
 def split_records(output: bytes) -> list[str]:
     return os.fsdecode(output).split("\0")[:-1]
+
+
+def folders_passed_over(result: subprocess.CompletedProcess[bytes]) -> list[str]:
+    """`git ls-files` only warns of a folder that it cannot open."""
+    return re.findall(r"could not open directory '(.*)/': ", os.fsdecode(result.stderr))
 
 
 def _complaint(result: subprocess.CompletedProcess[bytes]) -> str:
@@ -79,6 +87,13 @@ class Repository:
         if result.returncode not in (0, tolerate):
             raise BccheckError(f"git {arguments[0]} failed: {_complaint(result)}")
         return result.stdout
+
+    def untracked(self) -> tuple[list[str], list[str]]:
+        """The untracked paths, and the folders that could not be searched for more."""
+        result = run_git(UNTRACKED, self.top, self._env)
+        if result.returncode:
+            raise BccheckError(f"git ls-files failed: {_complaint(result)}")
+        return split_records(result.stdout), folders_passed_over(result)
 
     def find(self, revision: str) -> str | None:
         """The commit's id, if this clone has it."""

@@ -12,6 +12,8 @@ class Listing(NamedTuple):
     files: list[str]
     submodules: list[str]
     ignored: list[str] = []  # noqa: RUF012
+    unreadable: list[str] = []  # noqa: RUF012
+    """The folders that the user may not open, and whose files are therefore missing."""
 
     def refuse_submodule(self, path: str) -> None:
         for submodule in self.submodules:
