@@ -236,8 +236,10 @@ class _Check:
         )
         findings = (each.finding for each in judged)
         unknowns = self._unknowns
+        usage = self._policy.usage
+        is_partly_unread = bool(unknowns or (usage and usage.warnings))
         return Report(
-            ok=not broken and not (self._policy.fail_on_unknown and unknowns),
+            ok=not broken and not (self._policy.fail_on_unknown and is_partly_unread),
             summary=Summary(*self._sizes, len(broken), len(allowed), len(added), len(unknowns)),
             findings=tuple(each for each in findings if self._is_changelog or each.level != INFO),
             unknowns=tuple(unknowns),

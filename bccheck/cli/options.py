@@ -43,7 +43,7 @@ source_options = _all(
 )
 
 unknown_option = click.option(
-    "--fail-on-unknown", is_flag=True, help="Fail if a declaration cannot be read."
+    "--fail-on-unknown", is_flag=True, help="Fail if a declaration or a use cannot be read."
 )
 
 

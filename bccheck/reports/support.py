@@ -62,7 +62,9 @@ def verdict(support: Support) -> Iterator[str]:
     yield from map(_line, fit.problems)
     yield from (f"not checked: {_line(each)}" for each in support.unchecked)
     unchecked = f"; {len(support.unchecked):,} not checked" if support.unchecked else ""
-    if fit.fits:
+    if fit.fits and not support.ok:
+        yield f"unknown: what could be checked fits {fit.release}{unchecked}; see --fail-on-unknown"
+    elif fit.fits:
         yield f"yes: it fits {fit.release}{unchecked}"
     else:
         yield f"no: {counted(len(fit.problems), 'problem')} on {fit.release}{unchecked}"

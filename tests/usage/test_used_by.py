@@ -196,3 +196,11 @@ def test_naming_inferred_arguments_is_an_error_only_for_an_exported_program(repo
     options = [], ["--used-by", "u.py"], ["--used-by", "m.pt2"], ["--profile", "torch"]
     results = [report("a.txt", "b.txt", *each) for each in options]
     assert [(each.code, len(each.found)) for each in results] == [(0, 1), (0, 0), (1, 1), (1, 1)]
+
+
+def test_a_user_that_cannot_be_read_fails_under_fail_on_unknown(cli):
+    write({"u/a.py": "torch.ops.aten.cholesky(x", "u/b.py": "import torch\ntorch.ops.aten.relu(x)"})
+    check = "check", "torch@2.13", "torch@2.14", "--used-by", "u"
+    assert (cli(*check).code, cli(*check, "--fail-on-unknown").code) == (0, 1)
+    result = cli("support", "u", "--on", "torch@2.14", "--fail-on-unknown")
+    assert (result.code, result.out.partition(":")[0]) == (1, "unknown")
