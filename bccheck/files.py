@@ -45,6 +45,8 @@ def opened(path: str) -> Iterator[IO[bytes]]:
 
 
 def not_found(path: str) -> BccheckError:
+    if os.path.islink(path):
+        return BccheckError(f"{path}: is a link to {os.readlink(path)}, which does not exist")
     folder, name = os.path.split(path)
     hint = ""
     with contextlib.suppress(OSError):

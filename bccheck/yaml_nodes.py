@@ -71,7 +71,9 @@ def load_documents(text: str, path: str, *, unique_keys: bool) -> list[Node]:
         problem = _invisible_fault(text.split("\n")[:line]) or error.problem
         raise YamlError(path, line, f"not valid YAML: {problem}") from None
     except yaml.YAMLError as error:
-        raise YamlError(path, 1, f"not valid YAML: {str(error).splitlines()[0]}") from None
+        control = yaml.reader.Reader.NON_PRINTABLE.search(text)
+        line = text.count("\n", 0, control.start() if control else 0) + 1
+        raise YamlError(path, line, f"not valid YAML: {str(error).splitlines()[0]}") from None
 
 
 def _invisible_fault(lines: list[str]) -> str:

@@ -91,6 +91,8 @@ def test_heavy_imports_are_lazy(repository, arguments, needed):
 @pytest.mark.parametrize("package", ["compare/rules", "linting"])
 def test_each_module_of_rules_is_imported_by_its_package(package):
     paths = (PACKAGE / package).glob("*.py")
-    with_rules = {path.stem for path in paths if re.search(r"@rule\(| = define\(", path.read_text())}
+    with_rules = {
+        path.stem for path in paths if re.search(r"@rule\(| = define\(", path.read_text())
+    }
     listed = importlib.import_module(f"bccheck.{package.replace('/', '.')}").__all__
     assert with_rules == set(listed) - {"find_problems"}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -76,6 +77,10 @@ def allow(
         raise BccheckError('name an operator and a reason: bccheck allow OP --reason "..."')
     for key, text in {"op": words[0], **texts}.items():
         profiles.require(text and entry_problem(key, text))
+        if re.search("[\ud800-\udfff]", text):
+            raise BccheckError(
+                f"the {key} has a byte that is no character in this terminal's encoding"
+            )
     wanted = AllowEntry(words[0], until=parse_date(until) if until else None, core=core, **texts)
     wanted = wanted._replace(after=parse_date(after) if after else None, keep=keep)
     if wanted.after and wanted.has_expired(wanted.after):

@@ -15,7 +15,7 @@ from bccheck.writing import replace_file
 
 
 @click.command()
-@click.argument("inputs", nargs=-1, type=PATH, metavar="INPUT...")
+@click.argument("inputs", nargs=-1, type=PATH, metavar="[INPUT]...")
 @click.option(
     "-f", "--filename", type=PATH, metavar="FILE", help="Write here; gzipped if it ends in .gz."
 )

@@ -20,7 +20,7 @@ from bccheck.cli.publishing import publish
 
 
 @click.command()
-@click.argument("inputs", nargs=-1, type=PATH, metavar="INPUT...")
+@click.argument("inputs", nargs=-1, type=PATH, metavar="[INPUT]...")
 @click.option(
     "--on",
     "references",

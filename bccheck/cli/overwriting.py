@@ -18,8 +18,9 @@ def require_no_input(outputs: Iterable[str], inputs: Iterable[str], settings: Se
         return
     options = settings.options
     top = os.path.dirname(find_upward(".git", ".") or "") or "."
+    named = ["/dev/stdin" if each == "-" else each for each in inputs]
     read = [
-        *(list(inputs) or [top, *settings.config.sources]),
+        *(named or [top, *settings.config.sources]),
         *(*options.paths, *options.used_by, *options.libraries),
         *(options.existing_schemas, settings.released, settings.config_path),
         settings.allowlist_path,

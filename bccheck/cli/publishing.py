@@ -36,10 +36,16 @@ def _destinations(format: str, outputs: Sequence[str]) -> list[Destination]:
             else "expected FORMAT=FILE"
         )
         profiles.require(problem and f"--output {each}: {problem}")
-        if any(other.path == path and other.format != name for other in found):
+        others = (other.path for other in found if other.path and other.format != name)
+        if _is_replaced(path) and os.path.realpath(path) in map(os.path.realpath, others):
             raise BccheckError(f"--output {each}: another format is written to that file")
         found.append(Destination(name, None if path == "-" else path))
     return [Destination(format, None), *found]
+
+
+def _is_replaced(path: str) -> bool:
+    """A terminal or a pipe takes one report after another."""
+    return os.path.isfile(path) or not os.path.exists(path)
 
 
 def publish(

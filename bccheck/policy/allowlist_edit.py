@@ -16,7 +16,7 @@ from bccheck.files import read_file
 from bccheck.policy.allowlist_file import entry_nodes, parse_allowlist
 from bccheck.policy.document import VERSION, Document
 from bccheck.policy.entries import AllowEntry
-from bccheck.sources.text import decode_exactly, with_plain_line_endings
+from bccheck.sources.text import GZIP_MAGIC, decode_exactly, with_plain_line_endings
 from bccheck.writing import locked, replace_file
 from bccheck.yaml_nodes import Node
 
@@ -32,6 +32,8 @@ def edit_allowlist(
 
 def _edit(path: str, add: Sequence[AllowEntry], drop: set[AllowEntry]) -> int:
     original = read_file(path) if os.path.exists(path) else b""
+    if original.startswith(GZIP_MAGIC):
+        raise BccheckError(f"{path}: is gzipped, so it cannot be edited; unpack it first")
     written = decode_exactly(original, path)
     text = with_plain_line_endings(written)
     entries = [entry._replace(location=None) for entry in parse_allowlist(text, path)]

@@ -43,7 +43,8 @@ def entry_problem(key: str, value: str) -> str:
     """What is wrong with one value of an entry, or nothing."""
     if key == "rule":
         return rule_problem(value)
-    if key == "op" and not re.fullmatch(r"[\w:.*]+", value):
+    # U+FFFD is what a stray byte is read as. Such a name matches nothing, but the file opens.
+    if key == "op" and not re.fullmatch(r"[\w:.*\ufffd]+", value):
         return f"`op` is a name or a `*` glob, not `{value}`; use `old` for a schema, or `regex`"
     try:
         if key == "regex":

@@ -1,5 +1,6 @@
 """Bytes as people's tools save them, turned into text."""
 
+import io
 import json
 import zlib
 
@@ -7,10 +8,12 @@ from bccheck import limits
 from bccheck.errors import BccheckError
 from bccheck.files import too_large
 
+GZIP_MAGIC = b"\x1f\x8b"
+
 
 def decode(data: bytes, name: str, limit: int = limits.INPUT_BYTES) -> str:
     """The text of a file that may be gzipped, with `\\n` for every style of line ending."""
-    if data.startswith(b"\x1f\x8b"):
+    if data.startswith(GZIP_MAGIC):
         data = _gunzip(data, name, limit)
     if len(data) > limit:
         raise too_large(name, limit)
@@ -19,8 +22,9 @@ def decode(data: bytes, name: str, limit: int = limits.INPUT_BYTES) -> str:
 
 def decode_exactly(data: bytes, name: str) -> str:
     """Any Unicode form is read. A stray byte in UTF-8 is kept, so that it can be written back."""
+    encoding = json.detect_encoding(data)
     try:
-        return data.decode(json.detect_encoding(data), "surrogateescape")
+        return data.decode(encoding, "surrogateescape" if "utf-8" in encoding else "strict")
     except UnicodeDecodeError:
         raise BccheckError(f"{name}: the UTF-16 or UTF-32 text is damaged or cut off") from None
 
@@ -33,7 +37,6 @@ def with_plain_line_endings(text: str) -> str:
 
 def _gunzip(data: bytes, name: str, limit: int) -> bytes:
     import gzip
-    import io
 
     try:
         with gzip.GzipFile(fileobj=io.BytesIO(data)) as file:
@@ -44,9 +47,12 @@ def _gunzip(data: bytes, name: str, limit: int) -> bytes:
 
 def decode_python(data: bytes, name: str) -> str:
     """Python source names its own encoding, and is read as Python reads it."""
-    from importlib.util import decode_source
+    import tokenize
 
+    # Python lets a stray byte stand in a comment, though `tokenize` would refuse one.
+    lines = (line.decode(errors="replace").encode() for line in io.BytesIO(data))
     try:
-        return decode_source(data)
+        encoding, _ = tokenize.detect_encoding(lines.__next__)
+        return with_plain_line_endings(data.decode(encoding, "replace"))
     except (SyntaxError, ValueError, LookupError) as error:
         raise BccheckError(f"{name}: the file cannot be decoded: {error}") from None

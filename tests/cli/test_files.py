@@ -1,6 +1,7 @@
 """Nothing is lost, whatever is run at the same time, or named by mistake."""
 
 import codecs
+import gzip
 import os
 import resource
 import subprocess
@@ -166,3 +167,48 @@ def test_paths_on_two_drives(repository, cli, monkeypatch, command):
     monkeypatch.setattr(os.path, "relpath", as_on_windows)
     result = cli(*command.split())
     assert (result.code == 2) == ("--path" in command), result.err
+
+
+@pytest.mark.parametrize("before", [b"# caf\xe9\nimport torch\n", b"import torch\n\n\n# \xe9\n"])
+def test_a_stray_byte_in_a_python_comment_hides_no_operator(cli, before):
+    write({"p/o.py": before + b'torch.library.define("a::f", "() -> int")\n'})
+    assert cli("dump", "p").out == "a::f() -> int\n"
+
+
+def test_an_allowlist_opens_with_a_stray_byte_in_a_name(cli):
+    write({"a.txt": "a::f() -> ()", "bccheck-allow.yaml": b"allow: [{op: z\xe9, reason: r}]"})
+    assert cli("check", "a.txt", "a.txt").code == 0
+
+
+@pytest.mark.parametrize(
+    ("content", "reason", "cause"),
+    [
+        ("# \udce9\nallow: []\n".encode("utf-16", "surrogatepass"), "r", "UTF-32 text is damaged"),
+        (gzip.compress(b"allow: []\n"), "r", "is gzipped"),
+        (b"allow: []\n\n# \x1b\n", "r", "bccheck-allow.yaml:3: not valid YAML"),
+        (b"allow: []\n", "caf\udce9", "the reason has a byte"),
+    ],
+)
+def test_allow_names_what_keeps_it_from_editing(cli, content, reason, cause):
+    write({"bccheck-allow.yaml": content})
+    result = cli("allow", "a::f", "--keep", "--reason", reason)
+    assert (result.code, cause in result.err) == (2, True)
+    assert Path("bccheck-allow.yaml").read_bytes() == content
+
+
+def test_the_file_behind_standard_input_is_not_overwritten():
+    write({"a.txt": "a::f() -> ()", "b.txt": "a::f() -> ()"})
+    with open("a.txt") as old:
+        code = subprocess.call([*COMMAND, "check", "-", "b.txt", "-o", "json=a.txt"], stdin=old)
+    assert (code, Path("a.txt").read_text().strip()) == (2, "a::f() -> ()")
+
+
+def test_two_reports_cannot_go_to_one_file_under_two_names(cli):
+    write({"a.txt": "a::f() -> ()"})
+    result = cli("check", "a.txt", "a.txt", "-o", "json=out", "-o", "junit=./out")
+    assert (result.code, "another format" in result.err) == (2, True)
+
+
+def test_a_link_to_nothing_is_named_as_one(cli):
+    os.symlink("gone.txt", "a.txt")
+    assert "a.txt: is a link to gone.txt" in cli("dump", "a.txt").err
