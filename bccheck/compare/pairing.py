@@ -94,16 +94,21 @@ def pair_up(packet: Packet) -> tuple[list[Pair], list[Entry]]:
         if len(old) == len(new) == 1 and old[0].schema.owner == new[0].schema.owner:
             pairs.append(Pair(old[0], new[0]))
         elif any(entry.declaration.site for entry in new):
-            pairs += _pair_twins(old, new)
+            # Methods of two classes share a name, but are no twins.
+            of_class = group(new, lambda entry: entry.schema.owner)
+            for owner, twins in group(old, lambda entry: entry.schema.owner).items():
+                pairs += _pair_twins(twins, of_class.get(owner, []))
         else:
             pairs += _pair_repeats(old, new)
     known = {entry.schema for entry in packet.old} | {p.new.schema for p in pairs if p.new}
-    overloads = {entry.schema.overload for entry in packet.old}
+    overloads = {(entry.schema.owner, entry.schema.overload) for entry in packet.old}
     added = [
         entry
         for entry in packet.new
         if entry.schema not in known
-        and not (entry.declaration.site and entry.schema.overload in overloads)
+        and not (
+            entry.declaration.site and (entry.schema.owner, entry.schema.overload) in overloads
+        )
     ]
     return [p for p in pairs if p.new is None or p.new.schema != p.old.schema], added
 

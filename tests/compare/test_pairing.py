@@ -156,3 +156,14 @@ def test_overloads_that_only_change_their_order_and_their_printer_are_compared()
     new = [each.format("int") for each in (any_number, whole)]
     assert [found.rule.id for found in detect(old, new)] == ["overload-captures-calls"]
     assert detect(old, new[::-1]) == []
+
+
+def test_a_new_class_does_not_succeed_its_neighbour(cli):
+    def classes(*names):
+        structs = "".join(f"struct {name} {{ int64_t size(); }};" for name in names)
+        methods = "".join(f'm.class_<{n}>("{n}").def("size", &{n}::size);' for n in names)
+        return f"{structs} TORCH_LIBRARY(d, m) {{ {methods} }}"
+
+    write({"a/o.cpp": classes("A"), "b/o.cpp": classes("A", "B"), "c/o.cpp": classes("B")})
+    assert cli("diff", "a", "b", "--format", "json").found == [("operator-added", "B.size")]
+    assert cli("check", "a", "c", "--format", "json").found == [("operator-removed", "A.size")]
