@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import signal
 import sys
@@ -57,6 +58,7 @@ def _start(task: Callable[[str], Any], prepare: Callable[[], None]) -> None:
 
     global _task
     _task = task
+    gc.freeze()  # A collection would touch all that was inherited, and so copy its memory.
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent reports Ctrl-C.
     threading.Thread(target=_end_with_the_parent, daemon=True).start()
     prepare()

@@ -2,6 +2,9 @@ import os
 
 import pytest
 
+from bccheck.sources.project import SourceFile
+from bccheck.sources.python.reader import read_python
+from tests.fuzz_targets import NoFiles
 from tests.helpers import read_tree, write
 
 F = "f(Tensor x) -> Tensor"
@@ -328,3 +331,12 @@ torch.library.define("d::b", "() -> int")
 """
     schemas, unknowns = read_tree({"a.py": source, "b.py": f"def f0(): return 'd::a'\n{chain}"})
     assert (schemas, unknowns) == (["d::b() -> int"], ["3 : its schema is computed"])
+
+
+def test_a_functions_own_table_is_no_registry():
+    source = (
+        "def encode(f):\n  out = {}\n  out['a'] = f\n  return out\n"
+        "def check(node, define):\n  for name in out:\n    define(name)\n"
+    )
+    reading = read_python(SourceFile("o.py", source), (), NoFiles())
+    assert reading.exports.helpers == set()

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Callable
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from bccheck.sources.python.values import Ref, Scope
@@ -21,6 +22,9 @@ _NAMES_TORCHS_VERSION = re.compile(
     re.IGNORECASE,
 )
 _NAMES_SOME_VERSION = re.compile(r"(?i)(?<![a-z])(?:version|ver|major|minor)(?![a-z])")
+
+# Each use under a test asks about it again.
+_written = lru_cache(maxsize=256)(ast.unparse)
 
 
 class Guards:
@@ -44,7 +48,7 @@ class Guards:
     def is_versioned(self) -> bool:
         """Whether it stands under a test of PyTorch's version."""
         for arm in self._evaluator.branches.taken:
-            test, outline = ast.unparse(arm.test) if arm.test else "", arm.scope.module.outline
+            test, outline = _written(arm.test) if arm.test else "", arm.scope.module.outline
             if _NAMES_TORCHS_VERSION.search(test):
                 return True
             if outline.versions and not outline.versions.isdisjoint(re.findall(r"\w+", test)):

@@ -184,22 +184,29 @@ def _usual_places(dotted: str, importer: str) -> Iterator[tuple[str, list[str]]]
     """The files that `dotted` may start in, the likeliest first, each with the names left over."""
     parts = dotted.lstrip(".").split(".")
     level = len(dotted) - len(dotted.lstrip("."))
-    roots = _roots(parts, level, importer)
+    roots = _roots(posixpath.dirname(importer), level, len(parts) > 2)
     for length in range(len(parts), -1, -1):
         for root, start in roots:
-            stem = posixpath.normpath(posixpath.join(root, *parts[start:length]))
-            if length > start or level:  # Python takes a package before a module of its name.
-                yield posixpath.normpath(f"{stem}/__init__.py"), parts[length:]
-            if length > start:
+            stem = root + "/".join(parts[start:length])
+            if length > start:  # Python takes a package before a module of its name.
+                yield f"{stem}/__init__.py", parts[length:]
                 yield f"{stem}.py", parts[length:]
+            elif level:
+                yield f"{root}__init__.py", parts
 
 
-def _roots(parts: list[str], level: int, importer: str) -> list[tuple[str, int]]:
+@lru_cache(maxsize=1024)
+def _roots(folder: str, level: int, is_deep: bool) -> list[tuple[str, int]]:
     """The folders that an import may start from, each with how many of its parts they use up."""
     if level:
-        return [(posixpath.join(posixpath.dirname(importer), *[".."] * (level - 1)), 0)]
-    folders = folders_above(importer)
-    roots = [(posixpath.join(folder, src), 0) for folder in folders for src in ("", "src")]
-    if len(parts) > 2:  # A repository's top may itself be the package, as ExecuTorch's is.
-        roots += [(folder, 1) for folder in folders if ".." not in folder]
+        return [(_as_prefix(folder, *[".."] * (level - 1)), 0)]
+    folders = folders_above(posixpath.join(folder, "file"))
+    roots = [(_as_prefix(each, src), 0) for each in folders for src in ("", "src")]
+    if is_deep:  # A repository's top may itself be the package, as ExecuTorch's is.
+        roots += [(_as_prefix(each), 1) for each in folders if ".." not in each]
     return roots
+
+
+def _as_prefix(*parts: str) -> str:
+    """A folder's path with a slash after it, or nothing for the top."""
+    return f"{posixpath.normpath(posixpath.join(*parts))}/".removeprefix("./")

@@ -21,6 +21,7 @@ _ASKS_FOR_AN_OPERATOR = re.compile(r"hasattr\(\s*[\w.]*(?:ops|aten)\b")
 _TORCHS_VERSION = re.compile(r"torch\.__version__")
 _LONGEST_GUARD = 12
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+_SIMPLE_STATEMENTS = (ast.Assign, ast.AnnAssign, ast.Expr, ast.Return, ast.ImportFrom, ast.Raise)
 _BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")
 
 _Binding = tuple[str, int, int]
@@ -47,6 +48,8 @@ class Outline:
         self._definitions: list[_Binding] = []
         self._decorated: list[_Binding] = []
         """Functions with the lines of their decorators, one of which may make an operator."""
+        self._own_tables: set[str] = set()
+        """The lists and dicts that the function at hand has made itself."""
         self._walk(tree.body, is_in_function=False)
 
         code = [_without_comment(line) if "#" in line else line for line in lines]
@@ -134,10 +137,13 @@ class Outline:
         for node in body:
             if isinstance(node, ast.stmt):
                 self._note(node, is_in_function)
-            is_function = isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)
-            for block in _BLOCKS:
-                if statements := getattr(node, block, None):
-                    self._walk(statements, is_in_function or is_function)
+            if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
+                outer, self._own_tables = self._own_tables, set()
+                self._walk(node.body, is_in_function=True)
+                self._own_tables = outer
+            elif not isinstance(node, _SIMPLE_STATEMENTS):
+                for block in _BLOCKS:
+                    self._walk(getattr(node, block, ()), is_in_function)
 
     def _note(self, node: ast.stmt, is_in_function: bool) -> None:
         span = node.lineno, node.end_lineno or node.lineno
@@ -158,6 +164,8 @@ class Outline:
             targets = node.targets if isinstance(node, ast.Assign) else [node.target]
             for target in _single_targets(targets):
                 self._note_target(target, span, is_in_function)
+                if isinstance(target, ast.Name) and isinstance(node.value, ast.List | ast.Dict):
+                    self._own_tables.add(target.id)
         elif isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
             has_own_line = not self._lines[node.lineno - 1][: node.col_offset].strip()
             if has_own_line:
@@ -167,7 +175,12 @@ class Outline:
                 case ast.Expr(ast.Call(ast.Attribute(ast.Name(name), method))) if (
                     method in MUTATORS
                 ):
-                    self.filled_later.add(name)
+                    self._note_filled(name)
+
+    def _note_filled(self, name: str) -> None:
+        """A function's own table has nothing to do with one of that name elsewhere."""
+        if name not in self._own_tables or name in self.rebound:
+            self.filled_later.add(name)
 
     def _note_import(self, node: ast.Import | ast.ImportFrom) -> None:
         module = getattr(node, "module", None) or ""
@@ -187,7 +200,7 @@ class Outline:
             case ast.Attribute(attr=name):
                 self._variables.append((name, *span))
             case ast.Subscript(ast.Name(name)) if is_in_function:
-                self.filled_later.add(name)
+                self._note_filled(name)
 
 
 def _without_comment(line: str) -> str:
