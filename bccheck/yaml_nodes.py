@@ -111,7 +111,9 @@ class _Composer:
             raise self._past_limit(event, f"nests deeper than the limit of {limits.YAML_DEPTH}")
         else:
             node = self._collection(event, depth)
-        self._grow(1, event)
+        self._count += 1
+        if self._count > limits.YAML_NODES:
+            raise self._too_many(event)
         if event.anchor:
             node.size = self._count - before
             self._anchors[event.anchor] = node
@@ -121,14 +123,14 @@ class _Composer:
         if event.anchor not in self._anchors:
             problem = f"`*{event.anchor}` names no anchor; if it is a glob, put it in quotes"
             raise YamlError(self._path, event.start_mark.line + 1, problem)
-        self._grow(self._anchors[event.anchor].size, event)
+        self._count += self._anchors[event.anchor].size
+        if self._count > limits.YAML_NODES:
+            raise self._too_many(event)
         return self._anchors[event.anchor]
 
-    def _grow(self, nodes: int, event: Any) -> None:
-        self._count += nodes
-        if self._count > limits.YAML_NODES:
-            limit = f"the limit of {limits.YAML_NODES:,} values, aliases expanded"
-            raise self._past_limit(event, f"has more than {limit}")
+    def _too_many(self, event: Any) -> YamlError:
+        limit = f"the limit of {limits.YAML_NODES:,} values, aliases expanded"
+        return self._past_limit(event, f"has more than {limit}")
 
     def _past_limit(self, event: Any, problem: str) -> YamlError:
         return YamlError(self._path, event.start_mark.line + 1, f"the YAML {problem}")

@@ -79,8 +79,7 @@ def _touched(old: Snapshot, new: Snapshot) -> set[str]:
         )
         return counts
 
-    before, after = facts(old), facts(new)
-    return {name for name, _ in (before - after) + (after - before)}
+    return {name for (name, _), _count in facts(old).items() ^ facts(new).items()}
 
 
 def _kind(rule: Rule, problem: Problem) -> tuple[Hashable, ...]:

@@ -55,7 +55,9 @@ def link(readings: Sequence[Reading]) -> Linked:
         for declaration in part.declarations:
             if declaration.unknown_parts:
                 declaration = _with_classes_named(declaration, part.classes, classes)
-            copies = list(_in_each_namespace(declaration, handovers))
+            copies = []
+            if declaration.placeholder_namespace:
+                copies = list(_in_each_namespace(declaration, handovers))
             if copies:
                 linked.called_helpers.add((declaration.path, declaration.placeholder_namespace))
             for each in copies or [declaration]:
@@ -63,6 +65,9 @@ def link(readings: Sequence[Reading]) -> Linked:
         linked.unknowns.extend(part.unknowns)
         linked.requirements.extend(part.requirements)
         for use in (*part.kernels, *part.calls):
+            if not use.placeholder_namespace:
+                linked.uses.append(use)
+                continue
             namespaces = _namespaces(use.placeholder_namespace, use.location.path, handovers)
             linked.uses.extend([use._replace(namespace=name) for name in namespaces] or [use])
     misnaming = _wrappers_that_misname(declarations.values())
@@ -106,7 +111,7 @@ def _namespaces(
 ) -> dict[str, Condition]:
     """The namespaces whose libraries reach a helper, each with the builds in which it does."""
     namespaces: dict[str, Condition] = {}
-    waiting: list[tuple[str, str, Condition]] = [(helper, path, True)] if helper else []
+    waiting: list[tuple[str, str, Condition]] = [(helper, path, True)]
     seen: set[Handover] = set()
     while waiting:
         helper, path, needs = waiting.pop()

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import posixpath
+from functools import lru_cache
 from typing import NamedTuple
 
-from bccheck.facts import Declaration, Owner, Requirement, Unknown, Use
+from bccheck.facts import Declaration, Owner, Requirement, Site, Unknown, Use
 from bccheck.location import Location
 
 
@@ -39,8 +40,8 @@ class Placement(NamedTuple):
     def declaration(self, found: Declaration) -> Declaration:
         if found.site is None or self == _AS_IT_IS:
             return found
-        site = found.site._replace(file=self.shared(found.site.file))
-        return found._replace(path=self.shown(found.path), site=site)
+        path, site = _placed(self, found.path, found.site)
+        return found._replace(path=path, site=site)
 
     def unknown(self, found: Unknown) -> Unknown:
         return found._replace(location=self._location(found.location), file=self.shared(found.file))
@@ -61,3 +62,8 @@ class Placement(NamedTuple):
 
 
 _AS_IT_IS = Placement()
+
+
+@lru_cache(maxsize=16)  # The declarations of a file follow each other, and most share one site.
+def _placed(placement: Placement, path: str, site: Site) -> tuple[str, Site]:
+    return placement.shown(path), site._replace(file=placement.shared(site.file))

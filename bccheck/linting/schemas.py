@@ -10,7 +10,7 @@ from bccheck.rules import Problem, Scope, Severity, rule
 from bccheck.schema.dialect import Dialect
 from bccheck.schema.errors import SchemaError
 from bccheck.schema.model import Type
-from bccheck.schema.parser import parse, parse_whole
+from bccheck.schema.parser import parse, parse_whole, surely_registers
 
 _MOST_ARGUMENTS = 64
 _MEANT_AS_VARIABLE = re.compile(r"[a-z]\d*|t[A-Z]\w*|\w+(?:\.\w+)+")
@@ -79,6 +79,8 @@ def _refusal(declaration: Declaration) -> str:
         text = text.replace("PyObject", "Any")  # That is how a registered opaque type is printed.
     if text.startswith("aten::"):
         text = text.replace("Dimname", "str")  # ATen's older source has this type.
+    if surely_registers(text):
+        return ""
     try:
         parse_whole(text, Dialect.REGISTRATION)
     except SchemaError as error:

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 from bccheck import limits
@@ -63,7 +63,7 @@ def _method_with_any_defaults(text: str) -> Schema | None:
     arguments = []
     for argument in schema.arguments:
         if written := defaults.get(argument.name):
-            usual = _unnamed(show_type(argument.type), written)
+            usual = _unnamed(show_type(argument.type), written, Dialect.ANY)
             default = usual.default if usual else Default("verbatim", written)
             argument = argument._replace(default=default)
         arguments.append(argument)
@@ -87,6 +87,20 @@ def surely_parses(text: str) -> bool:
     """Builds no schema. False means only that `parse` must be asked."""
     head, _, signature = text.partition("(")
     return len(text) <= limits.LINE_LENGTH and _is_sound(signature) and bool(_HEAD.fullmatch(head))
+
+
+def surely_registers(text: str) -> bool:
+    """Whether PyTorch takes it in a declaration.
+
+    False means only that `parse_whole` must be asked.
+    """
+    if _parse_in_pieces(text) is None:
+        return False
+    arguments, _, returns = text.partition("(")[2].rpartition(") -> ")
+    lists = (arguments, _argument), (returns[1:-1] if returns[0] == "(" else returns, _result)
+    return all(
+        _listed(listed, partial(read, dialect=Dialect.REGISTRATION)) for listed, read in lists
+    )
 
 
 @lru_cache(maxsize=8192)
@@ -149,45 +163,45 @@ def _is_name(text: str) -> bool:
 
 
 @lru_cache(maxsize=16384)
-def _argument(text: str) -> Item | None:
+def _argument(text: str, dialect: Dialect = Dialect.ANY) -> Item | None:
     if text in ("*", "..."):
         return text
     declared, equals, default = text.partition("=")
     written, _, name = declared.rpartition(" ")
     if not _is_name(name):
         return None
-    unnamed = _unnamed(written, default if equals else None)
+    unnamed = _unnamed(written, default if equals else None, dialect)
     return unnamed and Argument(name, *unnamed[1:])
 
 
 @lru_cache(maxsize=1024)
-def _result(text: str) -> Item | None:
+def _result(text: str, dialect: Dialect = Dialect.ANY) -> Item | None:
     if text == "...":
         return text
     written, space, name = text.rpartition(" ")
     if not space or not _is_name(name):
-        return _unnamed(text)
-    unnamed = _unnamed(written)
+        return _unnamed(text, None, dialect)
+    unnamed = _unnamed(written, None, dialect)
     return unnamed and Argument(name, *unnamed[1:])
 
 
-def _unnamed(written: str, default: str | None = None) -> Argument | None:
+def _unnamed(written: str, default: str | None, dialect: Dialect) -> Argument | None:
     """An argument of this type, and with this default if there is one."""
-    known = pieces.known()
-    if (written, default) not in known:
+    known, key = pieces.known(), (written, default, dialect)
+    if key not in known:
         try:
-            known[written, default] = _built(written, default)
+            known[key] = _built(*key)
         except SchemaError:
-            known[written, default] = None
-    return known[written, default]
+            known[key] = None
+    return known[key]
 
 
-def _built(written: str, default: str | None) -> Argument | None:
+def _built(written: str, default: str | None, dialect: Dialect) -> Argument | None:
     if default is None:
         tree = _tree(written, "type")
-        return Builder(Dialect.ANY).typed(tree) if tree else None
-    argument, tree = _unnamed(written), _tree(default, "default")
-    return Builder(Dialect.ANY).defaulted(argument, tree) if argument and tree else None
+        return Builder(dialect).typed(tree) if tree else None
+    argument, tree = _unnamed(written, None, dialect), _tree(default, "default")
+    return Builder(dialect).defaulted(argument, tree) if argument and tree else None
 
 
 @lru_cache(maxsize=1024)

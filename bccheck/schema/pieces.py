@@ -11,9 +11,10 @@ import pickle
 from functools import cache
 
 from bccheck import cache_files, limits
+from bccheck.schema.dialect import Dialect
 from bccheck.schema.model import Argument
 
-Pieces = dict[tuple[str, str | None], Argument | None]
+Pieces = dict[tuple[str, str | None, Dialect], Argument | None]
 """For a type, with or without a default, a nameless argument, or None if it does not parse."""
 
 

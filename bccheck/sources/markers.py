@@ -77,7 +77,10 @@ _DECLARING: _Markers = {
 }
 # These may hold a kernel or a call, and are read by the runs that need uses.
 _USING: _Markers = {
-    "yaml": [("", rf"(?m)^(?:{'|'.join(BACKEND_SECTIONS)}|operators):|- *op:")],
+    "yaml": [
+        ("op:", "- *op:"),
+        *((f"{key}:", rf"{key}:(?<![^\n]{key}:)") for key in (*BACKEND_SECTIONS, "operators")),
+    ],
     "python": [(word, rf"{word}\b(?<!\w{word})") for word in (*OPERATOR_WORDS, *KERNEL_WORDS)],
     "cpp": [
         (word, "")

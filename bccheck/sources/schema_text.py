@@ -17,6 +17,9 @@ def looks_like_schema(text: str) -> bool:
     return re.match(r"\s*[\w:.]+\s*\(", text) is not None and "->" in text
 
 
+_NAME_OF_A_USE = re.compile(r"\s*(?:(\w+)::)?([A-Za-z_]\w*)(?:\.(\w*))?\s*(?:\(|\Z)")
+
+
 def declare(
     written: str,
     namespace: str,
@@ -45,7 +48,7 @@ def computed_use(location: Location) -> Use:
 
 def named_use(text: str, namespace: str, role: Role, location: Location) -> Use | None:
     """From `[ns::]name[.overload]`. Only in a plain list does a bare name mean every overload."""
-    match = re.fullmatch(r"\s*(?:(\w+)::)?([A-Za-z_]\w*)(?:\.(\w*))?\s*(?:\(.*)?", text, re.DOTALL)
+    match = _NAME_OF_A_USE.match(text)
     if match is None:
         return None
     overload: str | None = "" if match[3] in (None, "default") else match[3]

@@ -6,7 +6,7 @@ from bccheck.releases.store import bundled
 from bccheck.schema.dialect import Dialect
 from bccheck.schema.errors import SchemaError
 from bccheck.schema.model import Default, Type
-from bccheck.schema.parser import parse, parse_whole, surely_parses
+from bccheck.schema.parser import parse, parse_whole, surely_parses, surely_registers
 from bccheck.schema.printer import show
 from tests.helpers import read_data, records
 from tests.strategies import pairs
@@ -44,7 +44,7 @@ def test_the_registration_dialect_refuses_what_pytorch_refuses():
 
 
 def test_every_line_of_every_release_prints_as_it_was_dumped():
-    lines = [text for _, text in bundled().rows] + read_data("torch-1.13.txt.gz").splitlines()
+    lines = [row.text for row in bundled().rows] + read_data("torch-1.13.txt.gz").splitlines()
     assert [line for line in lines if show(parse(line)) != line] == []
 
 
@@ -129,6 +129,7 @@ def test_reading_in_pieces_equals_reading_whole(pair, edits):
     whole = outcome(parse_whole, text)
     assert outcome(parse, text) == whole
     assert whole is not None or not surely_parses(text)
+    assert not surely_registers(text) or parse_whole(text, Dialect.REGISTRATION) == whole
     assert whole is None or parse(show(whole)) == whole
 
 
@@ -146,3 +147,12 @@ def test_a_methods_defaults_are_read_as_pytorch_prints_them(arguments):
     assert show(parse(text)) == text
     with pytest.raises(SchemaError):
         parse(f"d::f({arguments}) -> ()")
+
+
+def test_the_quick_test_of_registration_passes_nothing_that_the_grammar_refuses():
+    texts = [case["text"] for case in records("parse.jsonl")]
+    texts += read_data("torch-1.12.txt.gz").splitlines()
+    passed = list(filter(surely_registers, texts))
+    assert len(texts) > len(passed) > len(texts) // 2
+    for text in passed:
+        parse_whole(text, Dialect.REGISTRATION)
