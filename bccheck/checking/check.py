@@ -11,6 +11,7 @@ from bccheck.checking.stale import describe_stale
 from bccheck.checking.unread import account_for_unread
 from bccheck.compare.engine import Detection, compare
 from bccheck.compare.rules.declarations import UNKNOWN_EDITED
+from bccheck.compare.rules.operators import ADDED
 from bccheck.errors import BccheckError, counted
 from bccheck.findings import ERROR, INFO, WARNING, Deprecation, Presentation, Report, Summary
 from bccheck.grouping import without
@@ -93,7 +94,7 @@ class _Check:
         relevance = self._narrow_to_uses(problems)
         deprecated = self._deprecations(problems)
         of_schemas = judge(
-            self._detections,
+            self._worth_judging(),
             policy.profile,
             self._allowlist,
             build=self._new.build if policy.as_torch_script else None,
@@ -103,6 +104,12 @@ class _Check:
         judged = worst_first(of_schemas, judge_problems(problems, policy.profile, self._allowlist))
         stale = self._stale_entries()
         return Outcome(self._report(judged, deprecated), judged, stale)
+
+    def _worth_judging(self) -> list[Detection]:
+        """`check` only counts additions, and a release may have hundreds."""
+        if self._is_changelog or self._policy.profile.level(ADDED) != INFO:
+            return self._detections
+        return [found for found in self._detections if found.rule is not ADDED]
 
     def _is_internal(self, name: OperatorName | None) -> bool:
         return any(names_operator(pattern, name) for pattern in self._policy.internal)

@@ -42,6 +42,8 @@ def captures(packet: Packet, order: Order) -> Iterator[Capture]:
         if (_takes(old[name].schema) != _takes(entry.schema) if name in old else is_ordered)
     }
     old_order, new_order = list(old), list(new)
+    if not altered and (not is_ordered or old_order == new_order):
+        return
     for place, (name, victim) in enumerate(old.items()):
         if name not in new:
             continue
