@@ -162,3 +162,8 @@ def test_a_def_on_something_unknown_is_listed_unless_it_may_be_pybinds(source):
     reason = "1 : the library or class that it is defined on is not found"
     assert read_tree({"o.cpp": source})[1] == [reason]
     assert read_tree({"o.cpp": f"{source}\nPYBIND11_MODULE(d, m) {{}}"})[1] == []
+
+
+def test_decltype_without_its_brackets_does_not_stop_the_reading():
+    before = "decltype = a; Tensor f(Tensor x);"
+    assert registered("&f", before) == (["d::f(Tensor _0) -> Tensor _0"], [])

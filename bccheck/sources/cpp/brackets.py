@@ -20,10 +20,13 @@ def text_at(tokens: Sequence[Token], index: int) -> str:
 def past(tokens: Sequence[Token], opening: int) -> int:
     """The index after the bracket that closes the one at `opening`.
 
-    A `<` that nothing closes was an operator, and is passed over by itself.
+    A `<` that nothing closes was an operator, and is passed over by itself. So is any other token
+    that damaged code has in place of a bracket.
     """
     opener = tokens[opening].text
     index = opening + 1
+    if opener not in _CLOSERS:
+        return index
     depth = 1
     while index < len(tokens):
         text = tokens[index].text
