@@ -53,7 +53,7 @@ ENUM_VALUES = {
 def keeps_its_values(before, after, old, new):
     if after is None or before[0] != after[0]:
         return False
-    return all(before[1][i] == after[1][j] for i, j in Change(old, new).successors.items())
+    return all(before[1][i] == after[1][j] for i, j in Change(old, new).new_index_of.items())
 
 
 def confirm_witnesses(old, new):
