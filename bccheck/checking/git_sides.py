@@ -73,7 +73,8 @@ class _Change:
         self._new_options = settings.source_options_under(self._new_config)
         own = settings.source_options_under(self._old_config)
         self._old_options = own.completed_by(self._new_options)
-        self._watch_key = ascii((repository.top, self._roots, self._old_options))
+        places = (repository.top, self._roots, self._config_paths)
+        self._watch_key = ascii((places, self._old_options))
         # A filter or a named path can be wrong, which only a look at everything shows.
         self._is_thorough = bool(options.paths or options.namespaces or options.used_by)
 
@@ -82,14 +83,16 @@ class _Change:
         if unreadable := self._changes.unreadable_folders:
             self._selection().require_readable(unreadable, set())
         may_skip = not (self._is_thorough or is_needed)
-        if may_skip and self._changes_no_fact():
+        watch_list = load_watch_list(self._watch_key)
+        if may_skip and watch_list and self._changes_no_fact(watch_list):
             return None, ()
         self._require_roots()
         if may_skip and not self._touches_a_source():
             return None, ()
         changes, scanner, selection = self._changes, self._settings.scanner, self._selection()
         old = scanner.scan(changes.old, selection, self._old_options, with_uses=True)
-        self._remember(old)
+        if watch_list is None or watch_list.commit != self._commit:
+            self._remember(old)
         new = scanner.scan(changes.new, selection, self._new_options, with_uses=True)
         warnings = tuple(self._describe_hidden(old, new))
         scanner.save()
@@ -112,14 +115,9 @@ class _Change:
 
         return Selection(self._roots, self._settings.config.exclude)
 
-    def _changes_no_fact(self) -> bool:
+    def _changes_no_fact(self, watch_list: WatchList) -> bool:
         """Whether both sides are known to have the facts of a commit that was scanned before."""
-        watch_list = load_watch_list(self._watch_key)
-        if (
-            watch_list is None
-            or self._commit is None
-            or not watch_list.is_untouched_by(self._changes)
-        ):
+        if self._commit is None or not watch_list.is_untouched_by(self._changes):
             return False
         if watch_list.commit == self._commit:
             return True

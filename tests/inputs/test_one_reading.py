@@ -9,6 +9,7 @@ import pytest
 
 from bccheck import limits
 from bccheck.inputs import tree_files
+from bccheck.inputs.scan import Scan
 from tests.helpers import commit, git, library, write
 
 EDITABLE = ("one", "two", "three")
@@ -134,6 +135,16 @@ def test_what_earlier_commits_brought_is_watched_too(report, repository):
     commit({"c.cpp": '#include "more.h"\n' + library('c(int " MORE ") -> ()')})
     write({"more.h": '#define MORE "stride"'})
     assert report("--base", "HEAD").found == [("argument-renamed", "demo::c")]
+
+
+def test_what_a_commit_rests_on_is_worked_out_once(report, repository, monkeypatch):
+    asked, watched = [], Scan.watched
+    monkeypatch.setattr(Scan, "watched", lambda scan: asked.append(scan) or watched(scan))
+    commit(FILES)
+    for schema in "b(int n) -> int", "b(int m) -> int":
+        write({"b.cpp": library(schema)})
+        assert report("--base", "HEAD").code == 1
+    assert len(asked) == 1
 
 
 def test_a_new_user_of_a_helper_is_found_with_a_warm_cache(report, repository):
