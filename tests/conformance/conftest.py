@@ -11,6 +11,25 @@ def tally():
     return _TALLY
 
 
+@pytest.fixture(scope="session", autouse=True)
+def operators_stay_alive():
+    """TorchScript knows an operator by its address, and never forgets one that was freed.
+
+    Any later object at that address would be taken for the operator, and scripting would fail.
+    """
+    import torch  # This file is also loaded where PyTorch is not installed.
+
+    kept, register = [], torch.jit._builtins._register_builtin
+
+    def keep_and_register(operator, name):
+        kept.append(operator)
+        register(operator, name)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(torch.jit._builtins, "_register_builtin", keep_and_register)
+        yield
+
+
 def pytest_terminal_summary(terminalreporter):
     for what, count in sorted(_TALLY.items()):
         terminalreporter.write_line(f"{count:7,} {what}")
