@@ -60,8 +60,10 @@ class Blame:
         return WARNING if WARNING in levels else INFO
 
     def may_have(self, name: OperatorName | None) -> bool:
-        """Whether the earlier state has, or may have, an operator of this name."""
+        """Whether the earlier state has, or may have, the unknown declaration of this name."""
         if name is None or any(not unknown.op for unknown in self._earlier.unknowns):
+            return True
+        if not self._earlier.is_source:  # A dump leaves out the declarations that were unknown.
             return True
         had = [each.name for each in self._had.declarations]
         had += (each.name for each in self._had.unknowns)
@@ -80,6 +82,8 @@ class Blame:
             return any(
                 each.is_function_signature != declaration.is_function_signature for each in same
             )
+        if declaration.incomplete_reason and not self._earlier.is_source:
+            return True  # A dump has only the schemas that were known in full.
         namesakes = [e for e in self._had.declarations if e.name.unqualified == name.unqualified]
         if namesakes and any(map(has_unset_namespace, [declaration, *namesakes])):
             return True

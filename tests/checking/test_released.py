@@ -88,6 +88,22 @@ def test_what_cannot_be_read_of_the_release_stays_guarded(report, release, code)
     assert report("--base", "HEAD", "--released", "../acme.whl").code == code
 
 
+@pytest.mark.parametrize(
+    ("source", "rule"),
+    [
+        ('define("demo::scan", f"(int step, {other.TYPE} x) -> int")', "argument-renamed"),
+        ('define("demo::scan", f"({other.step}) -> int")', "unknown-edited"),
+    ],
+)
+def test_what_a_dump_of_the_release_leaves_out_stays_guarded(cli, report, source, rule):
+    source = f"import other\nfrom torch.library import define\n{source}"
+    commit({"ops.cpp": library(KEPT), "ops.py": source})
+    cli("dump", ".", "-f", "../released.txt")
+    write({"ops.py": source.replace("step", "stride")})
+    result = report("--base", "HEAD", "--released", "../released.txt")
+    assert result.found == [(rule, "demo::scan")]
+
+
 def test_a_release_of_something_else_is_warned_of(report):
     history(STEP, STRIDE)
     assert "to have none of these" in report("--base", "HEAD", "--released", "torch@2.8").err
