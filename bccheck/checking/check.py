@@ -14,7 +14,6 @@ from bccheck.compare.rules.declarations import UNKNOWN_EDITED
 from bccheck.compare.rules.operators import ADDED
 from bccheck.errors import BccheckError, counted
 from bccheck.findings import ERROR, INFO, WARNING, Deprecation, Presentation, Report, Summary
-from bccheck.grouping import without
 from bccheck.inputs.canonical import size_of
 from bccheck.inputs.requirements import describe_skipped
 from bccheck.policy.allowlist import Allowlist
@@ -186,7 +185,7 @@ class _Check:
         policy = self._policy
         if not any(entry.after for entry in policy.entries):
             return ()
-        from bccheck.checking.deprecations import Deprecations, calls_in
+        from bccheck.checking.deprecations import Deprecations, added_calls
 
         deprecations = Deprecations(policy.entries, [self._new], policy.today)
         self._allowlist.note_used(deprecations.entries)
@@ -194,8 +193,7 @@ class _Check:
         if policy.usage is not None:
             problems += deprecations.problems(policy.usage.uses)
         elif self._old.is_source:
-            calls = without(calls_in(self._new), calls_in(self._old), lambda use: use.op)
-            problems += deprecations.problems(calls)
+            problems += deprecations.problems(added_calls(self._old, self._new))
         return deprecations.listed()
 
     def _may_deprecate_unseen(self, entry: AllowEntry) -> bool:

@@ -4,16 +4,24 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
+from operator import attrgetter
 
 from bccheck.facts import Role, Use
 from bccheck.findings import Deprecation
-from bccheck.grouping import group
+from bccheck.grouping import group, without
 from bccheck.linting.callers import DEPRECATED_USE
 from bccheck.policy.entries import AllowEntry
 from bccheck.policy.entry_index import EntryIndex
 from bccheck.rules import Problem, Rule
 from bccheck.schema.names import OperatorName
 from bccheck.snapshot import Snapshot
+
+_SAME_CALL = (
+    attrgetter("op", "source", "location.path"),
+    attrgetter("op", "source"),
+    attrgetter("op", "location.path"),
+    attrgetter("op"),
+)
 
 
 class Deprecations:
@@ -53,6 +61,14 @@ class Deprecations:
 def calls_in(side: Snapshot) -> list[Use]:
     """An operator's own kernels and fakes stay for as long as it does."""
     return [use for use in side.uses if use.role is Role.CALLER]
+
+
+def added_calls(old: Snapshot, new: Snapshot) -> list[Use]:
+    """A call that was only moved or edited is no new one. The closest matches cancel first."""
+    before, after = calls_in(old), calls_in(new)
+    for key in _SAME_CALL:
+        before, after = without(before, after, key), without(after, before, key)
+    return after
 
 
 def _may_mean(use: Use, name: OperatorName) -> bool:

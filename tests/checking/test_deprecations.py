@@ -47,6 +47,22 @@ def test_its_calls_are_warnings_but_its_kernels_are_not(deprecated, cli, report)
     assert report("--base", "HEAD").found == []
 
 
+@pytest.mark.parametrize(
+    ("edit", "places"),
+    [
+        ({"added.py": CALL}, [("added.py", 2)]),
+        ({"use.py": CALL.replace("\n", "\ndef g(y): torch.ops.demo.scan(y)\n")}, [("use.py", 2)]),
+        ({"use.py": None, "moved.py": CALL}, []),
+        ({"use.py": CALL.replace("(x)", "(y)")}, []),
+    ],
+)
+def test_the_call_that_a_change_adds_is_the_one_that_is_named(deprecated, report, edit, places):
+    commit({"use.py": CALL})
+    write(edit)
+    findings = report("--base", "HEAD").json["findings"]
+    assert [tuple(each["new_location"].values()) for each in findings] == places
+
+
 def test_a_call_that_another_overload_serves_is_no_use(cli):
     write({"ops.cpp": library(SCAN, "scan.old(Tensor x, int n) -> Tensor"), "use.py": CALL})
     write({"bccheck-allow.yaml": ENTRY.replace("scan", "scan.old")})
