@@ -227,6 +227,7 @@ def test_a_macro_that_is_not_found_may_declare_operators(opening, statement):
     [
         block(f'TORCH_CHECK(a); LOG(INFO) << "b"; CUDA_CHECK(c()); m.def("{F}");'),
         block(f'm.def("{F}", [](Tensor x) -> Tensor {{ DISPATCH(x); return x; }});'),
+        block(f'C10_LOG_API_USAGE_ONCE("a"); C10_DIAGNOSTIC_POP() AT_ERROR("b"); m.def("{F}");'),
         block(f'int n = MOST; DWORD size = COUNT(n); m.def("{F}");'),
         block(f'NOTHING(g); m.def("{F}");', "#define NOTHING(name)"),
         block(f'm.def("{F}");') + "REGISTER_EXTENSION(d)",
@@ -235,6 +236,14 @@ def test_a_macro_that_is_not_found_may_declare_operators(opening, statement):
 )
 def test_other_macros_are_no_unknowns(source):
     assert read_tree({"o.cpp": source}) == ([f"d::{F}"], [])
+
+
+@pytest.mark.parametrize("name", ["TORCH_ACME_OPS", "AT_ACME_OPS", "ET_ADD_OP"])
+def test_a_projects_macro_may_start_as_pytorchs_do(name):
+    _, unknowns = read_tree({"o.cpp": block(f'{name}(g); m.def("{F}");')})
+    assert [each.partition(" : ")[2] for each in unknowns] == [
+        f"the macro `{name}` is not found, and may declare operators"
+    ]
 
 
 def test_removing_a_call_of_a_macro_that_is_not_found_is_noticed(cli):

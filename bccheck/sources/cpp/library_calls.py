@@ -19,8 +19,9 @@ _MAKING_MACROS = ("MAKE_TORCH_LIBRARY", "MAKE_TORCH_LIBRARY_IMPL")
 _KIND_OF_LIBRARY = re.compile(r"\b(DEF|FRAGMENT|IMPL)$")
 _MACRO_NAME = re.compile(r"_?[A-Z][A-Z0-9_]+")
 # PyTorch's headers are never at hand, and none of its checks or hints registers an operator.
+# A prefix such as `TORCH_` says nothing, since projects give it to their own macros too.
 _HARMLESS_MACRO = re.compile(
-    r"(?:TORCH|STD_TORCH|C10|AT|ET)_\w+|(?:\w+_)?[DV]?(?:CHECK|ASSERT|LOG|WARN|UNUSED)(?:_\w+)?"
+    r"C10_\w+|AT_(?:ERROR|DISPATCH_\w+)|(?:\w+_)?[DV]?(?:CHECK|ASSERT|LOG|WARN|UNUSED)(?:_\w+)?"
 )
 _LONGEST_SIGNATURE = 200
 _LONGEST_TEMPLATE = 40
