@@ -64,6 +64,14 @@ def find_upward(name: str, start: str) -> str | None:
     return as_typed(os.path.join(folder, name))
 
 
+def repository_top() -> str | None:
+    """The top of the checkout around the working directory, found without running git."""
+    git_folder = find_upward(".git", ".")
+    if git_folder is None:
+        return None
+    return os.path.dirname(git_folder) or "."
+
+
 def as_typed(path: str) -> str:
     """A path from the working directory, or in full if it is on another drive."""
     try:

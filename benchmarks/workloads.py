@@ -36,7 +36,7 @@ def workloads(scratch: Path, torch_python: str) -> Iterator[Workload]:
     yield from _dumps(scratch, torch_python)
     yield _native_functions(scratch, torch_python)
     yield from _hooks(scratch)
-    yield from _lint(scratch)
+    yield _lint(scratch)
     yield from _allowlists(scratch)
     yield from _multiples(scratch)
 
@@ -84,16 +84,12 @@ def _hooks(scratch: Path) -> Iterator[Workload]:
         yield Workload(name, hook, exit_code, peer, top, most_time)
 
 
-def lint_of(top: Path, name: str, exit_code: int) -> Workload:
+def _lint(scratch: Path) -> Workload:
+    write_project(scratch / "tree")
     # A cache folder that cannot be made is never used, so each run is cold.
     ours = ["env", f"XDG_CACHE_HOME={os.devnull}", BCCHECK[0], "lint", "."]
     peer = [sys.executable, str(ROOT / "benchmarks" / "parse_peer.py")]
-    return Workload(name, ours, exit_code, peer, top, 1, most_megabytes=300)
-
-
-def _lint(scratch: Path) -> Iterator[Workload]:
-    write_project(scratch / "tree")
-    yield lint_of(scratch / "tree", "lint, cold cache", 0)
+    return Workload("lint, cold cache", ours, 0, peer, scratch / "tree", 1, most_megabytes=300)
 
 
 def _allowlists(scratch: Path) -> Iterator[Workload]:

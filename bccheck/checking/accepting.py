@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Sequence
 
@@ -10,7 +9,7 @@ from bccheck.checking.comparison import judge_sides
 from bccheck.checking.sides import find_sides, own_options
 from bccheck.compare.rules.declarations import UNKNOWN_EDITED
 from bccheck.errors import BccheckError, did_you_mean
-from bccheck.files import find_upward
+from bccheck.files import repository_top
 from bccheck.findings import INFO, UNNAMED, Finding
 from bccheck.policy.allowlist import Allowlist
 from bccheck.policy.entries import AllowEntry
@@ -32,9 +31,8 @@ def entries_for(wanted: AllowEntry, inputs: Sequence[str], settings: Settings) -
 
 def _deprecation(wanted: AllowEntry, inputs: Sequence[str], settings: Settings) -> AllowEntry:
     """A misspelt name would deprecate nothing, so it is sought where the sources are known."""
-    git_folder = find_upward(".git", ".")
-    top = [os.path.dirname(git_folder) or "."] if git_folder else []
-    spellings = map(settings.resolved, inputs or settings.config.sources or top)
+    top = repository_top()
+    spellings = map(settings.resolved, inputs or settings.config.sources or ([top] if top else []))
     sides = [settings.loader.load(each, own_options(each, settings)) for each in spellings]
     declarations = [each for side in sides for each in side.declarations]
     names = {each.name for each in declarations}

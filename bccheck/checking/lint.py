@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from bccheck.checking.comparison import repeated_options
 from bccheck.checking.deprecations import Deprecations, calls_in
 from bccheck.checking.one_side import load_inputs
-from bccheck.findings import ERROR, INFO, ListedUnknown, Presentation, Report, Summary
+from bccheck.checking.unread import as_listed
+from bccheck.findings import ERROR, INFO, Presentation, Report, Summary
 from bccheck.inputs.canonical import size_of
 from bccheck.linting import find_problems
 from bccheck.linting.side import Side
@@ -29,7 +30,7 @@ def run_lint(inputs: Sequence[str], on: Sequence[str], settings: Settings) -> Re
         key=lambda finding: (finding.allowed is not None, finding.level != ERROR, finding.location),
     )
     unknowns = tuple(
-        ListedUnknown(unknown.location, unknown.op or None, unknown.reason)
+        as_listed(unknown)
         for snapshot in snapshots
         for unknown in snapshot.unknowns
         if not unknown.is_refused  # That is a finding.

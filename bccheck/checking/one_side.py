@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from bccheck.checking.sides import own_options
+from bccheck.checking.unread import as_listed
 from bccheck.errors import BccheckError
-from bccheck.findings import Dump, ListedUnknown
+from bccheck.findings import Dump
 from bccheck.inputs.canonical import canonical_lines
 from bccheck.inputs.requirements import describe_skipped, require_schemas
 from bccheck.settings import Settings
@@ -45,11 +46,7 @@ def load_inputs(
 def run_dump(inputs: Sequence[str], settings: Settings) -> Dump:
     snapshots = load_inputs(inputs, settings)
     dump = Dump(canonical_lines(map(require_schemas, snapshots)))
-    dump.unknowns = tuple(
-        ListedUnknown(unknown.location, unknown.op or None, unknown.reason)
-        for snapshot in snapshots
-        for unknown in snapshot.unknowns
-    )
+    dump.unknowns = tuple(as_listed(each) for snapshot in snapshots for each in snapshot.unknowns)
     for location, op, reason in dump.unknowns:
         settings.say("unknown", f"{location}: {op}: {reason}" if op else f"{location}: {reason}")
     return dump

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import contextlib
-import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from bccheck.errors import BccheckError
-from bccheck.files import CONFIG_NAME, find_upward
+from bccheck.files import CONFIG_NAME, repository_top
 from bccheck.policy.config import parse_config
 
 if TYPE_CHECKING:
@@ -76,8 +75,7 @@ def find_sides(
 
 
 def _other_tops(old: str, new: str) -> tuple[str, ...]:
-    git_folder = find_upward(".git", ".")
-    if old.endswith(":") and new == "." and git_folder and os.path.dirname(git_folder):
+    if old.endswith(":") and new == "." and repository_top() not in (None, "."):
         return (
             f"`{old}` is the whole repository, and `.` only this folder; `{old}./` is the same one",
         )

@@ -30,6 +30,10 @@ class Accounted(NamedTuple):
     unknowns: list[ListedUnknown]
 
 
+def as_listed(unknown: Unknown) -> ListedUnknown:
+    return ListedUnknown(unknown.location, unknown.op or None, unknown.reason)
+
+
 def account_for_unread(old: Snapshot, new: Snapshot, *, lists_all: bool) -> Accounted:
     """Without `lists_all`, only the unknowns that the change affects are listed."""
     _refuse_newly_unreadable_files(old, new)
@@ -43,10 +47,7 @@ def account_for_unread(old: Snapshot, new: Snapshot, *, lists_all: bool) -> Acco
     old, new, partial_edits = with_unknown_parts_matched(old, new)
     edits += partial_edits
     covers = _Covers(new, gone, fresh)
-    listed = [
-        ListedUnknown(each.location, each.op or None, each.reason)
-        for each in (new.unknowns if lists_all else fresh)
-    ]
+    listed = [as_listed(each) for each in (new.unknowns if lists_all else fresh)]
 
     compared = []
     declared = {declaration.name for declaration in new.declarations}

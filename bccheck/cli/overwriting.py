@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterable
 
 from bccheck.errors import BccheckError
-from bccheck.files import find_upward, path_inside
+from bccheck.files import path_inside, repository_top
 from bccheck.settings import Settings
 from bccheck.sources.markers import MODEL_SUFFIXES, language_of
 
@@ -17,7 +17,7 @@ def require_no_input(outputs: Iterable[str], inputs: Iterable[str], settings: Se
     if not existing:
         return
     options = settings.options
-    top = os.path.dirname(find_upward(".git", ".") or "") or "."
+    top = repository_top() or "."
     named = ["/dev/stdin" if each == "-" else each for each in inputs]
     read = [
         *(named or [top, *settings.config.sources]),

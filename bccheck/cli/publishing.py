@@ -9,7 +9,7 @@ from bccheck.cli import output
 from bccheck.cli.options import settings_of
 from bccheck.cli.overwriting import require_no_input
 from bccheck.errors import BccheckError
-from bccheck.files import find_upward, path_inside
+from bccheck.files import path_inside, repository_top
 from bccheck.findings import INFO, Report
 from bccheck.location import Location
 from bccheck.policy import profiles
@@ -138,7 +138,7 @@ def _append_step_summary(report: Report) -> None:
 
 
 def _from_repository_top(report: Report) -> Report:
-    return _moved(report, os.path.realpath(os.path.dirname(find_upward(".git", ".") or "")))
+    return _moved(report, os.path.realpath(repository_top() or "."))
 
 
 def _moved(report: Report, top: str) -> Report:

@@ -4,11 +4,7 @@ from __future__ import annotations
 
 import shlex
 
-from bccheck.findings import (
-    UNNAMED,
-    Finding,
-    Report,
-)
+from bccheck.findings import UNNAMED, Finding, Report
 
 
 def allow_command(report: Report, finding: Finding, pattern: str = "") -> str:
@@ -18,7 +14,7 @@ def allow_command(report: Report, finding: Finding, pattern: str = "") -> str:
         op += ".default"
     if op == UNNAMED:
         pattern = "*"
-    words = ["bccheck", "allow", pattern or op]
+    words = [pattern or op]
     if pattern or finding.is_lint:
         words += ["--rule", finding.rule]
     elif not report.presentation.is_repeatable:
@@ -26,7 +22,7 @@ def allow_command(report: Report, finding: Finding, pattern: str = "") -> str:
         words += ["--new", finding.new] if finding.new else ["--rule", finding.rule]
     if finding.is_core:
         words.append("--core")
-    return f'{shlex.join([*words, *report.presentation.allow_options])} --reason "..."'
+    return _command(report, words)
 
 
 def command_for_all(report: Report) -> str:
@@ -34,7 +30,12 @@ def command_for_all(report: Report) -> str:
     breaks = [finding for finding in report.findings if finding.fails and not finding.is_lint]
     if len({finding.op for finding in breaks}) < 2 or not report.presentation.is_repeatable:
         return ""
-    words = ["bccheck", "allow", "*"]
+    words = ["*"]
     if any(finding.is_core for finding in breaks):
         words.append("--core")
-    return f'{shlex.join([*words, *report.presentation.allow_options])} --reason "..."'
+    return _command(report, words)
+
+
+def _command(report: Report, words: list[str]) -> str:
+    command = shlex.join(["bccheck", "allow", *words, *report.presentation.allow_options])
+    return f'{command} --reason "..."'

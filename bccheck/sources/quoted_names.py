@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import ast
 import re
-from bisect import bisect_left
 from collections.abc import Iterator
 
 from bccheck.facts import Reading, Role, Use
 from bccheck.location import Location
 from bccheck.sources.markers import may_name
 from bccheck.sources.project import SourceFile
+from bccheck.sources.python.outline import spans_any
 
 _NAME = r"(?<![\w:])([A-Za-z_]\w*)::([A-Za-z_]\w*)(?:\.(\w+))?(?![\w:])"
 # A name may have its types after it, as in `aten::relu : (Tensor) -> (Tensor)`.
@@ -46,8 +46,7 @@ def names_in_python(tree: ast.Module, file: SourceFile) -> Iterator[Use]:
 def _may_span_any(node: ast.AST, lines: list[int]) -> bool:
     if not isinstance(node, ast.stmt | ast.expr) or getattr(node, "decorator_list", None):
         return True  # The lines of a definition leave out its decorators.
-    index = bisect_left(lines, node.lineno)
-    return index < len(lines) and lines[index] <= (node.end_lineno or node.lineno)
+    return spans_any(lines, node.lineno, node.end_lineno or node.lineno)
 
 
 def read_tablegen(file: SourceFile) -> Reading:

@@ -51,9 +51,8 @@ class OperatorUses:
 
     def plain_path(self, ref: Ref) -> str:
         """Its dotted name, in the one spelling `torch.ops...` if it leads there."""
-        parts = (
-            path_in_torch_ops(self.resolved(ref)) if isinstance(self.resolved(ref), Ref) else None
-        )
+        resolved = self.resolved(ref)
+        parts = path_in_torch_ops(resolved) if isinstance(resolved, Ref) else None
         return ref.dotted if parts is None else ".".join(["torch", "ops", *parts])
 
     def is_alias(self, value: Any) -> bool:

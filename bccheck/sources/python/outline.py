@@ -60,7 +60,7 @@ class Outline:
         seeds = [*self._lines_matching(REGISTERING_CALL), *self._lines_naming(exports.helpers)]
         declaring = self._lines_matching(DECLARING_CALL)
         self.registries = {
-            name for name, first, last in self._loops if _spans_any(declaring, first, last)
+            name for name, first, last in self._loops if spans_any(declaring, first, last)
         }
         """The lists and dicts that functions fill, and whose items a loop then declares."""
         self.registries &= self.filled_later
@@ -72,7 +72,7 @@ class Outline:
         operators = {
             name
             for name, first, last in self._decorated
-            if _spans_any(self._registering, first, last)
+            if spans_any(self._registering, first, last)
         }
         seeds = self._lines_naming({*OPERATOR_WORDS, *exports.aliases, *operators})
         self._using = self._lines_reached(seeds, self._variables)
@@ -80,27 +80,27 @@ class Outline:
         bindings = self._variables + [
             each for each in self._definitions if each[2] - each[1] < _LONGEST_GUARD
         ]
-        self.guards = {name for name, first, last in bindings if _spans_any(asking, first, last)}
+        self.guards = {name for name, first, last in bindings if spans_any(asking, first, last)}
         self._versioning = self._lines_matching(_TORCHS_VERSION)
         self.versions = {
-            name for name, first, last in bindings if _spans_any(self._versioning, first, last)
+            name for name, first, last in bindings if spans_any(self._versioning, first, last)
         }
         """The variables and functions that are made from `torch.__version__`."""
         del self._line_starts, self._text
 
     def asks_for_the_version(self, node: ast.stmt | ast.expr) -> bool:
-        return _spans_any(self._versioning, node.lineno, node.end_lineno or node.lineno)
+        return spans_any(self._versioning, node.lineno, node.end_lineno or node.lineno)
 
     def registers(self, node: ast.stmt | ast.expr) -> bool:
         """Whether it names one of PyTorch's registering functions, or a helper."""
-        return _spans_any(self._registering, node.lineno, node.end_lineno or node.lineno)
+        return spans_any(self._registering, node.lineno, node.end_lineno or node.lineno)
 
     def may_register(self, node: ast.stmt | ast.expr) -> bool:
         """Whether it does so itself, or names a function of this module that may."""
-        return _spans_any(self._leading_there, node.lineno, node.end_lineno or node.lineno)
+        return spans_any(self._leading_there, node.lineno, node.end_lineno or node.lineno)
 
     def may_use(self, node: ast.stmt | ast.expr) -> bool:
-        return _spans_any(self._using, node.lineno, node.end_lineno or node.lineno)
+        return spans_any(self._using, node.lineno, node.end_lineno or node.lineno)
 
     def _lines_matching(self, pattern: re.Pattern[str]) -> list[int]:
         return [self._line_at(match.start()) for match in pattern.finditer(self._text)]
@@ -127,7 +127,7 @@ class Outline:
         reached: set[str] = set()
         while True:
             lines = sorted(set(lines))
-            names = {name for name, first, last in bindings if _spans_any(lines, first, last)}
+            names = {name for name, first, last in bindings if spans_any(lines, first, last)}
             if names <= reached:
                 return lines
             lines += self._lines_naming(names - reached)
@@ -215,6 +215,6 @@ def _single_targets(targets: Iterable[ast.expr]) -> Iterator[ast.expr]:
             yield target
 
 
-def _spans_any(lines: list[int], first: int, last: int) -> bool:
+def spans_any(lines: list[int], first: int, last: int) -> bool:
     index = bisect_left(lines, first)
     return index < len(lines) and lines[index] <= last
