@@ -12,7 +12,8 @@ from bccheck.arguments import Call
 from bccheck.conditions import Condition
 from bccheck.kernels import CppKernel, PythonKernel
 from bccheck.location import Location
-from bccheck.schema.names import OperatorName, name_of
+from bccheck.schema.model import CLASS_PREFIX
+from bccheck.schema.names import OperatorName, in_namespace, name_of
 
 TORCHSCRIPT_TAG = "torchscript"
 """Marks an operator of TorchScript's own registry, which takes more than the dispatcher does."""
@@ -42,6 +43,16 @@ class Site(NamedTuple):
     """What a build must meet to have it."""
 
 
+class CustomOpOptions(NamedTuple):
+    """What `custom_op` was told beside the schema, which the two must agree on."""
+
+    mutated: tuple[str, ...] | None
+    """The names in `mutates_args`, if they are known and the schema was written by hand."""
+    names_devices: bool
+    may_be_out: bool
+    """Whether it may have the tag `out`."""
+
+
 class Declaration(NamedTuple):
     """One schema, on one line and with its namespace. A line of a dump has no site."""
 
@@ -61,6 +72,13 @@ class Declaration(NamedTuple):
     """Whether it is only a function's signature, which unread code turns into the schema."""
     named_by_wrapper: tuple[str, ...] = ()
     """If a wrapper's first string was taken for the name: the wrapper's name and the function's."""
+    custom_op: CustomOpOptions | None = None
+    is_fallback: bool = False
+    """Whether it runs only where the operator has been found missing."""
+    static_of: str = ""
+    """For a static method its class, as `namespace.Class`, which the schema does not show."""
+    through: tuple[tuple[str, str], ...] = ()
+    """The calls of Python helpers that lead to it, each as its file and its source."""
 
     @property
     def location(self) -> Location:
@@ -68,7 +86,15 @@ class Declaration(NamedTuple):
 
     @property
     def name(self) -> OperatorName:
-        return name_of(self.text)
+        name = name_of(self.text)
+        return name._replace(owner=self.static_of) if self.static_of else name
+
+    def in_namespace(self, namespace: str) -> Declaration:
+        if not self.static_of:
+            return self._replace(text=in_namespace(self.text, namespace))
+        owner = f"{namespace}.{self.static_of.partition('.')[2]}"
+        text = self.text.replace(CLASS_PREFIX + self.static_of, CLASS_PREFIX + owner)
+        return self._replace(text=text, static_of=owner)
 
     @property
     def incomplete_reason(self) -> str:
@@ -206,6 +232,8 @@ class Use(NamedTuple):
     """For a method its class, as `namespace.Class`."""
     results: int | None = None
     """How many results a saved model takes from the call, if it shows that."""
+    marks_effect: bool = False
+    """Whether it tells compilers that the operator has a side effect."""
 
     @property
     def operator(self) -> OperatorName:
@@ -255,6 +283,8 @@ class Reading(NamedTuple):
     names: tuple[Use, ...] = ()
     """The strings that may name operators."""
     requirements: tuple[Requirement, ...] = ()
+    devices: frozenset[str] = frozenset()
+    """The names that it gives to the device PrivateUse1."""
     helpers: tuple[Helper, ...] = ()
     followed: frozenset[Location] = frozenset()
     """The helpers, here or in other files, that this file calls. What they register is above."""

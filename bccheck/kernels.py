@@ -37,8 +37,8 @@ class PythonKernel(NamedTuple):
     takes_more_names: bool
     """Whether it has `**kwargs`."""
     is_fake: bool = False
-    results: int | None = None
-    """How many values it plainly returns, where 0 is `None`."""
+    results: tuple[Value, ...] = ()
+    """What each of its `return` statements gives, as far as that is plain."""
     writes: frozenset[int] = frozenset()
     taken_by_wrapper: int | None = None
     """If a wrapper only forwards to it, how many leading arguments that keeps for itself."""

@@ -75,6 +75,8 @@ class Problem(NamedTuple):
     witness: str | None = None
     complaint: str = ""
     """For a mismatch, the message without the place of the schema."""
+    fix: str = ""
+    """Set where the rule's usual advice does not apply."""
 
 
 RULES: dict[str, Rule] = {}

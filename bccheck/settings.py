@@ -113,7 +113,9 @@ class Settings:
             if problem := macro_problem(name):
                 raise BccheckError(f"--define {definition}: {problem}")
             macros.append(BuildMacro(name, value if equals else "1"))
-        return SourceOptions(tuple(macros), config.wrappers, self.config.exclude)
+        return SourceOptions(
+            tuple(macros), config.wrappers, self.config.exclude, config.written_sources
+        )
 
     @cached_property
     def scanner(self) -> Scanner:

@@ -1,6 +1,6 @@
 """One side of a comparison."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -54,15 +54,28 @@ class Snapshot(NamedTuple):
     """If it is a PyTorch that says which: a release, an installation or a wheel."""
     build: Build | None = None
     is_source: bool = False
+    is_wheel: bool = False
     uses: Sequence[Use] = ()
     """Its kernels and calls. They are all here only if the input was read for them."""
     names: Sequence[Use] = ()
     """The strings in it that may name operators, if it was read for those."""
     requirements: Sequence[Requirement] = ()
     libraries: Sequence[Owner] = ()
+    devices: frozenset[str] = frozenset()
+    """The names that it gives to the device PrivateUse1."""
+    skipped_files: Collection[str] = ()
+    """The source files that were passed over for their names or their folders'."""
     unreadable_imports: Sequence[Unknown] = ()
     """Files that could not be parsed, and that the files which were read may depend on."""
     declaring_files: frozenset[str] = frozenset()
     """The files that declare operators, and those that they import or include to do so."""
     called_helpers: frozenset[tuple[str, str]] = frozenset()
     """What would have been unknown but for a helper's callers, as its `file` and `source`."""
+    unfollowed_call: Callable[[str, str], Unknown | None] = lambda file, source: None
+    """Asks whether a file has a call whose callee cannot be followed. Few runs need to know."""
+
+    def has_skipped(self, file: str) -> bool:
+        """Whether it passed over this file of another tree, whose top may be another folder."""
+        return any(
+            f"/{file}".endswith(f"/{own}") or own.endswith(f"/{file}") for own in self.skipped_files
+        )

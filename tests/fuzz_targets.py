@@ -123,7 +123,8 @@ def _cached_project():
 def _read_with_cache(folder):
     cache_files.keep_in(f"{folder}/cache")
     loader = Loader(lambda: Scanner(keeps_cache=True))
-    return loader.load(f"{folder}/ops.py", SourceOptions(), with_uses=True)
+    snapshot = loader.load(f"{folder}/ops.py", SourceOptions(), with_uses=True)
+    return snapshot.declarations, snapshot.unknowns, snapshot.uses
 
 
 def allowlist(text):

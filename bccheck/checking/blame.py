@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
+from bccheck.checking.comparable import as_pytorch_lists
 from bccheck.checking.unread import account_for_unread
 from bccheck.compare.engine import Detection, compare
 from bccheck.findings import ERROR, INFO, WARNING
@@ -19,6 +20,8 @@ def breaks_since(
     earlier: Snapshot, side: Snapshot, profile: Profile, names: Collection[str] | None = None
 ) -> list[Detection]:
     """What `side` does to the operators of `earlier`, or only to those with these bare names."""
+    if not earlier.is_source:
+        side = as_pytorch_lists(side)
     sides = (_only(each, names) for each in (earlier, side))
     before, after, _, _ = account_for_unread(*sides, lists_all=False)
     detections = compare(before, after, forward=profile.forward_level != OFF)
@@ -88,6 +91,8 @@ class Blame:
         if namesakes and any(map(has_unset_namespace, [declaration, *namesakes])):
             return True
         file = declaration.site.file if declaration.site else ""
+        if self._earlier.has_skipped(file):
+            return True
         for unknown in self._earlier.unknowns:
             is_compiled = unknown.is_compiled and language_of(file) != "python"
             if is_compiled or (not unknown.op and _is_same_file(unknown.file, file)):

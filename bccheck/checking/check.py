@@ -128,6 +128,13 @@ class _Check:
         own = {declaration.name for declaration in self._old.declarations}
         if release and own.isdisjoint(declaration.name for declaration in release.declarations):
             self._warnings.append(f"{release.name} is seen to have none of these operators")
+        changed = (found.subject.declaration for found in self._detections if found.old)
+        for file in sorted({each.site.file for each in changed if each.site}):
+            if release and release.has_skipped(file):
+                self._warnings.append(
+                    f"{file} is skipped in {release.name}, so its operators stay guarded;"
+                    " to have it read there, name its folder in `sources`"
+                )
         return [Blame(state, self._old, self._new, names, policy.profile) for state in states]
 
     def _may_be_listed(self, found: Detection) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from bccheck.errors import counted
 from bccheck.facts import Declaration, Unknown
 from bccheck.grouping import without
 from bccheck.inputs.requirements import require_well_formed
@@ -23,6 +24,8 @@ class Comparable(NamedTuple):
 
 def comparable(old: Snapshot, new: Snapshot, namespaces: Sequence[str]) -> Comparable:
     old, new = _with_old_faults_excused(old, new)
+    if old.is_source != new.is_source:
+        old, new = as_pytorch_lists(old), as_pytorch_lists(new)
     notes = []
     if old.has_old_printer != new.has_old_printer:
         name = old.name if old.has_old_printer else new.name
@@ -38,9 +41,31 @@ def comparable(old: Snapshot, new: Snapshot, namespaces: Sequence[str]) -> Compa
         if left_out:
             notes.append(note)
             old = old._replace(declarations=without(old.declarations, left_out, id))
+    if old.is_wheel and (shipped := _skipped_by(new, old)):
+        notes.append(
+            f"not compared: {counted(len(shipped), 'schema')} that {old.name} ships in files which"
+            f" {new.name} skips, as at {shipped[0].location}; name their folders in `sources`"
+        )
+        old = old._replace(declarations=without(old.declarations, shipped, id))
     if namespaces:
         old, new = (_narrowed(side, namespaces) for side in (old, new))
     return Comparable(old, new, notes, left_out)
+
+
+def _skipped_by(new: Snapshot, wheel: Snapshot) -> list[Declaration]:
+    """All of a wheel is read, so it has operators in folders that a checkout passes over."""
+    present = {each.name for each in new.declarations}
+    absent = (each for each in wheel.declarations if each.name not in present)
+    return [each for each in absent if each.site and new.has_skipped(each.site.file)]
+
+
+def as_pytorch_lists(side: Snapshot) -> Snapshot:
+    """A dump does not say which class a static method is of, so against one neither does source."""
+    if not side.is_source:
+        return side
+    return side._replace(
+        declarations=[e._replace(static_of="") if e.static_of else e for e in side.declarations]
+    )
 
 
 def _with_old_faults_excused(old: Snapshot, new: Snapshot) -> tuple[Snapshot, Snapshot]:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from bccheck.checking.comparison import repeated_options
 from bccheck.checking.deprecations import Deprecations, calls_in
 from bccheck.checking.one_side import load_inputs
-from bccheck.checking.unread import as_listed
+from bccheck.checking.unread import listed_once
 from bccheck.findings import ERROR, INFO, Presentation, Report, Summary
 from bccheck.inputs.canonical import size_of
 from bccheck.linting import find_problems
@@ -29,12 +29,9 @@ def run_lint(inputs: Sequence[str], on: Sequence[str], settings: Settings) -> Re
         (each.finding for each in judged if each.finding.level != INFO),
         key=lambda finding: (finding.allowed is not None, finding.level != ERROR, finding.location),
     )
-    unknowns = tuple(
-        as_listed(unknown)
-        for snapshot in snapshots
-        for unknown in snapshot.unknowns
-        if not unknown.is_refused  # That is a finding.
-    )
+    # One that PyTorch would refuse is a finding.
+    unread = (each for snapshot in snapshots for each in snapshot.unknowns if not each.is_refused)
+    unknowns = tuple(listed_once(unread))
     errors = sum(finding.fails for finding in findings)
     summary = Summary(
         new=sum(size_of(snapshot) + len(snapshot.malformed) for snapshot in snapshots),

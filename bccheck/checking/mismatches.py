@@ -90,7 +90,7 @@ def _complaint(rule: Rule, problem: Problem) -> str:
     """A mismatch's complaint without its counts, which any edit may move."""
     if rule.severity is not Severity.MISMATCH:
         return ""
-    return re.sub(r"\d+ \w+|\d+", "", problem.complaint)
+    return re.sub(r"\d+ \w+|\d+|, `\w+`", "", problem.complaint)
 
 
 def _severity(rule: Rule, problem: Problem) -> Severity:

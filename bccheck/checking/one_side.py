@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from bccheck.checking.sides import own_options
-from bccheck.checking.unread import as_listed
+from bccheck.checking.unread import listed_once
 from bccheck.errors import BccheckError
 from bccheck.findings import Dump
 from bccheck.inputs.canonical import canonical_lines
@@ -46,7 +46,7 @@ def load_inputs(
 def run_dump(inputs: Sequence[str], settings: Settings) -> Dump:
     snapshots = load_inputs(inputs, settings)
     dump = Dump(canonical_lines(map(require_schemas, snapshots)))
-    dump.unknowns = tuple(as_listed(each) for snapshot in snapshots for each in snapshot.unknowns)
+    dump.unknowns = tuple(listed_once(each for snapshot in snapshots for each in snapshot.unknowns))
     for location, op, reason in dump.unknowns:
         settings.say("unknown", f"{location}: {op}: {reason}" if op else f"{location}: {reason}")
     return dump

@@ -13,7 +13,6 @@ from bccheck.inputs.requirements import require_schemas, require_well_formed
 from bccheck.linting.side import Side, has_unset_namespace
 from bccheck.location import Location
 from bccheck.releases.store import bundled
-from bccheck.schema.names import in_namespace
 from bccheck.settings import Settings
 from bccheck.snapshot import Order, Snapshot
 from bccheck.usage.catalogue import Catalogue
@@ -121,9 +120,7 @@ def _taken_together(inputs: list[Snapshot], uses: list[Use]) -> Snapshot:
         if declaration.site and has_unset_namespace(declaration):  # It may be any library's.
             namesakes = (use.operator for use in uses if use.name == declaration.name.name)
             for library in {name.library for name in namesakes} - {"", "aten", "prim", "prims"}:
-                declarations.append(
-                    declaration._replace(text=in_namespace(declaration.text, library))
-                )
+                declarations.append(declaration.in_namespace(library))
     name = " + ".join(one.name for one in inputs)
     return Snapshot(name, declarations, order=Order.LOST, torch_version=next(iter(versions), ""))
 

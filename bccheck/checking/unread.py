@@ -6,7 +6,7 @@ This is the one place that says whether an operator which vanished was removed, 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from bccheck.checking.partial import with_unknown_parts_matched
@@ -16,7 +16,7 @@ from bccheck.findings import ListedUnknown
 from bccheck.grouping import group, without
 from bccheck.rules import Problem
 from bccheck.schema.model import CLASS_PREFIX
-from bccheck.schema.names import OperatorName, in_namespace
+from bccheck.schema.names import OperatorName
 from bccheck.snapshot import Snapshot
 from bccheck.sources.markers import language_of
 
@@ -30,14 +30,16 @@ class Accounted(NamedTuple):
     unknowns: list[ListedUnknown]
 
 
-def as_listed(unknown: Unknown) -> ListedUnknown:
-    return ListedUnknown(unknown.location, unknown.op or None, unknown.reason)
+def listed_once(unknowns: Iterable[Unknown]) -> list[ListedUnknown]:
+    """Those that differ only in what a report does not show are one."""
+    listed = (ListedUnknown(each.location, each.op or None, each.reason) for each in unknowns)
+    return list(dict.fromkeys(listed))
 
 
 def account_for_unread(old: Snapshot, new: Snapshot, *, lists_all: bool) -> Accounted:
     """Without `lists_all`, only the unknowns that the change affects are listed."""
     _refuse_newly_unreadable_files(old, new)
-    if not old.unknowns and not new.unknowns:
+    if not (old.unknowns or new.unknowns or any(each.through for each in old.declarations)):
         return Accounted(old, new, [], [])
     gone, fresh = _unmatched(old.unknowns, new.unknowns)
     # A helper that has lost its last caller reads as unknown, but declares nothing new.
@@ -47,16 +49,16 @@ def account_for_unread(old: Snapshot, new: Snapshot, *, lists_all: bool) -> Acco
     old, new, partial_edits = with_unknown_parts_matched(old, new)
     edits += partial_edits
     covers = _Covers(new, gone, fresh)
-    listed = [as_listed(each) for each in (new.unknowns if lists_all else fresh)]
+    listed = listed_once(new.unknowns if lists_all else fresh)
 
     compared = []
     declared = {declaration.name for declaration in new.declarations}
     for declaration in old.declarations:
         cover = None
         if declaration.name not in declared:
-            cover = covers.find(
-                declaration.name, declaration.site.file if declaration.site else None
-            )
+            file = declaration.site.file if declaration.site else None
+            unfollowed = (new.unfollowed_call(*call) for call in declaration.through)
+            cover = covers.find(declaration.name, file) or next(filter(None, unfollowed), None)
         if cover is None:
             compared.append(declaration)
             continue
@@ -154,7 +156,7 @@ def _with_namespaces_matched(
             helper = (declaration.site.file if declaration.site else "", placeholder)
             if helper in old.called_helpers and not may_be_called_unseen:
                 continue  # Nothing hands this helper a library any more.
-            declarations.append(_in_namespace(declaration, namesake.name.library))
+            declarations.append(declaration.in_namespace(namesake.name.library))
             if not namesake.placeholder_namespace:
                 cover = Unknown(declaration.location, declaration.incomplete_reason)
                 edits.append(_no_longer_known(namesake, cover._replace(source=declaration.text)))
@@ -163,14 +165,10 @@ def _with_namespaces_matched(
             if namesake.placeholder_namespace:
                 renamed[namesake.name] = declaration.name.library
     earlier = [
-        _in_namespace(each, renamed[each.name]) if each.name in renamed else each
+        each.in_namespace(renamed[each.name]) if each.name in renamed else each
         for each in old.declarations
     ]
     return old._replace(declarations=earlier), new._replace(declarations=declarations), edits
-
-
-def _in_namespace(declaration: Declaration, namespace: str) -> Declaration:
-    return declaration._replace(text=in_namespace(declaration.text, namespace))
 
 
 def _declaration_of(unknown: Unknown) -> Declaration:

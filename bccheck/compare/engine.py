@@ -144,7 +144,7 @@ def _captures(packet: Packet, order: Order) -> Iterator[Detection]:
 def _removal(entry: Entry, replacements: Replacements) -> Detection:
     rule, schema = operators.REMOVED, entry.schema
     what = "overload" if schema.overload else "operator"
-    if schema.owner:
+    if entry.owner:
         what = "method"
     hit = Hit(f"the {what} was removed", hint=replacements.hint(schema))
     return Detection(rule, hit, entry, None, rule.breaks, witness=witness_of_removal(schema))
@@ -154,6 +154,6 @@ def _without_twins(detections: list[Detection]) -> list[Detection]:
     """The same edit to both declarations of an operator is one cause."""
     first: dict[object, Detection] = {}
     for found in detections:
-        schemas = (entry and entry.schema for entry in (found.old, found.new))
+        schemas = (entry and (entry.owner, entry.schema) for entry in (found.old, found.new))
         first.setdefault((found.rule.id, found.direction, found.hit.message, *schemas), found)
     return list(first.values())

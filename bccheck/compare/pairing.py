@@ -20,6 +20,11 @@ class Entry(NamedTuple):
     declaration: Declaration
     schema: Schema
 
+    @property
+    def owner(self) -> str:
+        """The class of a method, static or not."""
+        return self.declaration.static_of or self.schema.owner
+
 
 class Pair(NamedTuple):
     """`new` is None for a removal. `rivals` are the other new schemas of that name."""
@@ -36,19 +41,22 @@ class Packet(NamedTuple):
     new: list[Entry]
 
 
+_identity = attrgetter("text", "site", "static_of")
+
+
 def changed_packets(old: Sequence[Declaration], new: Sequence[Declaration]) -> Iterator[Packet]:
     """Only the lines that differ, and their namesakes, are parsed."""
-    before, after = (set(map(attrgetter("text", "site"), side)) for side in (old, new))
+    before, after = (set(map(_identity, side)) for side in (old, new))
     gone, fresh = before - after, after - before
     del before, after
     names, reprinted = set(), set()
-    for text, site in gone:
-        if (same := (_with_bare_return(text), site)) in fresh:
+    for text, site, owner in gone:
+        if (same := (_with_bare_return(text), site, owner)) in fresh:
             fresh.remove(same)
             reprinted.add(packet_of(text))
         else:
             names.add(packet_of(text))
-    names.update(packet_of(text) for text, _ in fresh)
+    names.update(packet_of(text) for text, _, _ in fresh)
     names |= _reordered(old, new, reprinted)
     sides: dict[str, tuple[list[Declaration], list[Declaration]]] = {n: ([], []) for n in names}
     for index, side in enumerate((old, new) if names else ()):
@@ -79,9 +87,7 @@ def _reordered(old: Sequence[Declaration], new: Sequence[Declaration], more: set
 
 def _entries(declarations: list[Declaration]) -> list[Entry]:
     if len(declarations) > 1:
-        declarations = [
-            same[0] for same in group(declarations, lambda d: (d.text, d.site)).values()
-        ]
+        declarations = [same[0] for same in group(declarations, _identity).values()]
     return [Entry(declaration, parse(declaration.text)) for declaration in declarations]
 
 
@@ -91,24 +97,22 @@ def pair_up(packet: Packet) -> tuple[list[Pair], list[Entry]]:
     pairs: list[Pair] = []
     for overload, old in group(packet.old, lambda entry: entry.schema.overload).items():
         new = new_groups.get(overload, [])
-        if len(old) == len(new) == 1 and old[0].schema.owner == new[0].schema.owner:
+        if len(old) == len(new) == 1 and old[0].owner == new[0].owner:
             pairs.append(Pair(old[0], new[0]))
         elif any(entry.declaration.site for entry in new):
             # Methods of two classes share a name, but are no twins.
-            of_class = group(new, lambda entry: entry.schema.owner)
-            for owner, twins in group(old, lambda entry: entry.schema.owner).items():
+            of_class = group(new, lambda entry: entry.owner)
+            for owner, twins in group(old, lambda entry: entry.owner).items():
                 pairs += _pair_twins(twins, of_class.get(owner, []))
         else:
             pairs += _pair_repeats(old, new)
-    known = {entry.schema for entry in packet.old} | {p.new.schema for p in pairs if p.new}
-    overloads = {(entry.schema.owner, entry.schema.overload) for entry in packet.old}
+    known = {(e.owner, e.schema) for e in (*packet.old, *(p.new for p in pairs if p.new))}
+    overloads = {(entry.owner, entry.schema.overload) for entry in packet.old}
     added = [
         entry
         for entry in packet.new
-        if entry.schema not in known
-        and not (
-            entry.declaration.site and (entry.schema.owner, entry.schema.overload) in overloads
-        )
+        if (entry.owner, entry.schema) not in known
+        and not (entry.declaration.site and (entry.owner, entry.schema.overload) in overloads)
     ]
     return [p for p in pairs if p.new is None or p.new.schema != p.old.schema], added
 
@@ -122,7 +126,7 @@ def _pair_repeats(old: list[Entry], new: list[Entry]) -> Iterator[Pair]:
             continue
         rivals = index.like(entry.schema)
         fitting = [c for c in rivals if is_backward_compatible(entry.schema, c.schema)]
-        namesakes = [c for c in rivals if c.schema.owner == entry.schema.owner]
+        namesakes = [c for c in rivals if c.owner == entry.owner]
         fresh = [c for c in namesakes if c.schema not in old_schemas]
         yield Pair(entry, _nearest(entry, fitting or fresh or namesakes), rivals)
 

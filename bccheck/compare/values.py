@@ -3,10 +3,11 @@
 A model of PyTorch's conversions, kept true by the conformance suite.
 """
 
+import re
 from functools import lru_cache
 
 from bccheck.arguments import NOTHING, UNSEEN, Value
-from bccheck.schema.dialect import DEVICES
+from bccheck.schema.dialect import COMPUTED_DEFAULT, DEVICES
 from bccheck.schema.model import ENUMS, INT, LIST, OPTIONAL, TUPLE, Argument, Default, Type
 
 _TRUE = Value("bool", True)
@@ -114,7 +115,8 @@ def delivered(value: Value, written: Type, size: int | None = None) -> Value | N
     if name == "Tensor":
         return value if kind in ("Tensor", "tensor0d", "none") else None
     if name == "Device" and kind == "str":
-        return Value(name, value.data) if value.data.partition(":")[0] in DEVICES else None
+        # Any word may be a backend's name for PrivateUse1.
+        return Value(name, value.data) if re.fullmatch(r"[a-z_]+(?::\d+)?", value.data) else None
     if name in ("bool", "SymBool") and kind in (*_NUMBERS, "tensor0d", "none"):
         return Value("bool", bool(value.data))
     if name in ("int", "SymInt", "QScheme"):
@@ -179,3 +181,11 @@ def _of_default(default: Default, core: Type) -> Value:
         return Value("Device", default.value)
     is_member = default.kind == "int" and core.name in ENUMS
     return Value(core.name if is_member else default.kind, default.value)
+
+
+def foreign_device(value: Value | None, written: Type) -> str:
+    """The name of the device that this value is, if PyTorch knows it only from a backend."""
+    if value is None or written.required.name != "Device" or value.kind not in ("str", "Device"):
+        return ""
+    name = str(value.data).partition(":")[0]
+    return "" if name in DEVICES or name == COMPUTED_DEFAULT else name

@@ -18,7 +18,7 @@ from bccheck.facts import (
 )
 from bccheck.grouping import group
 from bccheck.schema.model import CLASS_PREFIX
-from bccheck.schema.names import in_namespace, name_of
+from bccheck.schema.names import name_of
 
 # Classes of PyTorch's own that other projects' operators take.
 _OF_PYTORCH = {name: f"c10d.{name}" for name in ("ProcessGroup", "Work", "ReduceOp")}
@@ -61,7 +61,7 @@ def link(readings: Sequence[Reading]) -> Linked:
             if copies:
                 linked.called_helpers.add((declaration.path, declaration.placeholder_namespace))
             for each in copies or [declaration]:
-                declarations.setdefault((each.text, each.location, each.site), each)
+                declarations.setdefault((each.text, each.location, each.site, each.static_of), each)
         linked.unknowns.extend(part.unknowns)
         linked.requirements.extend(part.requirements)
         for use in (*part.kernels, *part.calls):
@@ -101,9 +101,7 @@ def _in_each_namespace(
         site = found.site and found.site._replace(
             condition=all_of([found.site.condition, condition])
         )
-        yield found._replace(
-            text=in_namespace(found.text, name), site=site, placeholder_namespace=""
-        )
+        yield found.in_namespace(name)._replace(site=site, placeholder_namespace="")
 
 
 def _namespaces(

@@ -21,6 +21,11 @@ class Placement(NamedTuple):
         """A lone file is the successor of the other side's, whatever each is called."""
         return "" if self.is_file and path == self.root else self._from_root(path)
 
+    def in_tree(self, shared: str) -> str:
+        """The inverse of `shared`."""
+        folder = posixpath.dirname(self.root) if self.is_file else self.root
+        return posixpath.normpath(posixpath.join(folder, shared)) if shared else self.root
+
     def shown(self, path: str) -> str:
         if self.spelling == self.root:
             return path
@@ -41,7 +46,8 @@ class Placement(NamedTuple):
         if found.site is None or self == _AS_IT_IS:
             return found
         path, site = _placed(self, found.path, found.site)
-        return found._replace(path=path, site=site)
+        through = tuple((self.shared(file), source) for file, source in found.through)
+        return found._replace(path=path, site=site, through=through)
 
     def unknown(self, found: Unknown) -> Unknown:
         return found._replace(location=self._location(found.location), file=self.shared(found.file))

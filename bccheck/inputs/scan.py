@@ -7,20 +7,22 @@ cannot register an operator, however many helpers stand between it and PyTorch.
 
 from __future__ import annotations
 
+import contextlib
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from bccheck.facts import Exports, Reading
+from bccheck.facts import Exports, Reading, Unknown
+from bccheck.grouping import group
 from bccheck.inputs.cache import FactCache
 from bccheck.inputs.packages import without_torchs_headers
-from bccheck.inputs.selection import Selection, Sorted
-from bccheck.inputs.tree_files import FileFacts, TreeFiles
+from bccheck.inputs.selection import EXCLUDED, Selection, Sorted
+from bccheck.inputs.tree_files import FileFacts, RecordingProject, TreeFiles
 from bccheck.inputs.word_search import DECLARES, NAMES, OFFERS, USES, WordSearch
 from bccheck.inputs.workers import Work
 from bccheck.sources.markers import LANGUAGES, OPERATOR_WORDS, Language, language_of
 from bccheck.sources.options import VLLM_WRAPPER, SourceOptions
-from bccheck.sources.project import stem_of
+from bccheck.sources.project import Unparsable, stem_of
 from bccheck.trees.tree import Tree
 
 _NO_WORDS: frozenset[str] = frozenset()
@@ -75,6 +77,7 @@ class Scan:
         self.beside: dict[str, FileFacts] = {}
         """Those of the files that were read only for the helpers that they offer."""
         self.skipped: Counter[str] = Counter(files.skipped.values())
+        self.skipped_files = [path for path, why in files.skipped.items() if why != EXCLUDED]
         self._shared = shared
         self._with_uses = with_uses
         self._with_names = options.reads_names
@@ -143,10 +146,20 @@ class Scan:
         schemas = [declaration.text for part in parts for declaration in part.declarations]
         return sorted(schemas + [unknown.source for unknown in reading.unknowns])
 
+    def unfollowed_call(self, path: str, source: str) -> Unknown | None:
+        from bccheck.sources.python.reader import unfollowed_call
+
+        project = RecordingProject(self._tree_files)
+        with contextlib.suppress(Unparsable):
+            if file := project.open(path):
+                return unfollowed_call(file, source, project)
+        return None
+
     def _read_language(self, language: Language) -> None:
         chosen = set(self.files.chosen[language])
         tests = set(self.files.named_as_tests[language])
         searched = sorted({*chosen, *tests, *self.files.beside[language]})
+        searched += self._imported_from_skipped_folders(language, sorted(chosen))
         read: dict[str, FileFacts] = {}
         outdated: set[str] = set()
         self._search(language, searched)
@@ -189,8 +202,29 @@ class Scan:
                     p for p, facts in read.items() if self._names_any(facts.asked, fresh)
                 )
         self.skipped += Counter(test=len(tests))
+        self.skipped_files += tests
         for path, facts in read.items():
             (self.facts if path in chosen else self.beside)[path] = facts
+
+    def _imported_from_skipped_folders(self, language: Language, chosen: list[str]) -> list[str]:
+        """The modules in folders such as `tests` that a chosen file names, with their folder."""
+        spellings = {
+            path: {stem_of(path), path.split("/")[-2]} - {"__init__"}
+            for path in self.files.skipped_modules[language]
+        }
+        if not spellings:
+            return []
+        search = self._shared.searches[language]
+        search.learn(word for words in spellings.values() for word in words)
+        self._search(language, chosen)
+        naming = group(
+            ((word, path) for path in chosen for word in self._words[path]), lambda pair: pair[0]
+        )
+        return [
+            path
+            for path, words in spellings.items()
+            if any(words <= self._words[each] for _, each in naming.get(max(words), ()))
+        ]
 
     def _take_exports(self, language: Language, readings: Iterable[FileFacts]) -> set[str]:
         """Adds what these files export to what is known, and returns the names that are new."""

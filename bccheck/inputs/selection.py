@@ -40,6 +40,8 @@ class Sorted(NamedTuple):
     """The paths under the roots that are passed over, each with the reason."""
     named: list[str]
     """The chosen files that are roots themselves."""
+    skipped_modules: dict[Language, list[str]]
+    """The modules and headers of skipped folders, which count as `beside` if they are imported."""
 
 
 class Selection:
@@ -48,12 +50,24 @@ class Selection:
     A folder or file that is skipped by its name counts if it is named.
     """
 
-    def __init__(self, roots: Sequence[str] = ("",), exclude: Sequence[str] = ()) -> None:
+    def __init__(
+        self,
+        roots: Sequence[str] = ("",),
+        exclude: Sequence[str] = (),
+        sources: Sequence[str] = (),
+        *,
+        is_wheel: bool = False,
+    ) -> None:
+        """`sources` are not skipped where they lie under a root. Nor is anything a wheel ships."""
         self.roots = sorted(roots, key=len, reverse=True)
+        self._named = {*roots, *sources}
+        self._is_wheel = is_wheel
         self._exclude = [pattern.strip("/").removeprefix("./") for pattern in exclude]
 
     def sort(self, listing: Listing) -> Sorted:
-        files = Sorted(defaultdict(list), defaultdict(list), defaultdict(list), {}, [])
+        files = Sorted(
+            defaultdict(list), defaultdict(list), defaultdict(list), {}, [], defaultdict(list)
+        )
         present = set(listing.files)
         self.require_readable(listing.unreadable, present)
         folders: dict[str, tuple[str | None, str]] = {}
@@ -71,14 +85,17 @@ class Selection:
                 continue
             if root is not None and self._exclude and self.is_excluded(path, root):
                 reason = EXCLUDED
-            is_test = "test" in name and language != "yaml" and _TEST_FILE.match(name)
+            is_test = "test" in name and language != "yaml" and bool(_TEST_FILE.match(name))
             if root is not None and not reason:
+                is_test = is_test and not self._is_wheel and path not in self._named
                 (files.named_as_tests if is_test else files.chosen)[language].append(path)
                 continue
             if root is not None:
                 files.skipped[path] = reason
             if not is_test and can_be_imported(path) and _may_offer_helpers(folder, reason):
                 files.beside[language].append(path)
+            elif folder and can_be_imported(path) and reason != "vendored":
+                files.skipped_modules[language].append(path)
         for paths, reason in (listing.submodules, "submodule"), (listing.ignored, "git-ignored"):
             files.skipped.update((path, reason) for path in paths if self.root_of(path) is not None)
         return files
@@ -114,7 +131,7 @@ class Selection:
         for name in folder.split("/"):
             parent, path = path, posixpath.join(path, name)
             match = _SKIPPED.fullmatch(name)
-            if match is None or any(is_under(root, path) for root in self.roots):
+            if match is None or self._is_wheel or any(is_under(e, path) for e in self._named):
                 continue
             is_package = any(
                 posixpath.join(each, "__init__.py") in present for each in (path, parent) if each

@@ -78,8 +78,16 @@ def of_scan(scan: Scan, name: str, placement: Placement) -> Snapshot:
     # A module that only offers helpers can be unreadable too, and its users' operators with it.
     beside = (facts.reading(with_uses=False) for facts in scan.beside.values())
     unreadable = [placement.unknown(u) for each in beside for u in each.unknowns if u.is_whole_file]
+
+    def unfollowed_call(file: str, source: str) -> Unknown | None:
+        found = scan.unfollowed_call(placement.in_tree(file), source)
+        return found and placement.unknown(found)
+
     return snapshot._replace(
-        skipped=scan.skipped, unreadable_imports=(*snapshot.unreadable_imports, *unreadable)
+        unfollowed_call=unfollowed_call,
+        skipped_files=scan.skipped_files,
+        skipped=scan.skipped,
+        unreadable_imports=(*snapshot.unreadable_imports, *unreadable),
     )
 
 
@@ -122,6 +130,7 @@ def of_readings(readings: Sequence[Reading], name: str, placement: Placement) ->
         names=[placement.use(use) for reading in readings for use in reading.names],
         requirements=list(map(placement.requirement, linked.requirements)),
         libraries=[placement.owner(each) for reading in readings for each in reading.libraries],
+        devices=frozenset(name for reading in readings for name in reading.devices),
         declaring_files=frozenset(map(placement.shared, declaring)),
         unreadable_imports=tuple(map(placement.unknown, imports)),
         called_helpers=frozenset(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import posixpath
 from typing import NamedTuple
 
 from bccheck.errors import BccheckError
@@ -17,7 +18,7 @@ from bccheck.inputs.tree_files import RecordingProject, TreeFiles
 from bccheck.snapshot import Snapshot
 from bccheck.sources.markers import Language
 from bccheck.sources.options import SourceOptions
-from bccheck.sources.project import SourceFile, Unparsable
+from bccheck.sources.project import SourceFile, Unparsable, folders_above
 from bccheck.trees.directory import DirectoryTree, project_around
 from bccheck.trees.tree import Tree, is_under
 
@@ -65,10 +66,18 @@ class SourceInput(NamedTuple):
         return self._alone(tree, placement, text, language)
 
     def _scanned(self, tree: Tree, placement: Placement) -> Snapshot:
-        selection = Selection([placement.root], self.options.exclude)
+        # The config's folder may be the input, or any folder above it.
+        folders = {placement.root, *folders_above(placement.root)}
+        sources = [
+            posixpath.normpath(posixpath.join(folder, each))
+            for folder in folders
+            for each in self.options.sources
+        ]
+        is_wheel = self.spelling.lower().endswith(".whl")
+        selection = Selection([placement.root], self.options.exclude, sources, is_wheel=is_wheel)
         scan = self.scanner.scan(tree, selection, self.options, with_uses=self.with_uses)
         self.scanner.save()
-        return snapshots.of_scan(scan, self.spelling, placement)
+        return snapshots.of_scan(scan, self.spelling, placement)._replace(is_wheel=is_wheel)
 
     def _alone(self, tree: Tree, placement: Placement, text: str, language: Language) -> Snapshot:
         """Only Python needs the project's helpers to be found first: C++ includes its macros."""

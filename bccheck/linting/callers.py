@@ -4,10 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from bccheck.compare.calls import why_refused
+from bccheck.arguments import Call
+from bccheck.compare.calls import passed, why_refused
+from bccheck.compare.pairing import Entry
+from bccheck.compare.values import foreign_device
 from bccheck.conditions import any_of, describe, implies
-from bccheck.facts import CALLED_FROM_OUTSIDE, Role
-from bccheck.linting.side import Side, example, problem_of
+from bccheck.facts import CALLED_FROM_OUTSIDE, Role, Use
+from bccheck.linting.side import Side, describe_foreign_device, example, problem_of
 from bccheck.rules import Problem, Scope, Severity, define, rule
 
 _SCAN = "scan(Tensor x, int step) -> Tensor"
@@ -48,6 +51,16 @@ def call_mismatch(side: Side) -> Iterator[Problem]:
             yield problem_of(use, entries[index], f"{opening} {faults[index]}")._replace(
                 witness=use.source
             )
+        elif len(entries) == 1:
+            yield from _doubtful_devices(use, use.call, entries[0], side)
+
+
+def _doubtful_devices(use: Use, call: Call, entry: Entry, side: Side) -> Iterator[Problem]:
+    for index, value in (passed(call, entry.schema) or {}).items():
+        device = foreign_device(value, entry.schema.arguments[index].type)
+        if device and device not in side.devices:
+            problem = problem_of(use, entry, describe_foreign_device(device))
+            yield problem._replace(severity=Severity.DOUBTFUL)
 
 
 @rule(

@@ -78,9 +78,8 @@ def _type_misfit(kernel: CppKernel, schema: Schema) -> str:
             wanted = show_type(argument.type)
             if own == wanted:
                 return f"must take `{argument.name}` by value, as `{_IN_CPP.get(own, own)}`"
-            hint = (
-                f"; write `{_IN_CPP[wanted]}`" if wanted in _IN_CPP and not kernel.is_boxed else ""
-            )
+            is_portable = not kernel.is_boxed or argument.type.core.name in ("int", "float")
+            hint = f"; write `{_IN_CPP[wanted]}`" if wanted in _IN_CPP and is_portable else ""
             return f"takes `{argument.name}` as `{own}`, but the schema has `{wanted}`{hint}"
     for number, (own, result) in enumerate(
         zip(kernel.returns or (), schema.returns, strict=False), 1
@@ -94,7 +93,8 @@ def _type_misfit(kernel: CppKernel, schema: Schema) -> str:
 
 def _fits(own: str, argument: Argument, kernel: CppKernel) -> bool:
     wanted = show_type(argument.type)
-    if not own or "<" in wanted or argument.type.core.is_variable or "PyObject" in wanted:
+    parts = argument.type.parts
+    if not own or any(p.is_unknown or p.is_variable or p.name == "PyObject" for p in parts):
         return True
     if kernel.is_boxed:
         return _as_boxed(own) == _as_boxed(wanted)
@@ -105,4 +105,4 @@ def _fits(own: str, argument: Argument, kernel: CppKernel) -> bool:
 
 def _as_boxed(written: str) -> str:
     """On the stable ABI's stack these are all one integer."""
-    return re.sub(r"SymInt|ScalarType|Layout|MemoryFormat|bool", "int", written)
+    return re.sub(r"^(?:SymInt|ScalarType|Layout|MemoryFormat|bool)\b", "int", written)

@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from difflib import SequenceMatcher
 
+from bccheck.arguments import NOTHING, UNSEEN, Value
 from bccheck.compare.calls import describe
 from bccheck.compare.pairing import Entry
-from bccheck.compare.values import default_value
+from bccheck.compare.values import default_value, delivered
 from bccheck.errors import counted
 from bccheck.kernels import Parameter, PythonKernel
 from bccheck.linting.side import Side, example, problem_of
 from bccheck.rules import Problem, Scope, Severity, rule
 from bccheck.schema.dialect import COMPUTED_DEFAULT
-from bccheck.schema.model import TENSOR, Argument, Schema
+from bccheck.schema.model import LIST, TENSOR, Argument, Schema
+from bccheck.schema.printer import show_type
 
 _SCAN = "scan(Tensor x, int step=1) -> Tensor"
 _FAKE = '@torch.library.register_fake("demo::scan")\ndef scan_fake({}): return x'
@@ -64,7 +67,8 @@ def misfit(kernel: PythonKernel, schema: Schema) -> str:
     slots = [parameter for parameter in kernel.parameters if parameter.by_position]
     if len(positional) > len(slots) and not kernel.takes_more:
         taken = f"takes {counted(len(slots), 'argument')} by position"
-        return f"{taken}, but is passed {len(positional)}: it lacks `{positional[len(slots)].name}`"
+        lacking = _left_over([each.name for each in positional], [each.name for each in slots])
+        return f"{taken}, but is passed {len(positional)}: it lacks {_listed(lacking)}"
     filled = {parameter.name for parameter in slots[: len(positional)] if parameter.by_name}
     named = {parameter.name for parameter in kernel.parameters if parameter.by_name}
     for argument in schema.arguments[len(positional) :]:
@@ -81,13 +85,35 @@ def misfit(kernel: PythonKernel, schema: Schema) -> str:
         if parameter.default is not None:
             continue
         if source is None:
-            return f"requires `{parameter.name}`, which the schema does not pass"
+            surplus = [parameter.name]
+            if parameter.by_position:
+                own = [each.name for each in slots[: slots.index(parameter) + 1]]
+                surplus = _left_over(own, [each.name for each in positional])
+            return f"requires {_listed(surplus)}, which the schema does not pass"
         if source.default is not None and (
             source.keyword_only or positional.index(source) > always
         ):
             reason = "which is left out when it equals the schema's"
             return f"needs a default for `{parameter.name}`, {reason}"
-    return _misfit_of_results(kernel.results, schema)
+    faults = [_misfit_of_result(result, schema) for result in kernel.results]
+    # A function may serve several operators, and take another path for each.
+    return faults[0] if faults and all(faults) else ""
+
+
+def _left_over(longer: list[str], shorter: list[str]) -> list[str]:
+    """The names in `longer` that have no partner, once the names that both have are lined up."""
+    left: list[str] = []
+    one, other = ([name.lstrip("_") for name in names] for names in (longer, shorter))
+    runs = SequenceMatcher(None, one, other, autojunk=False).get_opcodes()
+    for _, start, end, other_start, other_end in runs:
+        # A function may call its parameters anything, so the first of a run are taken as renamed.
+        left += longer[start + other_end - other_start : end]
+    absent = [name for name in left if name not in shorter] or left
+    return absent[: len(longer) - len(shorter)]
+
+
+def _listed(names: list[str]) -> str:
+    return ", ".join(f"`{name}`" for name in names)
 
 
 def _pairs(kernel: PythonKernel, schema: Schema) -> Iterator[tuple[Parameter, Argument]]:
@@ -100,14 +126,40 @@ def _pairs(kernel: PythonKernel, schema: Schema) -> Iterator[tuple[Parameter, Ar
             yield named[argument.name], argument
 
 
-def _misfit_of_results(count: int | None, schema: Schema) -> str:
-    expected = len(schema.returns)
-    if count is None or any(result.type.core.is_unknown for result in schema.returns):
+def _misfit_of_result(result: Value, schema: Schema) -> str:
+    expected = schema.returns
+    if result == UNSEEN or any(each.type.core.is_unknown for each in expected):
         return ""
-    is_wrong = count != expected
-    if expected == 1:  # A tuple may stand for a list, and `None` for an undefined tensor.
-        is_wrong = count > 1 and schema.returns[0].type == TENSOR
-    return f"returns {counted(count, 'value')}, but the schema has {expected}" if is_wrong else ""
+    values = result.data if result.kind in ("tuple", "list") else (result,)
+    if result == NOTHING:
+        values = ()
+    if len(expected) == 1 and (len(values) < 2 or expected[0].type.required != TENSOR):
+        values = (result,)  # A tuple may stand for a list, and `None` for an undefined tensor.
+    if not expected and not values and result != NOTHING:
+        return f"returns an empty {result.kind} where the schema has no return, which takes None"
+    if len(values) != len(expected):
+        return f"returns {counted(len(values), 'value')}, but the schema has {len(expected)}"
+    for value, wanted in zip(values, expected, strict=True):
+        if not _converts(value, wanted):
+            kind = {"Tensor": "a tensor", "none": "None", "int": "an int"}.get(value.kind)
+            shown = show_type(wanted.type)
+            return f"returns {kind or f'a {value.kind}'} where the schema has `{shown}`"
+    return ""
+
+
+def _converts(value: Value, wanted: Argument) -> bool:
+    """PyTorch converts a result as it does an argument."""
+    core = wanted.type.core
+    if core.is_variable or core.name in ("PyObject", "Any"):
+        return True
+    # A tensor with one element also passes for a number.
+    if core.name in ("int", "SymInt", "float", "bool", "complex"):
+        is_sequence = value.kind in ("list", "tuple")
+        is_shaped = is_sequence == (wanted.type.required.name == LIST)
+        items = value.data if is_sequence else [value]
+        if is_shaped and any(item.kind == "Tensor" for item in items):
+            return True
+    return delivered(value, wanted.type) is not None
 
 
 @rule(

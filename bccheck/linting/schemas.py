@@ -4,13 +4,15 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from bccheck.facts import TORCHSCRIPT_TAG, Declaration
-from bccheck.linting.side import Side, example, problem_with
+from bccheck.compare.pairing import Entry
+from bccheck.compare.values import default_value, foreign_device
+from bccheck.facts import TORCHSCRIPT_TAG, CustomOpOptions
+from bccheck.linting.side import Side, describe_foreign_device, example, problem_with
 from bccheck.rules import Problem, Scope, Severity, rule
 from bccheck.schema.dialect import Dialect
 from bccheck.schema.errors import SchemaError
-from bccheck.schema.model import Type
-from bccheck.schema.parser import parse, parse_whole, surely_registers
+from bccheck.schema.model import TENSOR, Schema
+from bccheck.schema.parser import parse_whole, surely_registers
 
 _MOST_ARGUMENTS = 64
 _MEANT_AS_VARIABLE = re.compile(r"[a-z]\d*|t[A-Z]\w*|\w+(?:\.\w+)+")
@@ -56,29 +58,35 @@ def refused(side: Side) -> Iterator[Problem]:
     library is loaded.
     """
     for entry in side.entries:
-        if refusal := entry.declaration.refusal or _refusal(entry.declaration):
+        if refusal := entry.declaration.refusal or _refusal(entry):
             yield problem_with(entry, f"PyTorch would refuse it: {refusal}")
+        for device in _foreign_devices(entry.schema) - side.devices:
+            problem = problem_with(entry, describe_foreign_device(device))
+            yield problem._replace(severity=Severity.DOUBTFUL)
     for unknown in side.unknowns:
         if unknown.is_refused:
             name = unknown.name if unknown.op else None
             yield Problem(name, unknown.reason, unknown.location)
 
 
-def _refusal(declaration: Declaration) -> str:
-    if declaration.site is None or declaration.name.owner:
+def _refusal(entry: Entry) -> str:
+    declaration, schema = entry
+    if declaration.site is None or entry.owner:
         return ""  # A dump may hold what only the printer writes, and so may a class method.
-    if (
-        len(parse(declaration.text).arguments) > _MOST_ARGUMENTS
-        and TORCHSCRIPT_TAG not in declaration.tags
-    ):
+    if len(schema.arguments) > _MOST_ARGUMENTS and TORCHSCRIPT_TAG not in declaration.tags:
         return f"the dispatcher takes at most {_MOST_ARGUMENTS} arguments"
+    options = None if declaration.is_function_signature else declaration.custom_op
+    if options and (refusal := _refusal_by_custom_op(options, schema)):
+        return refusal
     if declaration.unknown_parts:
         return ""
     text = declaration.text
-    if declaration.path.endswith(".py"):
-        text = text.replace("PyObject", "Any")  # That is how a registered opaque type is printed.
-    if text.startswith("aten::"):
-        text = text.replace("Dimname", "str")  # ATen's older source has this type.
+    if declaration.path.endswith(".py"):  # That is how a registered opaque type is printed.
+        text = re.sub(r"\bPyObject\b", "Any", text)
+    if schema.namespace == "aten":  # ATen's older source has this type.
+        text = re.sub(r"\bDimname\b", "str", text)
+    for device in _foreign_devices(schema):
+        text = re.sub(rf"""(?<=["']){device}\b""", "cpu", text)
     if surely_registers(text):
         return ""
     try:
@@ -86,6 +94,26 @@ def _refusal(declaration: Declaration) -> str:
     except SchemaError as error:
         return error.problem
     return ""
+
+
+def _refusal_by_custom_op(options: CustomOpOptions, schema: Schema) -> str:
+    arguments = schema.arguments
+    tensors = [each for each in arguments if each.type.core == TENSOR]
+    if any(each.keyword_only for each in tensors) and not options.may_be_out:
+        return "`custom_op` takes no keyword-only tensor"
+    marked = {each.name for each in arguments if each.alias and each.alias.is_write}
+    if options.mutated is not None and (differing := marked ^ set(options.mutated)):
+        return f"`mutates_args` and the schema differ on whether `{min(differing)}` is written to"
+    has_device = any(each.name == "device" and each.type.name == "Device" for each in arguments)
+    is_known = not any(each.type.core.is_unknown for each in arguments)
+    if options.names_devices and is_known and not tensors and not has_device:
+        return "with `device_types` it needs a tensor, or an argument `device: torch.device`"
+    return ""
+
+
+def _foreign_devices(schema: Schema) -> set[str]:
+    plain = (each for each in schema.arguments if each.default and each.type.name == "Device")
+    return {foreign_device(default_value(each), each.type) for each in plain} - {""}
 
 
 @rule(
@@ -109,7 +137,7 @@ def type_variable(side: Side) -> Iterator[Problem]:
             or TORCHSCRIPT_TAG in declaration.tags
         )
         for argument in schema.arguments + schema.returns:
-            for name in _variables(argument.type):
+            for name in (part.name for part in argument.type.parts if part.is_variable):
                 if "." in name or (takes_variables and _MEANT_AS_VARIABLE.fullmatch(name)):
                     continue
                 message = f"`{name}` is no type, so PyTorch takes it for a type variable"
@@ -117,13 +145,6 @@ def type_variable(side: Side) -> Iterator[Problem]:
                 if meant := "int" if is_integer else _MEANT_INSTEAD.get(name):
                     message += f"; write `{meant}`"
                 yield problem_with(entry, message, argument.name)
-
-
-def _variables(written: Type) -> Iterator[str]:
-    if written.is_variable:
-        yield written.name
-    for member in written.members:
-        yield from _variables(member)
 
 
 @rule(
@@ -140,7 +161,9 @@ def repeated_argument(side: Side) -> Iterator[Problem]:
     cannot tell them apart.
     """
     for entry in side.entries:
-        for name, count in Counter(argument.name for argument in entry.schema.arguments).items():
+        # No call names a method's receiver, which PyTorch prints as `_0`.
+        arguments = entry.schema.arguments[1:] if entry.schema.owner else entry.schema.arguments
+        for name, count in Counter(argument.name for argument in arguments).items():
             if count > 1:
                 yield problem_with(entry, f"{count} arguments are named `{name}`")
 
@@ -155,12 +178,18 @@ def repeated_argument(side: Side) -> Iterator[Problem]:
 def no_effect(side: Side) -> Iterator[Problem]:
     """An operator returns nothing and mutates nothing.
 
-    A compiler may drop calls to it. That is right only for one whose side effect is declared in
-    some other way.
+    A compiler may drop calls to it, unless the project marks it with `has_side_effect` or
+    registers an effect for it.
     """
+    marked = {entry for use in side.uses if use.marks_effect for entry in side.meant_by(use)}
     for entry in side.entries:
-        schema = entry.schema
-        mutates = any(argument.is_mutated for argument in schema.arguments)
-        if not (schema.returns or schema.is_varret or mutates or schema.owner):
+        declaration, schema = entry
+        if schema.returns or schema.is_varret or entry.owner or entry in marked:
+            continue
+        # Code that cannot be followed may add the marks of mutation.
+        may_mutate = declaration.is_function_signature or any(
+            each.is_mutated or each.type.core.is_unknown for each in schema.arguments
+        )
+        if not may_mutate:
             message = "it returns nothing and mutates nothing, so a compiler may drop calls to it"
             yield problem_with(entry, message)

@@ -37,6 +37,7 @@ class Side:
         self.malformed = [each for snapshot in snapshots for each in snapshot.malformed]
         self.unknowns = [each for snapshot in snapshots for each in snapshot.unknowns]
         self.libraries = [each for snapshot in snapshots for each in snapshot.libraries]
+        self.devices = {name for snapshot in (*snapshots, *references) for name in snapshot.devices}
         uses = (use for snapshot in snapshots for use in snapshot.uses)
         self.uses = [use for use in uses if use.name and (only is None or use.name in only)]
         self._own = {entry.declaration for entry in self.entries}
@@ -113,6 +114,10 @@ def problem_of(use: Use, entry: Entry, message: str) -> Problem:
     placed = f"{message} (the schema is at {declaration.location})"
     problem = Problem(declaration.name, placed, use.location, declaration.text)
     return problem._replace(subject=use.source, complaint=message)
+
+
+def describe_foreign_device(name: str) -> str:
+    return f"`{name}` is no device, unless a backend that is loaded has taken that name"
 
 
 def example(*schemas: str, cpp: str = "", python: str = "") -> str:

@@ -4,13 +4,14 @@ from collections.abc import Iterator
 
 from bccheck.compare.engine import compare
 from bccheck.compare.pairing import Entry
-from bccheck.facts import TORCHSCRIPT_TAG, Declaration
+from bccheck.errors import counted
+from bccheck.facts import TORCHSCRIPT_TAG, Declaration, Site
 from bccheck.grouping import group
 from bccheck.linting.side import Side, example, has_unset_namespace, is_unset_macro, problem_with
 from bccheck.rules import Problem, Scope, Severity, rule
 from bccheck.schema.names import OperatorName
 from bccheck.snapshot import Snapshot
-from bccheck.sources.markers import language_of
+from bccheck.sources.markers import Language, language_of
 
 _ONLY_SPELLING = (Severity.RELABELLED, Severity.REPRINTED)
 
@@ -23,10 +24,11 @@ _ONLY_SPELLING = (Severity.RELABELLED, Severity.REPRINTED)
     fix="make the declarations agree, or give one an overload name",
 )
 def declared_twice(side: Side) -> Iterator[Problem]:
-    """One operator has two signatures, or stands twice in one C++ file.
+    """One operator is declared twice.
 
-    PyTorch takes one definition of a name. If the two stand in two C++ files, or under different
-    conditions in one file, they may belong to separate builds, and this is only a warning.
+    PyTorch takes one definition of a name. It is only a warning where the two may never meet: in
+    two C++ files, under different conditions, or in two Python modules that agree. Two files that
+    agree on many operators get one warning.
     """
     # TorchScript's registry lets a name repeat, and a partial schema may equal any other.
     entries = [
@@ -34,20 +36,40 @@ def declared_twice(side: Side) -> Iterator[Problem]:
         for entry in side.entries
         if TORCHSCRIPT_TAG not in entry.declaration.tags and not entry.declaration.unknown_parts
     ]
+    agreeing: list[tuple[Entry, Entry]] = []
     for first, *others in group(entries, lambda entry: entry.declaration.name).values():
-        place = first.declaration.location
         for other in others:
-            if _are_in_two_cpp_files(first.declaration, other.declaration):
-                if not has_unset_namespace(first.declaration):
-                    problem = problem_with(other, f"it is declared at {place} too")
-                    yield problem._replace(severity=Severity.SUSPECT)
-            elif other.schema != first.schema and (difference := _difference(first, other)):
-                problem = problem_with(other, f"it is declared otherwise at {place}: {difference}")
-                if _never_meet(first.declaration, other.declaration):
-                    problem = problem._replace(severity=Severity.SUSPECT)
-                yield problem
-            elif _always_meet(first.declaration, other.declaration):
-                yield problem_with(other, f"it is declared at {place} too")
+            one, two = first.declaration, other.declaration
+            if has_unset_namespace(one) and one.path != two.path and _are_in("cpp", one, two):
+                continue
+            if other.schema != first.schema and (difference := _difference(first, other)):
+                message = f"it is declared otherwise at {one.location}: {difference}"
+                problem = problem_with(other, message)
+                yield problem._replace(
+                    severity=Severity.SUSPECT if _may_never_meet(one, two) else None
+                )
+            elif _always_meet(one, two):
+                yield problem_with(other, f"it is declared at {one.location} too")
+            elif _are_rivals(one, two):
+                agreeing.append((first, other))
+    yield from _files_that_agree(agreeing, side)
+
+
+def _files_that_agree(twins: list[tuple[Entry, Entry]], side: Side) -> Iterator[Problem]:
+    owners = {(each.namespace, each.location.path) for each in side.libraries}
+    by_files = group(twins, lambda pair: tuple(each.declaration.path for each in pair))
+    for paths, pairs in by_files.items():
+        first, other = pairs[0]
+        if all((first.schema.namespace, path) in owners for path in paths) and len(set(paths)) > 1:
+            continue  # `library-defined-twice` speaks of these two files.
+        message = f"it is declared at {first.declaration.location} too"
+        if len(pairs) > 1:
+            message += f", and the two files share {counted(len(pairs) - 1, 'more operator')}"
+        is_cpp = language_of(other.declaration.path) == "cpp"
+        yield problem_with(other, message)._replace(
+            severity=Severity.SUSPECT if is_cpp else Severity.DOUBTFUL,
+            fix="keep one declaration, unless the two are never loaded together",
+        )
 
 
 @rule(
@@ -73,9 +95,19 @@ def library_defined_twice(side: Side) -> Iterator[Problem]:
                 yield Problem(OperatorName(namespace, "*"), message, other.location)
 
 
-def _are_in_two_cpp_files(one: Declaration, other: Declaration) -> bool:
-    are_cpp = all(each.site and language_of(each.path) == "cpp" for each in (one, other))
-    return are_cpp and one.path != other.path
+def _are_in(language: Language, *declarations: Declaration) -> bool:
+    return all(each.site and language_of(each.path) == language for each in declarations)
+
+
+def _are_rivals(one: Declaration, other: Declaration) -> bool:
+    """Whether two that agree would still clash, or one replace the other, if both were loaded."""
+    if _are_in("cpp", one, other):
+        return one.path != other.path
+    if not _are_in("python", one, other) or one.is_fallback or other.is_fallback:
+        return False
+    if has_unset_namespace(one) or one.location == other.location:
+        return False
+    return one.path != other.path or one.site == other.site == Site(one.path)
 
 
 def _always_meet(one: Declaration, other: Declaration) -> bool:
@@ -84,8 +116,12 @@ def _always_meet(one: Declaration, other: Declaration) -> bool:
     return is_cpp and (one.path, one.site) == (other.path, other.site) and one.line != other.line
 
 
-def _never_meet(one: Declaration, other: Declaration) -> bool:
-    """Whether they stand under different conditions in one file, as the arms of an `#if` do."""
+def _may_never_meet(one: Declaration, other: Declaration) -> bool:
+    """Whether they may belong to two builds, as the arms of an `#if` do, or one is a fallback."""
+    if one.is_fallback or other.is_fallback:
+        return True
+    if one.path != other.path and _are_in("cpp", one, other):
+        return True
     if one.site is None or other.site is None or one.path != other.path:
         return False
     if one.site == other.site:

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 class Config(NamedTuple):
-    """The fields are the file's keys. Paths are relative to the working directory."""
+    """All fields but the last are the file's keys. Paths are relative to the working directory."""
 
     sources: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
@@ -33,6 +33,8 @@ class Config(NamedTuple):
     internal: tuple[str, ...] = ()
     fail_on_unknown: bool = False
     released: str | None = None
+    written_sources: tuple[str, ...] = ()
+    """`sources`, relative to the config's own folder."""
 
 
 def load_config(path: str) -> Config:
@@ -42,12 +44,14 @@ def load_config(path: str) -> Config:
 def parse_config(data: bytes, path: str) -> Config:
     from bccheck.policy.document import Document
 
-    document = Document(decode(data, path, limits.YAML_BYTES), path, Config._fields)
+    document = Document(decode(data, path, limits.YAML_BYTES), path, Config._fields[:-1])
     fields = document.fields
 
+    def written(key: str) -> tuple[str, ...]:
+        return tuple(text.replace("\\", "/") for text in document.texts(fields.get(key), key))
+
     def paths(key: str) -> tuple[str, ...]:
-        written = (text.replace("\\", "/") for text in document.texts(fields.get(key), key))
-        return tuple(os.path.normpath(os.path.join(os.path.dirname(path), p)) for p in written)
+        return tuple(os.path.normpath(os.path.join(os.path.dirname(path), p)) for p in written(key))
 
     def choice(key: str, choices: tuple[str, ...]) -> str | None:
         return document.choice(fields[key], key, choices) if key in fields else None
@@ -57,6 +61,7 @@ def parse_config(data: bytes, path: str) -> Config:
     wrappers = fields["wrappers"].items if "wrappers" in fields else []
     return Config(
         sources=paths("sources"),
+        written_sources=written("sources"),
         exclude=document.texts(fields.get("exclude"), "exclude"),
         profile=choice("profile", PROFILES),
         forward=choice("forward", tuple(FORWARD_LEVELS)),

@@ -155,7 +155,7 @@ def judge_problems(
             impact="",
             witness_fails=rule.scope is Scope.LINT,
             is_core=False,
-            fix=rule.fix,
+            fix=problem.fix or rule.fix,
             used_at=(),
             is_lint=is_lint,
             cause=problem.message,
@@ -179,7 +179,7 @@ def _finding(
     is_core: bool,
     uses: Relevance,
 ) -> Finding:
-    old, new, hit, schema = found.old, found.new, found.hit, found.schema
+    old, new, hit, name = found.old, found.new, found.hit, found.subject.declaration.name
     entry, obstacle, reasons = excuse
     remarks = [each for each in (hit.hint, uses.remark) if each]
     if not found.breaks and found.rule.severity is not Severity.HARMLESS:
@@ -191,7 +191,7 @@ def _finding(
         rule=found.rule.id,
         level=level,
         direction=found.direction,
-        op=schema.op,
+        op=str(name),
         old=old.declaration.text if old else None,
         new=new.declaration.text if new else None,
         message=message,
@@ -201,7 +201,7 @@ def _finding(
         old_location=old.declaration.locate(was) if old else None,
         new_location=new.declaration.locate(now) if new else None,
         allowed=entry.as_written() if entry else None,
-        namespace=schema.namespace or schema.owner.partition(".")[0],
+        namespace=name.library,
         impact=_impact(found),
         witness_fails=found.witness is not None and found.witness.fails,
         is_core=is_core,

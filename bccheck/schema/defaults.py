@@ -46,8 +46,12 @@ def build_default(node: Any, argument: Argument, dialect: Dialect) -> Default:
     if kind in _NULLABLE and value.kind != "none":
         raise SchemaError(f"expected None, the only default of `{shown}`", _offset(node))
     if kind == "Device":
-        if not _is_device(value.value):
-            raise SchemaError('expected a device such as "cpu" or "cuda:0"', _offset(node))
+        problem = 'expected a device such as "cpu" or "cuda:0"'
+        device = re.fullmatch(r"([a-z][a-z_]*)(?::(?:0|[1-9][0-9]*))?", str(value.value))
+        if value.kind != "str" or device is None:
+            raise SchemaError(problem, _offset(node))
+        if device[1] not in DEVICES:  # A backend may have given PrivateUse1 this name.
+            dialect.tolerate(problem, _offset(node))
         return Default("device", value.value)
     return value
 
@@ -140,11 +144,6 @@ def _word(node: Any, type_name: str, dialect: Dialect) -> Default:
     return Default("str", text)
 
 
-def _is_device(value: object) -> bool:
-    match = re.fullmatch(r"([a-z]+)(?::(?:0|[1-9][0-9]*))?", str(value))
-    return isinstance(value, str) and match is not None and match[1] in DEVICES
-
-
 def _string(token: Token, dialect: Dialect) -> str:
     quotes = 3 if len(token) >= 6 and token[:3] in ('"""', "'''") else 1
 
@@ -176,10 +175,10 @@ def _offset(node: Any) -> int:
     return int(token.start_pos)  # type: ignore[union-attr]
 
 
-def cut_defaults(text: str) -> tuple[str, dict[str, str]]:
-    """A schema without its defaults, and the text of each under its argument's name."""
+def cut_defaults(text: str) -> tuple[str, list[tuple[str, str]]]:
+    """A schema without its defaults, and the text of each with its argument's name."""
     arguments, arrow, returns = text.rpartition(") -> ")
     # A default may hold commas and brackets, so it ends only where the next argument starts.
     default = rf"""(\w+)=((?:"(?:\\.|[^"\\])*"|[^"])*?)(?=, {_TYPE} \w+=|$)"""
-    defaults = dict(re.findall(default, arguments))
+    defaults = re.findall(default, arguments)
     return re.sub(default, r"\1", arguments) + arrow + returns, defaults

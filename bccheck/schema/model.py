@@ -39,6 +39,11 @@ class Type(NamedTuple):
         """What is left under every `?` and `[]`."""
         return self.members[0].core if self.name in (OPTIONAL, LIST) else self
 
+    @property
+    def parts(self) -> tuple[Type, ...]:
+        """This type and every type inside it."""
+        return (self, *(part for member in self.members for part in member.parts))
+
     def with_core(self, core: Type) -> Type:
         if self.name in (OPTIONAL, LIST):
             return Type(self.name, (self.members[0].with_core(core),))

@@ -61,13 +61,14 @@ def _method_with_any_defaults(text: str) -> Schema | None:
     except SchemaError:
         return None
     arguments = []
-    for argument in schema.arguments:
-        if written := defaults.get(argument.name):
+    # From the end, since an argument may be called `_0` as the receiver is.
+    for argument in reversed(schema.arguments):
+        if defaults and defaults[-1][0] == argument.name and (written := defaults.pop()[1]):
             usual = _unnamed(show_type(argument.type), written, Dialect.ANY)
             default = usual.default if usual else Default("verbatim", written)
             argument = argument._replace(default=default)
         arguments.append(argument)
-    return schema._replace(arguments=tuple(arguments))
+    return schema._replace(arguments=tuple(reversed(arguments)))
 
 
 def parse_whole(text: str, dialect: Dialect = Dialect.ANY) -> Schema:

@@ -40,6 +40,12 @@ KERNEL_WORDS = (
     "impl_abstract",
 )
 OPERATOR_WORDS = ("ops", "aten")
+EFFECT_WORDS = (
+    "has_side_effect",
+    "register_effect",
+    "_register_effectful_op",
+    "_side_effectful_functions",
+)
 # `define` and `impl` are common words, so they count only where they are called or handed on.
 _DEFINE = r"define\b(?<![\w#]define)(?! +(?!as\b|if\b|else\b|or\b)\w)"
 _DECLARING_WORDS = [
@@ -51,10 +57,14 @@ DECLARING_CALL = re.compile("|".join(pattern for _, pattern in _DECLARING_WORDS)
 REGISTERING_CALL = re.compile(
     rf"{DECLARING_CALL.pattern}|infer_schema\b|register_(?:kernel|fake)\b|impl_abstract\b"
     r"|impl(?:(?<!\wimpl)|(?<=py_impl))(?:\(| as )|lib(?:rary)?\.impl\b"
+    rf"|{'|'.join(EFFECT_WORDS)}|rename_privateuse1_backend"
 )
 # The end of a schema in quotes. It may be handed to code that cannot be followed.
-_QUOTED_SCHEMA = r"""\) ?-> ?(?:\(|Tensor|SymInt|int|float|bool|str)[^"'\n:;{]*["']"""
-_SCHEMA_AS_ARGUMENT = r'\s*\(\s*(?:\w+\s*\(\s*)?(?:R?"\(?\s*)?[\w:.]+\s*\(.*(?:Tensor|->|"\s*$)'
+_QUOTED_SCHEMA = r"""\) ?-> ?(?:\(|Tensor|SymInt|int|float|bool|str)[^"'\n:;{]{0,1000}["']"""
+# The search ahead is bounded, or a long line of such calls would take quadratic time.
+_SCHEMA_AS_ARGUMENT = (
+    r'\s*\(\s*(?:\w+\s*\(\s*)?(?:R?"\(?\s*)?[\w:.]+\s*\((?:[^;\n]{500}|[^;\n]*(?:Tensor|->|"\s*$))'
+)
 BACKEND_SECTIONS = ("supported", "autograd", "full_codegen", "ir_gen", "symint")
 
 # A marker is a text that is quick to search for, and a pattern that the file must then match.
@@ -64,13 +74,15 @@ _Markers = dict[Language, list[tuple[str, str]]]
 # it cannot even give an unknown. Where the suffix says enough, use the marker ("", "").
 _DECLARING: _Markers = {
     "yaml": [("func", r"""\bfunc["']? *:""")],
-    "python": [*_DECLARING_WORDS, ("->", _QUOTED_SCHEMA)],
+    "python": [*_DECLARING_WORDS, ("->", _QUOTED_SCHEMA), ("rename_privateuse1_backend", "")],
     "cpp": [
         ("TORCH_LIBRARY", r"TORCH_LIBRARY(?<![A-Z]TORCH_LIBRARY)(?!_IMPL)"),
         ("Library", r"Library\s*[&*]|Library::(?:Kind::)?(?:DEF|FRAGMENT)"),
         ("RegisterOperators", ""),
         ("Operator", r"OperatorGenerator|registerOperator|aliasAnalysis|AliasAnalysisKind"),
-        ("class_<", r"(?:torch::|jit::|selective_)class_<"),
+        ("class_", r"""(?:(?:torch|jit) ?:: ?|selective_)class_\b"""),
+        ("class_", r'''class_\s*<[^;{}"]{0,300}>\s*\w*\s*[({]\s*"\w+"\s*,\s*"'''),
+        ("register_privateuse1_backend", ""),
         ("->", _QUOTED_SCHEMA),
         *((method, rf"(?m){method}{_SCHEMA_AS_ARGUMENT}") for method in DECLARING_METHODS),
     ],
@@ -81,7 +93,10 @@ _USING: _Markers = {
         ("op:", "- *op:"),
         *((f"{key}:", rf"{key}:(?<![^\n]{key}:)") for key in (*BACKEND_SECTIONS, "operators")),
     ],
-    "python": [(word, rf"{word}\b(?<!\w{word})") for word in (*OPERATOR_WORDS, *KERNEL_WORDS)],
+    "python": [
+        (word, rf"{word}\b(?<!\w{word})")
+        for word in (*OPERATOR_WORDS, *KERNEL_WORDS, *EFFECT_WORDS)
+    ],
     "cpp": [
         (word, "")
         for word in (

@@ -44,6 +44,8 @@ class SourceOptions(NamedTuple):
     """Where two apply to one file, the later one holds."""
     wrappers: tuple[Wrapper, ...] = ()
     exclude: tuple[str, ...] = ()
+    sources: tuple[str, ...] = ()
+    """The config's `sources`, from its folder. None of them is skipped for its name."""
     reads_names: bool = False
     """Whether to look for strings that name operators, which only a downstream project needs."""
     lists_compiled: bool = False
@@ -72,7 +74,11 @@ class SourceOptions(NamedTuple):
         )
         own_wrappers = {wrapper.function for wrapper in self.wrappers}
         added = (wrapper for wrapper in other.wrappers if wrapper.function not in own_wrappers)
-        return self._replace(macros=(*fallbacks, *self.macros), wrappers=(*self.wrappers, *added))
+        return self._replace(
+            macros=(*fallbacks, *self.macros),
+            wrappers=(*self.wrappers, *added),
+            sources=tuple(dict.fromkeys(self.sources + other.sources)),
+        )
 
 
 class LiveOptions(NamedTuple):

@@ -18,7 +18,6 @@ from typing import IO, NamedTuple
 from bccheck import limits
 from bccheck.errors import BccheckError
 from bccheck.files import read_stream, too_large
-from bccheck.trees.ignoring import IGNORE_FILE, less_ignored
 from bccheck.trees.links import Links
 from bccheck.trees.tree import Listing, blob_id
 
@@ -28,6 +27,7 @@ _DAMAGE = (
     *(EOFError, OSError, ValueError, OverflowError, RuntimeError, NotImplementedError),
 )
 _LONGEST_LINK = 4096
+_BLOCK = 2**20
 
 
 class _Member(NamedTuple):
@@ -120,9 +120,15 @@ def _tar_members(
             folder = posixpath.dirname(f"/{info.name}")
             yield info.name, member._replace(link=posixpath.relpath(f"/{info.linkname}", folder))
         elif info.isfile():
-            if will_read(info.name) or info.name.endswith(IGNORE_FILE):
+            if will_read(info.name):
                 member = member._replace(data=budget.read(member, info.name))
             yield info.name, member
+    # The checksum of the compressed data stands at its very end, past the last member.
+    assert archive.fileobj is not None
+    for _ in range(limits.ARCHIVE_BYTES // _BLOCK + 1):
+        if not archive.fileobj.read(_BLOCK):
+            return
+    raise tarfile.ReadError("too much data follows its last file")
 
 
 def _by_path(members: Iterator[tuple[str, _Member]], name: str) -> dict[str, _Member]:
@@ -150,22 +156,16 @@ class ArchiveTree:
         # The archives of one folder are mostly versions of one project, so they share a cache.
         self.top = os.path.realpath(os.path.dirname(name))
         self.paths = sorted(members)
-        """Every file, whether or not a `.gitignore` names it."""
         self._name = name
         self._members = members
         self._budget = budget
         links = {path for path, member in members.items() if member.link}
         self._links = Links(members, links, lambda path: members[path].link)
         self._ids: dict[str, str | None] = {}
-        self._listing: Listing | None = None
 
     def listing(self) -> Listing:
-        if self._listing is None:
-            paths = self.paths
-            named = [path for path in paths if posixpath.basename(path) == IGNORE_FILE]
-            ignore_files = {path: self.read(path) or b"" for path in named}
-            self._listing = less_ignored(paths, ignore_files) if named else Listing(paths, [])
-        return self._listing
+        """What was packed was meant to be, so a `.gitignore` in an archive means nothing."""
+        return Listing(self.paths, [])
 
     def read(self, path: str) -> bytes | None:
         target = self._links.target_of(path)

@@ -126,6 +126,8 @@ def custom_class(number, rng):
         f'.def_property("view", [](const {own}& self) {{ return self->field; }})',
         f".def_pickle([](const {own}& self) -> {state} {BODY}, []({state} s) -> {own} {BODY})",
     ]
+    members.append(f"static {result(rng)} make{number}({', '.join(made_from)}) {BODY}")
+    calls.append(f'.def_static("made{number}", &{name}::make{number})')
     for index in range(6):
         returns = rng.choice([result(rng), own])
         required = rng.choices([*VALUES, own], k=rng.randint(0, 2))

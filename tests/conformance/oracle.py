@@ -54,7 +54,7 @@ def outcomes(schemas, calls, names):
             try:
                 eval(
                     call.replace("ops.demo.", f"ops.{namespace}."),
-                    {**tensors, "torch": torch, "__builtins__": {}},
+                    {**tensors, "torch": torch, "__builtins__": {"__import__": __import__}},
                 )
             except Reached as reached:
                 results.append(reached.args)

@@ -35,7 +35,7 @@ def test_inferred_schemas_equal_those_that_a_compiled_library_registers(cli, tal
     compile_library("src/ops.cpp", "made.so", "-Isrc/include")
 
     printed = cli("dump", "torch@live", "--load-library", "made.so").out.splitlines()
-    registered = {line for line in printed if line.startswith("made::") or ".made." in line}
+    registered = {line for line in printed if line.startswith("made") or ".made." in line}
     assert set(bccheck.dump("src")) == registered
-    assert len(registered) == FUNCTIONS + 9 + CLASSES * 12
+    assert len(registered) == FUNCTIONS + 9 + CLASSES * 13
     tally["schemas inferred from C++"] = len(registered)

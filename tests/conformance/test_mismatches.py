@@ -11,6 +11,7 @@ import torch
 
 from tests.conformance.cpp_programs import PRELUDE, compile_library
 from tests.helpers import library, write
+from tests.linting.test_declarations import DECLARATIONS, HEAD
 
 # Each C++ type, with the type that a schema would usually give it.
 PARAMETERS = {
@@ -29,6 +30,8 @@ PARAMETERS = {
     "kinds::Shape": "SymInt[]",
     "c10::SymIntArrayRef": "SymInt[]",
     "at::OptionalIntArrayRef": "int[]?",
+    "at::OptionalSymIntArrayRef": "SymInt[]?",
+    "std::optional<c10::SymIntArrayRef>": "SymInt[]?",
     "double": "float",
     "bool": "bool",
     "std::string_view": "str",
@@ -183,6 +186,32 @@ def test_fakes(agree):
             functions += [f'@torch.library.register_fake("demo::{name}")', function]
     write({"src/ops.cpp": library(*schemas), "src/fakes.py": functions})
     agree("fake", "python-kernel-mismatch", cases)
+
+
+def test_results(agree):
+    types = "() Tensor Tensor? Tensor[] Tensor?[] int SymInt float bool int[] str Scalar"
+    one = "torch.zeros(1, dtype=torch.int64)"
+    values = ["None", one, f"({one},)", f"[{one}, {one}]", "1", "1.5", "'a'", "[]", "[1]", "[None]"]
+    cases, schemas, functions = {}, [], ["import torch"]
+    with torch.library._scoped_library("returned", "FRAGMENT") as defined:
+        for kind, value in itertools.product(types.split(), values):
+            name = f"f{len(cases)}"
+            schemas.append(f"{name}(Tensor x) -> {kind}")
+            defined.define(schemas[-1])
+            defined.impl(name, lambda x, value=value: eval(value), "CPU")
+            cases[name] = f"{value} for {kind}", fails(getattr(torch.ops.returned, name), eval(one))
+            functions += [
+                f'@torch.library.impl("demo::{name}", "cpu")',
+                f"def _(x): return {value}",
+            ]
+    write({"src/ops.cpp": library(*schemas), "src/kernels.py": functions})
+    agree("result", "python-kernel-mismatch", cases)
+
+
+@pytest.mark.parametrize(("code", "is_refused"), DECLARATIONS)
+def test_declarations(code, is_refused):
+    namespace = f"declared{DECLARATIONS.index((code, is_refused))}"
+    assert fails(exec, HEAD + code.replace("demo", namespace), {}) == is_refused
 
 
 VALUES = {

@@ -49,6 +49,13 @@ def kernel(prototype, given="&scan", macro="TORCH_LIBRARY_IMPL"):
         ),
         ("float? p", "at::Tensor scan(std::optional<float> p)", "as `C++ float?`"),
         ("Tensor x", "at::Tensor scan(Unheard x)", ""),
+        ("SymInt n", "at::Tensor scan(c10::SymInt num_vectors = std::vector<int>().size())", ""),
+        ("SymInt[] n", "at::Tensor scan(c10::ArrayRef<c10::SymInt> shapeList)", ""),
+        ("SymInt[] n", "using S = std::vector<c10::SymInt>; at::Tensor scan(S n)", "`n` by value"),
+        ("SymInt[]? n", "at::Tensor scan(std::optional<c10::SymIntArrayRef> n)", "`n` by value"),
+        ("SymInt[]? n", "at::Tensor scan(at::OptionalSymIntArrayRef n)", ""),
+        ("float n", "at::Tensor scan(int64_t numStacks)", "takes `n` as `int`"),
+        ("float n", "at::Tensor scan(int64_t Stack)", "takes `n` as `int`"),
         ("Tensor x", "at::Tensor scan(double x); at::Tensor scan(bool x)", ""),
     ],
 )
@@ -67,6 +74,86 @@ def test_a_boxed_kernel_of_the_stable_abi(lint):
     prototype = "torch::stable::Tensor scan(torch::stable::Tensor x, int64_t step)"
     source = kernel(prototype, "TORCH_BOX(&scan)", "STABLE_TORCH_LIBRARY_IMPL")
     assert_says(lint({"ops.cpp": library(SCAN), "cpu.cpp": source}), "takes 2 arguments")
+
+
+@pytest.mark.parametrize(
+    ("own", "wanted", "expected"),
+    [
+        ("float", "float", "write `double`"),
+        ("int", "float", "write `double`"),
+        ("std::optional<float>", "float?", "as `C++ float?`"),
+        ("double", "float", ""),
+        ("int", "int", ""),
+    ],
+)
+def test_a_narrow_number_behind_a_box(lint, own, wanted, expected):
+    source = kernel(f"bool scan({own} n)", "TORCH_BOX(&scan)", "STABLE_TORCH_LIBRARY_IMPL")
+    assert_says(lint({"ops.cpp": library(f"scan({wanted} n) -> bool") + source}), expected)
+
+
+def with_fake(schema, function):
+    fake = f'import torch\n@torch.library.register_fake("demo::scan")\ndef scan{function}'
+    return {"ops.cpp": library(schema), "fakes.py": fake}
+
+
+@pytest.mark.parametrize(
+    ("parameters", "expected"),
+    [
+        ("x, reverse", "it lacks `step` ("),
+        ("_step, _reverse", "it lacks `x` ("),
+        ("input, step", "it lacks `reverse` ("),
+        ("x", "it lacks `step`, `reverse` ("),
+        ("x, start, step, reverse", "requires `start`,"),
+    ],
+)
+def test_the_argument_that_is_missing_is_named(lint, parameters, expected):
+    schema = "scan(Tensor x, int step, bool reverse) -> Tensor"
+    assert_says(lint(with_fake(schema, f"({parameters}): return out")), expected)
+
+
+@pytest.mark.parametrize(
+    ("returns", "value", "expected"),
+    [
+        ("Tensor?", "x, x", "returns 2 values"),
+        ("Tensor[]", "torch.empty_like(x)", "returns a tensor where the schema has `Tensor[]`"),
+        ("Tensor", "(x,)", "returns a tuple where"),
+        ("(Tensor, int)", "x, 0.5", "returns a float where the schema has `int`"),
+        ("Tensor[]", "x, x", ""),
+        ("int", "x.new_zeros(())", ""),
+        ("int", "queue.full()", ""),
+    ],
+)
+def test_the_shape_of_a_result(lint, returns, value, expected):
+    assert_says(lint(with_fake(f"scan(Tensor x) -> {returns}", f"(x): return {value}")), expected)
+
+
+@pytest.mark.parametrize(
+    ("key", "expected"),
+    [('"Meta"', "the fake `scan`"), ('"CPU"', "the kernel `scan`")],
+)
+def test_the_dispatch_key_says_whether_it_is_a_fake(lint, key, expected):
+    source = f"""
+        import torch
+        def scan(): ...
+        torch.library.Library("demo", "IMPL").impl("scan", scan, {key})
+    """
+    assert_says(lint({"ops.cpp": library(SCAN), "k.py": source}), expected)
+
+
+@pytest.mark.parametrize("rename", ["", 'torch.utils.rename_privateuse1_backend("npu")'])
+@pytest.mark.parametrize(
+    "code",
+    [
+        'define("demo::to", "(Device d) -> Tensor"); torch.ops.demo.to("npu:0")',
+        """define("demo::to", '(Device d="npu") -> Tensor')""",
+    ],
+)
+def test_a_device_that_only_a_backend_could_have_named(lint, rename, code):
+    found = lint(
+        {"ops.py": f"import torch\ntorch.library.{code}", "b.py": f"import torch\n{rename}"}
+    )
+    assert_says(found, "" if rename else "`npu` is no device")
+    assert all(each.startswith("warning") for each in found)
 
 
 def test_a_kernel_behind_a_projects_macro(lint):

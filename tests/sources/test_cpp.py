@@ -251,3 +251,16 @@ def test_removing_a_call_of_a_macro_that_is_not_found_is_noticed(cli):
     write({"b/o.cpp": block(f'OP(g); m.def("{F}");')})
     result = cli("check", "a", "b", "--profile", "strict")
     assert (result.code, result.out.count("error[unknown-edited]")) == (1, 1)
+
+
+def test_a_macro_from_a_header_that_the_build_configures():
+    files = {
+        "config.h.in": "#define OPS(m) TORCH_LIBRARY_FRAGMENT(acme, m)",
+        "a.cpp": '#include "config.h"\nbool scan(double x);\nOPS(m) { m.def("scan", &scan); }',
+    }
+    assert read_tree(files) == (["acme::scan(float _0) -> bool _0"], [])
+
+
+def test_a_macro_that_is_undefined_stands_for_itself_again():
+    source = '#define NS acme\n#undef NS\nTORCH_LIBRARY(NS, m) { m.def("f() -> ()"); }'
+    assert read_tree({"a.cpp": source}) == (["NS::f() -> ()"], [])

@@ -1,8 +1,10 @@
 """Schemas that come from C++ types. The conformance suite compiles many more."""
 
+from pathlib import Path
+
 import pytest
 
-from tests.helpers import read_tree
+from tests.helpers import read_tree, write
 
 TABLE = "__torch__.torch.classes.d.Table"
 
@@ -167,3 +169,48 @@ def test_a_def_on_something_unknown_is_listed_unless_it_may_be_pybinds(source):
 def test_decltype_without_its_brackets_does_not_stop_the_reading():
     before = "decltype = a; Tensor f(Tensor x);"
     assert registered("&f", before) == (["d::f(Tensor _0) -> Tensor _0"], [])
+
+
+QUEUE = (
+    "struct Queue { int64_t size(); static c10::intrusive_ptr<Queue> open(std::string path); };\n"
+)
+
+
+@pytest.mark.parametrize(
+    "start",
+    [
+        'using torch::class_; auto r = class_<Queue>("acme", "Queue")',
+        'using torch::class_; auto NS = "acme"; auto r = class_<Queue>(NS, "Queue")',
+        'using namespace torch; auto r = class_<Queue>("acme", "Queue")',
+        'auto r = torch::class_ <Queue>("acme", "Queue")',
+    ],
+)
+def test_spellings_of_a_custom_class(start):
+    schemas, _ = read_tree({"a.cpp": f'{QUEUE}{start}.def("size", &Queue::size);'})
+    assert schemas == ["size(__torch__.torch.classes.acme.Queue _0) -> int _0"]
+
+
+def test_static_methods_of_two_classes_are_told_apart(report, cli):
+    source = (
+        QUEUE + 'auto r = torch::class_<Queue>("acme", "Queue").def_static("open", &Queue::open);'
+    )
+    source = source.replace("c10::intrusive_ptr<Queue>", "bool")
+    write({f"{side}/a.cpp": source + source.replace("Queue", "Heap") for side in ("old", "new")})
+    assert cli("lint", "old", "--format", "json").found == []
+    write({"listed.txt": cli("dump", "old").out})
+    assert Path("listed.txt").read_text() == "open(str _0) -> bool _0\n"
+    assert report("listed.txt", "new").found == report("new", "listed.txt").found == []
+    write({"new/a.cpp": source})
+    assert report("old", "new").found == [("operator-removed", "Heap.open")]
+
+
+def test_a_methods_argument_may_have_the_receivers_name(cli):
+    write(
+        {
+            "a.cpp": "struct Feed { int64_t seek(torch::IValue where); };\n"
+            'auto r = torch::class_<Feed>("acme", "Feed")'
+            '.def("seek", &Feed::seek, "", {torch::arg("_0") = torch::IValue()});'
+        }
+    )
+    assert cli("lint", "a.cpp").code == 0
+    assert "acme.Feed _0, Any _0=None)" in cli("dump", "a.cpp").out

@@ -1,8 +1,11 @@
+import gzip
 import io
 import os
+import re
 import shutil
 import tarfile
 import zipfile
+from pathlib import Path
 
 import pytest
 
@@ -47,12 +50,8 @@ def test_an_archive_is_a_directory_less_its_top_folder(report, suffix):
 def test_it_is_read_as_its_folder_is(cli):
     files = {
         "bccheck.yaml": "version: 1\nmacros: {NS: demo}",
-        ".gitignore": "made/\n*_hip*",
         "ops.cpp": '#include "linked/name.h"\nTORCH_LIBRARY(NS, m) { m.def(NAME "() -> int"); }',
         "include/name.h": '#define NAME "kept"',
-        "made/deep/ops.cpp": library("ignored() -> int"),
-        "ops_hip.cpp": library("ignored() -> int"),
-        "only/ops_hip.cpp": "",
         "ops_hip.py": PYTHON,
         "tests/ops.cpp": library("skipped() -> int"),
     }
@@ -61,6 +60,39 @@ def test_it_is_read_as_its_folder_is(cli):
     of_archive, of_folder = cli("dump", packed("acme", files)), cli("dump", "acme")
     assert of_archive.out == of_folder.out == "demo::kept() -> int\ndemo::py() -> int\n"
     assert of_archive.err.replace(".tar.gz", "") == of_folder.err
+
+
+def test_its_gitignore_means_nothing(cli):
+    name = packed("acme", {".gitignore": "made/", "made/ops.cpp": OLD})
+    assert "demo::scan" in cli("dump", name).out
+
+
+@pytest.mark.parametrize("side", ["acme", "acme.tar.gz"])
+def test_what_sources_names_is_read_on_every_side(cli, side):
+    files = {"ops.py": PYTHON, "external/ops.cpp": OLD, "tests/ops.cpp": library("toy() -> int")}
+    packed("acme", files)
+    write({"bccheck.yaml": "sources: [., external]"})
+    assert re.findall(r"demo::(\w+)", cli("dump", side).out) == ["py", "scan"]
+
+
+def test_what_only_a_wheel_reads_is_not_taken_for_removed(report):
+    files = {"acme/ops.py": PYTHON, "acme/tests/ops.cpp": OLD}
+    write({f"tree/src/{name}": text for name, text in files.items()})
+    name = wheel("a.whl", files | {"a.dist-info/RECORD": ""})
+    result = report(name, "tree")
+    assert (result.code, result.json["notes"][0][:23]) == (0, "not compared: 1 schema ")
+    write({"tree/src/acme/tests/ops.cpp": None})
+    assert report(name, "tree").found == [("operator-removed", "demo::scan")]
+
+
+@pytest.mark.parametrize(
+    "damage", [lambda data: data.replace(b"step", b"stop"), lambda data: data[:-3]]
+)
+def test_the_checksum_at_the_end_is_checked(cli, damage):
+    tar = Path(packed("acme", {"ops.cpp": OLD}, ".tar")).read_bytes()
+    write({"a.tar.gz": damage(gzip.compress(tar, 0))})
+    result = cli("dump", "a.tar.gz")
+    assert (result.code, "not a readable archive" in result.err) == (2, True)
 
 
 def test_what_macos_adds_does_not_hide_the_top_folder(report):

@@ -15,7 +15,7 @@ from bccheck.schema.model import CLASS_PREFIX
 from bccheck.sources.cpp.brackets import find, inside, items, past, qualified_name, text_at, texts
 from bccheck.sources.cpp.lexer import Token, source_of, string_value
 from bccheck.sources.cpp.library_calls import LibraryCall
-from bccheck.sources.cpp.signatures import Signature, Signatures, Unresolved, results
+from bccheck.sources.cpp.signatures import Signature, Signatures, Unresolved, numbered, results
 from bccheck.sources.cpp.strings import Strings
 from bccheck.sources.cpp.types import Place
 from bccheck.sources.holes import Hole, has_holes
@@ -31,6 +31,11 @@ class Method(NamedTuple):
     schema: str = ""
     problem: str = ""
     """Why it has no schema."""
+    is_static: bool = False
+
+
+class ComputedName(Unresolved):
+    """It does register a class, under a name that cannot be told."""
 
 
 class CustomClass:
@@ -55,7 +60,7 @@ class CustomClass:
             handle = call.handle
             names.insert(0, (handle.namespace or handle.helper) if handle else "library")
         if len(names) < 2 or not all(name.isidentifier() for name in names[:2]):
-            raise Unresolved("the name of a custom class is computed")
+            raise ComputedName("the name of a custom class is computed")
         self.owner = ".".join(names[:2])
         self.cpp_name = signatures.types.class_name(arguments[0], self._place)
 
@@ -122,10 +127,20 @@ class CustomClass:
                 )
                 if call.text == "def_readwrite":
                     yield method(f"{name}_setter", lambda: Signature((field,), "NoneType", True))
+            elif call.text == "def_static":
+                yield self._static(Method(name, call, source, is_static=True), rest[0])
             else:
-                yield Method(
-                    name, call, source, problem="PyTorch lists no schema for a static method"
-                )
+                yield Method(name, call, source, problem="its schema is made at run time")
+
+    def _static(self, method: Method, function: list[Token]) -> Method:
+        try:
+            signature = self._signatures.of(function, self._place)
+        except Unresolved as error:
+            return method._replace(problem=str(error))
+        returns = results([signature.returns])
+        return method._replace(
+            schema=f"{method.name}({numbered(signature.parameters)}) -> {returns}"
+        )
 
     def _constructor(self, types: list[list[Token]], call: list[Token]) -> Signature:
         """Reads `torch::init<int64_t>()` or `torch::init([](int64_t n) {...})`."""

@@ -10,7 +10,7 @@ from bccheck.facts import TORCHSCRIPT_TAG, ClassName, Declaration, Site, Unknown
 from bccheck.location import Location
 from bccheck.schema.names import OperatorName
 from bccheck.sources.cpp.brackets import inside, qualified_name, text_at
-from bccheck.sources.cpp.classes import CustomClass
+from bccheck.sources.cpp.classes import ComputedName, CustomClass
 from bccheck.sources.cpp.conditionals import condition_of, per_build
 from bccheck.sources.cpp.lexer import Arm, Token, source_of
 from bccheck.sources.cpp.library_calls import Kind, LibraryCall
@@ -43,12 +43,11 @@ class Definitions:
     def of_class(self, call: LibraryCall) -> Iterator[Declaration | Unknown | ClassName]:
         try:
             found = CustomClass(call, self._signatures, self._strings)
-        except Unresolved as error:
-            if "computed" in str(error):
-                source = source_of(self._strings.statement_at(call.position))
-                yield Unknown(
-                    Location(self._path, call.token.line), str(error), "", self._path, source
-                )
+        except ComputedName as error:
+            source = source_of(self._strings.statement_at(call.position))
+            yield Unknown(Location(self._path, call.token.line), str(error), "", self._path, source)
+            return
+        except Unresolved:
             return
         yield ClassName(found.cpp_name, found.owner)
         helper = call.handle.helper if call.handle else ""
@@ -66,7 +65,12 @@ class Definitions:
                 continue
             site = self._site(call, method.token.branch, [method.token])
             yield Declaration(
-                partial[0], *location, site, placeholder_namespace=helper, unknown_parts=partial[1]
+                partial[0],
+                *location,
+                site,
+                placeholder_namespace=helper,
+                unknown_parts=partial[1],
+                static_of=found.owner if method.is_static else "",
             )
 
     def of_call(self, call: LibraryCall) -> Iterator[Declaration | Unknown]:

@@ -19,9 +19,7 @@ def describe_kernel(
     except Unresolved:
         return None
     words = texts(function)
-    if signature.is_member or any(
-        "..." in each or "Stack" in each or "StableIValue" in each for each in signature.written
-    ):
+    if signature.is_member or signature.is_open:
         return None
     is_boxed = "TORCH_BOX" in words
     is_unknown = has_holes(signature.returns) and not signature.returns.startswith("(")
@@ -30,10 +28,7 @@ def describe_kernel(
         "the lambda" if "[" in words else f"`{signature.name or names[-1]}`",
         tuple(_known(each, is_boxed) for each in signature.parameters),
         None if is_unknown else tuple(_known(each, is_boxed) for each in flat_returns(signature)),
-        any(
-            _is_symbolic(*each)
-            for each in zip(signature.parameters, signature.written, strict=True)
-        ),
+        signature.takes_symint,
         is_boxed,
         signature.writes,
     )
@@ -42,16 +37,9 @@ def describe_kernel(
 def _known(written: str, is_boxed: bool) -> str:
     """The schema's name for a type. One that PyTorch does not take keeps its C++ name."""
     sources = [hole.source for hole in holes_in(written)]
-    if len(sources) == 1 and sources[0] in _REFUSED_NUMBERS and not is_boxed:
-        return "C++ " + HOLE.sub(sources[0], written)
-    return "" if sources else written
-
-
-def _is_symbolic(kind: str, written: str) -> bool:
-    """PyTorch looks for `SymInt`, `SymIntArrayRef` and their optional forms, passed by value."""
-    return (
-        kind.startswith("SymInt")
-        and "&" not in written
-        and "vector" not in written
-        and "List" not in written
-    )
+    if len(sources) != 1 or sources[0] not in _REFUSED_NUMBERS:
+        return "" if sources else written
+    # A box is read from its low end, which holds a narrower integer but only half of a double.
+    if is_boxed and sources[0] != "float":
+        return HOLE.sub("int", written)
+    return "C++ " + HOLE.sub(sources[0], written)

@@ -5,10 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from enum import Enum, auto
+from functools import cached_property
 from typing import NamedTuple
 
 from bccheck.conditions import Condition, all_of, negated
-from bccheck.sources.cpp.brackets import find, inside, items, past, start_of_name, text_at
+from bccheck.sources.cpp.brackets import find, inside, items, past, start_of_name, text_at, texts
 from bccheck.sources.cpp.builds import LIBRARY_MACRO
 from bccheck.sources.cpp.conditionals import excludes
 from bccheck.sources.cpp.lexer import Arm, Token, source_of, split_arguments
@@ -137,8 +138,8 @@ class CallFinder:
         elif name == "if" and self._open:
             self._note_if(index)
         elif name in ("class_", "selective_class_") and after == "<":
-            if before != "." and self._text(index - 2) not in ("torch", "jit"):
-                return  # pybind has a `class_` too.
+            if before != "." and not self._is_pytorchs_class(index):
+                return
             handle = self._visible_handle(self._text(index - 2), token) if before == "." else None
             yield LibraryCall(Kind.CLASS, handle, token, index)
         elif before in (".", "->"):
@@ -155,6 +156,26 @@ class CallFinder:
                 if self._text(equals) == "=" and after == ";":  # `auto& other = m;`
                     self._declare(handle._replace(name=self._text(equals - 1)))
                 yield from self._on_handle(handle, index)
+
+    def _is_pytorchs_class(self, index: int) -> bool:
+        """pybind has a `class_` too, which takes a module where PyTorch's takes a namespace."""
+        if self._text(index - 1) == "::" and self._text(index - 2) in ("torch", "jit"):
+            return True
+        opening = past(self._tokens, index + 1)
+        if self._text(opening).isidentifier():
+            opening += 1
+        if self._text(opening) not in ("(", "{"):
+            return False
+        arguments = items(inside(self._tokens, opening))
+        if len(arguments) < 2 or not arguments[0]:
+            return False
+        is_imported = self._imports_class and self._text(index - 1) != "::"
+        return is_imported or arguments[0][0].kind == "string"
+
+    @cached_property
+    def _imports_class(self) -> bool:
+        code = " ".join(texts(self._tokens))
+        return re.search(r"using (?::: )?torch :: (?:jit :: )?class_ ;", code) is not None
 
     def _is_macro_statement(self, index: int) -> bool:
         """Macros that were found are expanded by now, so this one was not."""

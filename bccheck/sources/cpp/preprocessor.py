@@ -131,7 +131,9 @@ class Unit:
     def _find(self, name: str, includer: str) -> SourceFile | None:
         key = name, posixpath.dirname(includer)
         if key not in self._found:
-            candidates = self._candidates(name, includer) if "." in name else ()
+            # CMake and autoconf make `config.h` from `config.h.in`.
+            spellings = (name, f"{name}.in") if "." in name else ()
+            candidates = (path for each in spellings for path in self._candidates(each, includer))
             try:
                 self._found[key] = next(filter(None, map(self._project.open, candidates)), None)
             except Unparsable:  # It is too large. A schema that needs it will be unknown.

@@ -25,7 +25,7 @@ from bccheck.sources.cpp.conditionals import condition_of, per_build
 from bccheck.sources.cpp.definitions import Definitions
 from bccheck.sources.cpp.dispatcher_calls import look_ups
 from bccheck.sources.cpp.kernel_signatures import describe_kernel
-from bccheck.sources.cpp.lexer import source_of, string_value
+from bccheck.sources.cpp.lexer import Token, source_of, string_value
 from bccheck.sources.cpp.library_calls import CallFinder, Kind, LibraryCall
 from bccheck.sources.cpp.names import Names
 from bccheck.sources.cpp.preprocessor import Unit
@@ -72,6 +72,7 @@ def _read(unit: Unit, macros: Mapping[str, BuildMacro], project: Project) -> Rea
         of_kind(Unknown),
         of_kind(Use),
         tuple(calls),
+        devices=frozenset(_device_names(unit.tokens)),
         handovers=of_kind(Handover),
         receivers=frozenset(receivers),
         libraries=of_kind(Owner),
@@ -80,6 +81,12 @@ def _read(unit: Unit, macros: Mapping[str, BuildMacro], project: Project) -> Rea
         exports=_exports(build, project),
         imports=frozenset(stem for stem in included if "test" in stem.lower()),
     )
+
+
+def _device_names(tokens: list[Token]) -> Iterator[str]:
+    for index, token in enumerate(tokens[:-2]):
+        if token.text == "register_privateuse1_backend" and tokens[index + 2].kind == "string":
+            yield string_value(tokens[index + 2].text)
 
 
 def _quoted_schemas(unit: Unit) -> Iterator[Unknown]:

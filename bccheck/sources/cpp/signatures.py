@@ -20,6 +20,7 @@ from bccheck.sources.holes import Hole
 _WRAPPERS = ("TORCH_FN", "TORCH_BOX", "dispatch", "CppFunction", "makeFromUnboxedFunction", "move")
 _TENSOR_METHODS = ("clone", "contiguous", "detach", "to", "view", "reshape", "add", "mul", "sum")
 _INTEGER_METHODS = ("numel", "dim")
+_TAKES_ANYTHING = frozenset({"...", "Stack", "StableIValue"})
 _DEEPEST = 16
 
 
@@ -32,8 +33,9 @@ class Signature(NamedTuple):
     returns: str
     is_member: bool = False
     """Whether it takes an object besides, as `&Table::find` does."""
-    written: tuple[str, ...] = ()
-    """Each parameter's source."""
+    takes_symint: bool = False
+    is_open: bool = False
+    """Whether it takes any arguments: as a pack, or on the stack as a boxed kernel does."""
     writes: frozenset[int] = frozenset()
     name: str = ""
 
@@ -41,7 +43,8 @@ class Signature(NamedTuple):
 class _Parameter(NamedTuple):
     kind: str
     name: str
-    written: str
+    is_symbolic: bool
+    is_open: bool
 
 
 class Signatures:
@@ -178,9 +181,15 @@ class Signatures:
             written = written[1:]
         if len({token.branch for each in written for token in each}) > 1:
             raise Unresolved("its parameters differ between builds")
-        return [
-            _Parameter(*self.types.of_parameter(each, place), source_of(each)) for each in written
-        ]
+        return [self._parameter(each, place) for each in written]
+
+    def _parameter(self, tokens: list[Token], place: Place) -> _Parameter:
+        kind, name = self.types.of_parameter(tokens, place)
+        words = texts(tokens[: find(tokens, "=")])
+        of_type = words[:-1] if name else words
+        is_open = not _TAKES_ANYTHING.isdisjoint(of_type)
+        is_symbolic = kind.startswith("SymInt") and self.types.is_symbolic(tokens, place)
+        return _Parameter(kind, name, is_symbolic, is_open)
 
     def _of_lambda(self, tokens: list[Token], place: Place) -> Signature:
         index = past(tokens, 0)
@@ -292,12 +301,18 @@ def _signature(
     code = f";{''.join(texts(body))}"
     writes = frozenset(
         index
-        for index, (_, name, _) in enumerate(parameters)
+        for index, (_, name, *_) in enumerate(parameters)
         if name and re.search(rf"[;{{}}]{name}\.(?!requires_grad)[a-z]\w*[a-z]_\(", code)
         if not re.search(rf"{name}=(?!=)", code)
     )
-    kinds, written = (tuple(each[field] for each in parameters) for field in (0, 2))
-    return Signature(kinds, returns, is_member, written, writes)
+    return Signature(
+        tuple(each.kind for each in parameters),
+        returns,
+        is_member,
+        any(each.is_symbolic for each in parameters),
+        any(each.is_open for each in parameters),
+        writes,
+    )
 
 
 def flat_returns(signature: Signature) -> list[str]:

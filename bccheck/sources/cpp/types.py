@@ -35,6 +35,8 @@ _PLAIN = {
     "IOptTensorListRef": "Tensor?[]",
 }
 _LISTS = ("vector", "ArrayRef", "List", "IListRef", "array", "HeaderOnlyArrayRef")
+_SYMBOLIC = ("SymInt", "SymIntArrayRef", "OptionalSymIntArrayRef")
+_SYMBOLIC_HOLDERS = ("optional", "ArrayRef", "OptionalArrayRef")
 _SAYS_NOTHING = {
     *("const", "volatile", "&", "&&", "typename", "struct", "class", "signed"),
     *("static", "inline", "extern", "virtual", "constexpr", "explicit"),
@@ -69,6 +71,22 @@ class Types:
         if has_name and declared[-1].text not in ("long", "int"):
             return self.of(declared[:-1], place), declared[-1].text
         return self.of(declared, place), ""
+
+    def is_symbolic(self, tokens: list[Token], place: Place) -> bool:
+        """Whether a parameter is one of the four types by which PyTorch tells a symbolic kernel."""
+        declared = tokens[: find(tokens, "=")]
+        for _ in range(_DEEPEST):
+            if find(declared, "&", "&&") is not None:
+                return False
+            parts, arguments, _ = qualified_name(_without_specifiers(declared))
+            found = self._names.find(parts, place.scope)
+            aliases = [each for each in found if each.kind is Kind.ALIAS]
+            if not aliases or arguments:
+                break
+            declared, place = aliases[-1].type, Place(aliases[-1].name[:-1])
+        if arguments:
+            return parts[-1] in _SYMBOLIC_HOLDERS and self.of(arguments[0], place) == "SymInt"
+        return bool(parts) and parts[-1] in _SYMBOLIC
 
     def of(self, tokens: list[Token], place: Place) -> str:
         bare = _without_specifiers(tokens)

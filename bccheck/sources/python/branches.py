@@ -38,6 +38,7 @@ class Arm(NamedTuple):
     holds: bool
     catches: str = ""
     """The errors in it that are handled, as they are written."""
+    is_handler: bool = False
 
 
 class Branches:
@@ -85,7 +86,8 @@ class Branches:
         if all(
             value is first or (type(value) is type(first) and value == first) for value in values
         ):
-            return first
+            # A library that is of the kind `IMPL` in only one arm may well take schemas.
+            return next((each for each in values if getattr(each, "takes_schemas", False)), first)
         real = [value for value in values if value is not None]
         if any(isinstance(value, Opaque) and value.is_argument for value in real):
             return derived(None, *values)  # Only a caller can tell which it is.
@@ -126,14 +128,14 @@ class Branches:
         """The arms around the statement at hand in the file that is read, as they are written."""
         return ", ".join(
             f"{'if' if holds else 'unless'} {ast.unparse(test) if test else 'no error'}"
-            for scope, test, holds, _ in self.taken
+            for scope, test, holds, *_ in self.taken
             if scope.module.path == self._evaluator.path and (test or not holds)
         )
 
     def condition(self) -> Condition:
         """What a build must meet to run the statement at hand."""
         conditions = []
-        for scope, test, holds, _ in self.taken:
+        for scope, test, holds, *_ in self.taken:
             is_ours = scope.module.path == self._evaluator.path
             if test and is_ours and _depends_on_the_build(test, scope):
                 needed = _formula(test) if holds else negated(_formula(test))

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import ast
 import dataclasses
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+from bccheck.sources.holes import HOLE, has_holes, holes_in
 from bccheck.sources.markers import DECLARING_FUNCTIONS, KERNEL_WORDS
 from bccheck.sources.options import Wrapper
 from bccheck.sources.python import constants, first_releases, torch_api, wrappers
-from bccheck.sources.python.opaque import derived
+from bccheck.sources.python.opaque import declares, derived
 from bccheck.sources.python.outline import MUTATORS
 from bccheck.sources.python.values import (
     OPAQUE,
@@ -36,6 +37,7 @@ if TYPE_CHECKING:
 
 _DEEPEST_CALL = 24
 _RETURN_THEIR_ARGUMENT = (
+    "builtins.staticmethod",
     "torch._dynamo.disallow_in_graph",
     "torch._dynamo.allow_in_graph",
     "torch.compiler.allow_in_graph",
@@ -43,11 +45,17 @@ _RETURN_THEIR_ARGUMENT = (
 _REGISTERING_METHODS = frozenset({"define", *KERNEL_WORDS})
 
 
+class Frame(NamedTuple):
+    function: Function
+    depth: int
+    """How many undecided arms were around its call."""
+
+
 class Calls:
     def __init__(self, evaluator: Evaluator, configured: tuple[Wrapper, ...]) -> None:
         self._evaluator = evaluator
         self.wrappers = {wrapper.function: wrapper for wrapper in configured}
-        self.running: list[Function] = []
+        self.running: list[Frame] = []
         """The functions that are being followed from a caller, outermost first."""
         self._watched: dict[ast.Call, list[Any]] = {}
         self.is_reading_alone = False
@@ -65,6 +73,8 @@ class Calls:
             callee = expressions.reference(node.func, scope)
         if node in self._watched:
             self._watched[node].append(callee)
+        if callee == Ref("importlib.import_module") and node.args and not scope.is_skimmed:
+            return self._imported(node, scope)
         if isinstance(callee, Ref) and callee.dotted in _RETURN_THEIR_ARGUMENT and node.args:
             return expressions.reference(node.args[0], scope)
         if callee == Ref("builtins.hasattr") and node.args:
@@ -94,6 +104,15 @@ class Calls:
             return Lazy(lambda: self._method_once_known(receiver, method, arguments, node, scope))
         return self.call(callee, arguments, node, scope)
 
+    def _imported(self, node: ast.Call, scope: Scope) -> Any:
+        """Reads `import_module(".ops", __name__)` and `import_module(f"{__name__}.ops")`."""
+        name = self._evaluator.known(node.args[0], scope)
+        if not isinstance(name, str):
+            return derived(node, name)
+        if [hole.source for hole in holes_in(name)] in (["__name__"], ["__package__"]):
+            name = HOLE.sub("", name)
+        return derived(node, name) if has_holes(name) else Ref(name, scope.module)
+
     def _getattr(self, node: ast.Call, scope: Scope) -> Any:
         expressions, objects = self._evaluator.expressions, self._evaluator.objects
         owner = expressions.reference(node.args[0], scope)
@@ -114,10 +133,11 @@ class Calls:
         if isinstance(table, dict) and method == "setdefault" and is_constant(added):
             return {added: arguments.get(1)} | table
         if isinstance(table, tuple) and method in ("append", "add"):
-            added = (added,)
-        elif isinstance(table, dict) and method == "update" and isinstance(added, dict):
+            # Only the new item is measured, or filling a table would take quadratic steps.
+            return constants.operate(ast.Add, table, self._evaluator.expressions.bounded((added,)))
+        if isinstance(table, dict) and method == "update" and isinstance(added, dict):
             return table | added | arguments.keywords
-        elif isinstance(table, dict) or method != "extend":
+        if isinstance(table, dict) or method != "extend":
             return derived(node, table, *arguments.values)
         return self._evaluator.expressions.operate(node, ast.Add, table, added)
 
@@ -240,6 +260,8 @@ class Calls:
             return self.is_registering(value.callee)
         if isinstance(value, Instance):
             return self.is_registering(value.of_class)
+        if isinstance(value, Opaque):
+            return value.may_declare
         return isinstance(value, Decorator) and value.registers
 
     def names_a_helper(self, value: Any) -> bool:
@@ -296,11 +318,19 @@ class Calls:
             if isinstance(initialiser, Partial):
                 self._follow(initialiser, arguments, node, scope)
             return instance
+        if isinstance(callee, Opaque) and (callee.may_declare or self._is_lost_helper(named)):
+            evaluator.recorder.note_unfollowed(arguments)
         is_argument = isinstance(callee, Opaque) and callee.is_argument
-        inputs = (
-            evaluator.force(each) if isinstance(each, Ref) else each for each in arguments.values
-        )
-        return Opaque(node, (callee, *inputs), is_argument, label)
+        inputs = [evaluator.force(e) if isinstance(e, Ref) else e for e in arguments.values]
+        # As in `functools.cache(custom_op)`, what comes back may do the work of what went in.
+        may_declare = not isinstance(callee, Opaque) and any(map(declares, inputs))
+        return Opaque(node, (callee, *inputs), is_argument, label, may_declare)
+
+    def _is_lost_helper(self, named: Any) -> bool:
+        """Whether an import by a helper's name, which gave an unknown value, may be that helper."""
+        if not isinstance(named, Ref) or named.importer is None:
+            return False
+        return named.last in named.importer.outline.exports.helpers
 
     def callees_at(
         self, calls: list[ast.Call], function: Function, arguments: Arguments
@@ -316,12 +346,20 @@ class Calls:
         return [callee for callees in watched.values() for callee in callees]
 
     def enter(self, function: Function, arguments: Arguments, node: ast.expr | None = None) -> Any:
-        is_recursive = sum(each.node is function.node for each in self.running) > 1
-        if len(self.running) >= _DEEPEST_CALL or is_recursive:
-            if not is_recursive and self.is_registering(function):
+        earlier = [each.depth for each in self.running if each.function.node is function.node]
+        depth = len(self._evaluator.branches.taken)
+        is_registering = self.is_registering(function) and not self._evaluator.is_muted
+        # A recursion whose tests are all decided comes to its end as it would in Python.
+        is_decided = is_registering and earlier[:1] == [depth]
+        if len(self.running) >= _DEEPEST_CALL:
+            if is_registering:
                 self._evaluator.recorder.declare(Opaque(node, arguments.values), "")
             return Opaque(node, arguments.values)
-        self.running.append(function)
+        if len(earlier) > 1 and not is_decided:
+            if not is_registering or len(earlier) > 2:
+                return Opaque(node, arguments.values)
+            arguments = _for_any_round(arguments, node)
+        self.running.append(Frame(function, depth))
         try:
             with self._evaluator.recorder.following(function):
                 return self.run(function, _bound(function, arguments))
@@ -343,6 +381,16 @@ def parameter_names(function: Function) -> list[str]:
     parameters = function.node.args
     named = [*parameters.posonlyargs, *parameters.args, *parameters.kwonlyargs]
     return [each.arg for each in (*named, parameters.vararg, parameters.kwarg) if each]
+
+
+def _for_any_round(arguments: Arguments, node: ast.expr | None) -> Arguments:
+    """The arguments of all the deeper calls of a recursion, whose counters are not known."""
+
+    def forgotten(value: Any) -> Any:
+        return derived(node, value) if isinstance(value, int | str | tuple) else value
+
+    keywords = {name: forgotten(value) for name, value in arguments.keywords.items()}
+    return Arguments(tuple(map(forgotten, arguments.positional)), keywords)
 
 
 def _bound(function: Function, arguments: Arguments) -> dict[str, Any]:

@@ -51,7 +51,11 @@ _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Is: operator.eq,
     ast.IsNot: operator.ne,
     ast.Lt: operator.lt,
+    ast.LtE: operator.le,
     ast.Gt: operator.gt,
+    ast.GtE: operator.ge,
+    ast.RShift: operator.rshift,
+    ast.BitAnd: operator.and_,
 }
 _STRING_METHODS = frozenset(
     "endswith format join lower lstrip partition removeprefix removesuffix replace rpartition"  # noqa: SIM905

@@ -52,6 +52,10 @@ class Evaluator:
         if self._steps > limits.EVALUATION_STEPS:
             raise TooMuchWork
 
+    @property
+    def steps_left(self) -> int:
+        return limits.EVALUATION_STEPS - self._steps
+
     def force(self, value: Any) -> Any:
         """The value, with a pending import or call followed."""
         if isinstance(value, Ref):

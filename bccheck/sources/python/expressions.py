@@ -107,12 +107,12 @@ class Expressions:
 
         def result() -> Any:
             forced = tuple(map(self._evaluator.force, operands))
-            value = self._bounded(compute(*forced))
+            value = self.bounded(compute(*forced))
             return derived(node, *forced) if value is OPAQUE else value
 
         return Lazy(result) if any(map(is_pending, operands)) else result()
 
-    def _bounded(self, value: Any) -> Any:
+    def bounded(self, value: Any) -> Any:
         """Each `a = (a, a)` doubles the work of looking into `a`, so a huge value is given up."""
         if not isinstance(value, tuple | dict):
             return value
@@ -149,6 +149,8 @@ class Expressions:
             return derived(node, base, key) if found is OPAQUE else found
 
         base = self.evaluate(node.value, scope)
+        if self._evaluator.calls.names_a_helper(base):  # A table of helpers cannot wait.
+            base = self._evaluator.force(base)
         if is_pending(index):
             return Lazy(lambda: self.later(node, item, base))
         return self.later(node, item, base)
@@ -236,7 +238,7 @@ class Expressions:
                 items += spread
             else:
                 is_known = False
-        return self._bounded(tuple(items)) if is_known else OPAQUE
+        return self.bounded(tuple(items)) if is_known else OPAQUE
 
     def _needed(self, node: ast.expr, scope: Scope) -> Any:
         """A value that cannot wait, as it decides how many others there are."""
@@ -268,7 +270,7 @@ class Expressions:
         values = [self.evaluate(value, scope) for value in node.values]
         if not is_constant(keys):
             return Opaque(node)
-        return self._bounded(dict(zip(keys, values, strict=True)))
+        return self.bounded(dict(zip(keys, values, strict=True)))
 
     def rounds(self, target: ast.expr, iterable: ast.expr, scope: Scope) -> Iterator[bool]:
         """Binds each item in turn, or one unknown item. Yields whether the items are known."""
@@ -276,9 +278,17 @@ class Expressions:
         is_known = isinstance(items, tuple | dict) and not scope.is_skimmed
         if is_known and not items and _is_shared_table(iterable, scope):
             is_known = False
-        for item in items if is_known else [derived(iterable, items)]:
+        # One long loop must leave the rest of the file steps to be read with.
+        reserve = self._evaluator.steps_left * 3 // 4
+        for item in items if is_known else ():
+            if self._evaluator.steps_left < reserve:
+                is_known = False
+                break
             self._evaluator.statements.assign(target, item, scope)
-            yield is_known
+            yield True
+        if not is_known:
+            self._evaluator.statements.assign(target, derived(iterable, items), scope)
+            yield False
 
     def _comprehension(self, node: _Comprehension, outer: Scope) -> Any:
         scope = outer.inner()
@@ -299,9 +309,9 @@ class Expressions:
         is_known = run(node.generators)
         firsts = tuple(row[0] for row in rows)
         if is_known and not isinstance(node, ast.DictComp):
-            return self._bounded(firsts)
+            return self.bounded(firsts)
         if is_known and is_constant(firsts):
-            return self._bounded({row[0]: row[1] for row in rows})
+            return self.bounded({row[0]: row[1] for row in rows})
         return derived(node, *firsts[:1])
 
     def _formatted(self, node: ast.JoinedStr, scope: Scope) -> Any:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Callable
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import TYPE_CHECKING
 
 from bccheck.sources.python.values import Ref, Scope
@@ -63,6 +63,15 @@ class Guards:
         """Whether it runs only once this name, such as `torch.ops.aten.qr`, has been found."""
         return self.has_asked(lambda asked: f"{dotted}.".startswith(f"{asked}."))
 
+    def is_fallback(self) -> bool:
+        """Whether it runs only once an operator has been found missing, or after an error."""
+        for scope, test, holds, _, is_handler in self._evaluator.branches.taken:
+            if is_handler or (
+                test and self._implies(test, holds, scope, _is_operator, exists=False)
+            ):
+                return True
+        return False
+
     def has_asked(self, is_wanted: Callable[[str], bool]) -> bool:
         for arm in self._evaluator.branches.taken:
             if _HANDLES_A_MISSING_NAME.search(arm.catches):
@@ -72,27 +81,31 @@ class Guards:
         return False
 
     def _implies(
-        self, test: ast.expr, holds: bool, scope: Scope, is_wanted: Callable[[str], bool]
+        self,
+        test: ast.expr,
+        holds: bool,
+        scope: Scope,
+        is_wanted: Callable[[str], bool],
+        exists: bool = True,
     ) -> bool:
-        """Whether this outcome of a test means that a wanted name exists."""
+        """Whether this outcome of a test means that a wanted name exists, or that it does not."""
+        implies = partial(self._implies, scope=scope, is_wanted=is_wanted, exists=exists)
         match test:
             case ast.UnaryOp(ast.Not(), operand):
-                return self._implies(operand, not holds, scope, is_wanted)
+                return implies(operand, not holds)
             case ast.BoolOp(operator, parts):
                 is_each_known = isinstance(operator, ast.And) == holds
-                answers = (self._implies(part, holds, scope, is_wanted) for part in parts)
+                answers = (implies(part, holds) for part in parts)
                 return any(answers) if is_each_known else all(answers)
             case ast.Compare(subject, [ast.Is() | ast.IsNot() as operator], [ast.Constant(None)]):
-                return self._implies(
-                    subject, holds == isinstance(operator, ast.IsNot), scope, is_wanted
-                )
+                return implies(subject, holds == isinstance(operator, ast.IsNot))
             case ast.Call(ast.Name("hasattr" | "getattr"), [owner, name, *_]):
-                return holds and self._asks(owner, name, scope, is_wanted)
+                return holds == exists and self._asks(owner, name, scope, is_wanted)
             case ast.Compare(name, [ast.In() | ast.NotIn() as operator], [ast.Call() as listing]):
                 # `"qr" in dir(aten)`, or `"out" in aten.qr.overloads()`.
                 owner = listing.args[0] if listing.args else getattr(listing.func, "value", listing)
                 is_in = holds == isinstance(operator, ast.In)
-                return is_in and self._asks(owner, name, scope, is_wanted)
+                return is_in == exists and self._asks(owner, name, scope, is_wanted)
         # What a variable or a function such as `HAS_SCAN` has asked for is not known.
         guards = scope.module.outline.guards
         return any(getattr(node, "id", "") in guards for node in ast.walk(test))
@@ -109,3 +122,7 @@ class Guards:
         dotted = evaluator.uses.plain_path(found)
         # A name that is not known may be any of the owner's.
         return is_wanted(f"{dotted}.{attribute}" if isinstance(attribute, str) else dotted)
+
+
+def _is_operator(dotted: str) -> bool:
+    return f"{dotted}.".startswith("torch.ops.")

@@ -236,11 +236,11 @@ class _Inference:
             return _UNKNOWN
         base = value.base.last
         members = [self._spelled(self._resolved(member)) for member in value.arguments]
+        if _holds_forward_reference(value):
+            return "ForwardRef"
         if base in ("list", "List", "Sequence") and len(members) == 1:
             return f"{members[0]}[]"
         if base in ("Optional", "Union"):
-            if any(isinstance(member, str) for member in value.arguments):
-                return "ForwardRef"  # PyTorch resolves a name in quotes only inside a list.
             return _union([*members, "None"] if base == "Optional" else members)
         return f"{base}[{', '.join(members)}]"
 
@@ -253,6 +253,8 @@ class _Inference:
             return self._type(annotation, "the return", set())
         if not isinstance(value, Generic) or self._spelled(value.base) not in ("tuple", "Tuple"):
             return self._type(annotation, "the return", _RETURNS)
+        if _holds_forward_reference(value) and not self._is_lenient:
+            raise _CannotInfer("a return is in quotes inside `typing.Tuple`", is_refused=True)
         members = ", ".join(self._type(m, "a return", _RETURNS) for m in value.arguments)
         return f"(({members}))" if len(value.arguments) == 1 else f"({members})"
 
@@ -281,3 +283,9 @@ def _union(members: list[str]) -> str:
     is_number = required == _NUMBER or ("Scalar" in required and required <= {"Scalar", *_NUMBER})
     core = "Scalar" if is_number else "|".join(sorted(required))
     return f"{core}?" if "None" in flat else core
+
+
+def _holds_forward_reference(value: Generic) -> bool:
+    """PyTorch resolves a name in quotes inside `list[...]`, but `typing` wraps it in an object."""
+    is_typing = isinstance(value.base, Ref) and value.base.dotted.startswith("typing.")
+    return is_typing and any(isinstance(member, str) for member in value.arguments)

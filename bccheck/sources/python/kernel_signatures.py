@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from bccheck.arguments import UNSEEN
+from bccheck.arguments import NOTHING, UNSEEN, Value
 from bccheck.kernels import Parameter, PythonKernel
 from bccheck.sources.python.values import (
     OPAQUE,
@@ -24,7 +24,8 @@ if TYPE_CHECKING:
 
 _MOST_WRAPPERS = 4
 _PASS_ARGUMENTS_ON = ("staticmethod", "torch.no_grad()", "torch.inference_mode()")
-_FACTORY = re.compile(r"(?:new_)?(?:empty|zeros|ones|full)(?:_like)?")
+_FACTORY = re.compile(r"(?:empty|zeros|ones|full)(?:_like|_strided)?")
+_A_TENSOR = Value("Tensor", 0)
 _CHANGES_NO_VALUE = ("requires_grad_", "share_memory_", "detach_")
 
 
@@ -51,7 +52,7 @@ def describe_kernel(
         node.args.vararg is not None,
         node.args.kwarg is not None,
         is_fake,
-        _results(node) if taken is None else None,
+        _results(node) if taken is None else (),
         frozenset()
         if is_fake or taken
         else frozenset(map(names.index, _written(node) & set(names))),
@@ -119,25 +120,31 @@ def _own_nodes(function: FunctionNode) -> Iterator[ast.AST]:
             waiting += ast.iter_child_nodes(node)
 
 
-def _results(function: FunctionNode) -> int | None:
+def _results(function: FunctionNode) -> tuple[Value, ...]:
     nodes = list(_own_nodes(function))
-    counts = {_count(node.value) for node in nodes if isinstance(node, ast.Return)}
-    if not counts:  # One that only raises, or is a stub, says nothing of what it would return.
-        is_unfinished = any(isinstance(node, ast.Raise | ast.Yield | ast.Assert) for node in nodes)
-        is_stub = all(isinstance(node, ast.Expr | ast.Constant | ast.Pass) for node in nodes)
-        return None if is_unfinished or is_stub else 0
-    return counts.pop() if len(counts) == 1 else None
+    if returns := [node for node in nodes if isinstance(node, ast.Return)]:
+        return tuple(dict.fromkeys(_result(node.value) for node in returns))
+    # One that only raises, or is a stub, says nothing of what it would return.
+    is_unfinished = any(isinstance(node, ast.Raise | ast.Yield | ast.Assert) for node in nodes)
+    is_stub = all(isinstance(node, ast.Expr | ast.Constant | ast.Pass) for node in nodes)
+    return () if is_unfinished or is_stub else (NOTHING,)
 
 
-def _count(value: ast.expr | None) -> int | None:
-    match value:
-        case None | ast.Constant(None):
-            return 0
-        case ast.Tuple(items) | ast.List(items) if items:
-            return None if any(isinstance(item, ast.Starred) for item in items) else len(items)
-        case ast.Call(ast.Attribute(attr=name)) if _FACTORY.fullmatch(name):
-            return 1
-    return None
+def _result(node: ast.expr | None) -> Value:
+    match node:
+        case None:
+            return NOTHING
+        case ast.Constant(value):
+            return literal(value)
+        case ast.Tuple(items) | ast.List(items):
+            if not any(isinstance(item, ast.Starred) for item in items):
+                kind = "list" if isinstance(node, ast.List) else "tuple"
+                return Value(kind, tuple(map(_result, items)))
+        case ast.Call(ast.Attribute(ast.Name("torch"), name)) if _FACTORY.fullmatch(name):
+            return _A_TENSOR
+        case ast.Call(ast.Attribute(attr=name)) if _FACTORY.fullmatch(name.removeprefix("new_")):
+            return _A_TENSOR if name.startswith("new_") else UNSEEN
+    return UNSEEN
 
 
 def _written(function: FunctionNode) -> set[str]:

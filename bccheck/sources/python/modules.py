@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import ast
 import posixpath
+import re
 import sys
+import typing
 import warnings
 from collections.abc import Iterator
 from functools import lru_cache
@@ -14,12 +16,21 @@ from bccheck.facts import Exports
 from bccheck.sources.project import Project, SourceFile, Unparsable, folders_above
 from bccheck.sources.python.outline import Outline
 from bccheck.sources.python.torch_api import NAMES, known_function
-from bccheck.sources.python.values import OPAQUE, Lazy, Module, Ref, Scope
+from bccheck.sources.python.values import (
+    OPAQUE,
+    Arguments,
+    Function,
+    Lazy,
+    Module,
+    Ref,
+    Scope,
+)
 
 if TYPE_CHECKING:
     from bccheck.sources.python.evaluator import Evaluator
 
 _MODULES_KEPT = 64
+_LONG_NUMBER = re.compile(r"[0-9][0-9a-fA-F_xXoO]{120}")
 _OTHER_PROJECTS = frozenset({*sys.stdlib_module_names, "triton", "numpy", "typing_extensions"})
 
 
@@ -28,7 +39,7 @@ def parse_module(text: str) -> ast.Module:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         try:
-            return ast.parse(text)
+            return _with_huge_integers_hidden(ast.parse(text), text)
         except SyntaxError as error:
             reason = f"the file has a syntax error: {error.msg}"
             raise Unparsable(reason, error.lineno or 1) from None
@@ -36,6 +47,15 @@ def parse_module(text: str) -> ast.Module:
             raise Unparsable(f"the file has a syntax error: {error}") from None
         except RecursionError:
             raise Unparsable("the file nests too deeply") from None
+
+
+def _with_huge_integers_hidden(tree: ast.Module, text: str) -> ast.Module:
+    """Python refuses to print a huge integer or to make it a float, so it becomes opaque bytes."""
+    for node in ast.walk(tree) if _LONG_NUMBER.search(text) else ():
+        value = getattr(node, "value", None)
+        if isinstance(node, ast.Constant) and isinstance(value, int) and value.bit_length() > 512:
+            node.value = hex(value).encode()
+    return tree
 
 
 @lru_cache(maxsize=_MODULES_KEPT)
@@ -91,12 +111,27 @@ class Modules:
         for path, names in self._candidates(ref, importer):
             scope = self._module(path) if names else None
             value = self._bound_in(scope, names[0], set()) if scope else OPAQUE
+            if scope and value is OPAQUE and not self._is_submodule(path, names[0]):
+                value = self._lazily_exported(scope, names[0])
             if value == ref or value is OPAQUE:
                 continue
             for name in names[1:]:
                 value = self._evaluator.objects.attribute(value, name)
             return self._evaluator.force(value)
         return ref
+
+    def _is_submodule(self, package: str, name: str) -> bool:
+        stem = posixpath.join(posixpath.dirname(package), name)
+        places = (f"{stem}.py", f"{stem}/__init__.py") if package.endswith("__init__.py") else ()
+        return any(map(self._module, places))
+
+    def _lazily_exported(self, scope: Scope, name: str) -> Any:
+        """What the module's own `__getattr__` gives for a name that it does not bind."""
+        hook = scope.names.get("__getattr__")
+        if not isinstance(hook, Function):
+            return OPAQUE
+        with self._evaluator.importing():
+            return self._evaluator.calls.enter(hook, Arguments((name,), {}))
 
     def _candidates(self, ref: Ref, importer: str) -> Iterator[tuple[str, list[str]]]:
         parts = ref.dotted.split(".")
@@ -166,7 +201,9 @@ class Modules:
                 if (value := self._evaluator.force(ref)) != ref:
                     return value
             outside = [ref for ref in refs if known_function(ref.dotted)]
-            outside += (ref for ref in refs if ref.dotted.startswith(("torch.", "typing.")))
+            if name in typing.__all__:
+                outside += (ref for ref in refs if ref.dotted.startswith("typing."))
+            outside += (ref for ref in refs if ref.dotted.startswith("torch."))
             return outside[0] if outside else OPAQUE
 
         exports = module.outline.exports

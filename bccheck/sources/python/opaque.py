@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import ast
+from itertools import islice
 from typing import Any
 
 from bccheck.sources.holes import Hole, has_holes, holes_in, shown
+from bccheck.sources.markers import DECLARING_FUNCTIONS
 from bccheck.sources.python.values import (
     Class,
     Function,
@@ -13,6 +15,7 @@ from bccheck.sources.python.values import (
     Instance,
     Lazy,
     Opaque,
+    Partial,
     Ref,
     is_constant,
 )
@@ -23,7 +26,22 @@ _MOST_INPUTS = 16
 
 def derived(node: ast.AST | None, *inputs: Any) -> Opaque:
     """The result of an operation that could have been carried out, had `inputs` been known."""
-    return Opaque(node, inputs, any(map(is_argument, inputs)))
+    may_declare = any(map(declares, inputs))
+    return Opaque(node, inputs, any(map(is_argument, inputs)), may_declare=may_declare)
+
+
+def declares(value: Any) -> bool:
+    """Whether it is one of PyTorch's declaring functions, or a value that holds one."""
+    if isinstance(value, Opaque):
+        return value.may_declare
+    if isinstance(value, tuple | dict):
+        items = islice(value.values() if isinstance(value, dict) else value, _MOST_INPUTS)
+        return any(declares(item) for item in items if not isinstance(item, tuple | dict))
+    if isinstance(value, Partial):
+        return declares(value.callee)
+    if not isinstance(value, Ref) or not value.dotted.startswith("torch.library."):
+        return False
+    return value.last in ("define", *DECLARING_FUNCTIONS)
 
 
 def is_argument(value: Any, depth: int = 0) -> bool:

@@ -20,6 +20,8 @@ _WORD = re.compile(r"\w+")
 _ASKS_FOR_AN_OPERATOR = re.compile(r"hasattr\(\s*[\w.]*(?:ops|aten)\b")
 _TORCHS_VERSION = re.compile(r"torch\.__version__")
 _LONGEST_GUARD = 12
+# On a line inside a long string, code can follow only in a field or after the closing quotes.
+_LEAVES_A_STRING = re.compile(r"""\{|"{3}|'{3}""")
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _SIMPLE_STATEMENTS = (ast.Assign, ast.AnnAssign, ast.Expr, ast.Return, ast.ImportFrom, ast.Raise)
 _BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")
@@ -134,7 +136,9 @@ class Outline:
             reached |= names
 
     def _walk(self, body: Iterable[ast.AST], is_in_function: bool) -> None:
-        for node in body:
+        waiting = list(body)[::-1]  # A chain of `elif`s nests too deeply for recursion.
+        while waiting:
+            node = waiting.pop()
             if isinstance(node, ast.stmt):
                 self._note(node, is_in_function)
             if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
@@ -142,8 +146,8 @@ class Outline:
                 self._walk(node.body, is_in_function=True)
                 self._own_tables = outer
             elif not isinstance(node, _SIMPLE_STATEMENTS):
-                for block in _BLOCKS:
-                    self._walk(getattr(node, block, ()), is_in_function)
+                for block in reversed(_BLOCKS):
+                    waiting += reversed(getattr(node, block, ()))
 
     def _note(self, node: ast.stmt, is_in_function: bool) -> None:
         span = node.lineno, node.end_lineno or node.lineno
@@ -167,8 +171,9 @@ class Outline:
                 if isinstance(target, ast.Name) and isinstance(node.value, ast.List | ast.Dict):
                     self._own_tables.add(target.id)
         elif isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
-            has_own_line = not self._lines[node.lineno - 1][: node.col_offset].strip()
-            if has_own_line:
+            before = self._lines[span[0] - 1][: node.col_offset]
+            after = self._lines[span[1] - 1].encode(errors="replace")[node.end_col_offset :]
+            if not before.strip() and b";" not in after:
                 self._prose.update(range(span[0], span[1] + 1))
         elif is_in_function:
             match node:
@@ -204,7 +209,10 @@ class Outline:
 
 
 def _without_comment(line: str) -> str:
-    return "" if line.lstrip().startswith("#") else line.partition("  # ")[0]
+    """A line on which the `#` may be inside a string is kept whole."""
+    code, _, comment = line.partition("#")
+    may_be_quoted = "'" in code or '"' in code or _LEAVES_A_STRING.search(comment)
+    return line if may_be_quoted else code
 
 
 def _single_targets(targets: Iterable[ast.expr]) -> Iterator[ast.expr]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from bccheck import limits
@@ -16,11 +16,14 @@ from bccheck.sources.project import Project, SourceFile, Unparsable
 from bccheck.sources.python import torch_api
 from bccheck.sources.python.calls import parameter_names
 from bccheck.sources.python.evaluator import Evaluator, TooMuchWork
+from bccheck.sources.python.opaque import declares
 from bccheck.sources.python.values import (
     Class,
     Decorator,
     Function,
+    FunctionNode,
     Instance,
+    Lazy,
     Opaque,
     Partial,
     Ref,
@@ -44,10 +47,46 @@ def read_python(file: SourceFile, wrappers: tuple[Wrapper, ...], project: Projec
         raise Unparsable("the file nests too deeply") from None
 
 
+def unfollowed_call(file: SourceFile, source: str, project: Project) -> Unknown | None:
+    """The unknown that a call is, if the file has it and its callee is not the project's own."""
+    evaluator = Evaluator(file.path, (), project)
+    try:
+        tree, scope = evaluator.modules.start(file)
+        imports = [n for n in ast.walk(tree) if isinstance(n, ast.Import | ast.ImportFrom)]
+        with evaluator.muted():
+            evaluator.statements.run([*imports, *tree.body], scope)
+            for node in _calls_and_decorators(tree):
+                if ast.unparse(node) == source:
+                    return _if_unfollowed(node, evaluator, scope)
+    except (Unparsable, TooMuchWork, RecursionError):
+        pass  # The file's own reading says so.
+    return None
+
+
+def _calls_and_decorators(tree: ast.Module) -> Iterator[ast.expr]:
+    for node in ast.walk(tree):
+        yield from getattr(node, "decorator_list", ())
+        if isinstance(node, ast.Call):
+            yield node
+
+
+def _if_unfollowed(node: ast.expr, evaluator: Evaluator, scope: Scope) -> Unknown | None:
+    named = node.func if isinstance(node, ast.Call) else node
+    callee = evaluator.known(named, scope)
+    is_foreign = (
+        isinstance(callee, Ref) and callee.importer and not torch_api.registers(callee.dotted)
+    )
+    if not is_foreign and not isinstance(callee, Opaque):
+        return None
+    reason = f"`{ast.unparse(named)}` cannot be followed"
+    return Unknown(Location(evaluator.path, node.lineno), reason, source=ast.unparse(node))
+
+
 class _Reader:
     def __init__(self, evaluator: Evaluator) -> None:
         self._evaluator = evaluator
         self._helper_names: set[str] = set()
+        self._helper_functions: set[FunctionNode] = set()
         self._alias_names: set[str] = set()
         self._instances: dict[Class, Instance] = {}
 
@@ -73,6 +112,7 @@ class _Reader:
             calls=evaluator.uses.all(),
             names=_other_names(tree, file, [at_import, *(each.reading for each in helpers)]),
             quoted_schemas=tuple(_quoted_schemas(tree, file)),
+            devices=frozenset(evaluator.recorder.devices),
             helpers=tuple(helpers),
             followed=frozenset(evaluator.recorder.followed),
             unreadable_imports=tuple(evaluator.recorder.unreadable_imports),
@@ -118,6 +158,7 @@ class _Reader:
         declares = is_at_top and evaluator.recorder.has_own_declaration
         if needs_arguments or declares or self._is_helper(result):
             self._helper_names.add(name_in_module(function))
+            self._helper_functions.add(function.node)
         found = evaluator.recorder.take()
         if declares:
             found = found._replace(declarations=tuple(map(_if_called, found.declarations)))
@@ -125,17 +166,27 @@ class _Reader:
 
     def _is_helper(self, value: Any) -> bool:
         """Whether a file that has this value could register with it, with no word of PyTorch's."""
+        waiting, seen = [value], set()
+        while waiting:
+            value = waiting.pop()
+            if id(value) in seen:
+                continue
+            seen.add(id(value))
+            if self._registers_by_itself(value):
+                return True
+            waiting += _held_by(value)
+        return False
+
+    def _registers_by_itself(self, value: Any) -> bool:
         if isinstance(value, Ref):
             return torch_api.registers(value.dotted) or self._evaluator.calls.names_a_helper(value)
-        if isinstance(value, Partial):
-            return self._is_helper(value.callee)
-        if isinstance(value, Instance):
-            return self._is_helper(value.of_class)
-        if isinstance(value, Class) and any(map(self._is_helper, value.bases)):
+        if isinstance(value, Function) and value.node in self._helper_functions:
             return True
         if isinstance(value, Function | Class):
             return name_in_module(value) in value.scope.module.outline.exports.helpers
-        return isinstance(value, Decorator) and value.registers
+        if isinstance(value, Lazy):
+            return declares(value.value)
+        return declares(value) or (isinstance(value, Decorator) and value.registers)
 
     def _exports(self, scope: Scope) -> Exports:
         helpers, aliases = set(self._helper_names), set(self._alias_names)
@@ -147,6 +198,19 @@ class _Reader:
             if is_own and self._evaluator.uses.is_alias(value):
                 aliases.add(name)
         return Exports(frozenset(helpers - {"_", "<lambda>"}), frozenset(aliases))
+
+
+def _held_by(value: Any) -> Iterable[Any]:
+    """The values that can be reached from this one, by an attribute, an index or a call."""
+    if isinstance(value, Partial):
+        return [value.callee]
+    if isinstance(value, Instance):
+        return [value.of_class, *value.attributes.values()]
+    if isinstance(value, Class):
+        return [*value.bases, *value.attributes.values()]
+    if isinstance(value, dict):
+        return value.values()
+    return value if isinstance(value, tuple) else ()
 
 
 def _if_called(declaration: Declaration) -> Declaration:

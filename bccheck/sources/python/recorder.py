@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from bccheck.facts import (
+    CustomOpOptions,
     Declaration,
     Owner,
     Reading,
@@ -25,7 +26,7 @@ from bccheck.sources.project import Unparsable
 from bccheck.sources.python.first_releases import Need
 from bccheck.sources.python.inference import lenient_signature
 from bccheck.sources.python.kernel_signatures import describe_kernel
-from bccheck.sources.python.opaque import as_text, is_argument
+from bccheck.sources.python.opaque import as_text, is_argument, source_of
 from bccheck.sources.python.values import (
     Arguments,
     CustomOp,
@@ -43,6 +44,7 @@ if TYPE_CHECKING:
 
 
 class _CallSite(NamedTuple):
+    node: ast.expr
     origin: Origin
     has_arguments: bool
     decorated: Function | None
@@ -74,6 +76,7 @@ class Recorder:
         self.has_own_declaration = False
         """Whether the function that is being read calls `define` itself, rather than a helper."""
         self.followed: set[Location] = set()
+        self.devices: set[str] = set()
         self.unreadable_imports: list[Unknown] = []
 
     def take(self) -> Reading:
@@ -93,7 +96,7 @@ class Recorder:
     def at(self, node: ast.expr, scope: Scope, arguments: Arguments) -> Iterator[None]:
         given = arguments.values
         decorated = given[0] if len(given) == 1 and isinstance(given[0], Function) else None
-        self._sites.append(_CallSite(scope.origin_at(node), bool(given), decorated))
+        self._sites.append(_CallSite(node, scope.origin_at(node), bool(given), decorated))
         try:
             yield
         finally:
@@ -151,6 +154,7 @@ class Recorder:
         placeholder: str = "library",
         refusal: str = "",
         named_by_wrapper: tuple[str, ...] = (),
+        custom_op: CustomOpOptions | None = None,
     ) -> None:
         """Records a schema. `placeholder` stands for the `namespace` if that is unknown."""
         if self._evaluator.is_muted or not self._sites:
@@ -183,11 +187,33 @@ class Recorder:
             unknown_parts=(_FUNCTION_SIGNATURE, *parts) if signature else parts,
             is_function_signature=bool(signature),
             named_by_wrapper=named_by_wrapper,
+            custom_op=custom_op,
+            through=self._helper_calls(is_by_wrapper=placeholder in self._evaluator.calls.wrappers),
+            is_fallback=self._evaluator.guards.is_fallback(),
         )
         if found.placeholder_namespace:
             unknown_values.append(namespace)
         self.has_own_declaration |= len(self._sites) == 1
         self._add(found, *unknown_values)
+
+    def _helper_calls(self, is_by_wrapper: bool) -> tuple[tuple[str, str], ...]:
+        """A call of `define` or of a configured wrapper is read without being followed."""
+        sites = [
+            site
+            for site in (self._sites[:-1] if is_by_wrapper else self._sites)
+            if getattr(getattr(site.node, "func", None), "attr", "") != "define"
+        ]
+        return tuple((site.origin.module.path, ast.unparse(site.node)) for site in sites)
+
+    def note_unfollowed(self, arguments: Arguments) -> None:
+        """Records a call of something that may declare an operator, but cannot be followed."""
+        if self._evaluator.is_muted or not self._sites:
+            return
+        origin, reason = self._own_site(), "it calls a helper that cannot be followed"
+        source = source_of(arguments.values)
+        self._add(
+            Unknown(origin.location, reason, "", self._evaluator.path, source), arguments.values
+        )
 
     def declare_stored(self, values: list[Any]) -> None:
         """Declares a function that is put in a table, which a loop registers later."""
@@ -240,7 +266,13 @@ class Recorder:
             self._found[Owner(namespace, self._own_site().location)] = None
 
     def kernel(
-        self, operator: Any, namespace: Any, function: Any = None, *, is_fake: bool = False
+        self,
+        operator: Any,
+        namespace: Any,
+        function: Any = None,
+        *,
+        is_fake: bool = False,
+        marks_effect: bool = False,
     ) -> None:
         """`operator` is a name, or the operator itself."""
         if self._evaluator.is_muted or not self._sites:
@@ -256,6 +288,11 @@ class Recorder:
             self._evaluator.uses.forget_mention(use, origin.first, origin.last)
         elif isinstance(operator, str):
             use = named_use(operator, known_namespace, Role.PYTHON_KERNEL, origin.location)
+        if marks_effect:
+            self.needs_a_caller |= is_argument(operator)
+            if use:
+                self._add(use._replace(role=Role.CALLER, marks_effect=True))
+            return
         if use is None:
             self._add(computed_use(origin.location), operator)
             return

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Sequence
 from enum import Enum, auto
+from itertools import takewhile
 from typing import TYPE_CHECKING, Any
 
 from bccheck.sources.python.branches import Arm, import_test, is_type_checking
@@ -20,11 +21,14 @@ from bccheck.sources.python.values import (
     is_constant,
     is_pending,
 )
+from bccheck.sources.python.visible_calls import dotted_name
 
 if TYPE_CHECKING:
     from bccheck.sources.python.evaluator import Evaluator
 
-_Arms = Sequence[tuple[ast.expr | None, bool, Sequence[ast.stmt]]]
+_Way = tuple[Sequence[Arm], Sequence[ast.stmt]]
+"""One way through a branch: the outcomes of the tests that lead to it, and its statements."""
+_MOST_ROUNDS = 256
 
 
 class Exit(Enum):
@@ -98,25 +102,24 @@ class Statements:
                 return self._if(node, scope)
             case ast.For() | ast.AsyncFor():
                 return self._for(node, scope)
-            case ast.While(test, body, orelse):
-                self._evaluate(test, scope)
-                self._either([(None, True, body), (None, True, orelse)], scope)
+            case ast.While():
+                return self._while(node, scope)
             case ast.With(items, body) | ast.AsyncWith(items, body):
                 for item in items:
                     value = self._evaluate(item.context_expr, scope)
                     if item.optional_vars:
                         self.assign(item.optional_vars, value, scope)
-                if "suppress" in (manager := ast.unparse(items[0].context_expr)):
-                    self._either([(None, True, body), (None, False, [])], scope, handled=manager)
+                manager = items[0].context_expr
+                if isinstance(manager, ast.Call) and dotted_name(manager.func)[-1:] == ["suppress"]:
+                    tried = Arm(scope, None, True, catches=ast.unparse(manager))
+                    self._either([([tried], body), ([], [])], scope, are_fallbacks=True)
                     return None
                 leaves = self.run(body, scope)
                 return None if leaves is Exit.RAISE else leaves  # The manager may swallow it.
             case ast.Match(subject, cases):
                 for tested in (subject, *(case.guard for case in cases)):
                     self._evaluate(tested, scope)
-                self._either(
-                    [*((None, True, case.body) for case in cases), (None, True, [])], scope
-                )
+                self._perhaps([case.body for case in cases], scope)
             case _ if hasattr(node, "handlers"):
                 return self._try(node, scope)
             case _:
@@ -125,22 +128,32 @@ class Statements:
         return None
 
     def _if(self, node: ast.If, scope: Scope) -> Exit | None:
-        if is_type_checking(node.test):
-            # Annotations in quotes may name what is imported there.
-            self.run([each for each in node.body if isinstance(each, ast.ImportFrom)], scope)
-        truth = self._evaluator.branches.truth(node.test, scope)
-        if truth is None:
-            return self._either(
-                [(node.test, True, node.body), (node.test, False, node.orelse)], scope
-            )
-        leaves = self.run(node.body if truth else node.orelse, scope)
+        """A chain of `elif`s is taken as one branch, as it may be too long to recurse through."""
+        taken = self._evaluator.branches.taken
+        depth = len(taken)
+        ways: list[_Way] = []
+        rest: Sequence[ast.stmt] = [node]
+        while len(rest) == 1 and isinstance(link := rest[0], ast.If):
+            if is_type_checking(link.test):
+                # Annotations in quotes may name what is imported there.
+                self.run([each for each in link.body if isinstance(each, ast.ImportFrom)], scope)
+            truth = self._evaluator.branches.truth(link.test, scope)
+            rest = link.body if truth else link.orelse
+            if truth is None:
+                ways.append(([*taken[depth:], Arm(scope, link.test, True)], link.body))
+                taken.append(Arm(scope, link.test, False))
+        ways.append((taken[depth:], rest))
+        del taken[depth:]
+        if len(ways) > 1:
+            return self._either(ways, scope)
+        leaves = self.run(rest, scope)
         # Working code does not raise, so the test must rest on something that was not followed.
         return None if leaves is Exit.RAISE else leaves
 
     def _for(self, node: ast.For | ast.AsyncFor, scope: Scope) -> Exit | None:
         for is_known in self._evaluator.expressions.rounds(node.target, node.iter, scope):
             if not is_known:
-                self._either([(None, True, node.body), (None, True, [])], scope)
+                self._any_round(node, scope)
                 continue
             leaves = self.run(node.body, scope)
             if leaves is Exit.RETURN:
@@ -150,28 +163,63 @@ class Statements:
         self.run(node.orelse, scope)
         return None
 
+    def _while(self, node: ast.While, scope: Scope) -> Exit | None:
+        # `while True` ends by some `break` that may not be decided, so it is never counted out.
+        is_counted = scope.module.outline.may_register(node) and not isinstance(
+            node.test, ast.Constant
+        )
+        for _ in range(_MOST_ROUNDS):
+            truth = self._evaluator.branches.truth(node.test, scope)
+            if truth is False:
+                return self.run(node.orelse, scope)
+            if truth is None or not is_counted:
+                break
+            if (leaves := self.run(node.body, scope)) not in (None, Exit.CONTINUE):
+                return leaves if leaves is Exit.RETURN else None
+        self._any_round(node, scope)
+        self._perhaps([node.orelse], scope)
+        return None
+
+    def _any_round(self, loop: ast.For | ast.AsyncFor | ast.While, scope: Scope) -> None:
+        """Runs a body for every round that is left, so that what rounds change is not known."""
+        if scope.module.outline.may_register(loop):
+            nodes = (node for statement in loop.body for node in ast.walk(statement))
+            for node in nodes:
+                is_bound = isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)
+                name = getattr(node, "id", "")
+                if is_bound and isinstance(scope.names.get(name), str | int | float):
+                    scope.names[name] = derived(node, scope.names[name])
+        self._perhaps([loop.body], scope)
+
+    def _perhaps(self, bodies: Sequence[Sequence[ast.stmt]], scope: Scope) -> None:
+        """Runs any one of these, or none."""
+        self._either([([Arm(scope, None, True)], body) for body in (*bodies, [])], scope)
+
     def _try(self, node: Any, scope: Scope) -> Exit | None:
         test = import_test(node.body) if node.handlers else None
-        failures = [(test, False, handler.body) for handler in node.handlers]
-        arms = [(test, True, node.body + node.orelse), *failures]
-        leaves = self._either(arms, scope, handled=" ".join(map(_handled_by, node.handlers)))
+        handled = " ".join(map(_handled_by, node.handlers))
+        ways: list[_Way] = [([Arm(scope, test, True, handled)], node.body + node.orelse)]
+        ways += (([Arm(scope, test, False, is_handler=True)], each.body) for each in node.handlers)
+        leaves = self._either(ways, scope, are_fallbacks=bool(handled))
         return self.run(node.finalbody, scope) or leaves
 
-    def _either(self, arms: _Arms, scope: Scope, *, handled: str = "") -> Exit | None:
-        """Runs each arm from the same start, and joins the names of those that run to the end."""
+    def _either(
+        self, ways: Sequence[_Way], scope: Scope, *, are_fallbacks: bool = False
+    ) -> Exit | None:
+        """Runs each way from the same start, and joins the names of those that run to the end."""
         branches = self._evaluator.branches
-        before = scope.names
+        before, depth = scope.names, len(branches.taken)
         outcomes, exits, staying = [], [], []
-        for test, holds, body in arms:
+        for arms, body in ways:
             scope.names = dict(before) if body else before
             self._evaluator.spend(len(scope.names) // 256)
-            branches.taken.append(Arm(scope, test, holds, catches=handled if holds else ""))
+            branches.taken += arms
             leaves = self.run(body, scope)
-            arm = branches.taken.pop()
+            del branches.taken[depth:]
             if leaves:
                 exits.append(leaves)
             else:
-                staying.append(arm)
+                staying.append(arms)
             # What a loop's body binds before `break` or `continue` is still there after the loop.
             if leaves not in (Exit.RETURN, Exit.RAISE):
                 outcomes.append(scope.names)
@@ -183,12 +231,14 @@ class Statements:
         }
         for name in sorted(changed):
             values = [names[name] for names in outcomes if name in names]
-            before[name] = branches.merged(values, are_fallbacks=bool(handled))
+            before[name] = branches.merged(values, are_fallbacks=are_fallbacks)
         scope.names = before
         if not staying:
             return exits[0] if len(set(exits)) == 1 else None
-        if len(staying) == 1 and Exit.RETURN in exits:
-            branches.taken.append(staying[0]._replace(catches=""))
+        if Exit.RETURN in exits:
+            columns = zip(*staying, strict=False)
+            shared = takewhile(lambda column: all(arm is column[0] for arm in column), columns)
+            branches.taken += (column[0]._replace(catches="") for column in shared)
         return None
 
     def _assignment(self, targets: list[ast.expr], assigned: ast.expr, scope: Scope) -> None:

@@ -7,11 +7,12 @@ import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from bccheck.sources.holes import known_start
+from bccheck.facts import CustomOpOptions
+from bccheck.sources.holes import has_holes, known_start
 from bccheck.sources.markers import DECLARING_FUNCTIONS
 from bccheck.sources.python import first_releases
 from bccheck.sources.python.inference import infer_signature
-from bccheck.sources.python.opaque import as_text, derived, source_of
+from bccheck.sources.python.opaque import as_text, derived
 from bccheck.sources.python.values import (
     OPAQUE,
     Arguments,
@@ -24,6 +25,7 @@ from bccheck.sources.python.values import (
     Opaque,
     Partial,
     Ref,
+    is_constant,
     origin_of,
     text_from,
 )
@@ -55,18 +57,22 @@ def _library(evaluator: Evaluator, arguments: Arguments) -> Any:
     namespace = as_text(evaluator.force(arguments.get(0, "ns")))
     if arguments.get(1, "kind") == "DEF":
         evaluator.recorder.note_library(namespace)
-    return Library(namespace)
+    return Library(namespace, takes_schemas=arguments.get(1, "kind") != "IMPL")
 
 
 def _define(evaluator: Evaluator, arguments: Arguments) -> Any:
     first, second = evaluator.force(arguments.get(0, "qualname")), arguments.get(1, "schema")
     if isinstance(first, Library):
-        evaluator.recorder.declare(second, first.namespace)
+        refusal = "" if first.takes_schemas else 'a library of the kind "IMPL" takes only kernels'
+        evaluator.recorder.declare(second, first.namespace, refusal=refusal)
         return derived(None, second)
     if looks_like_schema(as_text(evaluator.force(second))):
         evaluator.recorder.declare(second, first)
     else:
-        evaluator.recorder.declare(joined(evaluator, first, second), "")
+        signature, refusal = as_text(evaluator.force(second)), ""
+        if not has_holes(signature) and not re.fullmatch(r"\(.*\) -> .*", signature):
+            refusal = "`torch.library.define` takes `(...) -> ...`, spaced so and on one line"
+        evaluator.recorder.declare(joined(evaluator, first, second), "", refusal=refusal)
     return OPAQUE
 
 
@@ -82,21 +88,49 @@ def _custom_op(evaluator: Evaluator, arguments: Arguments) -> Any:
         tags = arguments.get(None, "tags")
         if "tags" in arguments.keywords:
             evaluator.recorder.note_needs([first_releases.TAGS])
-        signature = evaluator.force(schema) or infer_signature(
-            evaluator, function, mutated_arguments(arguments, None), tags
+        mutated = evaluator.force(mutated_arguments(arguments, None))
+        written = evaluator.force(schema)
+        signature = written or infer_signature(evaluator, function, mutated, tags)
+        # The older function of this name, in `torch._custom_op`, has no `mutates_args`.
+        is_told = "mutates_args" in arguments.keywords
+        is_list = is_told and isinstance(mutated, tuple) and is_constant(mutated)
+        devices = evaluator.force(arguments.get(None, "device_types"))
+        options = CustomOpOptions(
+            tuple(map(str, mutated)) if written and is_list else None,
+            names_devices=bool(devices) and is_constant(devices),
+            may_be_out=_may_have_out_tag(evaluator, tags),
         )
-        takes = signature.rpartition(") ->")[0] if isinstance(signature, str) else ""
-        refusal = ""
-        may_be_out = "out" in source_of(evaluator.force(tags)) or isinstance(
-            evaluator.force(tags), Opaque
-        )
-        if "Tensor" in takes.partition("*, ")[2] and not may_be_out:
-            refusal = "`custom_op` takes no keyword-only tensor"
-        evaluator.recorder.declare(joined(evaluator, name, signature), "", refusal=refusal)
+        refusal = "`mutates_args` is None, not a list of names" if mutated is None else ""
+        text = joined(evaluator, name, signature)
+        evaluator.recorder.declare(text, "", refusal=refusal, custom_op=options)
         evaluator.recorder.kernel(name, "", function)
         return CustomOp(name)
 
     return now_or_as_decorator(given, apply)
+
+
+def _may_have_out_tag(evaluator: Evaluator, tags: Any) -> bool:
+    tags = evaluator.force(tags)
+    listed = map(evaluator.force, tags if isinstance(tags, tuple) else (tags,))
+    return any(
+        tag is not None and (not isinstance(tag, Ref) or tag.last == "out") for tag in listed
+    )
+
+
+def _mark_effect(evaluator: Evaluator, arguments: Arguments) -> Any:
+    operator = arguments.get(0, "fn", "op")
+    evaluator.recorder.kernel(operator, "", marks_effect=True)
+    return operator
+
+
+def _library_mark_effect(evaluator: Evaluator, arguments: Arguments) -> Any:
+    namespace = _namespace_of(evaluator.force(arguments.get(0)))
+    evaluator.recorder.kernel(arguments.get(1, "op_name"), namespace, marks_effect=True)
+
+
+def _rename_device(evaluator: Evaluator, arguments: Arguments) -> Any:
+    if isinstance(name := evaluator.force(arguments.get(0, "backend_name")), str):
+        evaluator.recorder.devices.add(name)
 
 
 def _infer_schema(evaluator: Evaluator, arguments: Arguments) -> Any:
@@ -275,6 +309,8 @@ _IN_TORCH = _REGISTERING | {
     "Library": _library,
     "_scoped_library": _library,
     "infer_schema": _infer_schema,
+    "register_effect": _mark_effect,
+    "Library_mark_effect": _library_mark_effect,
 }
 NAMES = frozenset(_IN_TORCH)
 """A project may hand these on under the same name, as a module for older PyTorch does."""
@@ -282,8 +318,19 @@ _LIBRARY_METHODS = {
     "define": "define",
     "impl": "Library_impl",
     "_register_fake": "Library_register_fake",
+    "_register_effectful_op": "Library_mark_effect",
 }
-_CUSTOM_OP_METHODS = {"register_fake": "register_fake", "register_kernel": "register_kernel"}
+_CUSTOM_OP_METHODS = {
+    name: name for name in ("register_fake", "register_kernel", "register_effect")
+}
+# These stand in several of PyTorch's modules.
+_ANYWHERE_IN_TORCH: dict[str, _Known] = {
+    "has_side_effect": _mark_effect,
+    "_register_effectful_op": _mark_effect,
+    "_side_effectful_functions.add": _mark_effect,
+    "rename_privateuse1_backend": _rename_device,
+    "_rename_privateuse1_backend": _rename_device,
+}
 _PREPARING: dict[str, _Known] = {
     "functools.partial": _partial,
     "functools.wraps": _wraps,
@@ -293,9 +340,18 @@ _PREPARING: dict[str, _Known] = {
 
 
 def known_function(dotted: str) -> _Known | None:
+    if found := _anywhere_in_torch(dotted):
+        return found
     if dotted.startswith(_TORCH_MODULES):
         return _IN_TORCH.get(dotted.rpartition(".")[2]) or _PREPARING.get(dotted)
     return _device if dotted == "torch.device" else _PREPARING.get(dotted)
+
+
+def _anywhere_in_torch(dotted: str) -> _Known | None:
+    if not dotted.startswith("torch."):
+        return None
+    parts = dotted.split(".")
+    return _ANYWHERE_IN_TORCH.get(parts[-1]) or _ANYWHERE_IN_TORCH.get(".".join(parts[-2:]))
 
 
 def is_implemented_in(path: str) -> bool:
@@ -305,7 +361,8 @@ def is_implemented_in(path: str) -> bool:
 
 def registers(dotted: str) -> bool:
     """Whether it is one of PyTorch's functions that make a library, a schema or a kernel."""
-    return dotted.startswith(_TORCH_MODULES) and dotted.rpartition(".")[2] in _IN_TORCH
+    is_in_library = dotted.startswith(_TORCH_MODULES) and dotted.rpartition(".")[2] in _IN_TORCH
+    return is_in_library or _anywhere_in_torch(dotted) is not None
 
 
 def prepares(dotted: str) -> bool:

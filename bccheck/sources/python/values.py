@@ -98,6 +98,8 @@ class Opaque:
     """Whether it comes from a parameter, so that a caller of the function may make it known."""
     label: str = ""
     """For an object, the first string that it was made with, which may be a namespace."""
+    may_declare: bool = False
+    """Whether it was made of a function that declares operators, so that a call of it may."""
 
 
 OPAQUE = Opaque()
@@ -128,6 +130,8 @@ class Lazy:
 @dataclass(frozen=True)
 class Library:
     namespace: str
+    takes_schemas: bool = field(default=True, compare=False)
+    """False for one of the kind `IMPL`."""
 
 
 @dataclass(frozen=True)
