@@ -71,9 +71,9 @@ def test_who_may_use_a_library(module, users):
     assert {own for own, parts in imports() if parts[0] == module} == users
 
 
-def test_there_are_five_runtime_dependencies():
+def test_the_runtime_dependencies():
     outside = {parts[0] for _, parts in imports()} - sys.stdlib_module_names - {"bccheck"}
-    assert outside == {"click", "flatbuffers", "lark", "rich", "yaml"}
+    assert outside == {"click", "flatbuffers", "lark", "packaging", "rich", "yaml"}
 
 
 @pytest.mark.parametrize(

@@ -4,23 +4,26 @@ from __future__ import annotations
 
 import os
 import re
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from bccheck.errors import BccheckError
 from bccheck.trees.git import Repository
 
+if TYPE_CHECKING:
+    from packaging.version import Version
+
 _FINAL = re.compile(
-    r"(?:(.*[-_/])v?|v)?(\d+(?:\.\d+)*)(?:[-._]?post(\d+))?(?:\+[\w.]+)?", re.IGNORECASE | re.ASCII
+    r"(?:(.*[-_/])v?|v)?((?:\d+!)?(\d+(?:\.\d+)*)(?:[-._]?post\d*)?)(?:\+[\w.]+)?",
+    re.IGNORECASE | re.ASCII,
 )
 _FORMAT = "--format=%(refname:lstrip=2) %(objectname) %(*objectname)"
 
 
 class _Release(NamedTuple):
-    version: tuple[list[int], int]
+    version: Version
     tag: str
     commit: str
     prefix: str
-    has_leading_zero: bool
 
 
 class Latest(NamedTuple):
@@ -32,13 +35,14 @@ class Latest(NamedTuple):
 def latest_release(repository: Repository) -> Latest:
     """The final release with the highest version, on any branch."""
     releases = sorted(_candidates(_releases(repository)), reverse=True)
-    for index, release in enumerate(releases):
+    for release in releases:
         # A project that started its numbers anew has an old tag that only sorts high.
         containing = _releases(repository, "--contains", release.commit)
         later = [each for each in containing if each.commit != release.commit]
-        if any(each in later for each in releases[index:] if each.version < release.version):
+        if any(each.version < release.version and each.prefix == release.prefix for each in later):
             continue
-        if higher := [each.tag for each in later if each.version > release.version]:
+        others = [each for each in later if each.prefix != release.prefix]
+        if higher := [each.tag for each in others if each.version > release.version]:
             return Latest(release.tag, f"the later tag {higher[-1]} is not taken for a release")
         doubt = "this clone is shallow, so it may lack a newer tag" if repository.is_shallow else ""
         return Latest(release.tag, doubt)
@@ -56,27 +60,24 @@ def release_between(repository: Repository, start: str, end: str) -> str | None:
 
 
 def _releases(repository: Repository, *filters: str) -> list[_Release]:
+    from packaging.version import Version
+
     releases = []
     listed = os.fsdecode(repository.run("for-each-ref", _FORMAT, *filters, "refs/tags"))
     for tag, *object_ids in map(str.split, listed.splitlines()):
         match = _FINAL.fullmatch(tag)
         # A lone number is a build's or a pull request's, unless it follows a `v`.
-        if match is None or not ("." in match[2] or (tag[0] in "vV" and not match[1])):
-            continue
-        parts = match[2].split(".")
-        numbers = [int(part) for part in parts] + [0] * (4 - len(parts))
-        has_zero = any(len(part) > 1 and part[0] == "0" for part in parts)
-        version = numbers, int(match[3] or -1)
-        releases.append(_Release(version, tag, object_ids[-1], match[1] or "", has_zero))
+        if match and ("." in match[3] or (tag[0] in "vV" and not match[1])):
+            releases.append(_Release(Version(match[2]), tag, object_ids[-1], match[1] or ""))
     return releases
 
 
 def _candidates(releases: list[_Release]) -> list[_Release]:
-    """Tags such as `acme-1.2` or `24.04` count only in a project that has no plainer ones."""
+    """Tags such as `acme-1.2` count only in a project that has no plainer ones."""
     releases = [each for each in releases if not each.prefix] or releases
     if len(prefixes := sorted({each.prefix for each in releases})) > 1:
         raise BccheckError(
             f"@latest: the tags start with `{prefixes[0]}` and with `{prefixes[1]}`, so they may be"
             " of several packages; name the tag instead"
         )
-    return [each for each in releases if not each.has_leading_zero] or releases
+    return releases

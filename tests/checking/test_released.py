@@ -1,5 +1,7 @@
 """Only what users have is guarded: a release, or for a hook on a branch its merge base."""
 
+import os
+import shutil
 import zipfile
 
 import pytest
@@ -228,10 +230,67 @@ def test_what_a_maintenance_branch_released_is_guarded(report, monkeypatch):
 
 
 def test_a_later_tag_that_is_passed_over_is_named(cli):
-    for tag in ("v2025.9", "v2026.01"):
+    for tag in ("v2025.9", "acme-2026.1"):
         commit({"ops.cpp": library(KEPT)})
         git("tag", tag)
-    assert "the later tag v2026.01" in cli("dump", "@latest:").err
+    assert "the later tag acme-2026.1" in cli("dump", "@latest:").err
+
+
+@pytest.mark.parametrize(
+    ("tags", "latest"),
+    [
+        ("24.08 24.10 25.02 25.04", "25.04"),
+        ("v24.12.0 v25.02.0", "v25.02.0"),
+        ("v0.03 v0.1.0 v0.2.0", "v0.2.0"),
+        ("v1.0.0 v1.0.0.post2 v1.0.0.post10 v1.1.0rc1", "v1.0.0.post10"),
+        ("v2.0 1!0.5", "1!0.5"),
+    ],
+)
+def test_releases_are_ordered_as_pep_440_says(cli, tags, latest):
+    for tag in tags.split():
+        commit({"ops.cpp": library(KEPT)})
+        git("tag", tag)
+    assert cli("dump", "@latest:").err == f"note: @latest is {latest}\n"
+
+
+def test_a_post_release_of_the_same_commit_is_the_later_one(cli):
+    commit({"ops.cpp": library(KEPT)})
+    for tag in "v1.0.0", "1.0.0.post10", "v1.0.0.post9":
+        git("tag", tag)
+    assert "@latest is 1.0.0.post10" in cli("dump", "@latest:").err
+
+
+def shipped(folder, suffix, sources=""):
+    """A release with an operator in `folder`, which the work tree then changes."""
+    commit({"acme/a.cpp": library(KEPT), f"acme/{folder}/b.cpp": library(STEP)})
+    commit({"bccheck.yaml": sources or "version: 1", "acme/.gitignore": f"{folder}/"})
+    shutil.make_archive("../acme", "zip", ".", "acme")
+    os.rename("../acme.zip", f"../acme{suffix}")
+    write({f"acme/{folder}/b.cpp": library(STRIDE)})
+    return "--base", "HEAD", "--released", f"../acme{suffix}"
+
+
+@pytest.mark.parametrize("folder", ["external", "tests", "generated"])
+def test_all_that_a_wheel_ships_is_guarded(report, folder):
+    result = report(*shipped(folder, ".whl", f"sources: [acme, acme/{folder}]"))
+    assert (result.code, result.json["warnings"]) == (1, [])
+
+
+def test_a_release_that_skipped_an_operators_file_says_so(report):
+    result = report(*shipped("examples", ".zip"), "--path", "acme", "--path", "acme/examples")
+    assert result.code == 1
+    assert "acme/examples/b.cpp is skipped in ../acme.zip" in result.json["warnings"][0]
+
+
+def test_a_warning_against_the_release_caps_an_error_against_the_base(report):
+    history("scan(Tensor x, float step) -> Tensor", STEP, STEP)
+    commit({"ops.cpp": library(KEPT, "scan(Tensor x, float step, int more=1) -> Tensor")})
+    write(
+        {"ops.cpp": library(KEPT, "scan(Tensor x, float step, int other=1, int last=1) -> Tensor")}
+    )
+    result = report(*LATEST, "--level", "defaulted-argument-added=warning")
+    levels = {each["rule"]: each["level"] for each in result.json["findings"]}
+    assert (result.code, levels["argument-renamed"]) == (0, "warning")
 
 
 def test_an_installed_package_has_compiled_libraries_too(report):
