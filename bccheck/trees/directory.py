@@ -9,6 +9,7 @@ from collections.abc import Collection
 from bccheck.errors import BccheckError
 from bccheck.files import CONFIG_NAME, path_inside
 from bccheck.trees.disk import DiskFiles, unreadable_folders
+from bccheck.trees.git import UNTRACKED, Repository, folders_passed_over, run_git, split_records
 from bccheck.trees.ignoring import empty_repository, plain_environment, with_modules_kept
 from bccheck.trees.tree import Listing, is_under
 
@@ -58,12 +59,19 @@ class DirectoryTree:
         self._only_packages = only_packages
         self._files = DiskFiles(self.top)
         self._listing: Listing | None = None
+        self._left_out: dict[str, str] = {}
+        """The files that a sparse checkout has only in git, each with the id of its object."""
+        self._repository: Repository | None = None
 
     def read(self, path: str) -> bytes | None:
-        return self._files.read(path)
+        data = self._files.read(path)
+        if data is None and path in self._left_out:
+            self._repository = self._repository or Repository(self.top, plain_environment())
+            return self._repository.blob(self._left_out[path], path)
+        return data
 
     def content_id(self, path: str) -> str | None:
-        return self._files.content_id(path)
+        return self._files.content_id(path) or self._left_out.get(path)
 
     def real_path(self, path: str) -> str:
         folder, name = posixpath.split(path)
@@ -74,7 +82,7 @@ class DirectoryTree:
         """Does nothing, as the files are on disk."""
 
     def reopen(self) -> None:
-        """Nothing is kept open."""
+        self._repository = None
 
     def listing(self) -> Listing:
         if self._listing is None:
@@ -82,7 +90,6 @@ class DirectoryTree:
         return self._listing
 
     def _list(self) -> Listing:
-        from bccheck.trees.git import run_git
 
         env = plain_environment()
         try:
@@ -98,7 +105,6 @@ class DirectoryTree:
             return with_modules_kept(self._ask_git(options, env))
 
     def _ask_git(self, options: list[str], env: dict[str, str]) -> Listing:
-        from bccheck.trees.git import UNTRACKED, folders_passed_over, run_git, split_records
 
         passed_over: list[str] = []
 
@@ -121,6 +127,10 @@ class DirectoryTree:
                 files.append(path)
             elif not os.path.islink(on_disk):
                 submodules.append(path)
+        for record in () if options else ask("--cached", "-t", "--stage"):
+            summary, _, path = record.partition("\t")
+            if summary.startswith("S 100"):  # A plain file with the bit `skip-worktree`.
+                self._left_out[path] = summary.split()[2]
         unreadable = unreadable_folders(self.top, files, passed_over)
         return Listing(sorted(files), submodules, ask("--ignored", "--directory"), unreadable)
 

@@ -69,17 +69,17 @@ class NoRepository(BccheckError):
 class Repository:
     """The repository around the working directory. A hook's temporary index is respected."""
 
-    def __init__(self) -> None:
-        self._env = _environment()
+    def __init__(self, folder: str = ".", env: dict[str, str] | None = None) -> None:
+        self._env = env or _environment()
         flags = ["--is-inside-work-tree", "--is-shallow-repository", "--show-prefix"]
-        result = run_git(["rev-parse", *flags], ".", self._env)
+        result = run_git(["rev-parse", *flags], folder, self._env)
         if result.returncode:
             raise NoRepository(_complaint(result))
         has_work_tree, is_shallow, rest = os.fsdecode(result.stdout).split("\n", 2)
         self.has_work_tree, self.is_shallow = has_work_tree == "true", is_shallow == "true"
         self.prefix = rest.removesuffix("\n")
         """The working directory, from the top."""
-        self.top = os.path.abspath(os.path.join(".", *[".."] * self.prefix.count("/")))
+        self.top = os.path.abspath(os.path.join(folder, *[".."] * self.prefix.count("/")))
         self._objects: subprocess.Popen[bytes] | None = None
 
     def run(self, *arguments: str, stdin: bytes = b"", tolerate: int | None = None) -> bytes:

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.helpers import git, library, read_tree, write
+from tests.helpers import commit, git, library, read_tree, write
 
 FOLDERS = ["src", "build", "third_party", "src/tests", "examples", "benchmarks", "made", "old"]
 
@@ -62,3 +62,12 @@ def test_outside_a_repository_an_ignored_module_is_read_but_not_an_ignored_folde
     modules = {f"p/{path}.py": source.format(path[-1]) for path in ("k/a", "k/hip_b", "made/c")}
     write({"p/.gitignore": "hip_*\nmade/\n", **modules})
     assert cli("dump", "p").out == "demo::a() -> int\ndemo::b() -> int\n"
+
+
+def test_a_sparse_checkout_has_the_files_that_git_left_out(cli, repository):
+    commit({"kept/a.cpp": library("a() -> int"), "left/b.cpp": library("b() -> int")})
+    git("sparse-checkout", "set", "kept")
+    assert cli("dump", ".").out == "demo::a() -> int\ndemo::b() -> int\n"
+    git("sparse-checkout", "disable")
+    write({"left/b.cpp": None})
+    assert cli("dump", ".").out == "demo::a() -> int\n"
