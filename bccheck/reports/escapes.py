@@ -3,6 +3,11 @@
 from __future__ import annotations
 
 import contextlib
+import re
+from collections import Counter
+from collections.abc import Iterable
+
+from bccheck.location import Location
 
 
 def printable(text: str) -> str:
@@ -20,8 +25,18 @@ def as_json(data: object) -> str:
     return json.dumps(data, indent=2).replace("##[", r"#\u0023[") + "\n"
 
 
-def fingerprint(*parts: object) -> str:
-    """The same for the same finding, wherever in its file the line moves to."""
+def fingerprints(findings: Iterable[tuple[Location, object]]) -> list[str]:
+    """One for each place and description. Each is unlike the others, and survives moved lines."""
     import hashlib
 
-    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:32]
+    keys = [
+        (location, re.sub(r"(?<=\w):\d+", "", ascii((location.path, description))))
+        for location, description in findings
+    ]
+    # Findings that are alike in all but their line are told apart by their order in the file.
+    seen: Counter[str] = Counter()
+    prints = [""] * len(keys)
+    for index, (_, key) in sorted(enumerate(keys), key=lambda item: item[1]):
+        seen[key] += 1
+        prints[index] = hashlib.sha256(f"{key} {seen[key]}".encode()).hexdigest()[:32]
+    return prints

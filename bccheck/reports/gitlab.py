@@ -5,33 +5,33 @@ from __future__ import annotations
 from bccheck.findings import ERROR, INFO, WARNING, Report
 from bccheck.location import Location
 from bccheck.reports import wording
-from bccheck.reports.escapes import as_json, fingerprint, printable
+from bccheck.reports.escapes import as_json, printable
 
 _SEVERITIES = {ERROR: "critical", WARNING: "minor", INFO: "info"}
 
 
 def render(report: Report) -> str:
-    issues = []
+    issues, prints = [], iter(wording.fingerprints_of(report))
     for finding in wording.standing(report):
         severity = "blocker" if finding.fails and finding.silent else _SEVERITIES[finding.level]
         text = f"{finding.op}: {finding.message}"
         if finding.impact:
             text += f" (breaks {finding.impact})"
-        issues.append(
-            _issue(finding.rule, severity, text, finding.location, (finding.old, finding.new))
-        )
+        issues.append(_issue(finding.rule, severity, text, finding.location, next(prints)))
     severity = "critical" if wording.unknowns_fail(report) else "info"
     for unknown in report.unknowns:
         text, at = wording.describe_unknown(unknown), unknown.location
-        issues.append(_issue("unknown-declaration", severity, text, at, at.line))
+        issues.append(_issue("unknown-declaration", severity, text, at, next(prints)))
     return as_json(issues)
 
 
-def _issue(check: str, severity: str, text: str, at: Location, key: object) -> dict[str, object]:
+def _issue(
+    check: str, severity: str, text: str, at: Location, fingerprint: str
+) -> dict[str, object]:
     return {
         "description": printable(text),
         "check_name": check,
-        "fingerprint": fingerprint(check, at.path, text, key),
+        "fingerprint": fingerprint,
         "severity": severity,
         "location": {"path": at.path, "lines": {"begin": at.line}},
     }

@@ -8,7 +8,7 @@ from bccheck.findings import ERROR, INFO, WARNING, Report
 from bccheck.location import Location
 from bccheck.policy.catalogue import RULES
 from bccheck.reports import wording
-from bccheck.reports.escapes import as_json, fingerprint, printable
+from bccheck.reports.escapes import as_json, printable
 from bccheck.version import __version__
 
 _LEVELS = {ERROR: "error", WARNING: "warning", INFO: "note"}
@@ -17,16 +17,15 @@ _UNKNOWN_HELP = "A declaration cannot be read from source.", "Write its schema a
 
 
 def render(report: Report) -> str:
+    prints = iter(wording.fingerprints_of(report))
     results = [
-        _result(
-            f.rule, _LEVELS[f.level], wording.details(report, f), f.location, (f.old, f.message)
-        )
+        _result(f.rule, _LEVELS[f.level], wording.details(report, f), f.location, next(prints))
         for f in wording.standing(report)
     ]
     level = "error" if wording.unknowns_fail(report) else "note"
     for unknown in report.unknowns:
         message = printable(wording.describe_unknown(unknown))
-        results.append(_result(_UNKNOWN, level, message, unknown.location, unknown.location.line))
+        results.append(_result(_UNKNOWN, level, message, unknown.location, next(prints)))
     rules = [_rule(r.id, r.summary, r.explanation, f"Fix: {r.fix}.") for r in RULES.values()]
     rules.append(_rule(_UNKNOWN, _UNKNOWN_HELP[0], _UNKNOWN_HELP[0], _UNKNOWN_HELP[1]))
     driver = {"name": "bccheck", "version": __version__, "rules": rules}
@@ -48,7 +47,7 @@ def _rule(id: str, summary: str, explanation: str, fix: str) -> dict[str, object
     }
 
 
-def _result(rule: str, level: str, text: str, at: Location, key: object) -> dict[str, object]:
+def _result(rule: str, level: str, text: str, at: Location, fingerprint: str) -> dict[str, object]:
     uri = quote(at.path, errors="surrogateescape")
     place = {"artifactLocation": {"uri": uri}, "region": {"startLine": at.line}}
     return {
@@ -58,5 +57,5 @@ def _result(rule: str, level: str, text: str, at: Location, key: object) -> dict
         "message": {"text": text.replace("](", "\\](").replace("{", "{{").replace("}", "}}")},
         "locations": [{"physicalLocation": place}],
         # GitHub works out `primaryLocationLineHash` itself, and warns of any other value for it.
-        "partialFingerprints": {"bccheckFinding/v1": fingerprint(rule, text.split("\n")[0], key)},
+        "partialFingerprints": {"bccheckFinding/v1": fingerprint},
     }

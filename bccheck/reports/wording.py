@@ -11,7 +11,7 @@ from bccheck.findings import (
     Report,
 )
 from bccheck.reports.commands import allow_command
-from bccheck.reports.escapes import printable
+from bccheck.reports.escapes import fingerprints, printable
 
 SILENT = "silent: wrong results with no error"
 
@@ -78,3 +78,12 @@ def details(report: Report, finding: Finding) -> str:
 def standing(report: Report) -> list[Finding]:
     """The findings that no entry allows."""
     return [finding for finding in report.findings if finding.allowed is None]
+
+
+def fingerprints_of(report: Report) -> list[str]:
+    """Those of the standing findings, and then those of the unknowns."""
+    findings = [
+        (each.location, (each.rule, each.op, each.direction, each.old, each.cause, each.witness))
+        for each in standing(report)
+    ]
+    return fingerprints([*findings, *((e.location, (e.op, e.reason)) for e in report.unknowns)])

@@ -132,3 +132,15 @@ def test_silent_breaks_come_first_and_many_removals_are_grouped(cli):
         "error[default-changed] z::f (silent: wrong results with no error)",
         "error[operator-removed] 100 schemas in d",
     ]
+
+
+@pytest.mark.parametrize("format", ["gitlab", "sarif"])
+def test_fingerprints_differ_and_survive_moved_lines(cli, format):
+    def prints(blank):
+        calls = "import torch\n" + "torch.ops.demo.scan()\ntorch.library.define(x, y)\n" * 2
+        write({"ops.cpp": blank + library("scan(Tensor x) -> Tensor")})
+        write({"a.py": blank + calls, "b.py": blank + calls})
+        return re.findall(r'"[0-9a-f]{32}"', cli("lint", ".", "--format", format).out)
+
+    assert len(set(prints(""))) == 8
+    assert prints("") == prints("\n\n")
