@@ -1,0 +1,5 @@
+from elsewhere import register_op
+
+
+@register_op("wrapped")
+def wrapped(count: int) -> int: ...
