@@ -97,3 +97,12 @@ def test_a_nightly_is_not_bundled_and_says_what_to_give(cli, version):
         True,
         True,
     )
+
+
+@pytest.mark.parametrize(
+    ("test", "is_narrower"), [("not (A and B)", False), ("not (A or B)", True)]
+)
+def test_a_negated_guard_of_two_parts(report, test, is_narrower):
+    source = 'import torch\nfrom env import A, B\nif {}: torch.library.define("d::f", "() -> int")'
+    write({"old/o.py": source.format("not A"), "new/o.py": source.format(test)})
+    assert report("old", "new").found == [("build-condition-added", "d::f")] * is_narrower

@@ -167,3 +167,11 @@ def test_a_new_class_does_not_succeed_its_neighbour(cli):
     write({"a/o.cpp": classes("A"), "b/o.cpp": classes("A", "B"), "c/o.cpp": classes("B")})
     assert cli("diff", "a", "b", "--format", "json").found == [("operator-added", "B.size")]
     assert cli("check", "a", "c", "--format", "json").found == [("operator-removed", "A.size")]
+
+
+@pytest.mark.parametrize(("file", "rules"), [("b.cpp", ["overload-captures-calls"]), ("a.cpp", [])])
+def test_overloads_have_an_order_only_within_one_file(report, file, rules):
+    wide, narrow = "f.wide(Scalar n) -> int", "f(int n) -> int"
+    write({"old/b.cpp": library(narrow), "new/b.cpp": library(narrow)})
+    write({f"new/{file}": library(wide, narrow) if file == "b.cpp" else library(wide)})
+    assert [rule for rule, _ in report("old", "new").found] == rules

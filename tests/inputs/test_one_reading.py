@@ -48,7 +48,26 @@ def project(rng):
     files["src/user.cpp"] = f'#include "op.h"\nOP(c_{word()})'
     files["src/block.cpp"] = "TORCH_LIBRARY(EXT, m) { add(m); }"
     files["src/add.cpp"] = f'void add(Library& m) {{ m.def("a(int {word()}) -> ()"); }}'
-    return files
+    return files | uses(word)
+
+
+def uses(word):
+    """A kernel, a fake and calls, each of which reaches its operator through another file."""
+    keyword, space = word(), f"u_{word()}"
+    kernel = f'#include "kernel.h"\nTORCH_LIBRARY_IMPL({space}, CPU, m) {{ m.impl(NAME, &run); }}'
+    fake = "import torch\nfrom p.name import NAME\n@torch.library.register_fake(NAME)\n"
+    return {
+        "src/used.cpp": library(f"g(Tensor x, *, int {keyword}) -> Tensor", namespace=space),
+        "include/kernel.h": '#define NAME "g"\nusing other = bool;\nusing one = int64_t;\n'
+        '#include "prototype.h"',
+        "include/prototype.h": "at::Tensor run(at::Tensor x, one n);",
+        "src/kernel.cpp": kernel,
+        "p/name.py": f'NAME = "{space}::g"',
+        "p/fake.py": f"{fake}def fake(x, *, {keyword}): return x",
+        "p/alias.py": f"import torch\nspace = torch.ops.{space}\nrun = space.g",
+        "p/call.py": f"from p.alias import run\ndef f(x): return run(x, {keyword}=1)",
+        "p/other_call.py": f"from p import alias\ndef f(x): return alias.space.g(x, {keyword}=1)",
+    }
 
 
 def edited(text, rng):
@@ -152,6 +171,13 @@ def test_a_new_user_of_a_helper_is_found_with_a_warm_cache(report, repository):
     report("--base", "HEAD", "--path", ".")
     write({"notes.py": "from h import add\nadd('d::f')"})
     assert report("--base", "HEAD").json["summary"]["added"] == 1
+
+
+def test_a_new_call_is_found_with_a_warm_cache(report, repository):
+    commit(FILES)
+    report("--base", "HEAD", "--path", ".")
+    write({"notes.py": "import torch\ntorch.ops.demo.b(1)"})
+    assert report("--base", "HEAD").found == [("call-mismatch", "demo::b")]
 
 
 def test_a_linked_folder_is_followed_in_git_as_on_disk(report, repository):

@@ -84,3 +84,11 @@ def test_yaml_past_the_limits_is_exit_2(cli, rest):
     result = cli("dump", "n.yaml")
     assert result.code == 2
     assert result.err.startswith("error: n.yaml:") and "limit" in result.err
+
+
+@pytest.mark.parametrize("start", ["# A comment.\n\n", "# A comment.\n---\n"])
+def test_each_entry_has_its_line(cli, start):
+    entries = "- func: a(Tensor x) -> ()\n  tags: core\n\n# More.\n- func: b(Tensor x) -> ()\n"
+    write({"ops.yaml": start + entries})
+    findings = cli("lint", "ops.yaml", "--format", "json").json["findings"]
+    assert [each["location"]["line"] for each in findings] == [3, 7]

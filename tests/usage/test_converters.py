@@ -99,6 +99,8 @@ def test_a_name_in_a_string_is_no_user_for_the_gate(report):
         ("if hasattr(aten.g, 'ov'):\n  table.add(aten.f.ov)", 1),
         ("if FLAG or hasattr(aten.f, 'ov'):\n  table.add(aten.f.ov)", 1),
         ("if FLAG and hasattr(aten.f, 'ov'):\n  table.add(aten.f.ov)", 0),
+        ("if not (FLAG or not hasattr(aten.f, 'ov')):\n  table.add(aten.f.ov)", 0),
+        ("if not (FLAG and not hasattr(aten.f, 'ov')):\n  table.add(aten.f.ov)", 1),
         ("if not hasattr(aten.f, 'ov'):\n  table.add(aten.f.ov)", 1),
         ("def g():\n  if not hasattr(aten.f, 'ov'):\n    return\n  aten.f.ov(x, n)", 0),
         ("try:\n  table.add(aten.f.ov)\nexcept AttributeError:\n  raise", 1),

@@ -10,6 +10,11 @@ import zipfile
 import pytest
 
 from bccheck import limits
+from bccheck.arguments import Call
+from bccheck.facts import Role, Use
+from bccheck.location import Location
+from bccheck.schema.parser import parse
+from bccheck.usage.runtimes import why_unfit
 from tests.helpers import DATA, commit, uses_in_model, write
 
 MODELS = DATA / "models"
@@ -233,3 +238,9 @@ def test_a_pickled_graph_or_a_package_behind_a_link_is_read(removal, members):
 def test_a_part_that_is_missing_or_damaged_is_named(removal, members, message):
     result = removal(zipped("m.pt2", members))
     assert message in result.out + result.err
+
+
+@pytest.mark.parametrize(("role", "fails"), [(Role.LITE, True), (Role.COMPILED, False)])
+def test_only_compiled_code_gets_none_for_an_optional_that_it_leaves_out(role, fails):
+    use = Use("d", "f", "", role, Location("model", 1), Call((), {}))
+    assert bool(why_unfit(use, parse("d::f(Tensor? bias) -> ()"))) == fails
