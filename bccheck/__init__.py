@@ -4,8 +4,8 @@ This module is the whole public API; every other one is internal. See docs/api.m
 """
 
 from bccheck.api import check, compare_schemas, dump, lint, render, support
-from bccheck.errors import BccheckError
-from bccheck.findings import (
+from bccheck.common.errors import BccheckError
+from bccheck.model.findings import (
     Deprecation,
     Dump,
     Finding,
@@ -16,7 +16,7 @@ from bccheck.findings import (
     Summary,
     Support,
 )
-from bccheck.location import Location
+from bccheck.model.location import Location
 from bccheck.version import __version__
 
 Unreadable = ListedUnknown

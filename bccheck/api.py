@@ -9,8 +9,8 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from bccheck.errors import BccheckError
-from bccheck.findings import Dump, Report, Support
+from bccheck.common.errors import BccheckError
+from bccheck.model.findings import Dump, Report, Support
 
 if TYPE_CHECKING:
     from datetime import date
@@ -43,7 +43,7 @@ def check(
 
     With `changelog` it is `bccheck diff`. Raises BccheckError for bad arguments or input.
     """
-    from bccheck.checking.comparison import run_check
+    from bccheck.commands.comparison import run_check
 
     settings = _settings(
         config,
@@ -66,7 +66,7 @@ def check(
 
 def compare_schemas(old: str, new: str, *, profile: str = "standard") -> Report:
     """Compares two schemas, which need no namespace. Harmless changes are listed too."""
-    from bccheck.checking.check import Policy, check_snapshots
+    from bccheck.commands.check import Policy, check_snapshots
     from bccheck.inputs import snapshots
 
     settings = _settings(False, None, profile=profile)
@@ -85,7 +85,7 @@ def lint(
     config: Path | bool = False,
 ) -> Report:
     """What `bccheck lint` reports. Raises BccheckError for bad arguments or input."""
-    from bccheck.checking.lint import run_lint
+    from bccheck.commands.lint import run_lint
 
     settings = _settings(
         config,
@@ -105,7 +105,7 @@ def support(
     config: Path | bool = False,
 ) -> Support:
     """What `bccheck support` answers. Raises BccheckError for bad arguments or input."""
-    from bccheck.checking.support import find_support
+    from bccheck.commands.support import find_support
 
     if not paths:
         raise BccheckError("name a project or a saved model")
@@ -116,7 +116,7 @@ def dump(
     *inputs: Path, macros: Mapping[str, str] | None = None, config: Path | bool = False
 ) -> Dump:
     """The lines that `bccheck dump` writes. Raises BccheckError for bad input."""
-    from bccheck.checking.one_side import run_dump
+    from bccheck.commands.one_side import run_dump
 
     if not inputs and not config:
         return Dump()

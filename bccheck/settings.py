@@ -8,18 +8,18 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
-from bccheck.errors import BccheckError
-from bccheck.files import ALLOWLIST_NAME, CONFIG_NAME, find_upward
+from bccheck.common.errors import BccheckError
+from bccheck.common.files import ALLOWLIST_NAME, CONFIG_NAME, find_upward
 from bccheck.policy import profiles
 from bccheck.policy.config import Config, load_config, macro_problem
-from bccheck.sources.options import BuildMacro, LiveOptions, SourceOptions
+from bccheck.readers.options import BuildMacro, LiveOptions, SourceOptions
 
 if TYPE_CHECKING:
     from datetime import date
 
+    from bccheck.index.scan import Scanner
+    from bccheck.index.workers import Progress
     from bccheck.inputs.loader import Loader
-    from bccheck.inputs.scan import Scanner
-    from bccheck.inputs.workers import Progress
     from bccheck.policy.entries import AllowEntry
 
 Say = Callable[[str, str], None]
@@ -119,8 +119,8 @@ class Settings:
 
     @cached_property
     def scanner(self) -> Scanner:
-        from bccheck.inputs.scan import Scanner
-        from bccheck.inputs.workers import Work, usable_cores
+        from bccheck.index.scan import Scanner
+        from bccheck.index.workers import Work, usable_cores
 
         return Scanner(
             Work(self.progress, usable_cores() if self.may_fork else 1), keeps_cache=True

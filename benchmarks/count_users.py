@@ -3,12 +3,12 @@
 import sys
 from collections import Counter
 
-from bccheck.facts import Role
+from bccheck.index.scan import Scanner
 from bccheck.inputs.loader import Loader
-from bccheck.inputs.scan import Scanner
-from bccheck.kernels import CppKernel, PythonKernel
-from bccheck.linting.side import Side
-from bccheck.sources.options import SourceOptions
+from bccheck.model.facts import Role
+from bccheck.model.kernels import CppKernel, PythonKernel
+from bccheck.readers.options import SourceOptions
+from bccheck.rules.linting.side import Side
 
 
 def count(folder: str) -> Counter[str]:

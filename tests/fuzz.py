@@ -8,10 +8,10 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["bccheck"]):
-    import bccheck.inputs.autogen
-    import bccheck.sources.cpp.reader
-    import bccheck.sources.models.executorch
-    import bccheck.sources.python.reader  # noqa: F401 (a lazy import would not be instrumented)
+    import bccheck.index.autogen
+    import bccheck.readers.cpp.reader
+    import bccheck.readers.models.executorch
+    import bccheck.readers.python.reader  # noqa: F401 (a lazy import would not be instrumented)
     from tests import fuzz_targets
 
 

@@ -10,28 +10,29 @@ import zipfile
 import zlib
 from pathlib import Path
 
-from bccheck import cache_files
-from bccheck.compare.engine import compare
-from bccheck.errors import BccheckError
-from bccheck.facts import Exports
-from bccheck.inputs import encoding, snapshots
+from bccheck.common import cache_files
+from bccheck.common.errors import BccheckError
+from bccheck.index import encoding
+from bccheck.index.reading import read_source
+from bccheck.index.scan import Scanner
+from bccheck.inputs import snapshots
 from bccheck.inputs.loader import Loader
 from bccheck.inputs.placement import Placement
-from bccheck.inputs.reading import read_source
-from bccheck.inputs.scan import Scanner
-from bccheck.linting import find_problems
-from bccheck.linting.side import Side
+from bccheck.model.facts import Exports
 from bccheck.policy.allowlist_file import parse_allowlist
 from bccheck.policy.config import parse_config
 from bccheck.policy.entry_index import EntryIndex
+from bccheck.readers.models.reader import read_model
+from bccheck.readers.name_lists import uses_in_list
+from bccheck.readers.options import SourceOptions
+from bccheck.readers.project import SourceFile, Unparsable
+from bccheck.readers.text import decode
+from bccheck.rules.compare.engine import compare
+from bccheck.rules.linting import find_problems
+from bccheck.rules.linting.side import Side
 from bccheck.schema.names import name_of
 from bccheck.schema.parser import parse, parse_whole, surely_parses
 from bccheck.schema.printer import show
-from bccheck.sources.models.reader import read_model
-from bccheck.sources.name_lists import uses_in_list
-from bccheck.sources.options import SourceOptions
-from bccheck.sources.project import SourceFile, Unparsable
-from bccheck.sources.text import decode
 from bccheck.trees.archive import open_archive
 from tests.helpers import DATA
 

@@ -10,13 +10,13 @@ from pathlib import Path
 
 from markdown_it import MarkdownIt
 
-from bccheck.compare.engine import compare
-from bccheck.facts import Declaration
+from bccheck.index.scan import Scanner
 from bccheck.inputs.loader import Loader
-from bccheck.inputs.scan import Scanner
-from bccheck.snapshot import Snapshot
-from bccheck.sources.models.reader import read_model
-from bccheck.sources.options import BuildMacro, SourceOptions
+from bccheck.model.facts import Declaration
+from bccheck.model.snapshot import Snapshot
+from bccheck.readers.models.reader import read_model
+from bccheck.readers.options import BuildMacro, SourceOptions
+from bccheck.rules.compare.engine import compare
 
 ROOT = Path(__file__).parent.parent
 DATA = ROOT / "tests" / "data"

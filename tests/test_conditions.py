@@ -1,6 +1,6 @@
 import pytest
 
-from bccheck.conditions import all_of, any_of, describe, implies, negated
+from bccheck.model.conditions import all_of, any_of, describe, implies, negated
 
 
 @pytest.mark.parametrize(

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bccheck.errors import BccheckError
-from bccheck.sources.markers import LANGUAGES
+from bccheck.common.errors import BccheckError
+from bccheck.readers.markers import LANGUAGES
 from tests import fuzz_targets
 
 SEEDS = [(target, seed) for target, seeds in fuzz_targets.TARGETS.items() for seed in seeds]

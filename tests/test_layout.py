@@ -13,16 +13,16 @@ from tests.helpers import ROOT, commit, write
 PACKAGE = ROOT / "bccheck"
 # Each may import only from the layers before its own.
 LAYERS = [
-    {"arguments", "conditions", "errors", "globs", "grouping", "limits", "location", "version"},
-    {"cache_files", "files", "findings", "kernels", "writing", "yaml_nodes"},
+    {"version"},
+    {"common"},
     {"schema"},
-    {"facts", "rules"},
-    {"snapshot"},
-    {"compare", "sources", "trees"},
-    {"linting", "releases"},
+    {"model"},
+    {"readers", "trees"},
+    {"index", "rules"},
+    {"releases"},
     {"inputs", "policy"},
-    {"reports", "settings", "usage"},
-    {"checking"},
+    {"reports", "settings"},
+    {"commands"},
     {"api", "cli"},
     {"__init__"},
     {"__main__"},
@@ -46,7 +46,7 @@ def test_imports_go_one_way():
 
 def test_inputs_know_nothing_of_rules_or_policy():
     used = {parts[1] for own, parts in imports() if own == "inputs" and parts[0] == "bccheck"}
-    assert used.isdisjoint({"compare", "linting", "policy", "rules"})
+    assert used.isdisjoint({"policy", "rules"})
 
 
 def test_the_commands_choose_no_sides():
@@ -55,17 +55,17 @@ def test_the_commands_choose_no_sides():
 
 
 def test_only_the_readers_parse_source():
-    assert {own for own, parts in imports() if parts[0] == "ast"} == {"sources", "policy"}
+    assert {own for own, parts in imports() if parts[0] == "ast"} == {"readers", "policy"}
 
 
-def test_sources_do_not_know_the_grammar():
-    used = {parts[2] for own, parts in imports() if own == "sources" and parts[1:2] == ["schema"]}
+def test_readers_do_not_know_the_grammar():
+    used = {parts[2] for own, parts in imports() if own == "readers" and parts[1:2] == ["schema"]}
     assert used <= {"dialect", "model", "names"}
 
 
 @pytest.mark.parametrize(
     ("module", "users"),
-    [("lark", {"schema"}), ("click", {"cli"}), ("subprocess", {"trees", "sources"})],
+    [("lark", {"schema"}), ("click", {"cli"}), ("subprocess", {"trees", "readers"})],
 )
 def test_who_may_use_a_library(module, users):
     assert {own for own, parts in imports() if parts[0] == module} == users
@@ -88,7 +88,7 @@ def test_heavy_imports_are_lazy(repository, arguments, needed):
     assert {"flatbuffers", "lark", "rich", "yaml"}.intersection(loaded) <= needed
 
 
-@pytest.mark.parametrize("package", ["compare/rules", "linting"])
+@pytest.mark.parametrize("package", ["rules/changes", "rules/linting"])
 def test_each_module_of_rules_is_imported_by_its_package(package):
     paths = (PACKAGE / package).glob("*.py")
     with_rules = {

@@ -10,7 +10,7 @@ import click
 import pytest
 
 from bccheck.cli.main import bccheck
-from bccheck.policy.catalogue import RULES
+from bccheck.rules.catalogue import RULES
 from tests.helpers import DATA
 
 RELEASES = ("first-release", "second-release")

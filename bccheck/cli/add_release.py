@@ -7,16 +7,16 @@ import re
 
 import click
 
-from bccheck.errors import BccheckError
+from bccheck.common.errors import BccheckError
+from bccheck.index.packages import PACKAGED_YAML
+from bccheck.index.scan import Scanner
 from bccheck.inputs.canonical import canonical_lines
 from bccheck.inputs.loader import LIVE, Loader
-from bccheck.inputs.packages import PACKAGED_YAML
 from bccheck.inputs.requirements import require_schemas
-from bccheck.inputs.scan import Scanner
+from bccheck.readers.markers import Language
+from bccheck.readers.options import LiveOptions, SourceOptions
 from bccheck.releases import store
 from bccheck.schema.names import OperatorName, name_of
-from bccheck.sources.markers import Language
-from bccheck.sources.options import LiveOptions, SourceOptions
 
 
 @click.command()

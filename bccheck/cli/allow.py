@@ -8,18 +8,18 @@ from typing import Any
 
 import click
 
-from bccheck.checking.accepting import entries_for, stale_entries
 from bccheck.cli import output
 from bccheck.cli.options import PATH, comparison_options, live_options, settings_of
-from bccheck.errors import BccheckError, counted
-from bccheck.files import read_file
+from bccheck.commands.accepting import entries_for, stale_entries
+from bccheck.common.errors import BccheckError, counted
+from bccheck.common.files import read_file
 from bccheck.policy import profiles
 from bccheck.policy.allowlist_edit import edit_allowlist
 from bccheck.policy.allowlist_file import entry_problem
 from bccheck.policy.dates import parse_date
 from bccheck.policy.entries import AllowEntry
+from bccheck.readers.text import decode
 from bccheck.settings import Settings
-from bccheck.sources.text import decode
 
 
 @click.command()

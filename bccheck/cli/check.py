@@ -7,7 +7,6 @@ from typing import Any
 
 import click
 
-from bccheck.checking.comparison import run_check
 from bccheck.cli.options import (
     PATH,
     comparison_options,
@@ -16,6 +15,7 @@ from bccheck.cli.options import (
     unknown_option,
 )
 from bccheck.cli.publishing import publish
+from bccheck.commands.comparison import run_check
 
 _INPUTS = """\b
 An input is a dump or CI log, a source file or directory, a wheel or source

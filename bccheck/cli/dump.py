@@ -6,12 +6,12 @@ from typing import Any
 
 import click
 
-from bccheck.checking.one_side import run_dump
 from bccheck.cli import output
 from bccheck.cli.options import PATH, live_options, settings_of, source_options, unknown_option
 from bccheck.cli.overwriting import require_no_input
-from bccheck.errors import BccheckError, counted
-from bccheck.writing import replace_file
+from bccheck.commands.one_side import run_dump
+from bccheck.common.errors import BccheckError, counted
+from bccheck.common.writing import replace_file
 
 
 @click.command()

@@ -6,8 +6,8 @@ import click
 
 from bccheck.cli import output
 from bccheck.policy import profiles
-from bccheck.policy.catalogue import RULES
 from bccheck.reports import rule_reference
+from bccheck.rules.catalogue import RULES
 
 
 def _complete(ctx: click.Context, parameter: click.Parameter, start: str) -> list[str]:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import click
 
 from bccheck.cli import output
-from bccheck.findings import ERROR
+from bccheck.model.findings import ERROR
 from bccheck.policy.profiles import PROFILES, Profile
 from bccheck.releases import history as timeline
 from bccheck.releases.store import bundled

@@ -10,16 +10,16 @@ import click
 import yaml
 
 from bccheck.cli import output
-from bccheck.errors import BccheckError, counted
-from bccheck.files import ALLOWLIST_NAME, CONFIG_NAME, find_upward
+from bccheck.common.errors import BccheckError, counted
+from bccheck.common.files import ALLOWLIST_NAME, CONFIG_NAME, find_upward
+from bccheck.common.writing import replace_file
+from bccheck.index.scan import Scanner
+from bccheck.index.workers import Work, usable_cores
 from bccheck.inputs.canonical import size_of
 from bccheck.inputs.loader import Loader
 from bccheck.inputs.requirements import require_schemas
-from bccheck.inputs.scan import Scanner
-from bccheck.inputs.workers import Work, usable_cores
-from bccheck.snapshot import Snapshot
-from bccheck.sources.options import SourceOptions
-from bccheck.writing import replace_file
+from bccheck.model.snapshot import Snapshot
+from bccheck.readers.options import SourceOptions
 
 _TEMPLATE = """\
 version: 1

@@ -7,7 +7,6 @@ from typing import Any
 
 import click
 
-from bccheck.checking.lint import run_lint
 from bccheck.cli.options import (
     PATH,
     level_options,
@@ -17,6 +16,7 @@ from bccheck.cli.options import (
     unknown_option,
 )
 from bccheck.cli.publishing import publish
+from bccheck.commands.lint import run_lint
 
 
 @click.command()

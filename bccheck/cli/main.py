@@ -8,9 +8,9 @@ from importlib import import_module
 
 import click
 
-from bccheck import cache_files
 from bccheck.cli import output
-from bccheck.errors import BccheckError
+from bccheck.common import cache_files
+from bccheck.common.errors import BccheckError
 from bccheck.version import __version__
 
 BAD_INPUT, BUG, INTERRUPTED = 2, 3, 130

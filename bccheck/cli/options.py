@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from bccheck.cli import output
-from bccheck.files import ALLOWLIST_NAME, CONFIG_NAME
+from bccheck.common.files import ALLOWLIST_NAME, CONFIG_NAME
 from bccheck.policy import profiles
 from bccheck.reports import FORMATS
 from bccheck.settings import Options, Settings

@@ -10,7 +10,7 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TextIO
 
-from bccheck.errors import BccheckError
+from bccheck.common.errors import BccheckError
 from bccheck.reports.escapes import printable
 
 _QUIET_SECONDS = 0.5

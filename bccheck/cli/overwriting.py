@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable
 
-from bccheck.errors import BccheckError
-from bccheck.files import path_inside, repository_top
+from bccheck.common.errors import BccheckError
+from bccheck.common.files import path_inside, repository_top
+from bccheck.readers.markers import MODEL_SUFFIXES, language_of
 from bccheck.settings import Settings
-from bccheck.sources.markers import MODEL_SUFFIXES, language_of
 
 
 def require_no_input(outputs: Iterable[str], inputs: Iterable[str], settings: Settings) -> None:

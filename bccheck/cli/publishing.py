@@ -8,14 +8,14 @@ from bccheck import reports
 from bccheck.cli import output
 from bccheck.cli.options import settings_of
 from bccheck.cli.overwriting import require_no_input
-from bccheck.errors import BccheckError
-from bccheck.files import path_inside, repository_top
-from bccheck.findings import INFO, Report
-from bccheck.location import Location
+from bccheck.common.errors import BccheckError
+from bccheck.common.files import path_inside, repository_top
+from bccheck.common.writing import replace_file
+from bccheck.model.findings import INFO, Report
+from bccheck.model.location import Location
 from bccheck.policy import profiles
 from bccheck.reports.wording import summary_line
 from bccheck.settings import Settings
-from bccheck.writing import replace_file
 
 _READ_BY_CI = ("github", "sarif", "gitlab", "junit")
 

@@ -6,10 +6,10 @@ from typing import Any
 
 import click
 
-from bccheck.checking.support import find_support
 from bccheck.cli import output
 from bccheck.cli.options import PATH, live_options, settings_of, source_options, unknown_option
-from bccheck.reports import support as reports
+from bccheck.commands.support import find_support
+from bccheck.reports import fits as reports
 
 _MOST_SHOWN = 5
 

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from bccheck.grouping import group
+from bccheck.common.grouping import group
 from bccheck.inputs.requirements import require_well_formed
+from bccheck.model.snapshot import Snapshot
 from bccheck.schema.names import name_of
 from bccheck.schema.parser import parse
 from bccheck.schema.printer import show
-from bccheck.snapshot import Snapshot
 
 
 def canonical_lines(snapshots: Iterable[Snapshot]) -> list[str]:

@@ -10,17 +10,17 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from bccheck.errors import BccheckError
-from bccheck.facts import one_a_line
-from bccheck.files import find_upward, not_found, opened, read_file, read_stream
+from bccheck.common.errors import BccheckError
+from bccheck.common.files import find_upward, not_found, opened, read_file, read_stream
 from bccheck.inputs import snapshots
-from bccheck.snapshot import Build, Order, Snapshot
-from bccheck.sources.markers import Language, guess_language, language_of
-from bccheck.sources.options import LiveOptions, SourceOptions
-from bccheck.sources.text import decode
+from bccheck.model.facts import one_a_line
+from bccheck.model.snapshot import Build, Order, Snapshot
+from bccheck.readers.markers import Language, guess_language, language_of
+from bccheck.readers.options import LiveOptions, SourceOptions
+from bccheck.readers.text import decode
 
 if TYPE_CHECKING:
-    from bccheck.inputs.scan import Scanner
+    from bccheck.index.scan import Scanner
     from bccheck.inputs.source_input import SourceInput
     from bccheck.trees.archive import ArchiveTree
     from bccheck.trees.revision import GitTree
@@ -148,7 +148,7 @@ class Loader:
         return read_stream(sys.stdin.buffer, STANDARD_INPUT)
 
     def _installed(self) -> Snapshot:
-        from bccheck.sources.live import ask_torch
+        from bccheck.readers.live import ask_torch
 
         answer = ask_torch(self._live)
         lacks, upgraded = tuple(answer["lacks"]), tuple(answer["upgraded"])

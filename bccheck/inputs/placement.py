@@ -6,8 +6,8 @@ import posixpath
 from functools import lru_cache
 from typing import NamedTuple
 
-from bccheck.facts import Declaration, Owner, Requirement, Site, Unknown, Use
-from bccheck.location import Location
+from bccheck.model.facts import Declaration, Owner, Requirement, Site, Unknown, Use
+from bccheck.model.location import Location
 
 
 class Placement(NamedTuple):

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-from bccheck.errors import BccheckError, counted, did_you_mean
-from bccheck.snapshot import Snapshot
+from bccheck.common.errors import BccheckError, counted, did_you_mean
+from bccheck.model.snapshot import Snapshot
 
 _MOST_UNKNOWNS_QUOTED = 5
 

@@ -6,18 +6,18 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from bccheck.errors import BccheckError, counted
-from bccheck.facts import Declaration, Reading, Unknown
-from bccheck.inputs.linking import link
+from bccheck.common.errors import BccheckError, counted
+from bccheck.index.linking import link
 from bccheck.inputs.placement import Placement
+from bccheck.model.facts import Declaration, Reading, Unknown
+from bccheck.model.snapshot import Malformed, Order, Snapshot
+from bccheck.readers.dump import is_from_old_printer, read_dump
 from bccheck.schema.errors import SchemaError
 from bccheck.schema.names import name_of
 from bccheck.schema.parser import parse, surely_parses
-from bccheck.snapshot import Malformed, Order, Snapshot
-from bccheck.sources.dump import is_from_old_printer, read_dump
 
 if TYPE_CHECKING:
-    from bccheck.inputs.scan import Scan
+    from bccheck.index.scan import Scan
 
 _MOST_MALFORMED = 200
 _SURELY_SORTED = 20

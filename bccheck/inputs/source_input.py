@@ -6,19 +6,20 @@ import os
 import posixpath
 from typing import NamedTuple
 
-from bccheck.errors import BccheckError
-from bccheck.facts import Exports
-from bccheck.inputs import packages, snapshots
-from bccheck.inputs.cache import FactCache, digest
+from bccheck.common.errors import BccheckError
+from bccheck.index import packages
+from bccheck.index.cache import FactCache, digest
+from bccheck.index.reading import read_source, unreadable
+from bccheck.index.scan import Scanner
+from bccheck.index.selection import Selection
+from bccheck.index.tree_files import RecordingProject, TreeFiles
+from bccheck.inputs import snapshots
 from bccheck.inputs.placement import Placement
-from bccheck.inputs.reading import read_source, unreadable
-from bccheck.inputs.scan import Scanner
-from bccheck.inputs.selection import Selection
-from bccheck.inputs.tree_files import RecordingProject, TreeFiles
-from bccheck.snapshot import Snapshot
-from bccheck.sources.markers import Language
-from bccheck.sources.options import SourceOptions
-from bccheck.sources.project import SourceFile, Unparsable, folders_above
+from bccheck.model.facts import Exports
+from bccheck.model.snapshot import Snapshot
+from bccheck.readers.markers import Language
+from bccheck.readers.options import SourceOptions
+from bccheck.readers.project import SourceFile, Unparsable, folders_above
 from bccheck.trees.directory import DirectoryTree, project_around
 from bccheck.trees.tree import Tree, is_under
 

@@ -11,14 +11,14 @@ from difflib import SequenceMatcher
 
 import yaml
 
-from bccheck.errors import BccheckError
-from bccheck.files import read_file
+from bccheck.common.errors import BccheckError
+from bccheck.common.files import read_file
+from bccheck.common.writing import locked, replace_file
+from bccheck.common.yaml_nodes import Node
 from bccheck.policy.allowlist_file import entry_nodes, parse_allowlist
 from bccheck.policy.document import VERSION, Document
 from bccheck.policy.entries import AllowEntry
-from bccheck.sources.text import GZIP_MAGIC, decode_exactly, with_plain_line_endings
-from bccheck.writing import locked, replace_file
-from bccheck.yaml_nodes import Node
+from bccheck.readers.text import GZIP_MAGIC, decode_exactly, with_plain_line_endings
 
 
 def edit_allowlist(

@@ -5,18 +5,18 @@ from __future__ import annotations
 import re
 from datetime import date
 
-from bccheck import limits
-from bccheck.errors import BccheckError
-from bccheck.files import read_file
-from bccheck.location import Location
+from bccheck.common import limits
+from bccheck.common.errors import BccheckError
+from bccheck.common.files import read_file
+from bccheck.common.yaml_nodes import Node
+from bccheck.model.location import Location
 from bccheck.policy.dates import parse_date
 from bccheck.policy.document import Document
 from bccheck.policy.entries import KEYS, AllowEntry
 from bccheck.policy.profiles import rule_problem
+from bccheck.readers.text import decode
 from bccheck.schema.errors import SchemaError
 from bccheck.schema.parser import parse
-from bccheck.sources.text import decode
-from bccheck.yaml_nodes import Node
 
 
 def load_allowlist(path: str) -> list[AllowEntry]:

@@ -7,15 +7,15 @@ import re
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
-from bccheck import limits
-from bccheck.files import read_file
+from bccheck.common import limits
+from bccheck.common.files import read_file
 from bccheck.policy.profiles import FORWARD_LEVELS, LEVELS, PROFILES, rule_problem
-from bccheck.sources.options import BuildMacro, Wrapper
-from bccheck.sources.text import decode
+from bccheck.readers.options import BuildMacro, Wrapper
+from bccheck.readers.text import decode
 
 if TYPE_CHECKING:
+    from bccheck.common.yaml_nodes import Node
     from bccheck.policy.document import Document
-    from bccheck.yaml_nodes import Node
 
 
 class Config(NamedTuple):

@@ -4,7 +4,7 @@ import contextlib
 import re
 from datetime import date
 
-from bccheck.errors import BccheckError
+from bccheck.common.errors import BccheckError
 
 _MONTHS = "january february march april may june july august september october november december"
 

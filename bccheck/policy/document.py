@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from bccheck.common.yaml_nodes import Node, YamlError, load_documents
 from bccheck.policy.profiles import choice_problem
-from bccheck.yaml_nodes import Node, YamlError, load_documents
 
 VERSION = 1
 _TRUTHS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}

@@ -6,16 +6,16 @@ from datetime import date
 from functools import lru_cache
 from typing import NamedTuple
 
-from bccheck.compare.engine import Detection, compare
-from bccheck.compare.rules.operators import REMOVED
-from bccheck.facts import Declaration
-from bccheck.location import Location
-from bccheck.rules import RULES, Scope, Severity
+from bccheck.model.facts import Declaration
+from bccheck.model.location import Location
+from bccheck.model.snapshot import Snapshot
+from bccheck.rules.changes.operators import REMOVED
+from bccheck.rules.compare.engine import Detection, compare
+from bccheck.rules.registry import RULES, Scope, Severity
 from bccheck.schema.model import Schema
 from bccheck.schema.names import OperatorName
 from bccheck.schema.parser import parse
 from bccheck.schema.printer import show
-from bccheck.snapshot import Snapshot
 
 
 class AllowEntry(NamedTuple):

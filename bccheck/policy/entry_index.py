@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from bccheck import globs
-from bccheck.findings import UNNAMED
+from bccheck.common import globs
+from bccheck.model.findings import UNNAMED
 from bccheck.policy.entries import AllowEntry
 from bccheck.policy.regexes import TimedRegexes, required_texts
 from bccheck.schema.names import OperatorName

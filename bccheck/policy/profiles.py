@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
-from bccheck.errors import BccheckError, did_you_mean
-from bccheck.findings import ERROR, INFO, WARNING
+from bccheck.common.errors import BccheckError, did_you_mean
+from bccheck.model.findings import ERROR, INFO, WARNING
 
 if TYPE_CHECKING:
-    from bccheck.rules import Rule
+    from bccheck.rules.registry import Rule
 
 OFF = "off"
 LEVELS = (ERROR, WARNING, INFO, OFF)
@@ -61,7 +61,7 @@ def choice_problem(what: str, word: str, choices: tuple[str, ...]) -> str:
 
 
 def rule_problem(rule_id: str) -> str:
-    from bccheck.policy.catalogue import RULES
+    from bccheck.rules.catalogue import RULES
 
     hint = did_you_mean(rule_id, RULES) if rule_id not in RULES else None
     return "" if hint is None else f"unknown rule `{rule_id}`{hint or '; see `bccheck explain`'}"

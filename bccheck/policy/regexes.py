@@ -11,8 +11,8 @@ from contextlib import contextmanager, suppress
 from importlib import import_module
 from typing import Any
 
-from bccheck import limits
-from bccheck.errors import BccheckError
+from bccheck.common import limits
+from bccheck.common.errors import BccheckError
 from bccheck.policy.entries import AllowEntry
 
 # Only the parser of `re` itself can say for sure what a pattern means.

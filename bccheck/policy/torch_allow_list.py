@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator, Sequence
 from datetime import date
 
-from bccheck.errors import BccheckError, counted
+from bccheck.common.errors import BccheckError, counted
 from bccheck.policy.allowlist_file import entry_problem
 from bccheck.policy.entries import AllowEntry
 from bccheck.policy.regexes import TimedRegexes, required_texts

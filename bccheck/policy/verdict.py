@@ -4,20 +4,20 @@ from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
 from itertools import chain
 from typing import NamedTuple
 
-from bccheck.compare.engine import Detection
-from bccheck.compare.hit import Trigger
-from bccheck.compare.rules.operators import REMOVED
-from bccheck.findings import ERROR, INFO, UNNAMED, WARNING, Finding
-from bccheck.location import Location
+from bccheck.model.findings import ERROR, INFO, UNNAMED, WARNING, Finding
+from bccheck.model.location import Location
+from bccheck.model.snapshot import Build
 from bccheck.policy.allowlist import Allowlist, Excuse
 from bccheck.policy.entries import AllowEntry, Excusable
 from bccheck.policy.profiles import OFF, Profile
-from bccheck.rules import CALLERS, EVERYONE, KERNELS, SAVED, Problem, Rule, Scope, Severity
+from bccheck.rules.changes.operators import REMOVED
+from bccheck.rules.compare.engine import Detection
+from bccheck.rules.compare.hit import Trigger
+from bccheck.rules.registry import CALLERS, EVERYONE, KERNELS, SAVED, Problem, Rule, Scope, Severity
 from bccheck.schema.errors import SchemaError
 from bccheck.schema.model import Schema
 from bccheck.schema.names import OperatorName
 from bccheck.schema.parser import parse
-from bccheck.snapshot import Build
 
 _CALLERS = {
     Trigger.ALWAYS: "callers",

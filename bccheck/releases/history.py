@@ -4,13 +4,13 @@ import re
 from itertools import groupby
 from typing import NamedTuple
 
-from bccheck.compare.engine import Detection, compare
-from bccheck.errors import BccheckError, did_you_mean
-from bccheck.facts import Declaration
-from bccheck.grouping import group
+from bccheck.common.errors import BccheckError, did_you_mean
+from bccheck.common.grouping import group
+from bccheck.model.facts import Declaration
+from bccheck.model.snapshot import Snapshot
 from bccheck.releases.store import Releases, Row
+from bccheck.rules.compare.engine import Detection, compare
 from bccheck.schema.names import name_of
-from bccheck.snapshot import Snapshot
 
 
 class Span(NamedTuple):

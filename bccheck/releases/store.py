@@ -13,9 +13,9 @@ from collections.abc import Mapping
 from functools import cache
 from typing import NamedTuple
 
-from bccheck.errors import BccheckError
-from bccheck.sources.markers import Language
-from bccheck.writing import replace_file
+from bccheck.common.errors import BccheckError
+from bccheck.common.writing import replace_file
+from bccheck.readers.markers import Language
 
 PATH = os.path.join(os.path.dirname(__file__), "torch.txt.gz")
 _CREDIT = "Operator schemas of PyTorch (https://github.com/pytorch/pytorch), BSD-3-Clause"

@@ -2,7 +2,7 @@
 
 from importlib import import_module
 
-from bccheck.findings import Report
+from bccheck.model.findings import Report
 
 FORMATS = ("text", "json", "github", "markdown", "sarif", "junit", "gitlab", "lintrunner")
 

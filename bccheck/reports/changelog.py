@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from bccheck.findings import (
+from bccheck.common.grouping import group
+from bccheck.model.findings import (
     ERROR,
     WARNING,
     Deprecation,
     Finding,
 )
-from bccheck.grouping import group
 
 _HEADINGS = (
     *("Breaking", "May break", "Breaking for kernels only", "Deprecated"),

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import shlex
 
-from bccheck.findings import UNNAMED, Finding, Report
+from bccheck.model.findings import UNNAMED, Finding, Report
 
 
 def allow_command(report: Report, finding: Finding, pattern: str = "") -> str:

@@ -7,7 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
-from bccheck.location import Location
+from bccheck.model.location import Location
 
 
 def printable(text: str) -> str:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from bccheck.findings import ERROR, INFO, WARNING, Report
-from bccheck.location import Location
+from bccheck.model.findings import ERROR, INFO, WARNING, Report
+from bccheck.model.location import Location
 from bccheck.reports import markdown, text, wording
 from bccheck.reports.escapes import printable
 

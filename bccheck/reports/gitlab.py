@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from bccheck.findings import ERROR, INFO, WARNING, Report
-from bccheck.location import Location
+from bccheck.model.findings import ERROR, INFO, WARNING, Report
+from bccheck.model.location import Location
 from bccheck.reports import wording
 from bccheck.reports.escapes import as_json, printable
 

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from bccheck.findings import Finding, Report
-from bccheck.location import Location
+from bccheck.model.findings import Finding, Report
+from bccheck.model.location import Location
 from bccheck.reports.escapes import as_json
 from bccheck.reports.wording import count_warnings
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections import Counter
 from xml.etree import ElementTree
 
-from bccheck.findings import Report
-from bccheck.location import Location
+from bccheck.model.findings import Report
+from bccheck.model.location import Location
 from bccheck.reports import wording
 from bccheck.reports.escapes import printable
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from bccheck.findings import Finding
+from bccheck.model.findings import Finding
 from bccheck.reports.escapes import printable
 
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from bccheck.findings import Deprecation, Finding, Report
-from bccheck.grouping import group
+from bccheck.common.grouping import group
+from bccheck.model.findings import Deprecation, Finding, Report
 from bccheck.reports import wording
 from bccheck.reports.changelog import changelog
 from bccheck.reports.markup import code, diff_block, plain, prose

@@ -5,9 +5,9 @@ from __future__ import annotations
 import difflib
 import textwrap
 
-from bccheck.policy.catalogue import RULES
 from bccheck.policy.profiles import PROFILES, Profile
-from bccheck.rules import Rule, Scope, Severity
+from bccheck.rules.catalogue import RULES
+from bccheck.rules.registry import Rule, Scope, Severity
 
 
 def _filled(text: str, width: int) -> str:

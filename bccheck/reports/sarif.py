@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from urllib.parse import quote
 
-from bccheck.findings import ERROR, INFO, WARNING, Report
-from bccheck.location import Location
-from bccheck.policy.catalogue import RULES
+from bccheck.model.findings import ERROR, INFO, WARNING, Report
+from bccheck.model.location import Location
 from bccheck.reports import wording
 from bccheck.reports.escapes import as_json, printable
+from bccheck.rules.catalogue import RULES
 from bccheck.version import __version__
 
 _LEVELS = {ERROR: "error", WARNING: "warning", INFO: "note"}

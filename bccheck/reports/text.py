@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from bccheck.errors import counted
-from bccheck.findings import ERROR, INFO, WARNING, Finding, Report
-from bccheck.grouping import group
+from bccheck.common.errors import counted
+from bccheck.common.grouping import group
+from bccheck.model.findings import ERROR, INFO, WARNING, Finding, Report
 from bccheck.reports import wording
 from bccheck.reports.changelog import changelog
 from bccheck.reports.commands import allow_command, command_for_all

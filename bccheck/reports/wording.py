@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from bccheck.errors import counted
-from bccheck.findings import (
+from bccheck.common.errors import counted
+from bccheck.model.findings import (
     INFO,
     WARNING,
     Finding,

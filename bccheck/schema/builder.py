@@ -6,8 +6,8 @@ import itertools
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-from bccheck import limits
-from bccheck.errors import did_you_mean
+from bccheck.common import limits
+from bccheck.common.errors import did_you_mean
 from bccheck.schema import dialect as words
 from bccheck.schema.defaults import build_default
 from bccheck.schema.dialect import Dialect

@@ -6,7 +6,7 @@ import math
 import re
 from typing import TYPE_CHECKING, Any
 
-from bccheck import limits
+from bccheck.common import limits
 from bccheck.schema.dialect import COMPUTED_DEFAULT, CONSTANTS, DEVICES, DTYPES, Dialect
 from bccheck.schema.errors import SchemaError
 from bccheck.schema.model import ENUMS, LIST, OPTIONAL, Argument, Default, Type

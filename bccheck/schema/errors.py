@@ -1,6 +1,6 @@
 """A schema that cannot be read."""
 
-from bccheck.errors import BccheckError
+from bccheck.common.errors import BccheckError
 
 _CONTEXT = 500
 

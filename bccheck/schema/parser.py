@@ -12,7 +12,7 @@ from collections.abc import Callable
 from functools import lru_cache, partial
 from typing import Any
 
-from bccheck import limits
+from bccheck.common import limits
 from bccheck.schema import pieces, tables
 from bccheck.schema.builder import Builder, Item, MisplacedItem, arrange
 from bccheck.schema.defaults import cut_defaults

@@ -10,7 +10,7 @@ import os
 import pickle
 from functools import cache
 
-from bccheck import cache_files, limits
+from bccheck.common import cache_files, limits
 from bccheck.schema.dialect import Dialect
 from bccheck.schema.model import Argument
 

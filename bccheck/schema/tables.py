@@ -10,7 +10,7 @@ import zlib
 from functools import cache
 from typing import TYPE_CHECKING
 
-from bccheck import cache_files
+from bccheck.common import cache_files
 
 if TYPE_CHECKING:
     from lark import Lark

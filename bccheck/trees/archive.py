@@ -15,9 +15,9 @@ from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import IO, NamedTuple
 
-from bccheck import limits
-from bccheck.errors import BccheckError
-from bccheck.files import read_stream, too_large
+from bccheck.common import limits
+from bccheck.common.errors import BccheckError
+from bccheck.common.files import read_stream, too_large
 from bccheck.trees.links import Links
 from bccheck.trees.tree import Listing, blob_id
 

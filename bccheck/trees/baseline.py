@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from bccheck.errors import BccheckError
+from bccheck.common.errors import BccheckError
 from bccheck.trees.changes import Uncommitted
 from bccheck.trees.git import Repository
 from bccheck.trees.tags import release_between

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from enum import Enum
 
-from bccheck.errors import BccheckError
+from bccheck.common.errors import BccheckError
 from bccheck.trees.disk import unreadable_folders
 from bccheck.trees.git import Repository, split_records
 from bccheck.trees.revision import FILE, LINK, ON_DISK, SUBMODULE, GitTree

@@ -6,8 +6,8 @@ import os
 import posixpath
 from collections.abc import Collection
 
-from bccheck.errors import BccheckError
-from bccheck.files import CONFIG_NAME, path_inside
+from bccheck.common.errors import BccheckError
+from bccheck.common.files import CONFIG_NAME, path_inside
 from bccheck.trees.disk import DiskFiles, unreadable_folders
 from bccheck.trees.git import UNTRACKED, Repository, folders_passed_over, run_git, split_records
 from bccheck.trees.ignoring import empty_repository, plain_environment, with_modules_kept

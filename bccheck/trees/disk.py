@@ -6,8 +6,8 @@ import os
 import posixpath
 from collections.abc import Iterable
 
-from bccheck.errors import BccheckError
-from bccheck.files import read_file
+from bccheck.common.errors import BccheckError
+from bccheck.common.files import read_file
 from bccheck.trees.tree import blob_id
 
 

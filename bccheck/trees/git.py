@@ -9,9 +9,9 @@ import subprocess
 from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
 
-from bccheck import limits
-from bccheck.errors import BccheckError
-from bccheck.files import too_large
+from bccheck.common import limits
+from bccheck.common.errors import BccheckError
+from bccheck.common.files import too_large
 
 UNTRACKED = ("ls-files", "-z", "--others", "--exclude-standard")
 _NO_GIT = "git is needed to read revisions, and it is not on the PATH"

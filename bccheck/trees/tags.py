@@ -6,7 +6,7 @@ import os
 import re
 from typing import TYPE_CHECKING, NamedTuple
 
-from bccheck.errors import BccheckError
+from bccheck.common.errors import BccheckError
 from bccheck.trees.git import Repository
 
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection
 from typing import NamedTuple, Protocol
 
-from bccheck.errors import BccheckError
+from bccheck.common.errors import BccheckError
 
 
 class Listing(NamedTuple):

@@ -9,9 +9,9 @@ from importlib.metadata import version
 
 import pytest
 
-from bccheck.checking import check
 from bccheck.cli import output
 from bccheck.cli.main import run
+from bccheck.commands import check
 from tests.helpers import COMMAND, library, spawn, write
 
 LONG = ", ".join(f"int[] argument{n}" for n in range(30))

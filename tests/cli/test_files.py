@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from bccheck import limits
+from bccheck.common import limits
 from tests.helpers import COMMAND, commit, library, spawn, write
 
 OPS = library("f(int a) -> int")

@@ -5,10 +5,10 @@ from torchgen import local
 from torchgen.api.types import DispatcherSignature
 from torchgen.model import FunctionSchema
 
-from bccheck.compare.calls import sample_call, show_call
-from bccheck.compare.change import Change
-from bccheck.policy.catalogue import RULES
-from bccheck.rules import KERNELS, SAVED, Scope
+from bccheck.rules.catalogue import RULES
+from bccheck.rules.compare.calls import sample_call, show_call
+from bccheck.rules.compare.change import Change
+from bccheck.rules.registry import KERNELS, SAVED, Scope
 from tests.conformance.programs import saved_and_rerun
 from tests.helpers import detect, write
 

@@ -11,7 +11,7 @@ import torch
 
 from tests.conformance.cpp_programs import PRELUDE, compile_library
 from tests.helpers import library, write
-from tests.linting.test_declarations import DECLARATIONS, HEAD
+from tests.rules.linting.test_declarations import DECLARATIONS, HEAD
 
 # Each C++ type, with the type that a schema would usually give it.
 PARAMETERS = {

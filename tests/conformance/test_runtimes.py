@@ -13,7 +13,7 @@ from executorch.extension.pybindings import portable_lib
 from torch.jit.mobile import _load_for_lite_interpreter
 
 import bccheck
-from bccheck.facts import Role
+from bccheck.model.facts import Role
 from tests.conformance import blend_kernels
 from tests.conformance.blend_kernels import ALL, SAVED_WITH
 from tests.helpers import uses_in_model, write

@@ -6,11 +6,11 @@ import random
 import pytest
 from hypothesis import given, settings
 
-from bccheck.compare.change import Change
-from bccheck.compare.hit import Trigger
-from bccheck.policy.catalogue import RULES
 from bccheck.policy.profiles import Profile
-from bccheck.rules import CALLERS, Scope
+from bccheck.rules.catalogue import RULES
+from bccheck.rules.compare.change import Change
+from bccheck.rules.compare.hit import Trigger
+from bccheck.rules.registry import CALLERS, Scope
 from bccheck.schema.parser import parse
 from bccheck.schema.printer import show_type
 from tests.conformance.oracle import outcomes

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from bccheck import limits
+from bccheck.common import limits
 from tests.helpers import commit, library, write
 
 OLD, NEW = (library(f"scan(Tensor x, int {name}) -> Tensor") for name in ("step", "stride"))

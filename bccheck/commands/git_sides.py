@@ -1,0 +1,210 @@
+"""The two sides of a change in git: both whole trees, each read with its own config."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from bccheck.commands.git_trees import GitProject, dumps_among, snapshot_of
+from bccheck.commands.sides import Sides
+from bccheck.common.errors import BccheckError, counted
+from bccheck.index.watch_list import WatchList, load_watch_list, store_watch_list
+from bccheck.readers.markers import language_of
+from bccheck.trees.baseline import choose_baseline
+from bccheck.trees.changes import Changes, Uncommitted
+from bccheck.trees.git import NoRepository, Repository
+from bccheck.trees.tree import is_under
+
+if TYPE_CHECKING:
+    from bccheck.index.scan import Scan
+    from bccheck.index.selection import Selection
+    from bccheck.model.snapshot import Snapshot
+    from bccheck.settings import Settings
+
+
+def sides_in_git(settings: Settings, needs_snapshots: bool) -> Sides:
+    options = settings.options
+    try:
+        repository = Repository()
+    except NoRepository as error:
+        raise NoRepository(
+            f"give two inputs, OLD and NEW, or run in a git repository: {error}"
+        ) from None
+    with repository:
+        base, head = (each and settings.revision(each) for each in (options.base, options.head))
+        baseline = choose_baseline(repository, base, head, options.staged)
+        if not options.base:
+            settings.say("base", baseline.description)
+        changes = Changes(repository, baseline.commit, baseline.head)
+        for submodule in changes.moved_submodules:
+            settings.say("note", f"the submodule {submodule} moved; its operators are not compared")
+        change = _Change(changes, baseline.commit, repository, settings)
+        snapshots, warnings = change.read(needs_snapshots)
+    commit = baseline.commit or ""
+    return Sides(
+        snapshots,
+        repository.top,
+        baseline.spelling,
+        True,
+        warnings,
+        old_name=settings.resolved(options.base or ""),
+        old_revision=commit,
+        is_staged=baseline.head is Uncommitted.INDEX,
+        hook_base=commit if baseline.is_of_a_hook else "",
+    )
+
+
+class _Change:
+    def __init__(
+        self, changes: Changes, commit: str | None, repository: Repository, settings: Settings
+    ) -> None:
+        self._changes, self._repository, self._settings = changes, repository, settings
+        options = settings.options
+        self._project = GitProject(repository, settings)
+        self._config_paths = self._project.config_paths
+        self._new_config = self._project.config_in(changes.new) or settings.config
+        self._old_config = self._new_config
+        if any(path in changes.paths for path in self._config_paths):
+            with contextlib.suppress(BccheckError):  # The repair of a config must be able to land.
+                self._old_config = self._project.config_in(changes.old) or self._new_config
+        self._commit = commit
+        self._roots = self._find_roots()
+        self._new_options = settings.source_options_under(self._new_config)
+        own = settings.source_options_under(self._old_config)
+        self._old_options = own.completed_by(self._new_options)
+        places = (repository.top, self._roots, self._config_paths)
+        self._watch_key = ascii((places, self._old_options))
+        # A filter or a named path can be wrong, which only a look at everything shows.
+        self._is_thorough = bool(options.paths or options.namespaces or options.used_by)
+
+    def read(self, is_needed: bool) -> tuple[tuple[Snapshot, Snapshot] | None, tuple[str, ...]]:
+        """The snapshots, unless they are sure to be the same, and warnings about what they lack."""
+        if unreadable := self._changes.unreadable_folders:
+            self._selection().require_readable(unreadable, set())
+        may_skip = not (self._is_thorough or is_needed)
+        watch_list = load_watch_list(self._watch_key)
+        if may_skip and watch_list and self._changes_no_fact(watch_list):
+            return None, ()
+        self._require_roots()
+        if may_skip and not self._touches_a_source():
+            return None, ()
+        changes, scanner, selection = self._changes, self._settings.scanner, self._selection()
+        old = scanner.scan(changes.old, selection, self._old_options, with_uses=True)
+        if watch_list is None or watch_list.commit != self._commit:
+            self._remember(old)
+        new = scanner.scan(changes.new, selection, self._new_options, with_uses=True)
+        warnings = tuple(self._describe_hidden(old, new))
+        scanner.save()
+
+        has_same_dumps = all(
+            changes.old.content_id(p) == changes.new.content_id(p) for p in dumps_among(self._roots)
+        )
+        if may_skip and has_same_dumps and old.has_same_facts(new):
+            return None, warnings
+        snapshots = (
+            snapshot_of(old, "the old side", self._roots),
+            snapshot_of(new, "the new side", self._roots),
+        )
+        if self._is_thorough:
+            self._require_something(*snapshots)
+        return snapshots, warnings
+
+    def _selection(self) -> Selection:
+        from bccheck.index.selection import Selection
+
+        return Selection(self._roots, self._settings.config.exclude)
+
+    def _changes_no_fact(self, watch_list: WatchList) -> bool:
+        """Whether both sides are known to have the facts of a commit that was scanned before."""
+        if self._commit is None or not watch_list.is_untouched_by(self._changes):
+            return False
+        if watch_list.commit == self._commit:
+            return True
+        if not self._repository.find(watch_list.commit):
+            return False
+        if not watch_list.is_untouched_by(
+            Changes(self._repository, watch_list.commit, self._commit)
+        ):
+            return False
+        store_watch_list(self._watch_key, watch_list._replace(commit=self._commit))
+        return True
+
+    def _remember(self, old: Scan) -> None:
+        if self._commit is None:
+            return
+        paths, words, names = old.watched()
+        paths |= {*self._roots, *self._config_paths}
+        tree = self._changes.old
+        paths |= {tree.target_of(path) for path in (*paths, *tree.links())}
+        store_watch_list(
+            self._watch_key, WatchList(self._commit, sorted(paths), sorted(words), sorted(names))
+        )
+
+    def _touches_a_source(self) -> bool:
+        """Readers see only files with a source's suffix, so no other change can alter a fact."""
+        changes = self._changes
+        watched = {*self._roots, *self._config_paths}
+        if changes.has_changed_link or any(language_of(p) or p in watched for p in changes.paths):
+            return True
+        links = [link for link in changes.new.links() if language_of(link) or link in watched]
+        return any(changes.new.target_of(link) in changes.paths for link in links)
+
+    def _require_roots(self) -> None:
+        """A path that neither side has is a typo, and must not pass as unchanged."""
+        changes = self._changes
+        for root in filter(None, self._roots):
+            changes.new.listing().refuse_submodule(root)
+            paths = (*changes.paths, *changes.old.listing().files)
+            if not any(is_under(path, root) for path in paths):
+                raise BccheckError(f"{root}: no such file or folder in git, on either side")
+
+    def _find_roots(self) -> list[str]:
+        changes, options = self._changes, self._settings.options
+        roots = self._project.roots(options.paths or self._settings.config.sources)
+        if roots and not options.paths:
+            # Moving the sources along with the config must hide no break.
+            former = map(self._project.relative, self._old_config.sources)
+            changed = set(changes.paths).difference(changes.moved_submodules)
+            for root in former:
+                if root is not None and any(is_under(path, root) for path in changed):
+                    roots.append(root)
+        return list(dict.fromkeys(roots)) or [""]
+
+    def _describe_hidden(self, old: Scan, new: Scan) -> Iterator[str]:
+        """Names the changed files that declare operators, but that were not compared."""
+        from bccheck.index.selection import EXCLUDED
+
+        by_name = []
+        for path in self._changes.paths:
+            is_outside = not any(is_under(path, root) for root in self._roots)
+            if (
+                path in old.facts
+                or path in new.facts
+                or (is_outside and self._settings.options.paths)
+            ):
+                continue
+            before, after = old.declared_in(path), new.declared_in(path)
+            if before == after:
+                continue
+            if is_outside:
+                yield f"{path}: its operators changed, but are not compared: it is not in `sources`"
+            elif EXCLUDED in (old.files.skipped.get(path), new.files.skipped.get(path)):
+                yield f"{path}: its operators changed, but are not compared: `exclude` covers it"
+            else:
+                by_name.append(path)
+        if by_name:
+            self._settings.say(
+                "note",
+                f"skipped {counted(len(by_name), 'changed file')} that may declare operators,"
+                f" such as {by_name[0]}; to check it, name it or its folder with --path or in"
+                " `sources`",
+            )
+
+    def _require_something(self, old: Snapshot, new: Snapshot) -> None:
+        from bccheck.inputs.requirements import require_namespaces, require_schemas
+
+        options = self._settings.options
+        if not old.declarations and not old.malformed:
+            require_schemas(new._replace(name=", ".join(options.paths) or "the repository"))
+        require_namespaces(options.namespaces, (old, new))

@@ -1,0 +1,45 @@
+"""Runs `lint`: one side's snapshots and a policy in, a report out."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from bccheck.commands.comparison import repeated_options
+from bccheck.commands.deprecations import Deprecations, calls_in
+from bccheck.commands.one_side import load_inputs
+from bccheck.commands.unread import listed_once
+from bccheck.inputs.canonical import size_of
+from bccheck.model.findings import ERROR, INFO, Presentation, Report, Summary
+from bccheck.policy.allowlist import Allowlist
+from bccheck.policy.verdict import judge_problems
+from bccheck.rules.linting import find_problems
+from bccheck.rules.linting.side import Side
+from bccheck.settings import Settings
+
+
+def run_lint(inputs: Sequence[str], on: Sequence[str], settings: Settings) -> Report:
+    today, profile, entries = settings.today, settings.profile, settings.read_allowlist()
+    snapshots = load_inputs(inputs, settings, with_uses=True, has_references=bool(on))
+    references = load_inputs(on, settings) if on else []
+    problems = find_problems(Side(snapshots, references))
+    deprecations = Deprecations(entries, [*snapshots, *references], today)
+    problems += deprecations.problems(use for each in snapshots for use in calls_in(each))
+    judged = judge_problems(dict.fromkeys(problems), profile, Allowlist(entries, today))
+    findings = sorted(
+        (each.finding for each in judged if each.finding.level != INFO),
+        key=lambda finding: (finding.allowed is not None, finding.level != ERROR, finding.location),
+    )
+    # One that PyTorch would refuse is a finding.
+    unread = (each for snapshot in snapshots for each in snapshot.unknowns if not each.is_refused)
+    unknowns = tuple(listed_once(unread))
+    errors = sum(finding.fails for finding in findings)
+    summary = Summary(
+        new=sum(size_of(snapshot) + len(snapshot.malformed) for snapshot in snapshots),
+        broken=errors,
+        allowed=sum(finding.level == ERROR for finding in findings) - errors,
+        unknown=len(unknowns),
+    )
+    ok = not errors and not (settings.fail_on_unknown and unknowns)
+    repeated = tuple(repeated_options(settings.options, ("config", "allowlist")))
+    presentation = Presentation(allow_options=repeated, is_lint=True)
+    return Report(ok, summary, tuple(findings), unknowns, presentation=presentation)

@@ -1,0 +1,89 @@
+"""Finds what users have been given: the release, and for a hook on a branch its merge base."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from functools import cache
+from typing import TYPE_CHECKING
+
+from bccheck.commands.sides import own_options
+from bccheck.common.errors import BccheckError
+
+if TYPE_CHECKING:
+    from bccheck.model.snapshot import Snapshot
+    from bccheck.settings import Settings
+
+Earlier = Callable[[], "Snapshot | None"]
+"""Reads an earlier state of the library. Few runs need one, so it is read only when it is asked."""
+
+
+def find_release(settings: Settings, *, may_be_empty: bool) -> Earlier | None:
+    """A spelling that names nothing is refused at once, and not with the first break."""
+    if not settings.released:
+        return None
+    spelling = settings.resolved(settings.released)
+    is_input = ":" in spelling or spelling == "-" or spelling.startswith("torch@")
+    is_input = is_input or (spelling == settings.released and os.path.exists(spelling))
+    commit = None if is_input else _commit(settings.revision(settings.released), settings.released)
+
+    @cache
+    def read() -> Snapshot:
+        from bccheck.inputs.requirements import require_schemas, require_well_formed
+
+        if commit is None:
+            options = own_options(spelling, settings)._replace(lists_compiled=True)
+            snapshot = settings.loader.load(spelling, options)
+        else:
+            snapshot = _snapshot_at(commit, spelling, settings)
+        if commit and settings.released == "@latest":
+            _warn_of_another_line(spelling, settings)
+        if not snapshot.is_source:
+            require_well_formed(snapshot)
+        is_empty_by_right = (commit and may_be_empty) or snapshot.unknowns
+        return snapshot if is_empty_by_right else require_schemas(snapshot)
+
+    return read
+
+
+def find_fork(commit: str, settings: Settings) -> Earlier:
+    """Where the branch that `commit` is on left the default one."""
+
+    @cache
+    def read() -> Snapshot | None:
+        from bccheck.trees.baseline import fork_of_branch
+        from bccheck.trees.git import Repository
+
+        fork = fork_of_branch(Repository(), commit)
+        return _snapshot_at(fork, "the merge base", settings) if fork else None
+
+    return read
+
+
+def _warn_of_another_line(latest: str, settings: Settings) -> None:
+    from bccheck.trees.git import Repository
+    from bccheck.trees.tags import release_between
+
+    if own := release_between(Repository(), f"tags/{latest}", "HEAD"):
+        settings.say(
+            "warning",
+            f"this branch has a release of its own, {own}, that {latest} does not take in;"
+            f" to guard it, give `--released {own}`",
+        )
+
+
+def _commit(revision: str, spelling: str) -> str:
+    from bccheck.trees.git import Repository
+
+    try:
+        return Repository().commit(revision)
+    except BccheckError as error:
+        raise BccheckError(f"the release `{spelling}` is no file or directory: {error}") from None
+
+
+def _snapshot_at(commit: str, name: str, settings: Settings) -> Snapshot:
+    from bccheck.commands.git_trees import GitProject
+    from bccheck.trees.git import Repository
+
+    with Repository() as repository:
+        return GitProject(repository, settings).snapshot_at(commit, name)

@@ -1,0 +1,1 @@
+"""Plumbing that knows nothing of operators: errors, limits, files and YAML."""

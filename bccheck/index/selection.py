@@ -1,0 +1,147 @@
+"""Which files of a tree are looked at."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from bccheck.common import globs
+from bccheck.common.errors import BccheckError
+from bccheck.readers.markers import Language, can_be_imported, language_of
+from bccheck.trees.tree import Listing, is_under
+
+EXCLUDED = "excluded"
+
+_ENVIRONMENTS = r"node_modules|site-packages|\.?venv|\.tox"
+_SKIPPED_FOLDERS = {
+    "build": r"_?build|build[-_.]?(?:temp|lib|debug|release).*|dist"
+    r"|cmake-(?:out|build).*|buck-out|bazel-.*|.*\.egg-info|__pycache__|\.git",
+    "vendored": rf"third[-_]?party|3rdparty|_?vendor|vendored|external|extern|{_ENVIRONMENTS}",
+    "test": r"tests?",
+    "example": r"examples?",
+    "benchmark": r"bench|benchmarks?",
+}
+_SKIPPED = re.compile("|".join(f"(?P<{kind}>{names})" for kind, names in _SKIPPED_FOLDERS.items()))
+_TEST_FILE = re.compile(r"test_[^.]*\.|[^.]*_(?:unit)?tests?\.|conftest\.py")
+
+
+class Sorted(NamedTuple):
+    """A tree's source files, by what is done with them."""
+
+    chosen: dict[Language, list[str]]
+    named_as_tests: dict[Language, list[str]]
+    """Chosen only if a chosen file imports them."""
+    beside: dict[Language, list[str]]
+    """Not chosen, but chosen files may take helpers from them."""
+    skipped: dict[str, str]
+    """The paths under the roots that are passed over, each with the reason."""
+    named: list[str]
+    """The chosen files that are roots themselves."""
+    skipped_modules: dict[Language, list[str]]
+    """The modules and headers of skipped folders, which count as `beside` if they are imported."""
+
+
+class Selection:
+    """The files under `roots`.
+
+    A folder or file that is skipped by its name counts if it is named.
+    """
+
+    def __init__(
+        self,
+        roots: Sequence[str] = ("",),
+        exclude: Sequence[str] = (),
+        sources: Sequence[str] = (),
+        *,
+        is_wheel: bool = False,
+    ) -> None:
+        """`sources` are not skipped where they lie under a root. Nor is anything a wheel ships."""
+        self.roots = sorted(roots, key=len, reverse=True)
+        self._named = {*roots, *sources}
+        self._is_wheel = is_wheel
+        self._exclude = [pattern.strip("/").removeprefix("./") for pattern in exclude]
+
+    def sort(self, listing: Listing) -> Sorted:
+        files = Sorted(
+            defaultdict(list), defaultdict(list), defaultdict(list), {}, [], defaultdict(list)
+        )
+        present = set(listing.files)
+        self.require_readable(listing.unreadable, present)
+        folders: dict[str, tuple[str | None, str]] = {}
+        for path in listing.files:
+            language = language_of(path)
+            if language is None:
+                continue
+            folder, _, name = path.rpartition("/")
+            if folder not in folders:
+                folders[folder] = self.root_of(f"{folder}/"), self.reason_to_skip(folder, present)
+            root, reason = folders[folder]
+            if path in self.roots:
+                files.chosen[language].append(path)
+                files.named.append(path)
+                continue
+            if root is not None and self._exclude and self.is_excluded(path, root):
+                reason = EXCLUDED
+            is_test = "test" in name and language != "yaml" and bool(_TEST_FILE.match(name))
+            if root is not None and not reason:
+                is_test = is_test and not self._is_wheel and path not in self._named
+                (files.named_as_tests if is_test else files.chosen)[language].append(path)
+                continue
+            if root is not None:
+                files.skipped[path] = reason
+            if not is_test and can_be_imported(path) and _may_offer_helpers(folder, reason):
+                files.beside[language].append(path)
+            elif folder and can_be_imported(path) and reason != "vendored":
+                files.skipped_modules[language].append(path)
+        for paths, reason in (listing.submodules, "submodule"), (listing.ignored, "git-ignored"):
+            files.skipped.update((path, reason) for path in paths if self.root_of(path) is not None)
+        return files
+
+    def require_readable(self, unreadable: Sequence[str], present: set[str]) -> None:
+        """A folder that cannot be opened would look empty, and its operators would pass unread."""
+        for folder in unreadable:
+            root = self.root_of(folder)
+            is_above_a_root = any(is_under(each, folder) for each in self.roots)
+            is_chosen = root is not None and not (
+                self.is_excluded(folder, root) or self.reason_to_skip(folder, present)
+            )
+            if is_chosen or is_above_a_root:
+                raise BccheckError(
+                    f"the folder `{folder or '.'}` cannot be read: Permission denied; if it holds"
+                    " no operators, add it to `.gitignore` or to the config's `exclude`"
+                )
+
+    def root_of(self, path: str) -> str | None:
+        return next((root for root in self.roots if is_under(path, root)), None)
+
+    def is_excluded(self, path: str, root: str) -> bool:
+        """A pattern is matched from the top of the tree, and from the folder that was named."""
+        return any(
+            globs.matches(pattern, each) or globs.matches(f"{pattern}/*", each)
+            for each in (path, path[len(root) :].lstrip("/"))
+            for pattern in self._exclude
+        )
+
+    def reason_to_skip(self, folder: str, present: set[str]) -> str:
+        """Why a folder is passed over, or an empty string. `present` has the tree's files."""
+        path = ""
+        for name in folder.split("/"):
+            parent, path = path, posixpath.join(path, name)
+            match = _SKIPPED.fullmatch(name)
+            if match is None or self._is_wheel or any(is_under(e, path) for e in self._named):
+                continue
+            is_package = any(
+                posixpath.join(each, "__init__.py") in present for each in (path, parent) if each
+            )
+            if not (match.lastgroup == "build" and is_package and name.isidentifier()):
+                return match.lastgroup or ""
+        return ""
+
+
+def _may_offer_helpers(folder: str, reason: str) -> bool:
+    if reason == "vendored":
+        return re.search(rf"(?:^|/)(?:{_ENVIRONMENTS})(?:/|$)", folder) is None
+    return reason in ("", EXCLUDED)

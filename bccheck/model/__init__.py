@@ -1,0 +1,1 @@
+"""The plain, immutable data that every other part passes around."""

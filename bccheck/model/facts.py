@@ -1,0 +1,306 @@
+"""What readers find in a file. Every command works from these plain, immutable facts."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from enum import Enum, auto
+from itertools import count, repeat
+from typing import NamedTuple
+
+from bccheck.model.arguments import Call
+from bccheck.model.conditions import Condition
+from bccheck.model.kernels import CppKernel, PythonKernel
+from bccheck.model.location import Location
+from bccheck.schema.model import CLASS_PREFIX
+from bccheck.schema.names import OperatorName, in_namespace, name_of
+
+TORCHSCRIPT_TAG = "torchscript"
+"""Marks an operator of TorchScript's own registry, which takes more than the dispatcher does."""
+CALLED_FROM_OUTSIDE = "its function is called from outside"
+"""The condition of a declaration in a Python function that the tree is not seen to call."""
+ANY_CLASS = "?"
+"""The owner of a method that is called on an object whose class is not known."""
+UNLINKED_CLASS = "class."
+"""Starts the name of an unknown type that is a C++ class, until linking finds its registration."""
+
+
+class UnknownPart(NamedTuple):
+    """What a partial schema lacks."""
+
+    reason: str
+    source: str
+    """What was written in its place, by which the two sides are compared."""
+
+
+class Site(NamedTuple):
+    """Where in a source tree a declaration lives, in terms that are the same on both sides."""
+
+    file: str
+    branch: str = ""
+    """The arms of `#if` or `if` around it, as written, which tell twins in one file apart."""
+    condition: Condition = True
+    """What a build must meet to have it."""
+
+
+class CustomOpOptions(NamedTuple):
+    """What `custom_op` was told beside the schema, which the two must agree on."""
+
+    mutated: tuple[str, ...] | None
+    """The names in `mutates_args`, if they are known and the schema was written by hand."""
+    names_devices: bool
+    may_be_out: bool
+    """Whether it may have the tag `out`."""
+
+
+class Declaration(NamedTuple):
+    """One schema, on one line and with its namespace. A line of a dump has no site."""
+
+    text: str
+    path: str
+    line: int
+    site: Site | None = None
+    tags: frozenset[str] = frozenset()
+    excerpt: str = ""
+    """The source from `line` on, to find the line of one argument."""
+    refusal: str = ""
+    """Why PyTorch would not register it, where the text alone does not show that."""
+    placeholder_namespace: str = ""
+    """If the namespace is unknown, the name of the helper or variable that takes its place."""
+    unknown_parts: tuple[UnknownPart, ...] = ()
+    is_function_signature: bool = False
+    """Whether it is only a function's signature, which unread code turns into the schema."""
+    named_by_wrapper: tuple[str, ...] = ()
+    """If a wrapper's first string was taken for the name: the wrapper's name and the function's."""
+    custom_op: CustomOpOptions | None = None
+    is_fallback: bool = False
+    """Whether it runs only where the operator has been found missing."""
+    static_of: str = ""
+    """For a static method its class, as `namespace.Class`, which the schema does not show."""
+    through: tuple[tuple[str, str], ...] = ()
+    """The calls of Python helpers that lead to it, each as its file and its source."""
+
+    @property
+    def location(self) -> Location:
+        return Location(self.path, self.line)
+
+    @property
+    def name(self) -> OperatorName:
+        name = name_of(self.text)
+        return name._replace(owner=self.static_of) if self.static_of else name
+
+    def in_namespace(self, namespace: str) -> Declaration:
+        if not self.static_of:
+            return self._replace(text=in_namespace(self.text, namespace))
+        owner = f"{namespace}.{self.static_of.partition('.')[2]}"
+        text = self.text.replace(CLASS_PREFIX + self.static_of, CLASS_PREFIX + owner)
+        return self._replace(text=text, static_of=owner)
+
+    @property
+    def incomplete_reason(self) -> str:
+        """Why the text is not the whole truth, if it is not. Such a schema is never dumped."""
+        if self.placeholder_namespace:
+            return f"its namespace is not known, so `{self.placeholder_namespace}` stands in for it"
+        return self.unknown_parts[0].reason if self.unknown_parts else ""
+
+    def locate(self, argument: str) -> Location:
+        """The line that declares `argument`, or else the first line."""
+        if argument and "\n" in self.excerpt:
+            declared = rf"""(?<![\w(]){argument}\s*(?:[=,):"']|$)|\({argument}\s*:"""
+            if match := re.search(declared, self.excerpt, re.MULTILINE):
+                return Location(self.path, self.line + self.excerpt.count("\n", 0, match.start()))
+        return self.location
+
+
+def one_a_line(texts: Iterable[str], path: str) -> list[Declaration]:
+    """Thousands are made at once, which tuple's own constructor does in half the time."""
+    defaults = map(repeat, Declaration._field_defaults.values())
+    rows = zip(texts, repeat(path), count(1), *defaults)
+    return list(map(tuple.__new__, repeat(Declaration), rows))
+
+
+class Unknown(NamedTuple):
+    """A declaration whose schema cannot be known from text. `op` is empty if its name can't."""
+
+    location: Location
+    reason: str
+    op: str = ""
+    file: str = ""
+    """Its file in the terms of a `Site`."""
+    source: str = ""
+    """What was written, without layout or comments. It differs between two sides if edited."""
+    is_refused: bool = False
+    """Whether the reason is one for which PyTorch would refuse it too."""
+    is_whole_file: bool = False
+    """Whether nothing of its file could be read."""
+    is_partial: bool = False
+    """Whether it is a part of a declaration, the rest of which is known and compared."""
+    owner: str = ""
+    """For a method its class, as `namespace.Class`. `op` is then `Class.method`."""
+    is_compiled: bool = False
+    """Whether it stands for the compiled libraries of a package."""
+
+    @property
+    def name(self) -> OperatorName:
+        if self.owner:
+            return OperatorName("", self.op.rpartition(".")[2], "", self.owner)
+        return name_of(self.op)
+
+
+class Handover(NamedTuple):
+    """A C++ library that is passed to a function, or a file that is included in its block."""
+
+    receiver: str
+    namespace: str
+    placeholder_namespace: str
+    """Set when the giver is itself a helper, whose namespace is not yet known."""
+    location: Location
+    condition: Condition = True
+    may_declare: bool = True
+    """False for the library of a `TORCH_LIBRARY_IMPL`, which takes only kernels."""
+
+
+class ClassName(NamedTuple):
+    """A custom class, under its C++ name and as `namespace.Class`."""
+
+    cpp_name: str
+    owner: str
+
+
+class Owner(NamedTuple):
+    """A `TORCH_LIBRARY` block or a `"DEF"` library. A process may load only one for a namespace."""
+
+    namespace: str
+    location: Location
+
+
+class Role(Enum):
+    KERNEL = auto()
+    """Implements the operator, or calls it through its C++ signature."""
+    PYTHON_KERNEL = auto()
+    CALLER = auto()
+    SCRIPTED = auto()
+    EXPORTED = auto()
+    EXECUTORCH = auto()
+    LITE = auto()
+    COMPILED = auto()
+    """An AOTInductor package calls it through the dispatcher."""
+    SHIM = auto()
+    """An AOTInductor package calls it through PyTorch's C shim."""
+    NAMED = auto()
+    """A string names it, as in a converter's table."""
+    LISTED = auto()
+    """Named in a plain list, so it may be any of the above."""
+
+
+class Use(NamedTuple):
+    """A kernel for an operator, or a call of it.
+
+    An empty namespace or name is not known. An overload of None is left to PyTorch to choose.
+    """
+
+    namespace: str
+    name: str
+    overload: str | None
+    role: Role
+    location: Location
+    call: Call | None = None
+    by_position: frozenset[str] = frozenset()
+    """An exported call names every argument; these were passed by position."""
+    is_mangled: bool = False
+    """In `at::_ops::add_Tensor` the overload is part of the name."""
+    placeholder_namespace: str = ""
+    """For a kernel in a C++ function that is handed its library, that function's name."""
+    kernel: CppKernel | PythonKernel | None = None
+    source: str = ""
+    """The call as it is written, or the kernel's name."""
+    is_guarded: bool = False
+    """Whether it stands under `hasattr` or `try`, so that the operator need not exist."""
+    is_versioned: bool = False
+    """Whether it stands under a test of a version, so that it need not fit every release."""
+    is_alias: bool = False
+    """Whether it only gives the operator another name. Calls through that are uses of their own."""
+    is_at_import: bool = False
+    """Whether it is looked up whenever its module is imported."""
+    is_optional: bool = False
+    """Whether its guard is about this very operator, so that it is not missed."""
+    is_tentative: bool = False
+    """Whether the name may be no operator's, so that it counts only where a schema has it."""
+    follows_symint: bool = False
+    """Whether it is listed under `symint:`, and so takes a `SymInt` where the schema does."""
+    owner: str = ""
+    """For a method its class, as `namespace.Class`."""
+    results: int | None = None
+    """How many results a saved model takes from the call, if it shows that."""
+    marks_effect: bool = False
+    """Whether it tells compilers that the operator has a side effect."""
+
+    @property
+    def operator(self) -> OperatorName:
+        return OperatorName(self.namespace, self.name, self.overload or "", self.owner)
+
+    @property
+    def op(self) -> str:
+        return str(self.operator)
+
+
+class Requirement(NamedTuple):
+    """Something in a model or in source that only some releases of PyTorch take."""
+
+    op: str
+    """The operator that it belongs to, if any."""
+    what: str
+    location: Location
+    first: str
+    """The first release that takes it, or an empty string if none does."""
+    last: str = ""
+    """The last one, if later ones do not."""
+
+
+class Exports(NamedTuple):
+    """Names through which a file can register or use operators with no word of PyTorch's."""
+
+    helpers: frozenset[str] = frozenset()
+    """Functions, classes, objects and macros that register what they are given."""
+    aliases: frozenset[str] = frozenset()
+    """Python names for an operator, or for a namespace of `torch.ops`."""
+
+
+class Helper(NamedTuple):
+    """What a Python function registers, as far as that is known without a caller."""
+
+    location: Location
+    reading: Reading
+
+
+class Reading(NamedTuple):
+    """The facts of one file. The fields from `helpers` on tie it to other files."""
+
+    declarations: tuple[Declaration, ...] = ()
+    unknowns: tuple[Unknown, ...] = ()
+    kernels: tuple[Use, ...] = ()
+    calls: tuple[Use, ...] = ()
+    names: tuple[Use, ...] = ()
+    """The strings that may name operators."""
+    requirements: tuple[Requirement, ...] = ()
+    devices: frozenset[str] = frozenset()
+    """The names that it gives to the device PrivateUse1."""
+    helpers: tuple[Helper, ...] = ()
+    followed: frozenset[Location] = frozenset()
+    """The helpers, here or in other files, that this file calls. What they register is above."""
+    handovers: tuple[Handover, ...] = ()
+    receivers: frozenset[str] = frozenset()
+    """The C++ functions here that take a library, and the name under which it is included."""
+    libraries: tuple[Owner, ...] = ()
+    classes: tuple[ClassName, ...] = ()
+    quoted_schemas: tuple[Unknown, ...] = ()
+    """Literals that look like schemas.
+
+    They count if the tree has a declaration that is computed.
+    """
+    unreadable_imports: tuple[Unknown, ...] = ()
+    exports: Exports = Exports()
+    imports: frozenset[str] = frozenset()
+    """The modules and headers that it takes in, of those that have `test` in their name."""
+    files_read: tuple[str, ...] = ()
+    """Each file that the reading depended on, or looked for in vain."""

@@ -1,0 +1,44 @@
+"""The signatures of kernels, as far as they decide whether a kernel fits its schema."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from bccheck.model.arguments import Value
+
+
+class CppKernel(NamedTuple):
+    """Each type is the one that PyTorch infers, or an empty string if it is not known."""
+
+    function: str
+    parameters: tuple[str, ...]
+    returns: tuple[str, ...] | None
+    """None if even their number is not known."""
+    takes_symint: bool
+    """Whether it takes a `SymInt` by value, which is how PyTorch tells a kernel that wants them."""
+    is_boxed: bool = False
+    """Whether it is behind the stable ABI's wrapper, so that nothing is checked at load."""
+    writes: frozenset[int] = frozenset()
+    """The parameters that its body plainly writes to."""
+
+
+class Parameter(NamedTuple):
+    name: str
+    default: Value | None = None
+    by_position: bool = True
+    by_name: bool = True
+
+
+class PythonKernel(NamedTuple):
+    function: str
+    parameters: tuple[Parameter, ...]
+    takes_more: bool
+    """Whether it has `*args`."""
+    takes_more_names: bool
+    """Whether it has `**kwargs`."""
+    is_fake: bool = False
+    results: tuple[Value, ...] = ()
+    """What each of its `return` statements gives, as far as that is plain."""
+    writes: frozenset[int] = frozenset()
+    taken_by_wrapper: int | None = None
+    """If a wrapper only forwards to it, how many leading arguments that keeps for itself."""

@@ -1,0 +1,197 @@
+"""Follows `#if`, `#elif`, `#else` and `#endif`, and works out what each arm needs of a build."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Callable, Iterator, Mapping
+from itertools import count, product
+
+from bccheck.common import limits
+from bccheck.model.conditions import Condition, all_of, any_of, negated
+from bccheck.readers.cpp.lexer import Arm, Token, lex_fragment, split_at
+from bccheck.readers.cpp.macros import Macro
+from bccheck.readers.options import BuildMacro
+from bccheck.readers.project import Unparsable
+
+_COMPARISONS = {
+    "==": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
+_MOST_ALIASES = 8
+
+SureMacro = Callable[[str], "Macro | None"]
+"""The definition that a name has in every build that gets this far, if it has one."""
+
+
+class Conditionals:
+    def __init__(self, sure_macro: SureMacro, given: Mapping[str, BuildMacro]) -> None:
+        self.configured: Condition = True
+        """The outcomes that the tests so far have in the build that the user's macros describe."""
+        self._given = given
+        self._sure_macro = sure_macro
+        self._groups = count()
+        self._earlier_arms: list[Condition] = []
+        """For each open `#if`, the condition under which one of its arms so far is taken."""
+        self.branch: tuple[Arm, ...] = ()
+        self.condition: Condition = True
+
+    @property
+    def is_dead(self) -> bool:
+        return self.condition is False
+
+    def obey(self, word: str, rest: str) -> None:
+        tokens = lex_fragment(rest)
+        label = " ".join([word, *(token.text for token in tokens)])
+        if word.startswith("if"):
+            if len(self.branch) >= limits.CONDITION_DEPTH:
+                raise Unparsable(f"`#if` nests past the limit of {limits.CONDITION_DEPTH}")
+            test = self._test(word, tokens)
+            self._earlier_arms.append(test)
+            self._enter((*self.branch, Arm(next(self._groups), 0, label, test)))
+        elif self.branch:
+            last = self.branch[-1]
+            earlier = self._earlier_arms.pop()
+            self._enter(self.branch[:-1])
+            if word != "endif":
+                test = True if word == "else" else self._test(word, tokens)
+                self._earlier_arms.append(any_of([earlier, test]))
+                needs = all_of([_none_of(earlier), test])
+                arm = Arm(last.group, last.number + 1, f"{last.label[:200]} / {label}", needs)
+                self._enter((*self.branch, arm))
+
+    def close_down_to(self, depth: int) -> None:
+        """A header cannot leave an `#if` open for the file that includes it."""
+        del self._earlier_arms[depth:]
+        self._enter(self.branch[:depth])
+
+    def _enter(self, branch: tuple[Arm, ...]) -> None:
+        self.branch = branch
+        self.condition = condition_of(branch)
+
+    def _test(self, word: str, tokens: list[Token]) -> Condition:
+        if not word.endswith("def"):
+            return self._formula(tokens)
+        is_defined = self._is_defined("".join(token.text for token in tokens[:1]))
+        return negated(is_defined) if word.endswith("ndef") else is_defined
+
+    def _is_defined(self, name: str) -> Condition:
+        if name in self._given:
+            self.configured = all_of([self.configured, f"defined({name})"])
+        return True if self._sure_macro(name) else f"defined({name})"
+
+    def _formula(self, tokens: list[Token]) -> Condition:
+        for word, join in (("||", any_of), ("&&", all_of)):
+            if len(parts := split_at(tokens, word)) > 1:
+                return join(map(self._formula, parts))
+        texts = [token.text for token in tokens]
+        for word, compare in _COMPARISONS.items():
+            if len(parts := split_at(tokens, word)) > 1:
+                left, right = self._number(parts[0]), self._number(parts[-1])
+                if len(parts) > 2 or right is None:
+                    return " ".join(texts)
+                if left is not None:
+                    return bool(compare(left, right))
+                return self._open_comparison(parts[0], word, right)
+        if texts[:1] == ["!"]:
+            return negated(self._formula(tokens[1:]))
+        if _is_bracketed(tokens):
+            return self._formula(tokens[1:-1])
+        if texts[:1] == ["defined"] and len(texts) in (2, 4):
+            return self._is_defined(texts[len(texts) // 2])
+        number = self._number(tokens)
+        if number is not None:
+            return number != 0
+        return self._open_test(" ".join(texts), tokens, bool)
+
+    def _open_comparison(self, left: list[Token], word: str, right: int) -> Condition:
+        """Bounds are all written with `>=`, so that one can be seen to follow from another."""
+        subject = " ".join(token.text for token in left)
+        if word in ("==", "!="):
+            test = self._open_test(f"{subject} == {right}", left, lambda value: value == right)
+        else:
+            bound = right if word in (">=", "<") else right + 1
+            test = self._open_test(f"{subject} >= {bound}", left, lambda value: value >= bound)
+        return negated(test) if word in ("!=", "<", "<=") else test
+
+    def _open_test(self, test: str, subject: list[Token], holds: Callable[[int], bool]) -> str:
+        given = self._given.get("".join(token.text for token in subject))
+        if given and (value := self._number(lex_fragment(given.value))) is not None:
+            self.configured = all_of([self.configured, test if holds(value) else negated(test)])
+        return test
+
+    def _number(self, tokens: list[Token]) -> int | None:
+        for _ in range(_MOST_ALIASES):
+            if _is_bracketed(tokens):
+                tokens = tokens[1:-1]
+            elif len(tokens) != 1:
+                return None
+            elif tokens[0].text in ("true", "false"):
+                return int(tokens[0].text == "true")
+            elif macro := self._sure_macro(tokens[0].text):
+                tokens = lex_fragment(macro.body)
+            else:
+                digits = tokens[0].text.rstrip("uUlL")
+                return int(digits) if digits.isdecimal() and len(digits) < 20 else None
+        return None
+
+
+def condition_of(branch: tuple[Arm, ...]) -> Condition:
+    return all_of(arm.condition for arm in branch)
+
+
+def excludes(one: tuple[Arm, ...], other: tuple[Arm, ...]) -> bool:
+    """Whether the two branches are in different arms of one `#if`."""
+    return any(a.group == b.group and a != b for a, b in zip(one, other, strict=False))
+
+
+def _none_of(earlier: Condition) -> Condition:
+    if isinstance(earlier, tuple) and earlier[0] == "or":
+        return all_of(map(negated, earlier[1:]))
+    return negated(earlier)
+
+
+def _is_bracketed(tokens: list[Token]) -> bool:
+    """Whether the first token is a `(` that the last one closes."""
+    depth = 0
+    for index, token in enumerate(tokens):
+        if token.text == "(":
+            depth += 1
+        elif token.text == ")":
+            depth -= 1
+        if depth == 0:
+            return index == len(tokens) - 1 and index > 0
+    return False
+
+
+def per_build(
+    tokens: list[Token], outer: tuple[Arm, ...]
+) -> Iterator[tuple[tuple[Arm, ...], list[Token]]]:
+    """An argument as each combination of the `#if` arms inside it leaves it."""
+    groups: dict[int, dict[Arm | None, None]] = {}
+    for token in tokens:
+        for arm in token.branch[len(outer) :]:
+            if arm.condition is not True:
+                groups.setdefault(arm.group, {})[arm] = None
+    for arms in groups.values():
+        present = [arm for arm in arms if arm]
+        has_every_arm = [arm.number for arm in present] == list(range(len(present)))
+        if not (has_every_arm and present[-1].label.endswith("else")):
+            arms[None] = None
+    if math.prod(map(len, groups.values())) > limits.MACRO_ALTERNATIVES:
+        limit = f"the limit of {limits.MACRO_ALTERNATIVES}"
+        raise Unparsable(
+            f"the `#if`s in a schema combine in more ways than {limit}", tokens[0].line
+        )
+    for chosen in product(*groups.values()):
+        branch = (*outer, *filter(None, chosen))
+        if condition_of(branch) is not False:
+            yield branch, [token for token in tokens if _is_within(token.branch, branch)]
+
+
+def _is_within(own: tuple[Arm, ...], branch: tuple[Arm, ...]) -> bool:
+    return all(arm in branch or arm.condition is True for arm in own)

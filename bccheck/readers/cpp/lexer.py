@@ -1,0 +1,165 @@
+"""Cuts C++ into the tokens that matter here. It accepts any text, templates included."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+from bccheck.model.conditions import Condition
+
+_COMMENT = r"//(?:\\\n|[^\n])*|/\*(?s:.*?)(?:\*/|\Z)"
+_STRING = r'"(?:[^"\\\n]|\\(?s:.))*"?'
+_RAW_STRING = r'R"(?P<fence>[^\s()\\"]{0,16})\((?s:.*?)(?:\)(?P=fence)"|\Z)'
+_DIRECTIVE = rf"""(?:(?<=\n)|\A)[ \t]*\#(?:[^\n"/\\]+|{_STRING}|{_COMMENT}|\\(?s:.)|/)*"""
+_NUMBER_OR_CHARACTER = r"""\d(?:'?[\w.])*|'(?:[^'\\\n]|\\.){1,10}'"""
+_TOKEN = re.compile(
+    rf"""(?P<skip>{_COMMENT}|\\\n)
+    |(?P<directive>{_DIRECTIVE})
+    |(?P<string>(?:u8|[uUL])?(?:{_RAW_STRING}|{_STRING}))
+    |(?P<name>[A-Za-z_]\w*)
+    |(?P<other>{_NUMBER_OR_CHARACTER}|::|->|\#\#|\.\.\.|&&|\|\||[=!<>+]=|\S)""",
+    re.VERBOSE,
+)
+# The same, less the tokens in which no `#` can hide. The look-ahead lets most characters pass fast.
+_ONLY_DIRECTIVES = re.compile(
+    rf"""(?=[/"'R\\\#]|(?<=\n)[ \t]|\A)
+    (?:(?P<directive>{_DIRECTIVE})|{_COMMENT}|\\\n|{_RAW_STRING}|{_STRING}|(?<!\w){_NUMBER_OR_CHARACTER})""",
+    re.VERBOSE,
+)
+_OPENING, _CLOSING = ("(", "[", "{"), (")", "]", "}")
+_ESCAPES = dict(zip("abfnrtv\n", [*"\a\b\f\n\r\t\v", ""], strict=True))
+
+
+class Arm(NamedTuple):
+    """One arm of an `#if`."""
+
+    group: int
+    """The same for all arms of one `#if`."""
+    number: int
+    label: str
+    """The directives up to this arm's, as they are written."""
+    condition: Condition
+
+
+class Token(NamedTuple):
+    kind: str
+    text: str
+    line: int
+    branch: tuple[Arm, ...] = ()
+    needs: Condition = True
+    """For a token out of a macro that has several definitions, the builds that have this one."""
+
+
+def lex(text: str) -> Iterator[Token]:
+    line, counted_to = 1, 0
+    for match in _TOKEN.finditer(text):
+        kind = match.lastgroup
+        if kind != "skip":
+            start = match.start()
+            line += text.count("\n", counted_to, start)
+            counted_to = start
+            yield Token(kind or "other", match[0], line)
+
+
+def unclosed_comment(text: str) -> int | None:
+    """The line of a `/*` that runs on to the end of the text."""
+    if text.rfind("/*") > text.rfind("*/"):
+        for match in _ONLY_DIRECTIVES.finditer(text):
+            if match[0].startswith("/*") and not match[0].endswith("*/"):
+                return text.count("\n", 0, match.start()) + 1
+    return None
+
+
+def lex_directives(text: str) -> Iterator[Token]:
+    """The directives that `lex` finds, several times as fast."""
+    line, counted_to = 1, 0
+    for match in _ONLY_DIRECTIVES.finditer(text):
+        if match["directive"]:
+            line += text.count("\n", counted_to, match.start())
+            counted_to = match.start()
+            yield Token("directive", match[0], line)
+
+
+def source_of(tokens: list[Token]) -> str:
+    """The tokens as one line, which is the same however they were laid out."""
+    text = ""
+    for token in tokens:
+        needs_space = text[-1:] == "," or (text[-1:].isalnum() and token.kind == "name")
+        text += f" {token.text}" if needs_space else token.text
+    return " ".join(text.replace('""', "").split())
+
+
+def split_at(tokens: list[Token], separator: str) -> list[list[Token]]:
+    """Cuts at each `separator` that stands outside all brackets."""
+    parts: list[list[Token]] = [[]]
+    depth = 0
+    for token in tokens:
+        if token.text == separator and depth == 0:
+            parts.append([])
+            continue
+        if token.text in _OPENING:
+            depth += 1
+        elif token.text in _CLOSING:
+            depth -= 1
+        parts[-1].append(token)
+    return parts
+
+
+@lru_cache(maxsize=8192)
+def lex_fragment(text: str) -> list[Token]:
+    """Text from inside a directive, where a `#` starts no directive of its own."""
+    return list(lex(";" + text.replace("\\\n", " ")))[1:]
+
+
+def string_value(literal: str) -> str:
+    prefix, _, body = literal.partition('"')
+    if prefix.endswith("R"):
+        fence, _, body = body.partition("(")
+        return body.removesuffix(f'){fence}"')
+
+    def unescape(match: re.Match[str]) -> str:
+        code = match[1]
+        if code[0] in "01234567":
+            return chr(int(code, 8))
+        return chr(int(code[1:], 16)) if len(code) > 1 else _ESCAPES.get(code, code)
+
+    escape = r"(?s)\\([0-7]{1,3}|x[0-9a-fA-F]{1,2}|u[0-9a-fA-F]{4}|.)"
+    return re.sub(escape, unescape, body.removesuffix('"'))
+
+
+def split_arguments(tokens: list[Token], opening: int) -> tuple[list[list[Token]], int] | None:
+    """The arguments after the `(` at `opening`, and the index past their `)`, if it comes."""
+    arguments: list[list[Token]] = [[]]
+    depth = 0
+    outer = set(tokens[opening].branch)
+    for index in range(opening + 1, len(tokens)):
+        token = tokens[index]
+        if token.text == ")" and depth == 0 and outer >= set(token.branch):
+            return arguments, index + 1
+        if token.text == ")" and depth == 0:
+            return _closed_in_each_arm(tokens, index, arguments)
+        if token.text == "," and depth == 0:
+            arguments.append([])
+            continue
+        if token.text == "(":
+            depth += 1
+        elif token.text == ")":
+            depth -= 1
+        arguments[-1].append(token)
+    return None
+
+
+def _closed_in_each_arm(
+    tokens: list[Token], closing: int, arguments: list[list[Token]]
+) -> tuple[list[list[Token]], int]:
+    """`f("a" #if X "b"); #else "c"); #endif`: the later arms go on with the same argument."""
+    arm = tokens[closing].branch[-1]
+    end = closing + 1
+    later = []
+    while end < len(tokens) and any(other.group == arm.group for other in tokens[end].branch):
+        if arm not in tokens[end].branch:
+            later.append(tokens[end])
+        end += 1
+    if len(arguments) == 1 and all(t.kind == "string" or t.text in ");" for t in later):
+        return [arguments[0] + [token for token in later if token.kind == "string"]], end
+    return arguments, closing + 1

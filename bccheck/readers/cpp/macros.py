@@ -1,0 +1,120 @@
+"""Object-like and function-like macros, with `#`, `##` and `__VA_ARGS__`."""
+
+import re
+from collections.abc import Callable
+from functools import lru_cache
+from typing import NamedTuple
+
+from bccheck.common import limits
+from bccheck.model.conditions import Condition, all_of
+from bccheck.readers.cpp.lexer import Token, lex_fragment, split_arguments
+from bccheck.readers.project import Unparsable
+
+_DEEPEST = 64
+
+
+class Macro(NamedTuple):
+    parameters: tuple[str, ...] | None
+    body: str
+    needs: Condition = True
+    """The builds that have this definition, if others have another."""
+
+
+@lru_cache(maxsize=8192)
+def parse_definition(text: str) -> tuple[str, Macro] | None:
+    """`text` is what follows `#define`."""
+    match = re.match(r"\s*(\w+)(?:\(([^)]*)\))?", text)
+    if match is None:
+        return None
+    names = None if match[2] is None else re.findall(r"\w+|\.\.\.", match[2])
+    parameters = None if names is None else tuple(n.replace("...", "__VA_ARGS__") for n in names)
+    return match[1], Macro(parameters, text[match.end() :].strip())
+
+
+class Expander:
+    def __init__(self, look_up: Callable[[Token], Macro | None]) -> None:
+        self._look_up = look_up
+        self._budget = limits.MACRO_TOKENS
+
+    def expand(self, tokens: list[Token], hidden: frozenset[str] = frozenset()) -> list[Token]:
+        result: list[Token] = []
+        index = 0
+        while index < len(tokens):
+            expansion, index = self.expand_at(tokens, index, hidden)
+            result += expansion
+        return result
+
+    def expand_at(
+        self, tokens: list[Token], index: int, hidden: frozenset[str] = frozenset()
+    ) -> tuple[list[Token], int]:
+        """What the token at `index` stands for, and the index past what that used up."""
+        token = tokens[index]
+        is_candidate = token.kind == "name" and token.text not in hidden
+        macro = self._look_up(token) if is_candidate else None
+        if macro is None:
+            return [token], index + 1
+        arguments: list[list[Token]] = []
+        end = index + 1
+        if macro.parameters is not None:
+            if end == len(tokens) or tokens[end].text != "(":
+                return [token], end
+            split = split_arguments(tokens, end)
+            if split is None:
+                raise Unparsable(f"the call of the macro `{token.text}` is never closed")
+            arguments, end = split
+        if len(hidden) > _DEEPEST:
+            raise Unparsable(f"macros nest deeper than the limit of {_DEEPEST}")
+        replaced = self._substitute(macro, arguments, token, hidden)
+        self._budget -= len(replaced) + 1
+        if self._budget < 0:
+            raise Unparsable(f"macros expand past the limit of {limits.MACRO_TOKENS:,} tokens")
+        return self.expand(replaced, hidden | {token.text}), end
+
+    def _substitute(
+        self, macro: Macro, arguments: list[list[Token]], use: Token, hidden: frozenset[str]
+    ) -> list[Token]:
+        values = _by_parameter(macro.parameters or (), arguments, use)
+        body = lex_fragment(macro.body)
+        needs = use.needs if macro.needs is True else all_of([use.needs, macro.needs])
+        result: list[Token] = []
+        for place, token in enumerate(body):
+            before = body[place - 1].text if place else ""
+            after = body[place + 1].text if place + 1 < len(body) else ""
+            value = values.get(token.text)
+            if token.text in ("#", "##"):
+                continue
+            if value is None:
+                pieces = [Token(token.kind, token.text, use.line, use.branch, needs)]
+            elif before == "#":
+                pieces = [Token("string", _stringified(value), use.line, use.branch, needs)]
+            else:
+                pieces = value if "##" in (before, after) else self.expand(value, hidden)
+            if before == "##" and result and pieces and result[-1].text != ",":
+                pasted = result[-1].text + pieces[0].text
+                pieces = [result.pop()._replace(text=pasted), *pieces[1:]]
+            if pieces and len(pieces[0].text) > limits.LINE_LENGTH:
+                raise Unparsable(
+                    f"a macro makes a token past the limit of {limits.LINE_LENGTH:,} characters"
+                )
+            result += pieces
+            if len(result) > self._budget:
+                break
+        return result
+
+
+def _by_parameter(
+    parameters: tuple[str, ...], arguments: list[list[Token]], use: Token
+) -> dict[str, list[Token]]:
+    values = dict(zip(parameters, arguments + [[]] * len(parameters), strict=False))
+    if parameters[-1:] == ("__VA_ARGS__",):
+        comma = Token("other", ",", use.line, use.branch)
+        rest = arguments[len(parameters) - 1 :]
+        values["__VA_ARGS__"] = [token for argument in rest for token in (comma, *argument)][1:]
+    return values
+
+
+def _stringified(tokens: list[Token]) -> str:
+    text = " ".join(token.text for token in tokens)
+    tight = re.sub(r" ?(::|[.(\[?!=]) ?| ([,)\]])|(-) (?=\d)", lambda m: m[1] or m[2] or m[3], text)
+    tight = re.sub(r"([?!])(?=\w)", r"\1 ", tight)
+    return '"' + tight.replace("\\", "\\\\").replace('"', '\\"') + '"'

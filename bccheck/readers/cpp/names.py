@@ -1,0 +1,87 @@
+"""Finds what a C++ name means at a place: through namespaces, bases, aliases and headers."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from functools import cached_property, lru_cache
+
+from bccheck.readers.cpp.brackets import items, qualified_name
+from bccheck.readers.cpp.builds import Build
+from bccheck.readers.cpp.preprocessor import Header
+from bccheck.readers.cpp.prototypes import Kind, Prototype, Prototypes, Scope
+
+_DEEPEST = 16
+_ACCESS = ("public", "private", "protected", "virtual")
+
+
+class Names:
+    def __init__(self, build: Build) -> None:
+        self.build = build
+        self._namesakes: dict[str, list[Prototype]] = {}
+        self._depth = 0
+
+    @cached_property
+    def own(self) -> Prototypes:
+        return Prototypes(self.build.tokens)
+
+    def find(self, parts: list[str], scope: Scope) -> list[Prototype]:
+        """All declarations of the name in the innermost scope that has any."""
+        if not parts or self._depth > _DEEPEST or not self._named(parts[-1]):
+            return []
+        self._depth += 1
+        try:
+            return self._innermost(parts, scope)
+        finally:
+            self._depth -= 1
+
+    def _innermost(self, parts: list[str], scope: Scope) -> list[Prototype]:
+        for length in range(len(scope), -1, -1):
+            if found := self._members(scope[:length], parts):
+                return found
+        found = []
+        for place, namespace in self._used_namespaces():
+            for length in range(len(place), -1, -1):
+                found += self._members((*place[:length], *namespace), parts)
+        return found
+
+    def _members(self, scope: Scope, parts: list[str]) -> list[Prototype]:
+        wanted = (*scope, *parts)
+        if found := [each for each in self._named(parts[-1]) if each.name == wanted]:
+            return found
+        # What holds the name may be an alias, or a class that inherits it.
+        for holder in self._named(wanted[-2]) if len(wanted) > 1 else ():
+            if holder.name == wanted[:-1] and holder.kind in (Kind.ALIAS, Kind.CLASS):
+                for written in items(holder.type):
+                    base = qualified_name([each for each in written if each.text not in _ACCESS])[0]
+                    if found := self.find([*base, parts[-1]], holder.name[:-1]):
+                        return found
+        if len(parts) > 2:  # `alias::inner::name`
+            for holder in self._members(scope, parts[:1]):
+                if holder.kind is Kind.ALIAS:
+                    return self.find(
+                        [*qualified_name(holder.type)[0], *parts[1:]], holder.name[:-1]
+                    )
+        return []
+
+    def _used_namespaces(self) -> Iterator[tuple[Scope, Scope]]:
+        yield from self.own.used_namespaces
+        for header in self.build.unit.headers:
+            if "using namespace" in header.file.text:
+                yield from _of_header(header).used_namespaces
+
+    def _named(self, name: str) -> list[Prototype]:
+        """Only the headers that have the name are cut into statements."""
+        if name not in self._namesakes:
+            word = re.compile(rf"{re.escape(name)}\b(?<!\w{re.escape(name)})")
+            found: list[Prototype] = []
+            for header in self.build.unit.headers:
+                if name in header.file.text and word.search(header.file.text):
+                    found += _of_header(header).by_name.get(name, ())
+            self._namesakes[name] = found + self.own.by_name.get(name, [])
+        return self._namesakes[name]
+
+
+@lru_cache(maxsize=512)
+def _of_header(header: Header) -> Prototypes:
+    return Prototypes(header.tokens())

@@ -1,0 +1,216 @@
+"""Lists what a file declares outside of function bodies: functions, aliases, classes and fields.
+
+This is no C++ parser. It cuts the file into statements, follows namespaces and classes, and keeps
+the tokens of each type for `types.py` to read if they come to matter.
+"""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from collections import defaultdict
+from enum import Enum, auto
+from typing import NamedTuple
+
+from bccheck.readers.cpp.brackets import (
+    find,
+    inside,
+    items,
+    past,
+    qualified_name,
+    step,
+    text_at,
+    texts,
+)
+from bccheck.readers.cpp.lexer import Arm, Token
+
+Scope = tuple[str, ...]
+"""The namespaces and classes around a place, outermost first."""
+
+_NOT_FUNCTIONS = (
+    "__attribute__",
+    "__declspec",
+    "decltype",
+    "alignas",
+    "__launch_bounds__",
+    "static_assert",
+)
+_LABELS = ("public", "private", "protected")
+
+
+class Kind(Enum):
+    FUNCTION = auto()
+    ALIAS = auto()
+    """`using A = B`, `typedef B A`, `using ns::A` or `namespace A = B`."""
+    CLASS = auto()
+    VARIABLE = auto()
+
+
+class Prototype(NamedTuple):
+    kind: Kind
+    name: Scope
+    """With all that is around it."""
+    type: list[Token]
+    """A function's return type, an alias's target, a class's bases or a variable's type."""
+    parameters: list[list[Token]]
+    body: list[Token]
+    """A function's body or a variable's value, if it is given here."""
+    template: tuple[str, ...]
+    branch: tuple[Arm, ...]
+
+
+class Prototypes:
+    def __init__(self, tokens: list[Token]) -> None:
+        self.by_name: dict[str, list[Prototype]] = defaultdict(list)
+        """Under the last part of each name."""
+        self.used_namespaces: list[tuple[Scope, Scope]] = []
+        """For each `using namespace`, where it stands and what it names."""
+        self._tokens = tokens
+        self._open: list[Scope] = [()]
+        self._starts: list[int] = [0]
+        self._scopes: list[Scope] = [()]
+        index = 0
+        while index < len(tokens):
+            index = self._statement(index)
+        del self._tokens
+
+    def scope_at(self, index: int) -> Scope:
+        return self._scopes[bisect_right(self._starts, index) - 1]
+
+    def _statement(self, start: int) -> int:
+        """Notes what one statement declares, and returns the index after it."""
+        tokens = self._tokens
+        first = tokens[start]
+        if first.text == "}" and len(self._open) > 1:
+            self._open.pop()
+            self._mark(start + 1, self._open[-1])
+        if first.text in ("}", ";") or first.kind == "include":
+            return start + 1
+        if first.text in _LABELS and text_at(tokens, start + 1) == ":":
+            return start + 2
+        end = start
+        while end < len(tokens) and tokens[end].text not in (";", "{", "}"):
+            end = past(tokens, end) if tokens[end].text == "(" else end + 1
+        template, head = _without_prefixes(tokens[start:end])
+        opens = text_at(tokens, end) == "{"
+        if opens and (inner := self._scope_opened_by(head, template)) is not None:
+            self._open.append((*self._open[-1], *inner))
+            self._mark(end + 1, self._open[-1])
+            return end + 1
+        body = inside(tokens, end) if opens else []
+        after = past(tokens, end) if opens else max(end, start + 1)
+        found = self._declared(head, list(tokens[end:after]) if opens else [], template)
+        if found and found.kind is Kind.FUNCTION and opens:
+            self._mark(end, found.name[:-1])  # The body of `C::f` sees the names of `C`.
+            self._mark(after, self._open[-1])
+        for index, token in enumerate(body):  # A library's block may have aliases of its own.
+            if token.text in ("using", "typedef"):
+                self._declared(body[index : find(body, ";", start=index)], [], ())
+        return after
+
+    def _mark(self, index: int, scope: Scope) -> None:
+        self._starts.append(index)
+        self._scopes.append(scope)
+
+    def _add(self, kind: Kind, name: list[str], head: list[Token], **fields: object) -> Prototype:
+        empty = Prototype(kind, (*self._open[-1], *name), [], [], [], (), head[0].branch)
+        found = empty._replace(**fields)  # type: ignore[arg-type]
+        self.by_name[name[-1]].append(found)
+        return found
+
+    def _scope_opened_by(self, head: list[Token], template: tuple[str, ...]) -> list[str] | None:
+        words = texts(head)
+        if words[:1] == ["extern"] and len(words) == 2:
+            return []
+        if words[:2] == ["inline", "namespace"]:
+            return []  # Its names are its parent's too, as are those of one with no name.
+        if words[:1] == ["namespace"]:
+            return qualified_name(head, 1)[0]
+        if words[:1] not in (["class"], ["struct"]) or "=" in words:
+            return None
+        colon = find(head, ":")
+        before = [token for token in head[1:colon] if token.text != "final"]
+        if (angle := find(before, "<")) is not None:
+            before = before[:angle]
+        if not before or before[-1].kind != "name":
+            return None
+        bases = head[colon + 1 :] if colon else []
+        self._add(Kind.CLASS, [before[-1].text], head, type=bases, template=template)
+        return [before[-1].text]
+
+    def _declared(
+        self, head: list[Token], braces: list[Token], template: tuple[str, ...]
+    ) -> Prototype | None:
+        words = texts(head)
+        if len(words) < 2 or words[0] in ("class", "struct", "enum", "friend", ",", ")"):
+            return None
+        if words[:2] == ["using", "namespace"]:
+            self.used_namespaces.append((self._open[-1], tuple(qualified_name(head, 2)[0])))
+            return None
+        if words[0] in ("using", "namespace") and words[2:3] == ["="]:
+            return self._add(Kind.ALIAS, [words[1]], head, type=head[3:], template=template)
+        if words[0] in ("using", "typedef"):
+            target = head[1:] if words[0] == "using" else head[1:-1]
+            return self._add(Kind.ALIAS, [words[-1]], head, type=target)
+        opening = _parameter_list(head)
+        if opening is None:
+            equals = find(head, "=")
+            *written, variable = head[:equals] or head
+            value = head[equals + 1 :] + braces if equals else braces
+            return self._add(Kind.VARIABLE, [variable.text], head, type=written, body=value)
+        start = opening - 1
+        while text_at(head, start - 1) == "::" and start > 1 and head[start - 2].kind == "name":
+            start -= 2
+        returns, name = head[:start], words[start:opening:2]
+        if name[-1] == "operator" and words[opening + 1 : opening + 3] == [")", "("]:
+            opening += 2
+        rest = head[past(head, opening) :]
+        if (arrow := find(rest, "->")) is not None:
+            returns = rest[arrow + 1 : find(rest, "=", "override", "final")]
+        return self._add(
+            Kind.FUNCTION,
+            name,
+            head,
+            type=returns,
+            parameters=items(inside(head, opening)),
+            body=braces[1:-1],
+            template=template,
+        )
+
+
+def _without_prefixes(head: list[Token]) -> tuple[tuple[str, ...], list[Token]]:
+    """Takes off `template <...>`, attributes, and macros that were called without a `;`."""
+    template: list[str] = []
+    kept: list[Token] = []
+    index = 0
+    while index < len(head):
+        text, following = head[index].text, text_at(head, index + 1)
+        is_macro_call = following == "(" and (text.isupper() or text in _NOT_FUNCTIONS)
+        if text == "template" and following == "<":
+            for parameter in items(inside(head, index + 1)):
+                template += texts(parameter[: find(parameter, "=")][-1:])
+            index = past(head, index + 1)
+        elif text == following == "[":
+            index = past(head, index)
+        elif is_macro_call and text != "decltype" and (not kept or not text.isupper()):
+            index = past(head, index + 1)
+        elif (
+            text.isupper()
+            and not kept
+            and following in ("namespace", "class", "struct", "using", "template")
+        ):
+            index += 1
+        else:
+            end = step(head, index)
+            kept += head[index:end]
+            index = end
+    return tuple(template), kept
+
+
+def _parameter_list(head: list[Token]) -> int | None:
+    """The index of the `(` that makes a statement the declaration of a function."""
+    index = find(head, "(", "=")
+    while index is not None and text_at(head, index - 1) == "decltype":
+        index = find(head, "(", "=", start=past(head, index))
+    if not index or head[index].text == "=" or head[index - 1].kind != "name":
+        return None
+    return index

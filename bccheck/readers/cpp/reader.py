@@ -1,0 +1,175 @@
+"""The facts of a C++ or CUDA file: what it declares, registers and looks up."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping
+from itertools import groupby
+from typing import Any, TypeVar
+
+from bccheck.model.conditions import all_of
+from bccheck.model.facts import (
+    ClassName,
+    Declaration,
+    Exports,
+    Handover,
+    Owner,
+    Reading,
+    Role,
+    Unknown,
+    Use,
+)
+from bccheck.model.location import Location
+from bccheck.readers.cpp.builds import Build, builds_of
+from bccheck.readers.cpp.conditionals import condition_of, per_build
+from bccheck.readers.cpp.definitions import Definitions
+from bccheck.readers.cpp.dispatcher_calls import look_ups
+from bccheck.readers.cpp.kernel_signatures import describe_kernel
+from bccheck.readers.cpp.lexer import Token, source_of, string_value
+from bccheck.readers.cpp.library_calls import CallFinder, Kind, LibraryCall
+from bccheck.readers.cpp.names import Names
+from bccheck.readers.cpp.preprocessor import Unit
+from bccheck.readers.cpp.registries import registry_calls
+from bccheck.readers.cpp.signatures import Signatures
+from bccheck.readers.cpp.strings import Strings
+from bccheck.readers.markers import DECLARING_METHODS, can_be_imported
+from bccheck.readers.options import BuildMacro
+from bccheck.readers.project import Project, SourceFile, Unparsable, stem_of
+from bccheck.readers.schema_text import computed_use, named_use, quoted_schema
+
+_Fact = TypeVar("_Fact")
+
+
+def read_cpp(file: SourceFile, macros: Mapping[str, BuildMacro], project: Project) -> Reading:
+    """Raises Unparsable."""
+    try:
+        return _read(Unit(file, macros, project), macros, project)
+    except RecursionError:
+        raise Unparsable("its macros or its includes nest too deeply") from None
+
+
+def _read(unit: Unit, macros: Mapping[str, BuildMacro], project: Project) -> Reading:
+    path = unit.file.path
+    found: dict[Any, None] = {}
+    calls: dict[Use, None] = {}
+    receivers = {_name_of_file(path)}
+    for build in builds_of(unit, macros):
+        names = Names(build)
+        finder, strings = CallFinder(build.tokens), Strings(names)
+        signatures = Signatures(names)
+        definitions = Definitions(signatures, strings, _name_of_file(path))
+        for call in (*finder.calls(), *registry_calls(build.tokens)):
+            found.update(dict.fromkeys(_facts_of(call, definitions, strings, signatures)))
+        calls.update(dict.fromkeys(look_ups(build.tokens, strings, path)))
+        receivers |= finder.helpers
+
+    def of_kind(kind: type[_Fact]) -> tuple[_Fact, ...]:
+        return tuple(fact for fact in found if isinstance(fact, kind))
+
+    included = (stem_of(token.text) for token in unit.tokens if token.kind == "include")
+    return Reading(
+        of_kind(Declaration),
+        of_kind(Unknown),
+        of_kind(Use),
+        tuple(calls),
+        devices=frozenset(_device_names(unit.tokens)),
+        handovers=of_kind(Handover),
+        receivers=frozenset(receivers),
+        libraries=of_kind(Owner),
+        classes=of_kind(ClassName),
+        quoted_schemas=tuple(_quoted_schemas(unit)),
+        exports=_exports(build, project),
+        imports=frozenset(stem for stem in included if "test" in stem.lower()),
+    )
+
+
+def _device_names(tokens: list[Token]) -> Iterator[str]:
+    for index, token in enumerate(tokens[:-2]):
+        if token.text == "register_privateuse1_backend" and tokens[index + 2].kind == "string":
+            yield string_value(tokens[index + 2].text)
+
+
+def _quoted_schemas(unit: Unit) -> Iterator[Unknown]:
+    for is_literal, run in groupby(unit.tokens, lambda token: token.kind == "string"):
+        if is_literal:
+            tokens = list(run)
+            text = "".join(string_value(token.text) for token in tokens)
+            yield from quoted_schema(text, Location(unit.file.path, tokens[0].line))
+
+
+def _exports(build: Build, project: Project) -> Exports:
+    """The macros of a header that register something where they are used."""
+    unit = build.unit
+    if not can_be_imported(unit.file.path):
+        return Exports()
+    # A header may use a macro of another without including it.
+    borrowed = project.exports_named_in(unit.file.path).helpers - unit.own_macros
+
+    def registers(name: str) -> bool:
+        bodies = " ".join(macro.body for macro in unit.macros.every_definition(name))
+        return build.registers(name) or not borrowed.isdisjoint(re.findall(r"\w+", bodies))
+
+    return Exports(frozenset(filter(registers, unit.own_macros)))
+
+
+def _facts_of(
+    call: LibraryCall, definitions: Definitions, strings: Strings, signatures: Signatures
+) -> Iterator[Declaration | Unknown | Use | Handover | ClassName | Owner]:
+    build = signatures.names.build
+    path, handle, name = build.unit.file.path, call.handle, call.token.text
+    location = Location(path, call.token.line)
+    may_declare = handle is None or not handle.is_impl
+    if handle and call.kind in (Kind.HANDOVER, Kind.INCLUDE):
+        receiver = name if call.kind is Kind.HANDOVER else _name_of_file(name)
+        condition = build.unit.unless_configured(
+            all_of([condition_of(call.token.branch), call.needs])
+        )
+        yield Handover(receiver, handle.namespace, handle.helper, location, condition, may_declare)
+    elif handle and call.kind is Kind.OWNER:
+        yield Owner(handle.namespace, location)
+    elif handle and call.kind is Kind.METHOD and name == "impl":
+        yield from _kernels(call, strings, signatures)
+    elif call.kind is Kind.MACRO and may_declare:
+        reason = f"the macro `{name}` is not found, and may declare operators"
+        source = f"{name}({', '.join(map(source_of, call.arguments))})"
+        yield Unknown(location, reason, "", path, source)
+    elif call.kind is Kind.MACRO:
+        yield computed_use(location)
+    elif not may_declare:
+        return
+    elif call.kind is Kind.UNCLOSED:
+        # Any later part of the file may belong to it.
+        source = source_of([token for token in build.tokens if token.line >= location.line])
+        yield Unknown(location, "a bracket that opens here is never closed", "", path, source)
+    elif call.kind is Kind.CLASS:
+        yield from definitions.of_class(call)
+    elif name in DECLARING_METHODS or call.kind in (Kind.REGISTRY, Kind.TORCHSCRIPT):
+        yield from definitions.of_call(call)
+        if len(call.arguments) > 1 and (handle or call.kind is Kind.REGISTRY):
+            yield from (use for use in _kernels(call, strings, signatures) if use.kernel)
+
+
+def _kernels(call: LibraryCall, strings: Strings, signatures: Signatures) -> Iterator[Use]:
+    """From `m.impl("f", &f)`, `m.impl("f", key, &f)` or `m.def("f(...) -> ...", &f)`."""
+    named, *rest = call.arguments
+    if not named:
+        return
+    location = Location(signatures.names.build.unit.file.path, named[0].line)
+    function = rest[-1 if call.token.text == "impl" else 0] if rest else []
+    kernel = describe_kernel(signatures, function, call.position)
+    namespace, helper = (call.handle.namespace, call.handle.helper) if call.handle else ("", "")
+    for _, tokens in per_build(named, call.token.branch):
+        for text in strings.each_text_of(tokens, call.position):
+            use = named_use(text, namespace, Role.KERNEL, location)
+            if use is None:
+                yield computed_use(location)
+                continue
+            placeholder = "" if use.namespace else helper
+            yield use._replace(
+                placeholder_namespace=placeholder, kernel=kernel, source=source_of(function)[:80]
+            )
+
+
+def _name_of_file(path: str) -> str:
+    """A file's name as an identifier, for a file that is included inside a library's block."""
+    return "_" + re.sub(r"[^A-Za-z0-9]", "_", stem_of(path))

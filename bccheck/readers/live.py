@@ -1,0 +1,58 @@
+"""Asks an installed PyTorch, in a child process, what it registers."""
+
+from __future__ import annotations
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+from typing import Any
+
+from bccheck.common.errors import BccheckError
+from bccheck.readers.options import LiveOptions
+
+_PATIENCE_SECONDS = 600
+_LINES_QUOTED = 6
+
+
+def ask_torch(options: LiveOptions) -> dict[str, Any]:
+    """The answer that live_probe.py writes."""
+    python = options.python or sys.executable
+    with open(os.path.join(os.path.dirname(__file__), "live_probe.py"), encoding="utf-8") as file:
+        probe = file.read()
+    request = json.dumps({"imports": options.imports, "libraries": options.libraries})
+    with tempfile.TemporaryDirectory() as scratch:
+        target = os.path.join(scratch, "answer.json")
+        try:
+            child = subprocess.run(
+                [python, "-c", probe, target, request],
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                timeout=_PATIENCE_SECONDS,
+            )
+        except OSError as error:
+            raise BccheckError(f"torch@live: cannot run `{python}`: {error.strerror}") from None
+        except subprocess.TimeoutExpired:
+            raise BccheckError(f"torch@live: no answer in {_PATIENCE_SECONDS} seconds") from None
+        try:
+            # A whole answer counts even if PyTorch then crashes on its way out.
+            with open(target, encoding="utf-8") as file:
+                return dict(json.load(file))
+        except (OSError, ValueError):
+            raise BccheckError(f"torch@live: {_failure(python, child)}") from None
+
+
+def _failure(python: str, child: subprocess.CompletedProcess[bytes]) -> str:
+    lines = child.stderr.decode(errors="replace").strip().splitlines()
+    if lines and lines[-1].endswith("No module named 'torch'"):
+        return f"PyTorch is not installed for `{python}`; name a Python that has it with --python"
+    if "Traceback (most recent call last):" in lines and child.returncode > 0:
+        lines = [line for line in lines if not line.startswith((" ", "Traceback"))]
+    if child.returncode < 0:
+        ending = f"crashed ({signal.strsignal(-child.returncode)}, signal {-child.returncode})"
+    else:
+        ending = f"exited with code {child.returncode}"
+    said = "".join(f"\n  | {line}" for line in lines[-_LINES_QUOTED:])
+    return f"`{python}` {ending} before PyTorch had listed its operators{said}"

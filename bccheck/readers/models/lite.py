@@ -1,0 +1,104 @@
+"""Models for the lite interpreter, which list each operator with how many arguments it is given."""
+
+from __future__ import annotations
+
+import pickletools
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from bccheck.common import limits
+from bccheck.model.arguments import UNSEEN, Call
+from bccheck.model.facts import Role, Use
+from bccheck.model.location import Location
+from bccheck.readers.schema_text import stored_use
+
+if TYPE_CHECKING:
+    from bccheck.readers.models.tables import Table
+
+# The numbers of fields in PyTorch's `mobile_bytecode.fbs`.
+_VALUES = 4
+_FUNCTION = 16
+_OPERATORS = 2
+_EVERY_ARGUMENT = -1
+_MOST_ARGUMENTS = 1024
+
+
+def uses_in_flatbuffer(root: Table, location: Location) -> Iterator[Use]:
+    functions = [each.table(1) for each in root.tables(_VALUES) if each.tag(0) == _FUNCTION]
+    if not functions:
+        raise ValueError("it holds no program")
+    for function in functions:
+        for each in function.tables(_OPERATORS):
+            yield _use(location, each.text(0), each.text(1), each.integer(2, _EVERY_ARGUMENT))
+
+
+def uses_in_bytecode(data: bytes, location: Location) -> Iterator[Use]:
+    """The bytecode is a version, and then for each function `(name, (("operators", ...), ...))`."""
+    root = _tuples_in(data)
+    functions = (
+        [each for each in root if isinstance(each, tuple)] if isinstance(root, tuple) else []
+    )
+    if not functions:
+        raise ValueError("its bytecode holds no program")
+    count = 0
+    for function in functions:
+        operators = _operators_of(function)
+        count += len(operators) + len(function[1])
+        if count > limits.MODEL_ITEMS:
+            raise ValueError(f"it has more than the limit of {limits.MODEL_ITEMS:,} items")
+        for operator in operators:
+            match operator:
+                case (str(name), str(overload), int(given)):
+                    yield _use(location, name, overload, given)
+                case (str(name), str(overload)):
+                    yield _use(location, name, overload, _EVERY_ARGUMENT)
+                case _:
+                    raise ValueError("an operator in its bytecode is malformed")
+
+
+def _operators_of(function: tuple[Any, ...]) -> tuple[Any, ...]:
+    match function:
+        case (str(), tuple(parts), *_):
+            for part in parts:
+                match part:
+                    case ("operators", tuple(operators)):
+                        return operators
+    raise ValueError("a function in its bytecode is malformed")
+
+
+def _use(location: Location, name: str, overload: str, given: int) -> Use:
+    if given > _MOST_ARGUMENTS:
+        raise ValueError(f"it gives {name} {given:,} arguments")
+    use = stored_use(name, overload, Role.LITE, location)
+    return use if given < 0 else use._replace(call=Call((UNSEEN,) * given, {}))
+
+
+def _tuples_in(data: bytes) -> Any:
+    """The tuples, strings and numbers of a pickle, with None for every other object.
+
+    Only its instructions are listed, so nothing is imported or called.
+    """
+    stack: list[Any] = []
+    marks: list[int] = []
+    memo: dict[Any, Any] = {}
+    try:
+        for count, (opcode, argument, _) in enumerate(pickletools.genops(data)):
+            if count > limits.MODEL_ITEMS * 4:
+                raise ValueError("its bytecode is too long")
+            name, before = opcode.name, opcode.stack_before
+            if name == "MARK":
+                marks.append(len(stack))
+            elif name.endswith("PUT") or name == "MEMOIZE":
+                memo[len(memo) if argument is None else argument] = stack[-1]
+            elif name.endswith("GET"):
+                stack.append(memo[argument])
+            elif name != "STOP":
+                if pickletools.markobject in before:
+                    start = marks.pop() - before.index(pickletools.markobject)
+                else:
+                    start = len(stack) - len(before)
+                made = tuple(stack[start:]) if "TUPLE" in name else argument
+                stack[start:] = [made] * len(opcode.stack_after)
+        return stack[-1]
+    except LookupError:
+        raise ValueError("its bytecode is damaged") from None

@@ -1,0 +1,185 @@
+"""Tells what kind of saved model a file is, by its content, and hands it to that reader."""
+
+from __future__ import annotations
+
+import re
+import zipfile
+import zlib
+from collections import Counter
+from collections.abc import Iterator
+from typing import IO, NamedTuple
+
+from bccheck.common import limits
+from bccheck.common.errors import BccheckError, counted
+from bccheck.common.files import too_large
+from bccheck.model.facts import Requirement, Use
+from bccheck.model.location import Location
+from bccheck.readers.markers import MODEL_SUFFIXES
+from bccheck.readers.models import exported, lite, scripted
+
+HEAD_BYTES = 64
+_ZIP = b"PK\x03\x04"
+_GRAPH = re.compile(r"(?:[^/]+/)?(?:models/[^/]+|serialized_exported_program)\.json")
+_MARKS = re.compile(r"(?:[^/]+/)?(?:archive_format|version|\.data/version)")
+_COMPILED = re.compile(r"(?:[^/]+/)?data/aotinductor/.+")
+_CODE = re.compile(r"[^/]+/(?:\.data/ts_code/)?code/.+\.py")
+_PICKLE = re.compile(r"[^/]+/data\.pkl")
+_PACKAGE = re.compile(r"[^/]+/\.data/extern_modules")
+_CONSTANTS = re.compile(r"[^/]+/constants\.pkl")
+_BYTECODE = re.compile(r"[^/]+/bytecode\.pkl")
+
+
+class SavedModel(NamedTuple):
+    uses: list[Use]
+    requirements: list[Requirement]
+    """What a release must be to open it."""
+    warnings: list[str]
+    """What of it cannot be checked."""
+
+
+def has_magic_of_a_model(head: bytes) -> bool:
+    return head.startswith(_ZIP) or head[4:8] in (b"ET12", b"PTMF")
+
+
+def read_model(file: IO[bytes], name: str) -> SavedModel | None:
+    """None stands for a file that holds no program, such as one of weights alone."""
+    head = file.read(HEAD_BYTES)
+    file.seek(0)
+    try:
+        if head.startswith(_ZIP):
+            with zipfile.ZipFile(file) as archive:
+                return _read_archive(_Members(archive, name))
+        if has_magic_of_a_model(head):
+            return _read_flatbuffer(file, name, head)
+        if _holds_no_program(head, name):
+            return None
+        is_pointer = head.startswith(b"version https://git-lfs")
+        raise ValueError("it is a Git LFS pointer" if is_pointer else "its format is not known")
+    except (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError) as error:
+        raise BccheckError(f"{name}: is not a readable saved model: {error}") from None
+
+
+def _holds_no_program(head: bytes, name: str) -> bool:
+    is_pickle = re.match(rb"\x80[\x02-\x05]", head) is not None
+    is_safetensors = head[4:9] == b"\0\0\0\0{"
+    # Python itself has `.pth` files, which are text that adds to `sys.path`.
+    is_text = re.fullmatch(rb"(?!version https:)[\s!-~]*", head) is not None
+    if name.endswith(".pth"):
+        return is_pickle or is_safetensors or is_text
+    return name.endswith(".pt") and (is_pickle or is_safetensors)
+
+
+def _read_flatbuffer(file: IO[bytes], name: str, head: bytes) -> SavedModel:
+    from bccheck.readers.models import executorch
+    from bccheck.readers.models.tables import root_of
+
+    location = Location(name, 1)
+    with root_of(file, name) as root:
+        if head[4:8] == b"PTMF":
+            return SavedModel(list(lite.uses_in_flatbuffer(root, location)), [], [])
+        executorch.require_whole(head, root.size_of_file)
+        warnings = [
+            f"not checked, as delegates hide their operators: {counted(count, 'part')} of {name}"
+            f" for {backend}"
+            for backend, count in sorted(Counter(executorch.delegates(root)).items())
+        ]
+        return SavedModel(list(executorch.uses(root, location)), [], warnings)
+
+
+class _Members:
+    """The members of one archive, with one limit on all that is read of them."""
+
+    def __init__(self, archive: zipfile.ZipFile, name: str) -> None:
+        self._archive = archive
+        self._budget = limits.MODEL_BYTES
+        self.name = name
+        self.paths = archive.namelist()
+
+    def matching(self, pattern: re.Pattern[str]) -> list[str]:
+        return list(filter(pattern.fullmatch, self.paths))
+
+    def size(self, path: str) -> int:
+        return self._archive.getinfo(path).file_size
+
+    def location(self, path: str) -> Location:
+        is_at_top = "/" not in path or path.startswith("data/")
+        return Location(f"{self.name}/{path if is_at_top else path.partition('/')[2]}", 1)
+
+    def read(self, path: str, most: int = limits.MODEL_BYTES) -> bytes:
+        if self._archive.getinfo(path).compress_type not in (
+            zipfile.ZIP_STORED,
+            zipfile.ZIP_DEFLATED,
+        ):
+            raise zipfile.BadZipFile("PyTorch does not compress in that way")
+        limit = min(self._budget, most)
+        with self._archive.open(path) as file:
+            data = file.read(limit + 1)  # The size that the header claims may be a lie.
+        if len(data) > limit:
+            exceeded = limits.MODEL_BYTES if limit == self._budget else limit
+            raise too_large(self.location(path).path, exceeded)
+        self._budget -= len(data)
+        return data
+
+
+def _read_archive(members: _Members) -> SavedModel | None:
+    if not members.name.lower().endswith(MODEL_SUFFIXES) and not members.matching(_MARKS):
+        return None  # Any project may have a folder called `code` or `models`.
+    model = SavedModel([], [], [])
+    graphs, compiled = members.matching(_GRAPH), members.matching(_COMPILED)
+    code, bytecode = members.matching(_CODE), members.matching(_BYTECODE)
+    is_scripted = bool(members.matching(_CONSTANTS))
+    model.uses.extend(() if is_scripted else _uses_in_python(members))
+    if not (graphs or compiled or code or bytecode or is_scripted or model.uses):
+        if members.name.lower().endswith(MODEL_SUFFIXES) and not any(
+            p.endswith(".pkl") for p in members.paths
+        ):
+            raise ValueError("it holds neither a program nor weights")
+        return None
+    for path in graphs:
+        graph = exported.Graph(members.read(path), members.location(path))
+        model.uses.extend(graph.uses())
+        model.requirements.extend(graph.requirements(path, members.paths, members.name))
+    if compiled:
+        model.uses.extend(_compiled_uses(members, compiled))
+        model.requirements.append(exported.requirement_of_package(compiled[0], members.name))
+    for path in bytecode:
+        model.uses.extend(lite.uses_in_bytecode(members.read(path), members.location(path)))
+    texts = {
+        members.location(path).path: members.read(path, limits.CODE_BYTES).decode(errors="replace")
+        for path in code
+    }
+    if is_scripted and not bytecode and not any("class " in text for text in texts.values()):
+        raise ValueError("its code is missing")
+    # The lite interpreter does not run the code, but only the code says whose methods are called.
+    model.uses.extend(
+        use for use in scripted.uses(texts, model.warnings) if use.owner or not bytecode
+    )
+    return model
+
+
+def _uses_in_python(members: _Members) -> Iterator[Use]:
+    is_package = bool(members.matching(_PACKAGE))
+    for path in members.paths:
+        is_module = is_package and path.endswith(".py") and not _CODE.fullmatch(path)
+        # The pickle of a graph is small, as its weights lie beside it.
+        is_pickle = _PICKLE.fullmatch(path) and members.size(path) < limits.MODEL_BYTES // 2
+        if is_module or is_pickle:
+            data = members.read(path)
+            if is_module or b"torch.fx" in data:
+                yield from scripted.uses_in_python(data, members.location(path))
+
+
+def _compiled_uses(members: _Members, paths: list[str]) -> list[Use]:
+    by_proxy: list[Use] = []
+    of_the_shim: list[Use] = []
+    calls_by_proxy = False
+    for path in paths:
+        if path.endswith(".json"):
+            by_proxy += exported.uses_by_proxy(members.read(path), members.location(path))
+        elif path.endswith(".cpp") and not path.endswith(".kernel.cpp"):
+            source = members.read(path)
+            of_the_shim += exported.uses_of_the_shim(source, members.location(path))
+            calls_by_proxy |= b"aoti_torch_proxy_executor_call_function(proxy_executor" in source
+    if calls_by_proxy and not by_proxy:
+        raise ValueError("the list of the operators that it calls is missing")
+    return by_proxy + of_the_shim

@@ -1,0 +1,156 @@
+"""TorchScript archives, whose code is printed as Python."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Iterator, Mapping
+
+from bccheck.model.arguments import UNSEEN
+from bccheck.model.facts import ANY_CLASS, Role, Use
+from bccheck.model.location import Location
+from bccheck.readers.project import Unparsable
+from bccheck.readers.python.modules import parse_module
+from bccheck.readers.python.visible_calls import dotted_name, visible_call
+from bccheck.schema.model import CLASS_PREFIX
+
+_CASTS = {"int": "Int", "float": "Float", "bool": "Bool", "str": "str"}
+_TYPE_CONSTRUCTORS = (
+    "List",
+    "Dict",
+    "Tuple",
+    "Optional",
+    "Union",
+    "Future",
+    "Final",
+    "RRef",
+    "Await",
+)
+_NAMESPACES_OF_NAMES = ("torch", "ops", "__torch__", "CONSTANTS")
+
+
+def uses(texts: Mapping[str, str], warnings: list[str]) -> Iterator[Use]:
+    """`texts` has the code of one archive, by path."""
+    own_methods = {name for text in texts.values() for name in re.findall(r"\bdef (\w+)", text)}
+    for path, text in texts.items():
+        # TorchScript allows a few names that Python reserves.
+        readable = re.sub(r"\b(from|lambda|try|yield|async|await)\b(?=[=,)]|: | =)", r"\1_", text)
+        try:
+            module = parse_module(readable)
+        except Unparsable as error:
+            warnings.append(
+                f"only the names of operators are checked: {path}:{error.line}: {error}"
+            )
+            yield from _names_alone(text, path)
+            continue
+        yield from _operators(module, path)
+        yield from _Methods(path, own_methods).in_block(module.body)
+
+
+def _operator(namespace: str, name: str, location: Location) -> Use:
+    # TorchScript prints some of its own constructs, which are no operators, in the same way.
+    is_tentative = namespace in ("aten", "prim")
+    return Use(namespace, name, None, Role.SCRIPTED, location, is_tentative=is_tentative)
+
+
+def _operators(module: ast.Module, path: str) -> Iterator[Use]:
+    # The printer unpacks a call with several results at once, so any other call has one.
+    results: dict[ast.AST, int] = {}
+    for node in ast.walk(module):
+        if isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Tuple):
+            results[node.value] = len(node.targets[0].elts)
+        elif isinstance(node, ast.Subscript):
+            if not any(name in _TYPE_CONSTRUCTORS for name in dotted_name(node.value)[-1:]):
+                yield _operator("aten", "__getitem__", Location(path, node.lineno))
+        elif isinstance(node, ast.Call):
+            match dotted_name(node.func):
+                case ["ops", namespace, name]:
+                    pass
+                case ["torch", name]:
+                    namespace = "aten"
+                case [cast] if cast in _CASTS:
+                    namespace, name = "aten", _CASTS[cast]
+                case _:
+                    continue
+            use = _operator(namespace, name, Location(path, node.lineno))
+            yield use._replace(call=visible_call(node), results=results.get(node, 1))
+
+
+def _names_alone(text: str, path: str) -> Iterator[Use]:
+    """For code that is not quite Python: the operators and methods are found, but not the calls."""
+    for number, line in enumerate(text.split("\n"), 1):
+        location = Location(path, number)
+        for namespace, name in re.findall(r"(?<![\w.])(?:ops\.(\w+)|torch)\.(\w+)\(", line):
+            yield _operator(namespace or "aten", name, location)
+        for name in re.findall(r"\)\.(\w+)\(", line):
+            yield Use("", name, None, Role.SCRIPTED, location, owner=ANY_CLASS, is_tentative=True)
+
+
+class _Methods:
+    """Finds the calls of custom classes' methods, as in `(probe).describe()`."""
+
+    def __init__(self, path: str, own_methods: set[str]) -> None:
+        self._path = path
+        self._own_methods = own_methods
+        self._types: dict[str, str] = {}
+        """The type of each variable, and under `self.NAME` of each attribute, where it is known."""
+
+    def in_block(self, body: list[ast.stmt]) -> Iterator[Use]:
+        for node in body:
+            if isinstance(node, ast.ClassDef):
+                self._types = {}
+                yield from self.in_block(node.body)
+            elif isinstance(node, ast.FunctionDef):
+                yield from self._in_function(node)
+            elif isinstance(node, ast.AnnAssign) and isinstance(node.target, ast.Name):
+                written = self._types[f"self.{node.target.id}"] = _type_named(node.annotation)
+                if written.startswith(CLASS_PREFIX):  # Loading the model restores the object.
+                    yield self._use(written.removeprefix(CLASS_PREFIX), "__setstate__", node)
+
+    def _in_function(self, function: ast.FunctionDef) -> Iterator[Use]:
+        self._types = {name: type for name, type in self._types.items() if "." in name}
+        for parameter in function.args.args:
+            self._types[parameter.arg] = _type_named(parameter.annotation)
+        nodes = list(ast.walk(function))
+        assignments = (node for node in nodes if isinstance(node, ast.Assign))
+        for assignment in sorted(assignments, key=lambda node: node.lineno):
+            if isinstance(target := assignment.targets[0], ast.Name):
+                self._types[target.id] = self._type_of(assignment.value)
+        for node in nodes:
+            if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute):
+                yield from self._called(node, node.func.value, node.func.attr)
+
+    def _type_of(self, node: ast.expr) -> str:
+        match node:
+            case ast.Call(ast.Attribute(_, "__new__") | ast.Name("unchecked_cast"), [named, *_]):
+                return _type_named(named)
+        return self._types.get(".".join(dotted_name(node)), "")
+
+    def _called(self, node: ast.Call, receiver: ast.expr, method: str) -> Iterator[Use]:
+        if any(name in _NAMESPACES_OF_NAMES for name in dotted_name(receiver)[:1]):
+            return
+        written = self._type_of(receiver)
+        if written.startswith(CLASS_PREFIX):
+            use = self._use(written.removeprefix(CLASS_PREFIX), method, node)
+        elif not written and method not in self._own_methods:
+            use = self._use(ANY_CLASS, method, node)._replace(is_tentative=True)
+        else:
+            return
+        call = visible_call(node)
+        yield use._replace(call=call and call._replace(positional=(UNSEEN, *call.positional)))
+
+    def _use(self, owner: str, method: str, node: ast.stmt | ast.expr) -> Use:
+        return Use("", method, None, Role.SCRIPTED, Location(self._path, node.lineno), owner=owner)
+
+
+def _type_named(node: ast.expr | None) -> str:
+    return ".".join(dotted_name(node)) if node else ""
+
+
+def uses_in_python(data: bytes, location: Location) -> Iterator[Use]:
+    """For Python that is stored as text, as in a pickled FX graph or a `torch.package`."""
+    found = re.findall(r"\btorch\.ops\.(\w+)\.(\w+)(?:\.(\w+))?\(", data.decode(errors="replace"))
+    for namespace, name, written in sorted(set(found)):
+        overload = {"": None, "default": ""}.get(written, written)
+        if namespace != "higher_order":
+            yield Use(namespace, name, overload, Role.CALLER, location, source=f"{name}(...)")

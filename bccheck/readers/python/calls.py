@@ -1,0 +1,411 @@
+"""Follows the calls that may register something at once, and others when their result is needed."""
+
+from __future__ import annotations
+
+import ast
+import dataclasses
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from bccheck.readers.holes import HOLE, has_holes, holes_in
+from bccheck.readers.markers import DECLARING_FUNCTIONS, KERNEL_WORDS
+from bccheck.readers.options import Wrapper
+from bccheck.readers.python import constants, first_releases, torch_api, wrappers
+from bccheck.readers.python.opaque import declares, derived
+from bccheck.readers.python.outline import MUTATORS
+from bccheck.readers.python.values import (
+    OPAQUE,
+    Arguments,
+    Class,
+    CustomOp,
+    Decorator,
+    Function,
+    Instance,
+    Lazy,
+    Library,
+    Opaque,
+    Partial,
+    Ref,
+    Scope,
+    Super,
+    is_constant,
+    is_pending,
+    name_in_module,
+)
+
+if TYPE_CHECKING:
+    from bccheck.readers.python.evaluator import Evaluator
+
+_DEEPEST_CALL = 24
+_RETURN_THEIR_ARGUMENT = (
+    "builtins.staticmethod",
+    "torch._dynamo.disallow_in_graph",
+    "torch._dynamo.allow_in_graph",
+    "torch.compiler.allow_in_graph",
+)
+_REGISTERING_METHODS = frozenset({"define", *KERNEL_WORDS})
+
+
+class Frame(NamedTuple):
+    function: Function
+    depth: int
+    """How many undecided arms were around its call."""
+
+
+class Calls:
+    def __init__(self, evaluator: Evaluator, configured: tuple[Wrapper, ...]) -> None:
+        self._evaluator = evaluator
+        self.wrappers = {wrapper.function: wrapper for wrapper in configured}
+        self.running: list[Frame] = []
+        """The functions that are being followed from a caller, outermost first."""
+        self._watched: dict[ast.Call, list[Any]] = {}
+        self.is_reading_alone = False
+        """Set once the module has run, and its functions are read without a caller."""
+
+    def reference(self, node: ast.Call, scope: Scope) -> Any:
+        expressions = self._evaluator.expressions
+        if getattr(node.func, "id", "") == "getattr" and len(node.args) > 1:
+            return self._getattr(node, scope)
+        receiver, method = None, ""
+        if isinstance(node.func, ast.Attribute):
+            receiver, method = expressions.reference(node.func.value, scope), node.func.attr
+            callee = self._evaluator.objects.attribute(receiver, method)
+        else:
+            callee = expressions.reference(node.func, scope)
+        if node in self._watched:
+            self._watched[node].append(callee)
+        if callee == Ref("importlib.import_module") and node.args and not scope.is_skimmed:
+            return self._imported(node, scope)
+        if isinstance(callee, Ref) and callee.dotted in _RETURN_THEIR_ARGUMENT and node.args:
+            return expressions.reference(node.args[0], scope)
+        if callee == Ref("builtins.hasattr") and node.args:
+            expressions.evaluate(node.args[0], scope)
+            return Opaque(node)  # To ask for a name is no use of it, but only of its owner.
+        arguments = expressions.arguments(node, scope)
+        if self._evaluator.uses.note_call(callee, node, scope):
+            return Opaque(node)
+        if not arguments.values and self._evaluator.uses.gives_an_alias(callee):
+            return self._evaluator.force(Lazy(lambda: self._follow(callee, arguments, node, scope)))
+        if scope.is_skimmed:
+            return Opaque(node)
+
+        if isinstance(node.func, ast.Attribute) and isinstance(receiver, str | tuple | dict):
+            if method in MUTATORS and not isinstance(receiver, str):
+                changed = self._mutated(receiver, method, arguments, node)
+                self._evaluator.statements.replace(node.func.value, changed, scope)
+                self._evaluator.statements.note_stored(node.func.value, arguments.values, scope)
+            return self._constant_method(receiver, method, arguments, node)
+        if callee == Ref("builtins.super") and scope.function and scope.function.of_class:
+            parameters = scope.function.node.args.args
+            own = scope.names.get(parameters[0].arg) if parameters else OPAQUE
+            return Super(own, scope.function.of_class)
+        if method in _REGISTERING_METHODS and not self._evaluator.is_muted:
+            return self._registering_method(receiver, method, arguments, node, scope)
+        if method and isinstance(callee, Ref | Lazy) and not self._must_follow(callee, arguments):
+            return Lazy(lambda: self._method_once_known(receiver, method, arguments, node, scope))
+        return self.call(callee, arguments, node, scope)
+
+    def _imported(self, node: ast.Call, scope: Scope) -> Any:
+        """Reads `import_module(".ops", __name__)` and `import_module(f"{__name__}.ops")`."""
+        name = self._evaluator.known(node.args[0], scope)
+        if not isinstance(name, str):
+            return derived(node, name)
+        if [hole.source for hole in holes_in(name)] in (["__name__"], ["__package__"]):
+            name = HOLE.sub("", name)
+        return derived(node, name) if has_holes(name) else Ref(name, scope.module)
+
+    def _getattr(self, node: ast.Call, scope: Scope) -> Any:
+        expressions, objects = self._evaluator.expressions, self._evaluator.objects
+        owner = expressions.reference(node.args[0], scope)
+        name, *_ = (expressions.evaluate(each, scope) for each in node.args[1:])
+        if not scope.is_skimmed:
+            name = self._evaluator.force(name)
+        if isinstance(name, str) and name.isidentifier():
+            found = objects.attribute(owner, name)
+            if not isinstance(found, Ref) or len(node.args) < 3:
+                return found
+            self._evaluator.uses.note_mention(owner, node.args[0], scope)
+            return dataclasses.replace(found, is_optional=True)
+        self._evaluator.uses.note_mention(owner, node, scope)
+        return derived(node, owner, name)
+
+    def _mutated(self, table: Any, method: str, arguments: Arguments, node: ast.Call) -> Any:
+        added = arguments.get(0)
+        if isinstance(table, dict) and method == "setdefault" and is_constant(added):
+            return {added: arguments.get(1)} | table
+        if isinstance(table, tuple) and method in ("append", "add"):
+            # Only the new item is measured, or filling a table would take quadratic steps.
+            return constants.operate(ast.Add, table, self._evaluator.expressions.bounded((added,)))
+        if isinstance(table, dict) and method == "update" and isinstance(added, dict):
+            return table | added | arguments.keywords
+        if isinstance(table, dict) or method != "extend":
+            return derived(node, table, *arguments.values)
+        return self._evaluator.expressions.operate(node, ast.Add, table, added)
+
+    def _constant_method(
+        self, receiver: Any, name: str, arguments: Arguments, node: ast.Call
+    ) -> Any:
+        if isinstance(receiver, tuple):
+            return derived(node, receiver)
+        return self._on_constants(
+            lambda known: constants.call_method(receiver, name, known), arguments, node, receiver
+        )
+
+    def _on_constants(self, function: Any, arguments: Arguments, node: ast.expr, *more: Any) -> Any:
+        force = self._evaluator.force
+
+        def forced(value: Any) -> Any:
+            value = force(value)
+            return tuple(map(force, value)) if isinstance(value, tuple) else value
+
+        def result() -> Any:
+            keywords = {key: force(value) for key, value in arguments.keywords.items()}
+            known = Arguments(tuple(map(forced, arguments.positional)), keywords)
+            value = function(known)
+            return derived(node, *more, *known.values) if value is OPAQUE else value
+
+        flat = (each for v in arguments.values for each in (v if isinstance(v, tuple) else (v,)))
+        is_imported = (is_pending(each) and getattr(each, "importer", True) for each in flat)
+        return Lazy(result) if any(is_imported) else result()
+
+    def _method_once_known(
+        self, receiver: Any, name: str, arguments: Arguments, node: ast.Call, scope: Scope
+    ) -> Any:
+        receiver = self._evaluator.force(receiver)
+        if isinstance(receiver, str | tuple | dict):
+            return self._constant_method(receiver, name, arguments, node)
+        return self._follow(
+            self._evaluator.objects.attribute(receiver, name), arguments, node, scope
+        )
+
+    def _registering_method(
+        self, receiver: Any, name: str, arguments: Arguments, node: ast.Call, scope: Scope
+    ) -> Any:
+        receiver = self._evaluator.force(receiver)
+        method = self._evaluator.force(self._evaluator.objects.attribute(receiver, name))
+        is_api = isinstance(method, Ref) and torch_api.known_function(method.dotted)
+        if is_api or isinstance(method, Partial | Function | Decorator):
+            return self.call(method, arguments, node, scope)
+        assert isinstance(node.func, ast.Attribute)
+        spelled = ast.unparse(node.func.value)
+        with self._evaluator.recorder.at(node, scope, arguments):
+            return torch_api.call_unknown_method(
+                self._evaluator, receiver, spelled, name, arguments
+            )
+
+    def call(self, callee: Any, arguments: Arguments, node: ast.expr, scope: Scope) -> Any:
+        if callee == Ref("builtins.map") and scope.module.outline.may_register(node):
+            function, items = (self._evaluator.force(arguments.get(index)) for index in (0, 1))
+            for item in items if isinstance(items, tuple | dict) else [derived(node, items)]:
+                self.call(function, Arguments((item,), {}), node, scope)
+            return Opaque(node)
+        if isinstance(callee, Ref) and callee.dotted in constants.FUNCTIONS:
+            dotted = callee.dotted
+            return self._on_constants(
+                lambda known: constants.call_function(dotted, known), arguments, node
+            )
+        if not self._must_follow(callee, arguments):
+            return Lazy(lambda: self._follow(callee, arguments, node, scope))
+        with self._evaluator.recorder.at(node, scope, arguments):
+            return self._follow(callee, arguments, node, scope)
+
+    def decorate(self, decorator: Any, definition: Any, node: ast.expr, scope: Scope) -> Any:
+        """What a decorated name stands for. An unknown decorator is taken to keep the signature."""
+        result = self.call(decorator, Arguments((definition,), {}), node, scope)
+        is_wraps = isinstance(decorator, Decorator) and not decorator.registers
+        if is_wraps or isinstance(result, CustomOp):
+            return result
+        if isinstance(definition, Function):
+            return dataclasses.replace(definition, decorated=result)
+        return definition
+
+    def announce_subclass(self, made: Class, scope: Scope) -> None:
+        """A base class may register each of its subclasses as it is defined."""
+        if not made.bases or not scope.module.outline.may_register(made.node):
+            return
+        for base in list(self._evaluator.objects.lineage(made))[1:]:
+            if hook := base.attributes.get("__init_subclass__"):
+                evaluate = self._evaluator.expressions.evaluate
+                keywords = {k.arg: evaluate(k.value, scope) for k in made.node.keywords if k.arg}
+                self.call(hook, Arguments((made,), keywords), made.node.bases[0], scope)
+                return
+
+    def _must_follow(self, callee: Any, arguments: Arguments) -> bool:
+        if isinstance(callee, Ref) and torch_api.prepares(callee.dotted):
+            return True
+        if isinstance(callee, Decorator) and not callee.registers:
+            return True
+        if self._evaluator.is_muted:
+            return False
+        if self.is_registering(callee):
+            return True
+        return isinstance(callee, Function | Ref) and any(
+            map(self.is_registering, arguments.values)
+        )
+
+    def is_registering(self, value: Any) -> bool:
+        """Whether calling it may register an operator or a kernel."""
+        if isinstance(value, Ref):
+            return torch_api.registers(value.dotted) or self.names_a_helper(value)
+        if isinstance(value, Function | Class):
+            outline = value.scope.module.outline
+            if not outline.may_register(value.node):
+                return False
+            # One that only leads to a registration is read by itself. Following it from every
+            # other would take exponential time, and is needed only if it hands its arguments on.
+            is_at_import = not self.is_reading_alone and not self.running
+            is_inner = value.scope.function is not None
+            is_helper = name_in_module(value) in outline.exports.helpers
+            return outline.registers(value.node) or is_at_import or is_inner or is_helper
+        if isinstance(value, Partial):
+            return self.is_registering(value.callee)
+        if isinstance(value, Instance):
+            return self.is_registering(value.of_class)
+        if isinstance(value, Opaque):
+            return value.may_declare
+        return isinstance(value, Decorator) and value.registers
+
+    def names_a_helper(self, value: Any) -> bool:
+        if not isinstance(value, Ref):
+            return False
+        helpers = value.importer.outline.exports.helpers if value.importer else ()
+        if value.last in self.wrappers or value.last in torch_api.NAMES:
+            return True
+        return any(part in helpers for part in value.dotted.split("."))
+
+    def _follow(self, named: Any, arguments: Arguments, node: ast.expr, scope: Scope) -> Any:
+        evaluator = self._evaluator
+        callee = evaluator.force(named)
+        if isinstance(callee, Partial):
+            given = callee.arguments
+            both = Arguments(
+                given.positional + arguments.positional, given.keywords | arguments.keywords
+            )
+            return self._follow(callee.callee, both, node, scope)
+        if isinstance(callee, Decorator):
+            return callee.apply(arguments.get(0))
+        name = callee.node.name if isinstance(callee, Function | Class) else ""
+        if isinstance(callee, Ref):
+            if known := torch_api.known_function(callee.dotted):
+                evaluator.recorder.note_needs(first_releases.of_function(callee))
+                return known(evaluator, arguments)
+            if callee.dotted in constants.FUNCTIONS:
+                return self.call(callee, arguments, node, scope)
+            name = callee.last
+        if name in self.wrappers:
+            return wrappers.call_wrapper(evaluator, self.wrappers[name], named, arguments)
+        if isinstance(callee, Function):
+            return self.enter(callee, arguments, node)
+        if isinstance(callee, Instance):
+            return self._follow(
+                evaluator.objects.attribute(callee, "__call__"), arguments, node, scope
+            )
+        # The project may have it from a PyTorch that cannot be told.
+        if name in (*KERNEL_WORDS, *DECLARING_FUNCTIONS):
+            return torch_api.call_unknown_method(evaluator, OPAQUE, "", name, arguments)
+
+        first = evaluator.force(arguments.get(0, "namespace", "ns"))
+        label = first.namespace if isinstance(first, Library) else first
+        label = label if isinstance(label, str) and label.isidentifier() else ""
+        if isinstance(callee, Class):
+            instance = Instance(callee, label)
+            initialiser = evaluator.force(evaluator.objects.attribute(instance, "__init__"))
+            if not isinstance(initialiser, Partial):
+                evaluator.objects.fill_fields(instance, arguments)
+                initialiser = evaluator.force(
+                    evaluator.objects.attribute(instance, "__post_init__")
+                )
+                arguments = Arguments((), {})
+            if isinstance(initialiser, Partial):
+                self._follow(initialiser, arguments, node, scope)
+            return instance
+        if isinstance(callee, Opaque) and (callee.may_declare or self._is_lost_helper(named)):
+            evaluator.recorder.note_unfollowed(arguments)
+        is_argument = isinstance(callee, Opaque) and callee.is_argument
+        inputs = [evaluator.force(e) if isinstance(e, Ref) else e for e in arguments.values]
+        # As in `functools.cache(custom_op)`, what comes back may do the work of what went in.
+        may_declare = not isinstance(callee, Opaque) and any(map(declares, inputs))
+        return Opaque(node, (callee, *inputs), is_argument, label, may_declare)
+
+    def _is_lost_helper(self, named: Any) -> bool:
+        """Whether an import by a helper's name, which gave an unknown value, may be that helper."""
+        if not isinstance(named, Ref) or named.importer is None:
+            return False
+        return named.last in named.importer.outline.exports.helpers
+
+    def callees_at(
+        self, calls: list[ast.Call], function: Function, arguments: Arguments
+    ) -> list[Any]:
+        """What these calls in a function's body would call, for those that can be reached."""
+        watched: dict[ast.Call, list[Any]] = {call: [] for call in calls}
+        self._watched = watched
+        try:
+            with self._evaluator.muted():
+                self.enter(function, arguments)
+        finally:
+            self._watched = {}
+        return [callee for callees in watched.values() for callee in callees]
+
+    def enter(self, function: Function, arguments: Arguments, node: ast.expr | None = None) -> Any:
+        earlier = [each.depth for each in self.running if each.function.node is function.node]
+        depth = len(self._evaluator.branches.taken)
+        is_registering = self.is_registering(function) and not self._evaluator.is_muted
+        # A recursion whose tests are all decided comes to its end as it would in Python.
+        is_decided = is_registering and earlier[:1] == [depth]
+        if len(self.running) >= _DEEPEST_CALL:
+            if is_registering:
+                self._evaluator.recorder.declare(Opaque(node, arguments.values), "")
+            return Opaque(node, arguments.values)
+        if len(earlier) > 1 and not is_decided:
+            if not is_registering or len(earlier) > 2:
+                return Opaque(node, arguments.values)
+            arguments = _for_any_round(arguments, node)
+        self.running.append(Frame(function, depth))
+        try:
+            with self._evaluator.recorder.following(function):
+                return self.run(function, _bound(function, arguments))
+        finally:
+            self.running.pop()
+
+    def run(
+        self, function: Function, parameters: dict[str, Any], *, is_skimmed: bool = False
+    ) -> Any:
+        scope = Scope(function.scope.module, function.scope, parameters, function)
+        scope.is_skimmed = is_skimmed
+        self._evaluator.statements.run(function.node.body, scope)
+        if not scope.results:
+            return OPAQUE
+        return self._evaluator.branches.merged(scope.results)
+
+
+def parameter_names(function: Function) -> list[str]:
+    parameters = function.node.args
+    named = [*parameters.posonlyargs, *parameters.args, *parameters.kwonlyargs]
+    return [each.arg for each in (*named, parameters.vararg, parameters.kwarg) if each]
+
+
+def _for_any_round(arguments: Arguments, node: ast.expr | None) -> Arguments:
+    """The arguments of all the deeper calls of a recursion, whose counters are not known."""
+
+    def forgotten(value: Any) -> Any:
+        return derived(node, value) if isinstance(value, int | str | tuple) else value
+
+    keywords = {name: forgotten(value) for name, value in arguments.keywords.items()}
+    return Arguments(tuple(map(forgotten, arguments.positional)), keywords)
+
+
+def _bound(function: Function, arguments: Arguments) -> dict[str, Any]:
+    parameters = function.node.args
+    positional = [each.arg for each in (*parameters.posonlyargs, *parameters.args)]
+    named = {*positional, *(each.arg for each in parameters.kwonlyargs)}
+    unseen = arguments.keywords.get("**")
+    values: dict[str, Any] = dict.fromkeys(parameter_names(function), unseen or OPAQUE)
+    if unseen is None:
+        values |= function.defaults
+    values |= zip(positional, arguments.positional, strict=False)
+    values |= {key: value for key, value in arguments.keywords.items() if key in named}
+    if parameters.vararg:
+        values[parameters.vararg.arg] = arguments.positional[len(positional) :]
+    if parameters.kwarg:
+        others = {key: value for key, value in arguments.keywords.items() if key not in named}
+        values[parameters.kwarg.arg] = others
+    return values

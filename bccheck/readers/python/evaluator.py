@@ -1,0 +1,98 @@
+"""The state of one reading of a Python file, which its parts share.
+
+The parts call each other, as Python's expressions, statements and calls do. None of the project's
+code is run: they work out what they can from its text, and give up on a value rather than guess.
+"""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from bccheck.common import limits
+from bccheck.readers.options import Wrapper
+from bccheck.readers.project import Project
+from bccheck.readers.python.branches import Branches
+from bccheck.readers.python.calls import Calls
+from bccheck.readers.python.expressions import Expressions
+from bccheck.readers.python.guards import Guards
+from bccheck.readers.python.modules import Modules
+from bccheck.readers.python.objects import Objects
+from bccheck.readers.python.operator_uses import OperatorUses
+from bccheck.readers.python.recorder import Recorder
+from bccheck.readers.python.statements import Statements
+from bccheck.readers.python.torch_api import KNOWN_LIBRARIES
+from bccheck.readers.python.values import Lazy, Ref, Scope
+
+
+class TooMuchWork(Exception):
+    pass
+
+
+class Evaluator:
+    def __init__(self, path: str, wrappers: tuple[Wrapper, ...], project: Project) -> None:
+        self.path = path
+        self.is_muted = False
+        """Set while a value is worked out. What is registered on the way is another reading's."""
+        self._steps = 0
+        self.modules = Modules(self, project)
+        self.expressions = Expressions(self)
+        self.objects = Objects(self)
+        self.branches = Branches(self)
+        self.guards = Guards(self)
+        self.statements = Statements(self)
+        self.calls = Calls(self, wrappers)
+        self.recorder = Recorder(self)
+        self.uses = OperatorUses(self)
+
+    def spend(self, steps: int = 1) -> None:
+        self._steps += steps
+        if self._steps > limits.EVALUATION_STEPS:
+            raise TooMuchWork
+
+    @property
+    def steps_left(self) -> int:
+        return limits.EVALUATION_STEPS - self._steps
+
+    def force(self, value: Any) -> Any:
+        """The value, with a pending import or call followed."""
+        if isinstance(value, Ref):
+            self.spend()
+            return KNOWN_LIBRARIES.get(value.dotted) or self.modules.resolve(value)
+        if not isinstance(value, Lazy):
+            return value
+        if value.compute is not None:
+            self.spend()
+            compute, value.compute = value.compute, None
+            try:
+                with self.muted():
+                    value.value = self.force(compute())
+            except RecursionError:
+                # A value that lies too deep is only unknown. The rest of the file can be read.
+                if self.is_muted:
+                    raise
+        return value.value
+
+    def known(self, node: ast.AST | None, scope: Scope) -> Any:
+        return self.force(self.expressions.evaluate(node, scope))
+
+    @contextmanager
+    def muted(self) -> Iterator[None]:
+        was_muted, self.is_muted = self.is_muted, True
+        try:
+            yield
+        finally:
+            self.is_muted = was_muted
+
+    @contextmanager
+    def importing(self) -> Iterator[None]:
+        """Another module runs from its top, whatever call or branch first needed it."""
+        running, self.calls.running = self.calls.running, []
+        taken, self.branches.taken = self.branches.taken, []
+        try:
+            with self.muted():
+                yield
+        finally:
+            self.calls.running, self.branches.taken = running, taken

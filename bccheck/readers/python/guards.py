@@ -1,0 +1,128 @@
+"""Tells whether the code at hand is ready for something of PyTorch's to be missing."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Callable
+from functools import lru_cache, partial
+from typing import TYPE_CHECKING
+
+from bccheck.readers.python.values import Ref, Scope
+
+if TYPE_CHECKING:
+    from bccheck.readers.python.evaluator import Evaluator
+
+_HANDLES_A_MISSING_NAME = re.compile(r"\b(?:AttributeError|RuntimeError|(?:Base)?Exception)\b")
+# As in `torch.__version__`, `VERSION <`, `TORCH_VERSION`, `is_torch_equal_or_newer` and
+# `IS_TORCH_24`.
+_NAMES_TORCHS_VERSION = re.compile(
+    r"(?<![\w.])version\s*[<>]|torch\.(?:version\.)?__version__|(?:torch|\bpt)_?(?:is_)?"
+    r"(?:ver|at_least|at_most|gte?|lte?|ge_|le_|equal|newer|older|greater|less|\d)",
+    re.IGNORECASE,
+)
+_NAMES_SOME_VERSION = re.compile(r"(?i)(?<![a-z])(?:version|ver|major|minor)(?![a-z])")
+
+# Each use under a test asks about it again.
+_written = lru_cache(maxsize=256)(ast.unparse)
+
+
+class Guards:
+    def __init__(self, evaluator: Evaluator) -> None:
+        self._evaluator = evaluator
+
+    def is_guarded(self, scope: Scope) -> bool:
+        """Whether anything at all is asked or handled around it, so that it may never run."""
+        for arm in self._evaluator.branches.taken:
+            nodes = list(ast.walk(arm.test)) if arm.test else []
+            names = {node.id for node in nodes if isinstance(node, ast.Name)}
+            if arm.catches or not names.isdisjoint({"hasattr", "getattr", "dir"}):
+                return True
+            # `HAS_SCAN = hasattr(...)` makes the name a guard too.
+            if not names.isdisjoint(scope.module.outline.guards):
+                return True
+            if any(getattr(node, "attr", "") == "_schema" for node in nodes):
+                return True
+        return False
+
+    def is_versioned(self) -> bool:
+        """Whether it stands under a test of PyTorch's version."""
+        for arm in self._evaluator.branches.taken:
+            test, outline = _written(arm.test) if arm.test else "", arm.scope.module.outline
+            if _NAMES_TORCHS_VERSION.search(test):
+                return True
+            if outline.versions and not outline.versions.isdisjoint(re.findall(r"\w+", test)):
+                return True
+            # A local variable may hold it, as in `major, minor = parse(torch.__version__)`.
+            is_local = arm.scope.function and outline.asks_for_the_version(arm.scope.function.node)
+            if is_local and _NAMES_SOME_VERSION.search(test):
+                return True
+        return False
+
+    def allows_missing(self, dotted: str) -> bool:
+        """Whether it runs only once this name, such as `torch.ops.aten.qr`, has been found."""
+        return self.has_asked(lambda asked: f"{dotted}.".startswith(f"{asked}."))
+
+    def is_fallback(self) -> bool:
+        """Whether it runs only once an operator has been found missing, or after an error."""
+        for scope, test, holds, _, is_handler in self._evaluator.branches.taken:
+            if is_handler or (
+                test and self._implies(test, holds, scope, _is_operator, exists=False)
+            ):
+                return True
+        return False
+
+    def has_asked(self, is_wanted: Callable[[str], bool]) -> bool:
+        for arm in self._evaluator.branches.taken:
+            if _HANDLES_A_MISSING_NAME.search(arm.catches):
+                return True
+            if arm.test and self._implies(arm.test, arm.holds, arm.scope, is_wanted):
+                return True
+        return False
+
+    def _implies(
+        self,
+        test: ast.expr,
+        holds: bool,
+        scope: Scope,
+        is_wanted: Callable[[str], bool],
+        exists: bool = True,
+    ) -> bool:
+        """Whether this outcome of a test means that a wanted name exists, or that it does not."""
+        implies = partial(self._implies, scope=scope, is_wanted=is_wanted, exists=exists)
+        match test:
+            case ast.UnaryOp(ast.Not(), operand):
+                return implies(operand, not holds)
+            case ast.BoolOp(operator, parts):
+                is_each_known = isinstance(operator, ast.And) == holds
+                answers = (implies(part, holds) for part in parts)
+                return any(answers) if is_each_known else all(answers)
+            case ast.Compare(subject, [ast.Is() | ast.IsNot() as operator], [ast.Constant(None)]):
+                return implies(subject, holds == isinstance(operator, ast.IsNot))
+            case ast.Call(ast.Name("hasattr" | "getattr"), [owner, name, *_]):
+                return holds == exists and self._asks(owner, name, scope, is_wanted)
+            case ast.Compare(name, [ast.In() | ast.NotIn() as operator], [ast.Call() as listing]):
+                # `"qr" in dir(aten)`, or `"out" in aten.qr.overloads()`.
+                owner = listing.args[0] if listing.args else getattr(listing.func, "value", listing)
+                is_in = holds == isinstance(operator, ast.In)
+                return is_in == exists and self._asks(owner, name, scope, is_wanted)
+        # What a variable or a function such as `HAS_SCAN` has asked for is not known.
+        guards = scope.module.outline.guards
+        return any(getattr(node, "id", "") in guards for node in ast.walk(test))
+
+    def _asks(
+        self, owner: ast.expr, name: ast.expr, scope: Scope, is_wanted: Callable[[str], bool]
+    ) -> bool:
+        evaluator = self._evaluator
+        with evaluator.muted():
+            found = evaluator.uses.resolved(evaluator.expressions.reference(owner, scope))
+            attribute = evaluator.known(name, scope)
+        if not isinstance(found, Ref):
+            return False
+        dotted = evaluator.uses.plain_path(found)
+        # A name that is not known may be any of the owner's.
+        return is_wanted(f"{dotted}.{attribute}" if isinstance(attribute, str) else dotted)
+
+
+def _is_operator(dotted: str) -> bool:
+    return f"{dotted}.".startswith("torch.ops.")

@@ -1,0 +1,249 @@
+"""Finds, parses and runs the project's own modules, as far as a value is needed from them."""
+
+from __future__ import annotations
+
+import ast
+import posixpath
+import re
+import sys
+import typing
+import warnings
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any
+
+from bccheck.model.facts import Exports
+from bccheck.readers.project import Project, SourceFile, Unparsable, folders_above
+from bccheck.readers.python.outline import Outline
+from bccheck.readers.python.torch_api import NAMES, known_function
+from bccheck.readers.python.values import (
+    OPAQUE,
+    Arguments,
+    Function,
+    Lazy,
+    Module,
+    Ref,
+    Scope,
+)
+
+if TYPE_CHECKING:
+    from bccheck.readers.python.evaluator import Evaluator
+
+_MODULES_KEPT = 64
+_LONG_NUMBER = re.compile(r"[0-9][0-9a-fA-F_xXoO]{120}")
+_OTHER_PROJECTS = frozenset({*sys.stdlib_module_names, "triton", "numpy", "typing_extensions"})
+
+
+def parse_module(text: str) -> ast.Module:
+    """Raises Unparsable."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        try:
+            return _with_huge_integers_hidden(ast.parse(text), text)
+        except SyntaxError as error:
+            reason = f"the file has a syntax error: {error.msg}"
+            raise Unparsable(reason, error.lineno or 1) from None
+        except ValueError as error:
+            raise Unparsable(f"the file has a syntax error: {error}") from None
+        except RecursionError:
+            raise Unparsable("the file nests too deeply") from None
+
+
+def _with_huge_integers_hidden(tree: ast.Module, text: str) -> ast.Module:
+    """Python refuses to print a huge integer or to make it a float, so it becomes opaque bytes."""
+    for node in ast.walk(tree) if _LONG_NUMBER.search(text) else ():
+        value = getattr(node, "value", None)
+        if isinstance(node, ast.Constant) and isinstance(value, int) and value.bit_length() > 512:
+            node.value = hex(value).encode()
+    return tree
+
+
+@lru_cache(maxsize=_MODULES_KEPT)
+def _parsed(text: str) -> ast.Module:
+    return parse_module(text)
+
+
+@lru_cache(maxsize=_MODULES_KEPT)
+def _outlined(text: str, exports: Exports) -> tuple[list[str], Outline]:
+    lines = text.split("\n")
+    return lines, Outline(_parsed(text), lines, exports)
+
+
+class Modules:
+    """The modules that one reading has needed. Each is run once, with nothing recorded."""
+
+    def __init__(self, evaluator: Evaluator, project: Project) -> None:
+        self._evaluator = evaluator
+        self._project = project
+        self._scopes: dict[str, Scope | None] = {}
+        self._resolving: set[tuple[str, str]] = set()
+
+    def start(self, file: SourceFile) -> tuple[ast.Module, Scope]:
+        """A module's code, and the scope to run it in. Raises Unparsable."""
+        lines, outline = _outlined(file.text, self._project.exports_named_in(file.path))
+        scope = self._scopes[file.path] = Scope(Module(file.path, lines, outline))
+        return _parsed(file.text), scope
+
+    def resolve(self, ref: Ref) -> Any:
+        """The value of an imported name, or `ref` itself if it is another project's."""
+        if ref.importer is None or known_function(ref.dotted):
+            return ref
+        request = ref.dotted, ref.importer.path
+        if request in self._resolving:  # Two modules import it from each other.
+            return ref
+        self._resolving.add(request)
+        try:
+            return self._search(ref, ref.importer.path)
+        finally:
+            self._resolving.remove(request)
+
+    def rebind(self, module: Ref, name: str, value: Any) -> None:
+        """Stands for `module.name = value`."""
+        if module.importer is not None:
+            places = self._candidates(
+                Ref(f"{module.dotted}.{name}", module.importer), module.importer.path
+            )
+            scopes = (self._module(path) for path, rest in places if rest == [name])
+            if scope := next(filter(None, scopes), None):
+                scope.names[name] = value
+
+    def _search(self, ref: Ref, importer: str) -> Any:
+        for path, names in self._candidates(ref, importer):
+            scope = self._module(path) if names else None
+            value = self._bound_in(scope, names[0], set()) if scope else OPAQUE
+            if scope and value is OPAQUE and not self._is_submodule(path, names[0]):
+                value = self._lazily_exported(scope, names[0])
+            if value == ref or value is OPAQUE:
+                continue
+            for name in names[1:]:
+                value = self._evaluator.objects.attribute(value, name)
+            return self._evaluator.force(value)
+        return ref
+
+    def _is_submodule(self, package: str, name: str) -> bool:
+        stem = posixpath.join(posixpath.dirname(package), name)
+        places = (f"{stem}.py", f"{stem}/__init__.py") if package.endswith("__init__.py") else ()
+        return any(map(self._module, places))
+
+    def _lazily_exported(self, scope: Scope, name: str) -> Any:
+        """What the module's own `__getattr__` gives for a name that it does not bind."""
+        hook = scope.names.get("__getattr__")
+        if not isinstance(hook, Function):
+            return OPAQUE
+        with self._evaluator.importing():
+            return self._evaluator.calls.enter(hook, Arguments((name,), {}))
+
+    def _candidates(self, ref: Ref, importer: str) -> Iterator[tuple[str, list[str]]]:
+        parts = ref.dotted.split(".")
+        # In PyTorch's own tree, only its helpers are looked into. Its types are known by name.
+        is_torchs_helper = (
+            parts[0] == "torch"
+            and ref.importer
+            and ref.last in ref.importer.outline.exports.helpers
+        )
+        if _is_another_projects(parts[0]) and not is_torchs_helper:
+            return
+        yield from _usual_places(ref.dotted, importer)
+        if not parts[0]:
+            return
+        # The project may put any of its folders on `sys.path`.
+        for length in range(len(parts) - 1, 0, -1):
+            ending = f"/{'/'.join(parts[:length])}.py"
+            namesakes = self._project.files_named(f"{parts[length - 1]}.py")
+            fitting = [path for path in namesakes if path.endswith(ending)]
+            if len(fitting) == 1:
+                yield fitting[0], parts[length:]
+
+    def _bound_in(self, scope: Scope, name: str, seen: set[Scope]) -> Any:
+        """What a module binds to a name, itself or through `import *`. OPAQUE if nothing."""
+        if name in scope.names:
+            return scope.names[name]
+        seen.add(scope)
+        for package in reversed(scope.module.star_imports):
+            if known_function(package + name):
+                return Ref(package + name, scope.module)
+            if _is_another_projects(package.partition(".")[0]):
+                continue
+            places = _usual_places(package + name, scope.module.path)
+            inner = next(
+                filter(None, (self._module(p) for p, rest in places if rest == [name])), None
+            )
+            if inner is not None and inner not in seen:
+                self._evaluator.spend()
+                if (value := self._bound_in(inner, name, seen)) is not OPAQUE:
+                    return value
+        return OPAQUE
+
+    def _module(self, path: str) -> Scope | None:
+        if path in self._scopes:
+            return self._scopes[path]
+        self._scopes[path] = None
+        try:
+            file = self._project.open(path)
+            if file is not None and file.path != path:  # A link leads to it.
+                self._scopes[path] = self._module(file.path)
+            elif file is not None:
+                tree, scope = self.start(file)
+                with self._evaluator.importing():
+                    self._evaluator.statements.run(tree.body, scope)
+        except Unparsable as error:
+            self._evaluator.recorder.note_unreadable_import(path, error)
+        return self._scopes[path]
+
+    def star_imported(self, name: str, module: Module) -> Any:
+        """What a name that the module never binds may stand for."""
+        refs = [Ref(package + name, module) for package in reversed(module.star_imports)]
+        if not refs:
+            return Ref(name)
+
+        def find() -> Any:
+            for ref in refs:
+                if (value := self._evaluator.force(ref)) != ref:
+                    return value
+            outside = [ref for ref in refs if known_function(ref.dotted)]
+            if name in typing.__all__:
+                outside += (ref for ref in refs if ref.dotted.startswith("typing."))
+            outside += (ref for ref in refs if ref.dotted.startswith("torch."))
+            return outside[0] if outside else OPAQUE
+
+        exports = module.outline.exports
+        is_needed_now = name in exports.helpers or name in exports.aliases or name in NAMES
+        if is_needed_now or any(known_function(ref.dotted) for ref in refs):
+            return find()
+        return Lazy(find)
+
+
+def _is_another_projects(package: str) -> bool:
+    return package in _OTHER_PROJECTS or package == "torch"
+
+
+def _usual_places(dotted: str, importer: str) -> Iterator[tuple[str, list[str]]]:
+    """The files that `dotted` may start in, the likeliest first, each with the names left over."""
+    parts = dotted.lstrip(".").split(".")
+    level = len(dotted) - len(dotted.lstrip("."))
+    roots = _roots(posixpath.dirname(importer), level, len(parts) > 2)
+    for length in range(len(parts), -1, -1):
+        for root, start in roots:
+            stem = root + "/".join(parts[start:length])
+            if length > start:  # Python takes a package before a module of its name.
+                yield f"{stem}/__init__.py", parts[length:]
+                yield f"{stem}.py", parts[length:]
+            elif level:
+                yield f"{root}__init__.py", parts
+
+
+@lru_cache(maxsize=1024)
+def _roots(folder: str, level: int, is_deep: bool) -> list[tuple[str, int]]:
+    """The folders that an import may start from, each with how many of its parts they use up."""
+    if level:
+        return [(_as_prefix(folder, *[".."] * (level - 1)), 0)]
+    folders = folders_above(posixpath.join(folder, "file"))
+    roots = [(_as_prefix(each, src), 0) for each in folders for src in ("", "src")]
+    if is_deep:  # A repository's top may itself be the package, as ExecuTorch's is.
+        roots += [(_as_prefix(each), 1) for each in folders if ".." not in each]
+    return roots
+
+
+def _as_prefix(*parts: str) -> str:
+    """A folder's path with a slash after it, or nothing for the top."""
+    return f"{posixpath.normpath(posixpath.join(*parts))}/".removeprefix("./")

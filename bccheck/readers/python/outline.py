@@ -1,0 +1,228 @@
+"""Which parts of a module can register or use an operator, so that the rest need not be followed.
+
+The test is by words, and errs on the side of following. A statement counts if it has a word of
+PyTorch's, the name of a helper, or a name that this module binds in a statement which counts.
+"""
+
+from __future__ import annotations
+
+import ast
+import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator
+from itertools import accumulate
+
+from bccheck.model.facts import Exports
+from bccheck.readers.markers import DECLARING_CALL, OPERATOR_WORDS, REGISTERING_CALL
+
+MUTATORS = ("append", "extend", "insert", "update", "add", "pop", "remove", "setdefault")
+_WORD = re.compile(r"\w+")
+_ASKS_FOR_AN_OPERATOR = re.compile(r"hasattr\(\s*[\w.]*(?:ops|aten)\b")
+_TORCHS_VERSION = re.compile(r"torch\.__version__")
+_LONGEST_GUARD = 12
+# On a line inside a long string, code can follow only in a field or after the closing quotes.
+_LEAVES_A_STRING = re.compile(r"""\{|"{3}|'{3}""")
+_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+_SIMPLE_STATEMENTS = (ast.Assign, ast.AnnAssign, ast.Expr, ast.Return, ast.ImportFrom, ast.Raise)
+_BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")
+
+_Binding = tuple[str, int, int]
+"""A name, with the first and the last line of the statement that binds it."""
+
+
+class Outline:
+    def __init__(self, tree: ast.Module, lines: list[str], exports: Exports) -> None:
+        self.exports = exports
+        """The project's helpers and aliases that the module names."""
+        self._lines = lines
+        self.rebound: set[str] = set()
+        """The names under `global` or `nonlocal`, which any call may change."""
+        self.filled_later: set[str] = set()
+        """The names of lists and dicts that some function adds to."""
+        self.imported: set[str] = set()
+        """Every part of every name that it imports, anywhere."""
+        self.guards: set[str] = set()
+        """The variables and functions that hold the answer of a `hasattr` on `torch.ops`."""
+        self._prose: set[int] = set()
+        """The lines of docstrings."""
+        self._variables: list[_Binding] = []
+        self._loops: list[_Binding] = []
+        self._definitions: list[_Binding] = []
+        self._decorated: list[_Binding] = []
+        """Functions with the lines of their decorators, one of which may make an operator."""
+        self._own_tables: set[str] = set()
+        """The lists and dicts that the function at hand has made itself."""
+        self._walk(tree.body, is_in_function=False)
+
+        code = [_without_comment(line) if "#" in line else line for line in lines]
+        for number in self._prose:
+            code[number - 1] = ""
+        self._text = "\n".join(code)
+        self._line_starts = list(accumulate((len(line) + 1 for line in code), initial=0))
+        seeds = [*self._lines_matching(REGISTERING_CALL), *self._lines_naming(exports.helpers)]
+        declaring = self._lines_matching(DECLARING_CALL)
+        self.registries = {
+            name for name, first, last in self._loops if spans_any(declaring, first, last)
+        }
+        """The lists and dicts that functions fill, and whose items a loop then declares."""
+        self.registries &= self.filled_later
+        seeds += self._lines_naming(self.registries)
+        self._registering = self._lines_reached(seeds, self._variables)
+        self._leading_there = self._lines_reached(
+            self._registering, self._variables + self._definitions
+        )
+        operators = {
+            name
+            for name, first, last in self._decorated
+            if spans_any(self._registering, first, last)
+        }
+        seeds = self._lines_naming({*OPERATOR_WORDS, *exports.aliases, *operators})
+        self._using = self._lines_reached(seeds, self._variables)
+        asking = self._lines_matching(_ASKS_FOR_AN_OPERATOR)
+        bindings = self._variables + [
+            each for each in self._definitions if each[2] - each[1] < _LONGEST_GUARD
+        ]
+        self.guards = {name for name, first, last in bindings if spans_any(asking, first, last)}
+        self._versioning = self._lines_matching(_TORCHS_VERSION)
+        self.versions = {
+            name for name, first, last in bindings if spans_any(self._versioning, first, last)
+        }
+        """The variables and functions that are made from `torch.__version__`."""
+        del self._line_starts, self._text
+
+    def asks_for_the_version(self, node: ast.stmt | ast.expr) -> bool:
+        return spans_any(self._versioning, node.lineno, node.end_lineno or node.lineno)
+
+    def registers(self, node: ast.stmt | ast.expr) -> bool:
+        """Whether it names one of PyTorch's registering functions, or a helper."""
+        return spans_any(self._registering, node.lineno, node.end_lineno or node.lineno)
+
+    def may_register(self, node: ast.stmt | ast.expr) -> bool:
+        """Whether it does so itself, or names a function of this module that may."""
+        return spans_any(self._leading_there, node.lineno, node.end_lineno or node.lineno)
+
+    def may_use(self, node: ast.stmt | ast.expr) -> bool:
+        return spans_any(self._using, node.lineno, node.end_lineno or node.lineno)
+
+    def _lines_matching(self, pattern: re.Pattern[str]) -> list[int]:
+        return [self._line_at(match.start()) for match in pattern.finditer(self._text)]
+
+    def _lines_naming(self, names: Iterable[str]) -> list[int]:
+        lines, text = set(), self._text
+        for name in names:
+            # To find a text is many times as fast as to cut each line into words.
+            start = text.find(name) if name else -1
+            while start >= 0:
+                end = start + len(name)
+                if not _WORD.match(text[start - 1 : start]) and not _WORD.match(
+                    text[end : end + 1]
+                ):
+                    lines.add(self._line_at(start))
+                start = text.find(name, end)
+        return sorted(lines)
+
+    def _line_at(self, offset: int) -> int:
+        return bisect_right(self._line_starts, offset)
+
+    def _lines_reached(self, lines: list[int], bindings: list[_Binding]) -> list[int]:
+        """These lines, and those that name what is bound on one of them, and so on."""
+        reached: set[str] = set()
+        while True:
+            lines = sorted(set(lines))
+            names = {name for name, first, last in bindings if spans_any(lines, first, last)}
+            if names <= reached:
+                return lines
+            lines += self._lines_naming(names - reached)
+            reached |= names
+
+    def _walk(self, body: Iterable[ast.AST], is_in_function: bool) -> None:
+        waiting = list(body)[::-1]  # A chain of `elif`s nests too deeply for recursion.
+        while waiting:
+            node = waiting.pop()
+            if isinstance(node, ast.stmt):
+                self._note(node, is_in_function)
+            if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
+                outer, self._own_tables = self._own_tables, set()
+                self._walk(node.body, is_in_function=True)
+                self._own_tables = outer
+            elif not isinstance(node, _SIMPLE_STATEMENTS):
+                for block in reversed(_BLOCKS):
+                    waiting += reversed(getattr(node, block, ()))
+
+    def _note(self, node: ast.stmt, is_in_function: bool) -> None:
+        span = node.lineno, node.end_lineno or node.lineno
+        if isinstance(node, _DEFINITIONS):
+            # Every class has these, so their names say nothing of who calls this one.
+            if not node.name.startswith("__"):
+                self._definitions.append((node.name, *span))
+            if node.decorator_list and node.name != "_":
+                self._decorated.append((node.name, node.decorator_list[0].lineno, node.lineno))
+        elif isinstance(node, ast.Import | ast.ImportFrom):
+            self._note_import(node)
+        elif isinstance(node, ast.For):
+            names = (each.id for each in ast.walk(node.iter) if isinstance(each, ast.Name))
+            self._loops += ((name, *span) for name in names)
+        elif isinstance(node, ast.Global | ast.Nonlocal):
+            self.rebound.update(node.names)
+        elif isinstance(node, ast.Assign | ast.AnnAssign | ast.AugAssign):
+            targets = node.targets if isinstance(node, ast.Assign) else [node.target]
+            for target in _single_targets(targets):
+                self._note_target(target, span, is_in_function)
+                if isinstance(target, ast.Name) and isinstance(node.value, ast.List | ast.Dict):
+                    self._own_tables.add(target.id)
+        elif isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
+            before = self._lines[span[0] - 1][: node.col_offset]
+            after = self._lines[span[1] - 1].encode(errors="replace")[node.end_col_offset :]
+            if not before.strip() and b";" not in after:
+                self._prose.update(range(span[0], span[1] + 1))
+        elif is_in_function:
+            match node:
+                case ast.Expr(ast.Call(ast.Attribute(ast.Name(name), method))) if (
+                    method in MUTATORS
+                ):
+                    self._note_filled(name)
+
+    def _note_filled(self, name: str) -> None:
+        """A function's own table has nothing to do with one of that name elsewhere."""
+        if name not in self._own_tables or name in self.rebound:
+            self.filled_later.add(name)
+
+    def _note_import(self, node: ast.Import | ast.ImportFrom) -> None:
+        module = getattr(node, "module", None) or ""
+        for alias in node.names:
+            parts = f"{module}.{alias.name}".split(".")
+            self.imported.update(parts)
+            if alias.asname:
+                self._variables.append((alias.asname, alias.lineno, alias.lineno))
+            elif module.startswith("torch.ops"):
+                self._variables.append((alias.name, node.lineno, node.lineno))
+
+    def _note_target(self, target: ast.expr, span: tuple[int, int], is_in_function: bool) -> None:
+        match target:
+            # A local variable is of no use outside its function, which counts already.
+            case ast.Name(name) if not is_in_function or name in self.rebound:
+                self._variables.append((name, *span))
+            case ast.Attribute(attr=name):
+                self._variables.append((name, *span))
+            case ast.Subscript(ast.Name(name)) if is_in_function:
+                self._note_filled(name)
+
+
+def _without_comment(line: str) -> str:
+    """A line on which the `#` may be inside a string is kept whole."""
+    code, _, comment = line.partition("#")
+    may_be_quoted = "'" in code or '"' in code or _LEAVES_A_STRING.search(comment)
+    return line if may_be_quoted else code
+
+
+def _single_targets(targets: Iterable[ast.expr]) -> Iterator[ast.expr]:
+    for target in targets:
+        if isinstance(target, ast.Tuple | ast.List):
+            yield from _single_targets(target.elts)
+        else:
+            yield target
+
+
+def spans_any(lines: list[int], first: int, last: int) -> bool:
+    index = bisect_left(lines, first)
+    return index < len(lines) and lines[index] <= last

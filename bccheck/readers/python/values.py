@@ -1,0 +1,254 @@
+"""What an expression can evaluate to, beside Python's own constants, tuples and dicts."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from bccheck.model.location import Location
+from bccheck.readers.holes import has_holes
+
+if TYPE_CHECKING:
+    from bccheck.readers.python.outline import Outline
+
+FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef
+
+
+@dataclass(eq=False)
+class Module:
+    path: str
+    lines: list[str]
+    outline: Outline
+    star_imports: list[str] = field(default_factory=list)
+
+
+@dataclass(eq=False)
+class Scope:
+    """The names of a module, of a class body, or of one run of a function."""
+
+    module: Module
+    parent: Scope | None = None
+    names: dict[str, Any] = field(default_factory=dict)
+    function: Function | None = None
+    of_class: Class | None = None
+    is_skimmed: bool = False
+    """Set where only uses of operators can be found, so that no value is worth following."""
+    outer_names: frozenset[str] = frozenset()
+    """The names under `global` or `nonlocal`."""
+    results: list[Any] = field(default_factory=list)
+
+    def origin_at(self, node: ast.stmt | ast.expr) -> Origin:
+        return Origin(self.module, node.lineno, node.end_lineno or node.lineno)
+
+    def holder_of(self, name: str) -> Scope | None:
+        scope: Scope | None = self
+        while scope is not None and name not in scope.names:
+            scope = scope.parent
+        return scope
+
+    def inner(self) -> Scope:
+        """A scope for a comprehension or a lambda."""
+        return Scope(self.module, self, function=self.function, is_skimmed=self.is_skimmed)
+
+
+class Origin(NamedTuple):
+    """Some lines of a module, such as those that a schema was written on."""
+
+    module: Module
+    first: int
+    last: int
+
+    @property
+    def location(self) -> Location:
+        return Location(self.module.path, self.first)
+
+    @property
+    def excerpt(self) -> str:
+        return "\n".join(self.module.lines[self.first - 1 : self.last])
+
+
+class Text(str):
+    """A string that remembers where its argument list was written."""
+
+    origin: Origin | None = None
+
+
+def text_from(value: str, origin: Origin | None) -> str:
+    if origin is None or "(" not in value:
+        return value
+    text = Text(value)
+    text.origin = origin
+    return text
+
+
+def origin_of(*values: object) -> Origin | None:
+    return next((value.origin for value in values if isinstance(value, Text)), None)
+
+
+@dataclass(eq=False, slots=True)
+class Opaque:
+    """A value that text cannot tell."""
+
+    node: ast.AST | None = None
+    inputs: tuple[Any, ...] = ()
+    """The expression and the values that it came from, by which an edit to it is noticed."""
+    is_argument: bool = False
+    """Whether it comes from a parameter, so that a caller of the function may make it known."""
+    label: str = ""
+    """For an object, the first string that it was made with, which may be a namespace."""
+    may_declare: bool = False
+    """Whether it was made of a function that declares operators, so that a call of it may."""
+
+
+OPAQUE = Opaque()
+
+
+@dataclass(frozen=True)
+class Ref:
+    """A dotted name from another module, which is looked into only if it comes to matter."""
+
+    dotted: str
+    importer: Module | None = field(default=None, compare=False)
+    is_optional: bool = field(default=False, compare=False)
+    """Whether the code has a fallback for where it does not exist."""
+
+    @property
+    def last(self) -> str:
+        return self.dotted.rpartition(".")[2]
+
+
+@dataclass(eq=False, slots=True)
+class Lazy:
+    """A value that is worked out only if it comes to matter."""
+
+    compute: Callable[[], Any] | None
+    value: Any = OPAQUE
+
+
+@dataclass(frozen=True)
+class Library:
+    namespace: str
+    takes_schemas: bool = field(default=True, compare=False)
+    """False for one of the kind `IMPL`."""
+
+
+@dataclass(frozen=True)
+class CustomOp:
+    """What `custom_op` returns. Kernels are registered on it."""
+
+    name: Any
+
+
+@dataclass(frozen=True)
+class Generic:
+    """A subscripted type, or a union."""
+
+    base: Any
+    arguments: tuple[Any, ...]
+
+
+@dataclass(eq=False)
+class Function:
+    node: FunctionNode
+    scope: Scope
+    defaults: dict[str, Any]
+    of_class: Class | None = None
+    wrapped: Any = None
+    """The function whose name and signature it shows, after `functools.wraps`."""
+    decorated: Any = None
+    """What its outermost decorator returns, if it has one."""
+    attributes: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def location(self) -> Location:
+        return Location(self.scope.module.path, self.node.lineno)
+
+    def is_decorated_with(self, name: str) -> bool:
+        return any(getattr(each, "id", "") == name for each in self.node.decorator_list)
+
+
+@dataclass(eq=False)
+class Class:
+    node: ast.ClassDef
+    scope: Scope
+    bases: tuple[Any, ...]
+    attributes: dict[str, Any] = field(default_factory=dict)
+    is_opaque_type: bool = False
+    """Whether it has been registered with PyTorch, so that operators may take it."""
+
+
+@dataclass(eq=False)
+class Instance:
+    of_class: Class
+    label: str = ""
+    attributes: dict[str, Any] = field(default_factory=dict)
+    is_argument: bool = False
+    """Set for the `self` of a method that is read without a caller."""
+
+
+@dataclass(eq=False)
+class Super:
+    """What `super()` gives in a method of `of_class`."""
+
+    receiver: Any
+    of_class: Class
+
+
+class Arguments(NamedTuple):
+    """What `**` passes unseen stands under the keyword `**`."""
+
+    positional: tuple[Any, ...]
+    keywords: dict[str, Any]
+
+    def get(self, index: int | None, *names: str, default: Any = None) -> Any:
+        if index is not None and index < len(self.positional):
+            return self.positional[index]
+        return next((self.keywords[name] for name in names if name in self.keywords), default)
+
+    @property
+    def values(self) -> tuple[Any, ...]:
+        return (*self.positional, *self.keywords.values())
+
+    def after(self, *first: Any) -> Arguments:
+        return Arguments((*first, *self.positional), self.keywords)
+
+
+@dataclass(eq=False)
+class Partial:
+    """A callable with its first arguments given: a bound method, or `functools.partial`."""
+
+    callee: Any
+    arguments: Arguments
+
+
+@dataclass(eq=False)
+class Decorator:
+    """A decorator whose work bccheck knows, waiting for its function."""
+
+    apply: Callable[[Any], Any]
+    registers: bool = True
+
+
+def is_constant(value: object) -> bool:
+    if isinstance(value, tuple):
+        return all(map(is_constant, value))
+    if isinstance(value, str):
+        return not has_holes(value)
+    return value is None or isinstance(value, int | float)
+
+
+def is_pending(value: object) -> bool:
+    """Whether more may be learnt of it by following an import or a call."""
+    return isinstance(value, Ref | Lazy)
+
+
+def name_in_module(definition: Function | Class) -> str:
+    """The name by which other modules reach it: that of the outermost class or function."""
+    while True:
+        scope = definition.scope
+        outer = getattr(definition, "of_class", None) or scope.function or scope.of_class
+        if outer is None:
+            return definition.node.name
+        definition = outer

@@ -1,0 +1,1 @@
+"""Every rule: on a change of schemas, on one side alone, and on the uses left behind."""

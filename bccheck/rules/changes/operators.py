@@ -1,0 +1,71 @@
+"""Rules about whole operators. They need more than one pair, so the engine applies them."""
+
+from bccheck.rules.registry import CALLERS, EVERYONE, SAVED, Severity, define
+
+REMOVED = define(
+    "operator-removed",
+    Severity.REJECTED,
+    EVERYONE,
+    old="demo::scan(Tensor x) -> Tensor\ndemo::fold(Tensor x) -> Tensor",
+    new="demo::scan(Tensor x) -> Tensor",
+    fix="keep the old operator as a thin wrapper until its users have moved",
+    doc="""An operator or overload is gone.
+
+    Calls fail, saved programs that hold it do not load, and kernels for it have no schema.
+    If it looks renamed or moved, the finding says where it probably went.""",
+)
+
+ADDED = define(
+    "operator-added",
+    Severity.HARMLESS,
+    (),
+    old="demo::scan(Tensor x) -> Tensor",
+    new="demo::scan(Tensor x) -> Tensor\ndemo::fold(Tensor x) -> Tensor",
+    fix="nothing to do",
+    doc="""An operator or overload is new.
+
+    Only `bccheck diff` lists it.""",
+)
+
+CAPTURED = define(
+    "overload-captures-calls",
+    Severity.RISKY,
+    (CALLERS, SAVED),
+    silent=True,
+    old="demo::scan.a(Tensor x, int n) -> Tensor\ndemo::scan.b(Tensor x, float n) -> Tensor",
+    new="demo::scan.a(Tensor x, int n) -> Tensor\ndemo::scan.c(Tensor x, Scalar n) -> Tensor\n"
+    "demo::scan.b(Tensor x, float n) -> Tensor",
+    fix="declare the wider overload after the ones whose calls it would take",
+    doc="""A call that names no overload now reaches another one.
+
+    PyTorch tries overloads in the order of registration and takes the first that binds, so a
+    new or widened overload can take calls from a later one, TorchScript's included. So can one
+    that moves up. A sorted dump of 20 lines or more has lost that order: a new overload is then
+    taken to come last, and the finding for a widened one has no witness.""",
+)
+
+REPRINTED = define(
+    "printer-changed",
+    Severity.REPRINTED,
+    (),
+    old="demo::scan(Tensor x, int[] pad=[3, 3]) -> Tensor",
+    new="demo::scan(Tensor x, int[] pad=3) -> Tensor",
+    fix="use the standard profile, or make both snapshots in the same way",
+    doc="""The two sides differ only in what PyTorch's printer left out.
+
+    Before 1.13 it dropped annotations on list elements, and it still drops the length of a
+    list of equal integers. Only the `torch` profile reports this, to keep PyTorch's verdict.""",
+)
+
+FORWARD = define(
+    "forward-incompatible",
+    Severity.FORWARD,
+    (SAVED,),
+    old="demo::scan(Tensor x, int step) -> Tensor",
+    new="demo::scan(Tensor x, int step=1) -> Tensor",
+    fix="add only arguments with a default that is no list, after the others and before any out",
+    doc="""A program made with the new schema may not run on a runtime that has the old one.
+
+    This is PyTorch's `check_forward_compatible_with`, applied to each old schema when
+    `--forward` is `warn` or `error`. Like PyTorch, it also reports a removed operator.""",
+)

@@ -1,0 +1,103 @@
+"""An old and a new schema with their arguments lined up, which is what rules look at."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from bccheck.rules.compare import torch_verdict
+from bccheck.schema.model import Argument, Schema
+
+
+class Match(NamedTuple):
+    """One argument or return as it was and as it is."""
+
+    old: Argument
+    new: Argument
+    old_index: int
+    new_index: int
+    is_return: bool = False
+
+    @property
+    def was_inferred(self) -> bool:
+        """Whether it had the name that PyTorch makes up, `_0` or `_1`, and now has a real one."""
+        return self.old.name == f"_{self.old_index}" and not self.new.name.lstrip("_").isdecimal()
+
+    @property
+    def label(self) -> str:
+        return f"return {self.old_index + 1}" if self.is_return else f"`{self.new.name}`"
+
+
+class Change:
+    def __init__(self, old: Schema, new: Schema) -> None:
+        self.old, self.new = old, new
+        self.torch_accepts = torch_verdict.is_backward_compatible(old, new)
+        self.new_index_of = (
+            dict(torch_verdict.positions(old, new))
+            if self.torch_accepts
+            else _line_up(old.arguments, new.arguments)
+        )
+        """For the index of each old argument that is still there, its new index."""
+        self.arguments = [
+            Match(old.arguments[here], new.arguments[there], here, there)
+            for here, there in sorted(self.new_index_of.items())
+        ]
+        self.returns = [
+            Match(before, after, index, index, is_return=True)
+            for index, (before, after) in enumerate(zip(old.returns, new.returns, strict=False))
+            if len(old.returns) == len(new.returns)
+        ]
+        self.edited = [match for match in self.arguments if match.old != match.new]
+        self.edited_returns = [match for match in self.returns if match.old != match.new]
+        kept = set(self.new_index_of.values())
+        self.added = [pair for pair in enumerate(new.arguments) if pair[0] not in kept]
+        self.removed = [
+            pair for pair in enumerate(old.arguments) if pair[0] not in self.new_index_of
+        ]
+
+    def pushed_back(self, new_index: int) -> Match | None:
+        """The first old argument that now stands after `new_index`."""
+        return next((match for match in self.arguments if match.new_index > new_index), None)
+
+    def displaced(self) -> list[Match]:
+        """The arguments whose order among themselves has changed."""
+        reordered = sorted(self.arguments, key=lambda match: match.new_index)
+        return [was for was, now in zip(self.arguments, reordered, strict=True) if was is not now]
+
+
+def _line_up(old: Sequence[Argument], new: Sequence[Argument]) -> dict[int, int]:
+    """By name first. What is left between the same neighbours on both sides was renamed."""
+    new_indices = {key: index for index, key in enumerate(_keys(new))}
+    moved_to = {i: new_indices[key] for i, key in enumerate(_keys(old)) if key in new_indices}
+    old_runs = _unmatched_runs(len(old), moved_to)
+    new_runs = _unmatched_runs(len(new), {there: there for there in moved_to.values()})
+    for anchor, gone in old_runs.items():
+        fresh = new_runs.get(anchor, [])
+        if len(gone) == len(fresh):
+            moved_to.update(zip(gone, fresh, strict=True))
+            continue
+        for here in gone:
+            alike = [there for there in fresh if new[there].type == old[here].type]
+            if alike:
+                moved_to[here] = alike[0]
+                fresh = [there for there in fresh if there > alike[0]]
+    return moved_to
+
+
+def _keys(arguments: Sequence[Argument]) -> Iterator[tuple[str, int]]:
+    """PyTorch lets a name repeat, so a key is the name and its occurrence."""
+    seen: Counter[str] = Counter()
+    for argument in arguments:
+        seen[argument.name] += 1
+        yield argument.name, seen[argument.name]
+
+
+def _unmatched_runs(length: int, anchors: dict[int, int]) -> dict[int, list[int]]:
+    """The unmatched indices, under the new index of the matched argument before them."""
+    runs = defaultdict(list)
+    anchor = -1
+    for index in range(length):
+        if index in anchors:
+            anchor = anchors[index]
+        else:
+            runs[anchor].append(index)
+    return runs

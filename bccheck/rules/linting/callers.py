@@ -1,0 +1,128 @@
+"""Holds calls and look-ups to the operators that the tree declares."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from bccheck.model.arguments import Call
+from bccheck.model.conditions import any_of, describe, implies
+from bccheck.model.facts import CALLED_FROM_OUTSIDE, Role, Use
+from bccheck.rules.compare.calls import passed, why_refused
+from bccheck.rules.compare.pairing import Entry
+from bccheck.rules.compare.values import foreign_device
+from bccheck.rules.linting.side import Side, describe_foreign_device, example, problem_of
+from bccheck.rules.registry import Problem, Scope, Severity, define, rule
+
+_SCAN = "scan(Tensor x, int step) -> Tensor"
+
+
+@rule(
+    "call-mismatch",
+    Severity.MISMATCH,
+    scope=Scope.LINT,
+    new=example(_SCAN, python="def run(x): return torch.ops.demo.scan(x, stride=2)"),
+    fix="pass the arguments that the schema has",
+)
+def call_mismatch(side: Side) -> Iterator[Problem]:
+    """No overload takes a call.
+
+    It raises an error whenever it is run. A call with `*args`, or under `hasattr` or `try`, is not
+    judged, and one that names no overload only if the tree declares the default one.
+    """
+    for use, entries in side.judged():
+        if use.role is not Role.CALLER or use.call is None or use.is_guarded:
+            continue
+        faults = [
+            "" if each.declaration.is_function_signature else why_refused(use.call, each.schema)
+            for each in entries
+        ]
+        if all(faults):
+            overloads = {entry.schema.overload for entry in entries}
+            index = next(
+                i
+                for i, entry in enumerate(entries)
+                if entry.schema.overload == (use.overload or "")
+            )
+            opening = (
+                "no overload takes this call; the default one"
+                if len(overloads) > 1
+                else "the operator"
+            )
+            yield problem_of(use, entries[index], f"{opening} {faults[index]}")._replace(
+                witness=use.source
+            )
+        elif len(entries) == 1:
+            yield from _doubtful_devices(use, use.call, entries[0], side)
+
+
+def _doubtful_devices(use: Use, call: Call, entry: Entry, side: Side) -> Iterator[Problem]:
+    for index, value in (passed(call, entry.schema) or {}).items():
+        device = foreign_device(value, entry.schema.arguments[index].type)
+        if device and device not in side.devices:
+            problem = problem_of(use, entry, describe_foreign_device(device))
+            yield problem._replace(severity=Severity.DOUBTFUL)
+
+
+@rule(
+    "operator-missing",
+    Severity.DOUBTFUL,
+    scope=Scope.LINT,
+    new=example(_SCAN, python="def run(x): return torch.ops.demo.sweep(x)"),
+    fix="declare the operator, or drop its user",
+)
+def operator_missing(side: Side) -> Iterator[Problem]:
+    """A kernel or call is for an operator that the tree's own namespace lacks.
+
+    A tree owns the namespaces of its `TORCH_LIBRARY` blocks and its `"DEF"` libraries. Another
+    package may still add the operator, so this is only a warning.
+    """
+    if any(not unknown.op for unknown in side.unknowns):
+        return  # That declaration may be any operator's.
+    for use in side.uses:
+        is_sure = use.namespace and not (use.is_guarded or use.is_versioned or use.is_mangled)
+        is_sought = is_sure and use.namespace in side.owned
+        if is_sought and not side.meant_by(use) and not side.is_unread(use):
+            yield Problem(
+                use.operator,
+                f"`{use.op}` is used, but not declared",
+                use.location,
+                subject=use.source,
+            )
+
+
+@rule(
+    "missing-in-some-builds",
+    Severity.DOUBTFUL,
+    scope=Scope.LINT,
+    new=f'// ops.cpp\n#ifndef USE_ROCM\nTORCH_LIBRARY(demo, m) {{ m.def("{_SCAN}"); }}\n#endif\n'
+    "# ops.py\nimport torch\nTARGETS = [torch.ops.demo.scan.default]",
+    fix='look it up under `if hasattr(torch.ops.NAMESPACE, "NAME")`',
+)
+def missing_in_some_builds(side: Side) -> Iterator[Problem]:
+    """A module looks up an operator as it is imported, but only some builds declare that operator.
+
+    In the other builds the import fails.
+    """
+    for use, entries in side.judged():
+        if not use.is_at_import or use.is_guarded:
+            continue
+        builds = any_of(
+            site.condition if (site := entry.declaration.site) else True for entry in entries
+        )
+        if not implies(CALLED_FROM_OUTSIDE, builds):
+            message = f"it is looked up at import, but is declared only if `{describe(builds)}`"
+            yield problem_of(use, entries[0], message)
+
+
+DEPRECATED_USE = define(
+    "deprecated-use",
+    Severity.DOUBTFUL,
+    scope=Scope.LINT,
+    new=example(_SCAN, python="def run(x): return torch.ops.demo.scan(x, 2)")
+    + "\n# bccheck-allow.yaml\nallow: [{op: demo::scan, after: 2027-03-01, reason: use sweep}]",
+    fix="move to what replaces the operator",
+    doc="""An operator is used that the allowlist deprecates.
+
+    `lint` lists every call, and `check` those that a change adds. With `--used-by`, any use counts.
+    """,
+)

@@ -1,0 +1,112 @@
+"""Rules on the users that a change of schema leaves behind. They need both sides."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from bccheck.model.facts import Role, Use
+from bccheck.model.kernels import PythonKernel
+from bccheck.rules.compare.calls import passed
+from bccheck.rules.compare.change import Change
+from bccheck.rules.compare.pairing import Entry
+from bccheck.rules.linting.side import Side, example, is_named_by, problem_of
+from bccheck.rules.registry import Problem, Scope, Severity, rule
+
+_KEPT = "kept(Tensor x) -> Tensor"
+_CALL = "def run(x): return torch.ops.demo.scan(x, 2)"
+
+
+class ChangedTree(NamedTuple):
+    old: Side
+    new: Side
+    internal: frozenset[str]
+    """The internal operators that changed in a way which would break a user outside the tree."""
+
+
+@rule(
+    "user-left-behind",
+    Severity.MISMATCH,
+    scope=Scope.USERS,
+    old=example(_KEPT, "scan(Tensor x, int step) -> Tensor", python=_CALL),
+    new=example(_KEPT, python=_CALL),
+    fix="remove the kernel, fake or call along with its operator",
+)
+def user_left_behind(tree: ChangedTree) -> Iterator[Problem]:
+    """An operator was removed, but a kernel, fake or call for it is still there.
+
+    A call under `hasattr` or `try` does not count.
+    """
+    for use in tree.new.uses:
+        if use.is_guarded or tree.new.meant_by(use) or tree.new.is_unread(use):
+            continue
+        had = [entry for entry in tree.old.meant_by(use) if is_named_by(use, entry)]
+        if had:
+            what = "use" if use.role is Role.CALLER else "kernel"
+            removed = had[0].declaration
+            message = f"this {what} is for an operator that was removed from {removed.location}"
+            yield Problem(use.operator, message, use.location, removed.text)
+
+
+@rule(
+    "call-rebound",
+    Severity.MISMATCH,
+    scope=Scope.USERS,
+    old=example("scan(Tensor x, int step=1) -> Tensor", python=_CALL),
+    new=example("scan(Tensor x, int start=0, int step=1) -> Tensor", python=_CALL),
+    fix="pass the value by keyword, or in its new place",
+)
+def call_rebound(tree: ChangedTree) -> Iterator[Problem]:
+    """An internal operator changed, and the values of an unedited call now reach other arguments.
+
+    It is only a warning if the call gets a new default or cannot be seen into, or if a Python
+    kernel or fake has kept the old order of its parameters.
+    """
+    unedited = {(use.op, use.source) for use in tree.old.uses}
+    for use, entries in tree.new.judged():
+        is_passed_values = use.role is Role.CALLER or isinstance(use.kernel, PythonKernel)
+        if not is_passed_values or use.is_alias or (use.op, use.source) not in unedited:
+            continue
+        before = {entry.schema.op: entry for entry in tree.old.meant_by(use)}
+        changed = [entry for entry in entries if entry.schema.op in tree.internal & before.keys()]
+        problems = (_effect(use, before[entry.schema.op], entry) for entry in changed)
+        if problem := next(filter(None, problems), None):
+            yield problem
+
+
+def _effect(use: Use, old: Entry, new: Entry) -> Problem | None:
+    if isinstance(use.kernel, PythonKernel):
+        return _effect_on_kernel(use, use.kernel, old, new)
+    if use.call is None:
+        message = "its schema changed, and the arguments of this use cannot be seen"
+        return problem_of(use, new, message)._replace(severity=Severity.DOUBTFUL)
+    was, now = passed(use.call, old.schema), passed(use.call, new.schema)
+    if was is None or now is None:
+        return None  # If it no longer fits, that is another rule's to report.
+    change = Change(old.schema, new.schema)
+    for index in range(
+        min(len(use.call.positional), len(old.schema.arguments), len(new.schema.arguments))
+    ):
+        if change.new_index_of.get(index) != index:
+            names = old.schema.arguments[index].name, new.schema.arguments[index].name
+            message = f"the value that was passed as `{names[0]}` now goes to `{names[1]}`"
+            return problem_of(use, new, message)._replace(witness=use.source)
+    for match in change.edited:
+        if match.new_index not in now and match.old.default != match.new.default:
+            message = f"this call leaves out `{match.new.name}`, whose default changed"
+            return problem_of(use, new, message)._replace(severity=Severity.DOUBTFUL)
+    return None
+
+
+def _effect_on_kernel(use: Use, kernel: PythonKernel, old: Entry, new: Entry) -> Problem | None:
+    """A function may call its parameters anything, so this is only a guess from their names."""
+    own = [parameter.name for parameter in kernel.parameters if parameter.by_position]
+    was = [argument.name for argument in old.schema.arguments]
+    now = [argument.name for argument in new.schema.arguments if not argument.keyword_only]
+    if len(own) != len(now):
+        return None
+    for name, old_name, new_name in zip(own, was, now, strict=False):
+        if name == old_name != new_name and name in now:
+            message = f"the parameter `{name}` of `{kernel.function}` is now passed `{new_name}`"
+            return problem_of(use, new, message)._replace(severity=Severity.DOUBTFUL)
+    return None

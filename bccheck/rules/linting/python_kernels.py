@@ -1,0 +1,226 @@
+"""Holds Python kernels and fakes to what the dispatcher passes them, and expects back."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from difflib import SequenceMatcher
+
+from bccheck.common.errors import counted
+from bccheck.model.arguments import NOTHING, UNSEEN, Value
+from bccheck.model.kernels import Parameter, PythonKernel
+from bccheck.rules.compare.calls import describe
+from bccheck.rules.compare.pairing import Entry
+from bccheck.rules.compare.values import default_value, delivered
+from bccheck.rules.linting.side import Side, example, problem_of
+from bccheck.rules.registry import Problem, Scope, Severity, rule
+from bccheck.schema.dialect import COMPUTED_DEFAULT
+from bccheck.schema.model import LIST, TENSOR, Argument, Schema
+from bccheck.schema.printer import show_type
+
+_SCAN = "scan(Tensor x, int step=1) -> Tensor"
+_FAKE = '@torch.library.register_fake("demo::scan")\ndef scan_fake({}): return x'
+_COMPARABLE = ("none", "bool", "int", "float", "str")
+
+
+@rule(
+    "python-kernel-mismatch",
+    Severity.MISMATCH,
+    scope=Scope.LINT,
+    new=example(_SCAN, python=_FAKE.format("x")),
+    fix="give the function the schema's arguments, with their defaults, and its number of returns",
+)
+def python_kernel_mismatch(side: Side) -> Iterator[Problem]:
+    """A Python kernel or fake cannot take what it is passed, or returns too many or few values.
+
+    Positional arguments come by position, whatever the function calls them, and keyword-only ones
+    by name. Trailing and keyword-only arguments that equal their default are left out, so the
+    function needs defaults of its own. A fake fails only under `torch.compile` or `torch.export`.
+    """
+    reported = set()  # One function is often both the kernel and the fake.
+    for use, entries in side.judged():
+        if isinstance(kernel := use.kernel, PythonKernel):
+            schemas = [_as_passed(kernel, entry) for entry in entries]
+            faults = [misfit(kernel, schema) if schema else "" for schema in schemas]
+            if all(faults) and (use.op, use.location) not in reported:
+                reported.add((use.op, use.location))
+                yield problem_of(use, entries[0], f"{name_of_kernel(kernel)} {faults[0]}")
+
+
+def name_of_kernel(kernel: PythonKernel) -> str:
+    return f"the {'fake' if kernel.is_fake else 'kernel'} `{kernel.function}`"
+
+
+def _as_passed(kernel: PythonKernel, entry: Entry) -> Schema | None:
+    """The schema as the function sees it, or None if that is not known."""
+    declaration, schema = entry
+    if declaration.is_function_signature:
+        # A helper that adds to the function's signature also takes that off again in its wrapper.
+        return None if kernel.taken_by_wrapper is None else schema
+    return schema._replace(arguments=schema.arguments[kernel.taken_by_wrapper or 0 :])
+
+
+def misfit(kernel: PythonKernel, schema: Schema) -> str:
+    """What is wrong with the function, as a clause, or an empty string."""
+    if schema.is_vararg or schema.is_varret:
+        return ""
+    positional = [argument for argument in schema.arguments if not argument.keyword_only]
+    slots = [parameter for parameter in kernel.parameters if parameter.by_position]
+    if len(positional) > len(slots) and not kernel.takes_more:
+        taken = f"takes {counted(len(slots), 'argument')} by position"
+        lacking = _left_over([each.name for each in positional], [each.name for each in slots])
+        return f"{taken}, but is passed {len(positional)}: it lacks {_listed(lacking)}"
+    filled = {parameter.name for parameter in slots[: len(positional)] if parameter.by_name}
+    named = {parameter.name for parameter in kernel.parameters if parameter.by_name}
+    for argument in schema.arguments[len(positional) :]:
+        if argument.name in filled:
+            return f"gets `{argument.name}` both by position and by name"
+        if argument.name not in named and not kernel.takes_more_names:
+            return f"has no parameter `{argument.name}`, which is passed by name"
+    passed = dict(_pairs(kernel, schema))
+    always = max(
+        (index for index, each in enumerate(positional) if each.default is None), default=-1
+    )
+    for parameter in kernel.parameters:
+        source = passed.get(parameter)
+        if parameter.default is not None:
+            continue
+        if source is None:
+            surplus = [parameter.name]
+            if parameter.by_position:
+                own = [each.name for each in slots[: slots.index(parameter) + 1]]
+                surplus = _left_over(own, [each.name for each in positional])
+            return f"requires {_listed(surplus)}, which the schema does not pass"
+        if source.default is not None and (
+            source.keyword_only or positional.index(source) > always
+        ):
+            reason = "which is left out when it equals the schema's"
+            return f"needs a default for `{parameter.name}`, {reason}"
+    faults = [_misfit_of_result(result, schema) for result in kernel.results]
+    # A function may serve several operators, and take another path for each.
+    return faults[0] if faults and all(faults) else ""
+
+
+def _left_over(longer: list[str], shorter: list[str]) -> list[str]:
+    """The names in `longer` that have no partner, once the names that both have are lined up."""
+    left: list[str] = []
+    one, other = ([name.lstrip("_") for name in names] for names in (longer, shorter))
+    runs = SequenceMatcher(None, one, other, autojunk=False).get_opcodes()
+    for _, start, end, other_start, other_end in runs:
+        # A function may call its parameters anything, so the first of a run are taken as renamed.
+        left += longer[start + other_end - other_start : end]
+    absent = [name for name in left if name not in shorter] or left
+    return absent[: len(longer) - len(shorter)]
+
+
+def _listed(names: list[str]) -> str:
+    return ", ".join(f"`{name}`" for name in names)
+
+
+def _pairs(kernel: PythonKernel, schema: Schema) -> Iterator[tuple[Parameter, Argument]]:
+    positional = [argument for argument in schema.arguments if not argument.keyword_only]
+    slots = [parameter for parameter in kernel.parameters if parameter.by_position]
+    yield from zip(slots, positional, strict=False)
+    named = {parameter.name: parameter for parameter in kernel.parameters if parameter.by_name}
+    for argument in schema.arguments[len(positional) :]:
+        if argument.name in named:
+            yield named[argument.name], argument
+
+
+def _misfit_of_result(result: Value, schema: Schema) -> str:
+    expected = schema.returns
+    if result == UNSEEN or any(each.type.core.is_unknown for each in expected):
+        return ""
+    values = result.data if result.kind in ("tuple", "list") else (result,)
+    if result == NOTHING:
+        values = ()
+    if len(expected) == 1 and (len(values) < 2 or expected[0].type.required != TENSOR):
+        values = (result,)  # A tuple may stand for a list, and `None` for an undefined tensor.
+    if not expected and not values and result != NOTHING:
+        return f"returns an empty {result.kind} where the schema has no return, which takes None"
+    if len(values) != len(expected):
+        return f"returns {counted(len(values), 'value')}, but the schema has {len(expected)}"
+    for value, wanted in zip(values, expected, strict=True):
+        if not _converts(value, wanted):
+            kind = {"Tensor": "a tensor", "none": "None", "int": "an int"}.get(value.kind)
+            shown = show_type(wanted.type)
+            return f"returns {kind or f'a {value.kind}'} where the schema has `{shown}`"
+    return ""
+
+
+def _converts(value: Value, wanted: Argument) -> bool:
+    """PyTorch converts a result as it does an argument."""
+    core = wanted.type.core
+    if core.is_variable or core.name in ("PyObject", "Any"):
+        return True
+    # A tensor with one element also passes for a number.
+    if core.name in ("int", "SymInt", "float", "bool", "complex"):
+        is_sequence = value.kind in ("list", "tuple")
+        is_shaped = is_sequence == (wanted.type.required.name == LIST)
+        items = value.data if is_sequence else [value]
+        if is_shaped and any(item.kind == "Tensor" for item in items):
+            return True
+    return delivered(value, wanted.type) is not None
+
+
+@rule(
+    "kernel-default-differs",
+    Severity.DOUBTFUL,
+    scope=Scope.LINT,
+    new=example(_SCAN, python=_FAKE.format("x, step=2")),
+    fix="give the function the schema's default",
+)
+def kernel_default_differs(side: Side) -> Iterator[Problem]:
+    """A Python kernel or fake has another default than its schema.
+
+    An argument that equals the schema's default is left out, so the function then sees its own.
+    """
+    for use, entries in side.judged():
+        kernel = use.kernel
+        schema = _as_passed(kernel, entries[0]) if isinstance(kernel, PythonKernel) else None
+        if (
+            not isinstance(kernel, PythonKernel)
+            or schema is None
+            or len(entries) > 1
+            or misfit(kernel, schema)
+        ):
+            continue
+        for parameter, argument in _pairs(kernel, schema):
+            own, wanted = parameter.default, default_value(argument)
+            if own is None or wanted is None or wanted.data == COMPUTED_DEFAULT:
+                continue
+            if own.kind in _COMPARABLE and wanted.kind in _COMPARABLE and own.data != wanted.data:
+                message = (
+                    f"{name_of_kernel(kernel)} has the default {describe(own)} for "
+                    f"`{parameter.name}`, but the schema has {describe(wanted)}"
+                )
+                yield problem_of(use, entries[0], message)
+
+
+@rule(
+    "undeclared-mutation",
+    Severity.DOUBTFUL,
+    scope=Scope.LINT,
+    new=example(
+        "scan(Tensor x) -> Tensor",
+        python='@torch.library.impl("demo::scan", "cpu")\ndef scan(x): return x.add_(1)',
+    ),
+    fix="mark the argument as `Tensor(a!)`, or list it in `mutates_args`",
+)
+def undeclared_mutation(side: Side) -> Iterator[Problem]:
+    """A kernel, in C++ or Python, plainly writes to an argument that the schema does not mark.
+
+    Eager code works, but a compiler may reorder or drop the write.
+    """
+    for use, entries in side.judged():
+        kernel = use.kernel
+        if kernel is None or any(entry.declaration.is_function_signature for entry in entries):
+            continue
+        schemas = [entry.schema for entry in entries]
+        if any(len(schema.arguments) != len(kernel.parameters) for schema in schemas):
+            continue
+        name = name_of_kernel(kernel) if isinstance(kernel, PythonKernel) else kernel.function
+        for index in sorted(kernel.writes):
+            arguments = [schema.arguments[index] for schema in schemas]
+            if all(each.type.required == TENSOR and not each.alias for each in arguments):
+                message = f"{name} writes to `{arguments[0].name}`, which is not marked"
+                yield problem_of(use, entries[0], message)

@@ -1,0 +1,129 @@
+"""What a rule is, and the registry that `@rule` fills."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from enum import Enum, auto
+from typing import Any, NamedTuple, TypeVar
+
+from bccheck.model.location import Location
+from bccheck.schema.names import OperatorName
+
+CALLERS, SAVED, KERNELS = "callers", "saved", "kernels"
+EVERYONE = (CALLERS, SAVED, KERNELS)
+
+
+class Severity(Enum):
+    """A kind of finding. Profiles give each kind a level."""
+
+    REJECTED = "PyTorch's check rejects it"
+    RELABELLED = "PyTorch's check rejects it, but only a label differs"
+    REPRINTED = "PyTorch's check rejects it, but only the printer differs"
+    NAMED = "PyTorch's check rejects it, but only an exported program knew the old names"
+    MISSED = "PyTorch's check passes it, but calls fail or change meaning"
+    RISKY = "PyTorch's check passes it, but some Python calls are affected"
+    UNCERTAIN = "source alone cannot tell whether it breaks anybody"
+    SIGNATURE = "calls keep working, but the C++ signature changes"
+    HARMLESS = "nobody breaks"
+    FORWARD = "new programs may not run on an old runtime"
+    INVALID = "it fails in PyTorch, whatever came before it"
+    MISMATCH = "a kernel, fake or call fails against the schema in the same tree"
+    DOUBTFUL = "a kernel, fake or call may fail, depending on the build or on what cannot be seen"
+    SUSPECT = "it is probably a mistake"
+
+
+class Scope(Enum):
+    """What a rule looks at."""
+
+    SCHEMAS = auto()
+    """An old and a new schema. The example is schemas, one a line."""
+    SOURCES = auto()
+    """How two source trees declare an operator. The example is files."""
+    USERS = auto()
+    """The kernels and calls of two source trees. The example is files."""
+    LINT = auto()
+    """One side alone. The example is files, and has no old side."""
+
+
+class Rule(NamedTuple):
+    id: str
+    severity: Severity
+    breaks: tuple[str, ...]
+    silent: bool
+    summary: str
+    explanation: str
+    fix: str
+    old: tuple[str, ...]
+    new: tuple[str, ...]
+    scope: Scope
+
+
+class Problem(NamedTuple):
+    """What a rule finds where there is no pair of schemas to point at."""
+
+    name: OperatorName | None
+    message: str
+    location: Location | None
+    text: str | None = None
+    """The schema, or what was written in its place."""
+    old_location: Location | None = None
+    old_text: str | None = None
+    severity: Severity | None = None
+    """Set where this case is milder than the rule's usual one."""
+    subject: str = ""
+    """The kernel or call that it is about, by which it is known again on the other side."""
+    witness: str | None = None
+    complaint: str = ""
+    """For a mismatch, the message without the place of the schema."""
+    fix: str = ""
+    """Set where the rule's usual advice does not apply."""
+
+
+RULES: dict[str, Rule] = {}
+_DETECTORS: dict[Scope, list[tuple[Rule, Callable[[Any], Iterable[Any]]]]] = {
+    scope: [] for scope in Scope
+}
+_Detector = TypeVar("_Detector", bound=Callable[[Any], Iterable[Any]])
+
+
+def define(
+    id: str,
+    severity: Severity,
+    breaks: tuple[str, ...] = (),
+    *,
+    new: str,
+    fix: str,
+    doc: str,
+    old: str = "",
+    silent: bool = False,
+    scope: Scope = Scope.SCHEMAS,
+) -> Rule:
+    """Registers a rule. `old` and `new` are its example.
+
+    Where the example is files, a comment such as `// ops.cpp` or `# ops.py` starts each one.
+    """
+    summary, _, explanation = (" ".join(part.split()) for part in doc.partition("\n\n"))
+    examples = tuple(old.splitlines()), tuple(new.splitlines())
+    RULES[id] = Rule(id, severity, breaks, silent, summary, explanation, fix, *examples, scope)
+    return RULES[id]
+
+
+def rule(
+    id: str, severity: Severity, breaks: tuple[str, ...] = (), **details: Any
+) -> Callable[[_Detector], _Detector]:
+    """Registers a function as a rule, with the keywords of `define`.
+
+    Its docstring is the manual.
+    """
+
+    def register(detect: _Detector) -> _Detector:
+        defined = define(id, severity, breaks, doc=detect.__doc__ or "", **details)
+        _DETECTORS[defined.scope].append((defined, detect))
+        return detect
+
+    return register
+
+
+def detectors(scope: Scope) -> Iterator[tuple[Rule, Callable[[Any], Iterable[Any]]]]:
+    """The functions under `@rule` that have been imported, in the order of their definition."""
+    return iter(_DETECTORS[scope])
