@@ -157,7 +157,7 @@ class Settings:
     def today(self) -> date:
         from datetime import date
 
-        from bccheck.policy.dates import parse_date
+        from bccheck.policy.entries import parse_date
 
         try:
             return parse_date(self.options.today) if self.options.today else date.today()

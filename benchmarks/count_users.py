@@ -6,7 +6,7 @@ from collections import Counter
 from bccheck.index.scan import Scanner
 from bccheck.inputs.loader import Loader
 from bccheck.model.facts import Role
-from bccheck.model.kernels import CppKernel, PythonKernel
+from bccheck.model.signatures import CppKernel, PythonKernel
 from bccheck.readers.options import SourceOptions
 from bccheck.rules.linting.side import Side
 

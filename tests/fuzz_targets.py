@@ -23,7 +23,7 @@ from bccheck.policy.allowlist_file import parse_allowlist
 from bccheck.policy.config import parse_config
 from bccheck.policy.entry_index import EntryIndex
 from bccheck.readers.models.reader import read_model
-from bccheck.readers.name_lists import uses_in_list
+from bccheck.readers.names import uses_in_list
 from bccheck.readers.options import SourceOptions
 from bccheck.readers.project import SourceFile, Unparsable
 from bccheck.readers.text import decode

@@ -8,11 +8,10 @@ import re
 import click
 
 from bccheck.common.errors import BccheckError
-from bccheck.index.packages import PACKAGED_YAML
 from bccheck.index.scan import Scanner
-from bccheck.inputs.canonical import canonical_lines
+from bccheck.index.selection import PACKAGED_YAML
 from bccheck.inputs.loader import LIVE, Loader
-from bccheck.inputs.requirements import require_schemas
+from bccheck.inputs.snapshots import canonical_lines, require_schemas
 from bccheck.readers.markers import Language
 from bccheck.readers.options import LiveOptions, SourceOptions
 from bccheck.releases import store

@@ -16,8 +16,7 @@ from bccheck.common.files import read_file
 from bccheck.policy import profiles
 from bccheck.policy.allowlist_edit import edit_allowlist
 from bccheck.policy.allowlist_file import entry_problem
-from bccheck.policy.dates import parse_date
-from bccheck.policy.entries import AllowEntry
+from bccheck.policy.entries import AllowEntry, parse_date
 from bccheck.readers.text import decode
 from bccheck.settings import Settings
 

@@ -7,8 +7,14 @@ from typing import Any
 import click
 
 from bccheck.cli import output
-from bccheck.cli.options import PATH, live_options, settings_of, source_options, unknown_option
-from bccheck.cli.overwriting import require_no_input
+from bccheck.cli.options import (
+    PATH,
+    live_options,
+    require_no_input,
+    settings_of,
+    source_options,
+    unknown_option,
+)
 from bccheck.commands.one_side import run_dump
 from bccheck.common.errors import BccheckError, counted
 from bccheck.common.writing import replace_file

@@ -15,9 +15,8 @@ from bccheck.common.files import ALLOWLIST_NAME, CONFIG_NAME, find_upward
 from bccheck.common.writing import replace_file
 from bccheck.index.scan import Scanner
 from bccheck.index.workers import Work, usable_cores
-from bccheck.inputs.canonical import size_of
 from bccheck.inputs.loader import Loader
-from bccheck.inputs.requirements import require_schemas
+from bccheck.inputs.snapshots import require_schemas, size_of
 from bccheck.model.snapshot import Snapshot
 from bccheck.readers.options import SourceOptions
 

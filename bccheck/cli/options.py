@@ -1,15 +1,18 @@
-"""The options that several commands share."""
+"""The options that several commands share, and the outputs that they must not name."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import click
 
 from bccheck.cli import output
-from bccheck.common.files import ALLOWLIST_NAME, CONFIG_NAME
+from bccheck.common.errors import BccheckError
+from bccheck.common.files import ALLOWLIST_NAME, CONFIG_NAME, path_inside, repository_top
 from bccheck.policy import profiles
+from bccheck.readers.markers import MODEL_SUFFIXES, language_of
 from bccheck.reports import FORMATS
 from bccheck.settings import Options, Settings
 
@@ -158,3 +161,32 @@ report_options = _all(
 def settings_of(options: dict[str, Any]) -> Settings:
     """The settings of a command that was given these options."""
     return Settings(Options(**options), output.progress, output.say, may_fork=True)
+
+
+def require_no_input(outputs: Iterable[str], inputs: Iterable[str], settings: Settings) -> None:
+    """With no `inputs`, the command reads the config's sources or the repository."""
+    existing = [path for path in outputs if os.path.isfile(path)]
+    if not existing:
+        return
+    options = settings.options
+    top = repository_top() or "."
+    named = ["/dev/stdin" if each == "-" else each for each in inputs]
+    read = [
+        *(named or [top, *settings.config.sources]),
+        *(*options.paths, *options.used_by, *options.libraries),
+        *(options.existing_schemas, settings.released, settings.config_path),
+        settings.allowlist_path,
+    ]
+    for target in existing:
+        if any(_is_read_through(target, path) for path in read if path and os.path.exists(path)):
+            raise BccheckError(f"{target}: is read by this command, so it is not overwritten")
+
+
+def _is_read_through(output: str, path: str) -> bool:
+    if os.path.samefile(output, path):
+        return True
+    # A file of source may include or import its neighbours.
+    folder = os.path.dirname(path) if language_of(path) and os.path.isfile(path) else path
+    is_inside = path_inside(os.path.realpath(output), os.path.realpath(folder)) is not None
+    is_source = language_of(os.path.realpath(output)) or output.endswith(MODEL_SUFFIXES)
+    return is_inside and bool(is_source)

@@ -6,8 +6,7 @@ from typing import Any, NamedTuple
 
 from bccheck import reports
 from bccheck.cli import output
-from bccheck.cli.options import settings_of
-from bccheck.cli.overwriting import require_no_input
+from bccheck.cli.options import require_no_input, settings_of
 from bccheck.common.errors import BccheckError
 from bccheck.common.files import path_inside, repository_top
 from bccheck.common.writing import replace_file

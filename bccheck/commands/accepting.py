@@ -13,7 +13,7 @@ from bccheck.model.findings import INFO, UNNAMED, Finding
 from bccheck.policy.allowlist import Allowlist
 from bccheck.policy.entries import AllowEntry
 from bccheck.policy.entry_index import names_operator
-from bccheck.rules.changes.declarations import UNKNOWN_EDITED
+from bccheck.rules.changes.operators import UNKNOWN_EDITED
 from bccheck.schema.names import name_of
 from bccheck.settings import Settings
 from bccheck.trees.git import NoRepository

@@ -6,7 +6,7 @@ from collections.abc import Collection
 
 from bccheck.commands.comparable import as_pytorch_lists
 from bccheck.commands.unread import account_for_unread
-from bccheck.common.grouping import group
+from bccheck.common.matching import group
 from bccheck.model.findings import ERROR, INFO, WARNING
 from bccheck.model.snapshot import Snapshot
 from bccheck.policy.profiles import OFF, Profile

@@ -7,20 +7,17 @@ from datetime import date
 from typing import TYPE_CHECKING, NamedTuple
 
 from bccheck.commands.comparable import comparable
-from bccheck.commands.stale import describe_stale
 from bccheck.commands.unread import account_for_unread
 from bccheck.common.errors import BccheckError, counted
-from bccheck.inputs.canonical import size_of
-from bccheck.inputs.requirements import describe_skipped
+from bccheck.inputs.snapshots import describe_skipped, size_of
 from bccheck.model.findings import ERROR, INFO, WARNING, Deprecation, Presentation, Report, Summary
 from bccheck.model.snapshot import Snapshot
-from bccheck.policy.allowlist import Allowlist
+from bccheck.policy.allowlist import Allowlist, describe_stale
 from bccheck.policy.entries import AllowEntry
 from bccheck.policy.entry_index import names_operator
 from bccheck.policy.profiles import FORWARD_RULE, OFF, Profile
 from bccheck.policy.verdict import Judged, Relevance, judge, judge_problems, worst_first
-from bccheck.rules.changes.declarations import UNKNOWN_EDITED
-from bccheck.rules.changes.operators import ADDED
+from bccheck.rules.changes.operators import ADDED, UNKNOWN_EDITED
 from bccheck.rules.compare.engine import Detection, compare
 from bccheck.rules.registry import CALLERS, KERNELS, Problem, Rule
 from bccheck.schema.names import OperatorName

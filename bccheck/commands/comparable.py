@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from bccheck.common.errors import counted
-from bccheck.common.grouping import without
-from bccheck.inputs.requirements import require_well_formed
+from bccheck.common.matching import without
+from bccheck.inputs.snapshots import require_well_formed
 from bccheck.model.facts import Declaration, Unknown
 from bccheck.model.snapshot import Snapshot
 from bccheck.readers.schema_text import name_in

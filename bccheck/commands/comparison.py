@@ -56,11 +56,11 @@ def run_check(inputs: Sequence[str], settings: Settings, *, is_changelog: bool) 
     )
     report = report._replace(warnings=report.warnings + sides.warnings, presentation=presentation)
     if sides.is_staged and report.findings:
-        from bccheck.commands.staging import describe_unstaged
+        from bccheck.commands.stored_allowlist import describe_unstaged
 
         report = report._replace(warnings=(*report.warnings, *describe_unstaged(report, settings)))
     if is_changelog:
-        from bccheck.commands.versions import next_version
+        from bccheck.commands.stored_allowlist import next_version
 
         report = report._replace(next_version=next_version(report, sides, settings))
     return report

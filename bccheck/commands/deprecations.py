@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
 from operator import attrgetter
 
-from bccheck.common.grouping import group, without
+from bccheck.common.matching import group, without
 from bccheck.model.facts import Role, Use
 from bccheck.model.findings import Deprecation
 from bccheck.model.snapshot import Snapshot

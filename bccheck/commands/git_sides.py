@@ -202,7 +202,7 @@ class _Change:
             )
 
     def _require_something(self, old: Snapshot, new: Snapshot) -> None:
-        from bccheck.inputs.requirements import require_namespaces, require_schemas
+        from bccheck.inputs.snapshots import require_namespaces, require_schemas
 
         options = self._settings.options
         if not old.declarations and not old.malformed:

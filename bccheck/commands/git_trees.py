@@ -86,7 +86,7 @@ def dumps_among(roots: list[str]) -> list[str]:
 def snapshot_of(scan: Scan, name: str, roots: list[str]) -> Snapshot:
     from bccheck.inputs import snapshots
     from bccheck.inputs.placement import Placement
-    from bccheck.inputs.requirements import require_schemas
+    from bccheck.inputs.snapshots import require_schemas
     from bccheck.readers.text import decode
 
     whole = snapshots.of_scan(scan, name, Placement())

@@ -8,7 +8,7 @@ from bccheck.commands.comparison import repeated_options
 from bccheck.commands.deprecations import Deprecations, calls_in
 from bccheck.commands.one_side import load_inputs
 from bccheck.commands.unread import listed_once
-from bccheck.inputs.canonical import size_of
+from bccheck.inputs.snapshots import size_of
 from bccheck.model.findings import ERROR, INFO, Presentation, Report, Summary
 from bccheck.policy.allowlist import Allowlist
 from bccheck.policy.verdict import judge_problems

@@ -9,7 +9,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Hashable
 
-from bccheck.common.grouping import without
+from bccheck.common.matching import without
 from bccheck.model.snapshot import Snapshot
 from bccheck.rules.linting import find_problems
 from bccheck.rules.linting.changes import ChangedTree

@@ -7,8 +7,7 @@ from collections.abc import Sequence
 from bccheck.commands.sides import own_options
 from bccheck.commands.unread import listed_once
 from bccheck.common.errors import BccheckError
-from bccheck.inputs.canonical import canonical_lines
-from bccheck.inputs.requirements import describe_skipped, require_schemas
+from bccheck.inputs.snapshots import canonical_lines, describe_skipped, require_schemas
 from bccheck.model.findings import Dump
 from bccheck.model.snapshot import Snapshot
 from bccheck.settings import Settings

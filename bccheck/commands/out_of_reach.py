@@ -12,8 +12,7 @@ from bccheck.common.errors import counted
 from bccheck.model.facts import Declaration
 from bccheck.model.snapshot import Build, Snapshot
 from bccheck.readers.markers import Language, language_of
-from bccheck.releases.builds import build_dependent
-from bccheck.releases.store import bundled
+from bccheck.releases.store import build_dependent, bundled
 from bccheck.schema.names import OperatorName, name_of
 
 _EVERY_RELEASE = -1

@@ -6,7 +6,7 @@ source text, and a difference there is an edit that cannot be judged.
 
 from __future__ import annotations
 
-from bccheck.common.grouping import group
+from bccheck.common.matching import group
 from bccheck.model.facts import Declaration
 from bccheck.model.snapshot import Snapshot
 from bccheck.rules.registry import Problem

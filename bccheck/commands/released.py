@@ -29,7 +29,7 @@ def find_release(settings: Settings, *, may_be_empty: bool) -> Earlier | None:
 
     @cache
     def read() -> Snapshot:
-        from bccheck.inputs.requirements import require_schemas, require_well_formed
+        from bccheck.inputs.snapshots import require_schemas, require_well_formed
 
         if commit is None:
             options = own_options(spelling, settings)._replace(lists_compiled=True)

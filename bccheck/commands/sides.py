@@ -104,7 +104,7 @@ def load_sides(
     new: tuple[str, SourceOptions],
     namespaces: Sequence[str],
 ) -> tuple[Snapshot, Snapshot]:
-    from bccheck.inputs.requirements import require_namespaces, require_schemas
+    from bccheck.inputs.snapshots import require_namespaces, require_schemas
 
     # Kernels and calls are compared only between two sources, and take long to find.
     may_be_source = not new[0].startswith("torch@") and not new[0].endswith((".txt", ".txt.gz"))

@@ -10,7 +10,7 @@ from bccheck.commands.usage.catalogue import Catalogue
 from bccheck.commands.usage.collect import Usage, collect_uses
 from bccheck.commands.usage.fitting import Needs, fit_of, fit_of_each_release, misfit, side_of
 from bccheck.common.errors import BccheckError, counted
-from bccheck.inputs.requirements import require_schemas, require_well_formed
+from bccheck.inputs.snapshots import require_schemas, require_well_formed
 from bccheck.model.facts import Declaration, Use
 from bccheck.model.findings import Fit, Obstacle, Support
 from bccheck.model.location import Location

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from bccheck.commands.partial import with_unknown_parts_matched
 from bccheck.common.errors import BccheckError
-from bccheck.common.grouping import group, without
+from bccheck.common.matching import group, without
 from bccheck.model.facts import Declaration, Site, Unknown
 from bccheck.model.findings import ListedUnknown
 from bccheck.model.snapshot import Snapshot

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import lru_cache
 
-from bccheck.common.grouping import group
+from bccheck.common.matching import group
 from bccheck.model.facts import Declaration, Reading
 from bccheck.readers.native_yaml import NativeFile, NativeFunction
 from bccheck.schema import variants
-from bccheck.schema.errors import SchemaError
+from bccheck.schema.dialect import SchemaError
 from bccheck.schema.parser import parse
 from bccheck.schema.printer import show
 

@@ -7,10 +7,9 @@ from functools import lru_cache
 from typing import Any
 
 from bccheck.model import facts
-from bccheck.model.arguments import Call, Value
 from bccheck.model.facts import Reading, Role
-from bccheck.model.kernels import Parameter
 from bccheck.model.location import Location
+from bccheck.model.signatures import Call, Parameter, Value
 
 _RECORDS: dict[str, Any] = {
     kind.__name__: kind

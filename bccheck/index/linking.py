@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from bccheck.common.grouping import group
+from bccheck.common.matching import group
 from bccheck.model.conditions import Condition, all_of, any_of
 from bccheck.model.facts import (
     UNLINKED_CLASS,

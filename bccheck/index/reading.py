@@ -31,7 +31,7 @@ def read_source(
 
             return with_generated(read_native_yaml(file.text, file.path, is_named=bool(named_as)))
         case "tablegen":
-            from bccheck.readers.quoted_names import read_tablegen
+            from bccheck.readers.names import read_tablegen
 
             return read_tablegen(file)
         case "cpp":

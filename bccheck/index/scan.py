@@ -12,10 +12,9 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from bccheck.common.grouping import group
+from bccheck.common.matching import group
 from bccheck.index.cache import FactCache
-from bccheck.index.packages import without_torchs_headers
-from bccheck.index.selection import EXCLUDED, Selection, Sorted
+from bccheck.index.selection import EXCLUDED, Selection, Sorted, without_torchs_headers
 from bccheck.index.tree_files import FileFacts, RecordingProject, TreeFiles
 from bccheck.index.word_search import DECLARES, NAMES, OFFERS, USES, WordSearch
 from bccheck.index.workers import Work

@@ -1,15 +1,17 @@
-"""Which files of a tree are looked at."""
+"""Which files of a tree or a built package are looked at."""
 
 from __future__ import annotations
 
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from bccheck.common import globs
+from bccheck.common import matching
 from bccheck.common.errors import BccheckError
+from bccheck.model.facts import Unknown
+from bccheck.model.location import Location
 from bccheck.readers.markers import Language, can_be_imported, language_of
 from bccheck.trees.tree import Listing, is_under
 
@@ -120,7 +122,7 @@ class Selection:
     def is_excluded(self, path: str, root: str) -> bool:
         """A pattern is matched from the top of the tree, and from the folder that was named."""
         return any(
-            globs.matches(pattern, each) or globs.matches(f"{pattern}/*", each)
+            matching.matches(pattern, each) or matching.matches(f"{pattern}/*", each)
             for each in (path, path[len(root) :].lstrip("/"))
             for pattern in self._exclude
         )
@@ -145,3 +147,33 @@ def _may_offer_helpers(folder: str, reason: str) -> bool:
     if reason == "vendored":
         return re.search(rf"(?:^|/)(?:{_ENVIRONMENTS})(?:/|$)", folder) is None
     return reason in ("", EXCLUDED)
+
+
+PACKAGED_YAML = "torchgen/packaged/ATen/native/native_functions.yaml"
+_COMPILED = re.compile(r"\.(?:so(?:\.\d+)*|pyd|dylib|dll)$")
+
+
+def without_torchs_headers(listing: Listing) -> Listing:
+    """PyTorch's wheel declares its operators in its packaged YAML and in its Python.
+
+    Its headers and its code generator only hold the means by which operators are declared.
+    """
+    if PACKAGED_YAML not in listing.files:
+        return listing
+    kept = [path for path in listing.files if not path.startswith(("torch/include/", "torchgen/"))]
+    return listing._replace(files=[*kept, PACKAGED_YAML])
+
+
+def compiled_libraries(listing: Listing) -> Iterator[Unknown]:
+    """They may register any operator. Strings taken from them are too damaged to trust."""
+    if paths := list(filter(_COMPILED.search, listing.files)):
+        reason = "it is a compiled library, whose operators cannot be read"
+        if others := len(paths) - 1:
+            reason += f"; there {'is' if others == 1 else 'are'} {others:,} more"
+        yield Unknown(Location(paths[0], 1), reason, "", "*", "compiled code", is_compiled=True)
+
+
+def torch_version(listing: Listing) -> str:
+    """The version of PyTorch's wheel, or an empty string for any other tree."""
+    matches = (re.match(r"torch-(\d[^/]*)\.dist-info/", path) for path in listing.files)
+    return next((match[1] for match in matches if match), "")

@@ -7,7 +7,7 @@ from functools import cached_property, partial
 from typing import NamedTuple
 
 from bccheck.common.errors import BccheckError
-from bccheck.common.grouping import group
+from bccheck.common.matching import group
 from bccheck.index import encoding
 from bccheck.index.cache import ANYWHERE, FactCache, digest
 from bccheck.index.reading import read_source, require_small, unreadable

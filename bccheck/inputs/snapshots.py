@@ -1,20 +1,22 @@
-"""Makes a snapshot of a dump's text or of readings, once every schema is known to parse."""
+"""Makes snapshots of dumps and of readings, and refuses those that cannot be judged."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from bccheck.common.errors import BccheckError, counted
+from bccheck.common.errors import BccheckError, counted, did_you_mean
+from bccheck.common.matching import group
 from bccheck.index.linking import link
 from bccheck.inputs.placement import Placement
 from bccheck.model.facts import Declaration, Reading, Unknown
 from bccheck.model.snapshot import Malformed, Order, Snapshot
 from bccheck.readers.dump import is_from_old_printer, read_dump
-from bccheck.schema.errors import SchemaError
+from bccheck.schema.dialect import SchemaError
 from bccheck.schema.names import name_of
 from bccheck.schema.parser import parse, surely_parses
+from bccheck.schema.printer import show
 
 if TYPE_CHECKING:
     from bccheck.index.scan import Scan
@@ -176,3 +178,62 @@ def _place_in_source(declaration: Declaration, offset: int) -> tuple[int, int]:
                     "\n", 0, at
                 )
     return declaration.line, 1
+
+
+def canonical_lines(snapshots: Iterable[Snapshot]) -> list[str]:
+    """The lines of a dump: sorted, and the same for the same operators however they are written."""
+    return sorted(
+        {
+            # The parentheses are how a dump from the old printer is known for one.
+            show(parse(declaration.text), bracket_lone_return=snapshot.has_old_printer)
+            for snapshot in snapshots
+            for declaration in require_well_formed(snapshot).declarations
+            if not declaration.incomplete_reason
+        }
+    )
+
+
+def size_of(snapshot: Snapshot) -> int:
+    """How many distinct schemas it has. Twins in source may be spelled differently."""
+    texts = {declaration.text for declaration in snapshot.declarations}
+    if not snapshot.is_source:
+        return len(texts)
+    namesakes = group(texts, name_of).values()
+    return sum(len(set(map(parse, same))) if len(same) > 1 else 1 for same in namesakes)
+
+
+_MOST_UNKNOWNS_QUOTED = 5
+
+
+def require_schemas(snapshot: Snapshot) -> Snapshot:
+    if snapshot.declarations or snapshot.malformed:
+        return snapshot
+    details = [*snapshot.warnings, *describe_skipped(snapshot)]
+    for unknown in snapshot.unknowns[:_MOST_UNKNOWNS_QUOTED]:
+        details.append(f"{unknown.location}: {unknown.reason}")
+    raise BccheckError("\n  ".join([f"{snapshot.name}: holds no schemas", *details]))
+
+
+def require_well_formed(snapshot: Snapshot) -> Snapshot:
+    if snapshot.malformed:
+        more = len(snapshot.malformed) - 1
+        rest = f"\n{more} more do not parse; `bccheck lint` lists them" if more else ""
+        raise BccheckError(snapshot.malformed[0].message + rest)
+    return snapshot
+
+
+def require_namespaces(namespaces: Sequence[str], sides: Iterable[Snapshot]) -> None:
+    """A misspelt filter would leave nothing to compare, and so pass."""
+    if not namespaces:
+        return
+    known = {declaration.name.library for side in sides for declaration in side.declarations}
+    for namespace in namespaces:
+        if namespace not in known:
+            listed = ", ".join(sorted(known - {""}))
+            hint = did_you_mean(namespace, known) or f"; there are {listed}"
+            raise BccheckError(f"--namespace {namespace}: no schemas are in that namespace{hint}")
+
+
+def describe_skipped(snapshot: Snapshot) -> list[str]:
+    kinds = ", ".join(f"{count:,} {kind}" for kind, count in sorted(snapshot.skipped.items()))
+    return [f"skipped {counted(sum(snapshot.skipped.values()), 'path')} ({kinds})"] if kinds else []

@@ -7,7 +7,7 @@ import posixpath
 from typing import NamedTuple
 
 from bccheck.common.errors import BccheckError
-from bccheck.index import packages
+from bccheck.index import selection
 from bccheck.index.cache import FactCache, digest
 from bccheck.index.reading import read_source, unreadable
 from bccheck.index.scan import Scanner
@@ -99,7 +99,7 @@ class SourceInput(NamedTuple):
 def _as_package(snapshot: Snapshot, tree: Tree, placement: Placement) -> Snapshot:
     listing = tree.listing()
     listing = listing._replace(files=[p for p in listing.files if is_under(p, placement.root)])
-    compiled = map(placement.unknown, packages.compiled_libraries(listing))
+    compiled = map(placement.unknown, selection.compiled_libraries(listing))
     return snapshot._replace(
-        unknowns=[*snapshot.unknowns, *compiled], torch_version=packages.torch_version(listing)
+        unknowns=[*snapshot.unknowns, *compiled], torch_version=selection.torch_version(listing)
     )

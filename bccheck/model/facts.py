@@ -8,10 +8,9 @@ from enum import Enum, auto
 from itertools import count, repeat
 from typing import NamedTuple
 
-from bccheck.model.arguments import Call
 from bccheck.model.conditions import Condition
-from bccheck.model.kernels import CppKernel, PythonKernel
 from bccheck.model.location import Location
+from bccheck.model.signatures import Call, CppKernel, PythonKernel
 from bccheck.schema.model import CLASS_PREFIX
 from bccheck.schema.names import OperatorName, in_namespace, name_of
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from datetime import date
 from typing import NamedTuple
 
+from bccheck.common.errors import counted
 from bccheck.policy.entries import AllowEntry, Excusable, findings_between, is_harmless
 from bccheck.policy.entry_index import EntryIndex, names_operator
 from bccheck.schema.model import Schema
@@ -120,3 +121,24 @@ class Allowlist:
     def unused(self) -> list[AllowEntry]:
         current = (e for e in self._entries if e.location and not e.has_expired(self._today))
         return [entry for entry in current if entry not in self.matched and not entry.is_standing]
+
+
+_MOST_NAMED = 5
+
+
+def describe_stale(expired: list[AllowEntry], unused: list[AllowEntry]) -> list[str]:
+    notes = [f"{_named(entry)} expired on {entry.until}" for entry in expired[:_MOST_NAMED]]
+    notes += _the_rest(expired, "expired")
+    notes += [f"{_named(entry)} is unused: it matches nothing" for entry in unused[:_MOST_NAMED]]
+    return notes + _the_rest(unused, "unused")
+
+
+def _named(entry: AllowEntry) -> str:
+    return f"the entry for `{entry.op or entry.regex}` at {entry.location}"
+
+
+def _the_rest(entries: list[AllowEntry], state: str) -> list[str]:
+    if len(entries) <= _MOST_NAMED:
+        return []
+    more = counted(len(entries) - _MOST_NAMED, "more entry is", "more entries are")
+    return [f"{more} {state}; `bccheck allow --prune` drops them"]

@@ -10,12 +10,11 @@ from bccheck.common.errors import BccheckError
 from bccheck.common.files import read_file
 from bccheck.common.yaml_nodes import Node
 from bccheck.model.location import Location
-from bccheck.policy.dates import parse_date
 from bccheck.policy.document import Document
-from bccheck.policy.entries import KEYS, AllowEntry
+from bccheck.policy.entries import KEYS, AllowEntry, parse_date
 from bccheck.policy.profiles import rule_problem
 from bccheck.readers.text import decode
-from bccheck.schema.errors import SchemaError
+from bccheck.schema.dialect import SchemaError
 from bccheck.schema.parser import parse
 
 

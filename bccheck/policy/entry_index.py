@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from bccheck.common import globs
+from bccheck.common import matching
 from bccheck.model.findings import UNNAMED
 from bccheck.policy.entries import AllowEntry
 from bccheck.policy.regexes import TimedRegexes, required_texts
@@ -25,7 +25,7 @@ def spellings(name: OperatorName | None) -> set[str]:
 
 
 def names_operator(pattern: str, name: OperatorName | None) -> bool:
-    return any(globs.matches(pattern, spelling) for spelling in spellings(name))
+    return any(matching.matches(pattern, spelling) for spelling in spellings(name))
 
 
 def _pieces(text: str) -> set[str]:

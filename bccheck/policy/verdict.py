@@ -11,10 +11,10 @@ from bccheck.policy.allowlist import Allowlist, Excuse
 from bccheck.policy.entries import AllowEntry, Excusable
 from bccheck.policy.profiles import OFF, Profile
 from bccheck.rules.changes.operators import REMOVED
+from bccheck.rules.compare.change import Trigger
 from bccheck.rules.compare.engine import Detection
-from bccheck.rules.compare.hit import Trigger
 from bccheck.rules.registry import CALLERS, EVERYONE, KERNELS, SAVED, Problem, Rule, Scope, Severity
-from bccheck.schema.errors import SchemaError
+from bccheck.schema.dialect import SchemaError
 from bccheck.schema.model import Schema
 from bccheck.schema.names import OperatorName
 from bccheck.schema.parser import parse

@@ -9,7 +9,7 @@ from bccheck.common.yaml_nodes import Node, YamlError, load_documents
 from bccheck.model.facts import Declaration, Role, Site, Unknown, Use
 from bccheck.model.location import Location
 from bccheck.readers.markers import may_use
-from bccheck.readers.name_lists import uses_in_yaml
+from bccheck.readers.names import uses_in_yaml
 from bccheck.readers.project import Unparsable
 from bccheck.readers.schema_text import declare, name_in, named_use
 from bccheck.schema.names import name_of

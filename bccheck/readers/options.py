@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from bccheck.common import globs
+from bccheck.common import matching
 
 
 class Wrapper(NamedTuple):
@@ -57,7 +57,7 @@ class SourceOptions(NamedTuple):
             macro.name: macro
             for macro in self.macros
             if not macro.path
-            or any(globs.matches(f"*/{macro.path}{rest}", f"/{path}") for rest in ("", "/*"))
+            or any(matching.matches(f"*/{macro.path}{rest}", f"/{path}") for rest in ("", "/*"))
         }
 
     def completed_by(self, other: SourceOptions) -> SourceOptions:

@@ -5,7 +5,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from bccheck.common.errors import BccheckError, did_you_mean
-from bccheck.common.grouping import group
+from bccheck.common.matching import group
 from bccheck.model.facts import Declaration
 from bccheck.model.snapshot import Snapshot
 from bccheck.releases.store import Releases, Row

@@ -9,7 +9,7 @@ import json
 import os
 import re
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cache
 from typing import NamedTuple
 
@@ -91,3 +91,19 @@ def add_release(
         lines.append(f"{mask.total():x} {mask['yaml']:x} {mask['python']:x} {text}")
     replace_file(path, gzip.compress("\n".join(lines).encode(), mtime=0))
     bundled.cache_clear()
+
+
+_PARTS = {
+    "cuda": r"cuda::|\w+\(__torch__\.torch\.classes\.cuda\.",
+    "distributed": r"_?c10d\w*::|_dtensor::|symm_mem::"
+    r"|\w+\(__torch__\.torch\.classes\.(?:c10d|dist_rpc)\.",
+    "mkl": r"mkl::",
+    "mkldnn": r"(?:mkldnn\w*|onednn|mkl)::|\w+\(__torch__\.torch\.classes\.mkldnn\.",
+}
+# Kernel overrides that are numbered at import, by what else is installed.
+_OF_ONE_INSTALLATION = r"_native::"
+
+
+def build_dependent(missing_parts: Iterable[str]) -> re.Pattern[str]:
+    """Matches the schemas that a build without those parts may lack."""
+    return re.compile("|".join([_OF_ONE_INSTALLATION, *(_PARTS[part] for part in missing_parts)]))

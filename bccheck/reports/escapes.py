@@ -1,4 +1,4 @@
-"""Makes users' text safe to print, in every format."""
+"""Makes users' text safe to print: in a terminal, in JSON and in Markdown."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
+from bccheck.model.findings import Finding
 from bccheck.model.location import Location
 
 
@@ -40,3 +41,28 @@ def fingerprints(findings: Iterable[tuple[Location, object]]) -> list[str]:
         seen[key] += 1
         prints[index] = hashlib.sha256(f"{key} {seen[key]}".encode()).hexdigest()[:32]
     return prints
+
+
+def code(text: str) -> str:
+    text = printable(text)
+    fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
+    pad = " " if "`" in text else ""
+    return f"{fence}{pad}{text}{pad}{fence}"
+
+
+def plain(text: str) -> str:
+    """Users' words. GitHub links mentions and addresses even when they are escaped."""
+    pieces = re.split(r"(\S*(?:@|://|www\.)\S*)", printable(text))
+    escaped = (re.sub(r"([\\`*_\[\]<>&|~$#!])", r"\\\1", piece) for piece in pieces)
+    return "".join(code(pieces[i]) if i % 2 else piece for i, piece in enumerate(escaped))
+
+
+def prose(text: str) -> str:
+    """Our own sentences, whose backticks are meant."""
+    pieces = re.split(r"`([^`]+)`", text)
+    return "".join(code(piece) if i % 2 else plain(piece) for i, piece in enumerate(pieces))
+
+
+def diff_block(finding: Finding) -> list[str]:
+    sides = (("-", finding.old), ("+", finding.new))
+    return ["  ```diff", *(f"  {sign} {printable(text)}" for sign, text in sides if text), "  ```"]

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from bccheck.common.grouping import group
+from bccheck.common.matching import group
 from bccheck.model.findings import ERROR, WARNING, Finding, Report
 from bccheck.reports import wording
-from bccheck.reports.commands import allow_command, command_for_all
-from bccheck.reports.markup import code, diff_block, plain, prose
+from bccheck.reports.escapes import code, diff_block, plain, prose
 from bccheck.reports.release_notes import release_notes
+from bccheck.reports.wording import allow_command, command_for_all
 
 
 def render(report: Report) -> str:

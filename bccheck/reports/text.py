@@ -6,12 +6,12 @@ import re
 from collections.abc import Iterator
 
 from bccheck.common.errors import counted
-from bccheck.common.grouping import group
+from bccheck.common.matching import group
 from bccheck.model.findings import ERROR, INFO, WARNING, Finding, Report
 from bccheck.reports import wording
-from bccheck.reports.changelog import changelog
-from bccheck.reports.commands import allow_command, command_for_all
 from bccheck.reports.escapes import printable
+from bccheck.reports.release_notes import changelog
+from bccheck.reports.wording import allow_command, command_for_all
 
 Piece = tuple[str, str]
 """A text and its style, in rich's terms."""

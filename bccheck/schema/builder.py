@@ -10,8 +10,7 @@ from bccheck.common import limits
 from bccheck.common.errors import did_you_mean
 from bccheck.schema import dialect as words
 from bccheck.schema.defaults import build_default
-from bccheck.schema.dialect import Dialect
-from bccheck.schema.errors import SchemaError
+from bccheck.schema.dialect import Dialect, SchemaError
 from bccheck.schema.model import LIST, NONE, TUPLE, Alias, Argument, Schema, Type
 from bccheck.schema.subtyping import compared, optional_of, union_of
 

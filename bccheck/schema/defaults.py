@@ -7,8 +7,14 @@ import re
 from typing import TYPE_CHECKING, Any
 
 from bccheck.common import limits
-from bccheck.schema.dialect import COMPUTED_DEFAULT, CONSTANTS, DEVICES, DTYPES, Dialect
-from bccheck.schema.errors import SchemaError
+from bccheck.schema.dialect import (
+    COMPUTED_DEFAULT,
+    CONSTANTS,
+    DEVICES,
+    DTYPES,
+    Dialect,
+    SchemaError,
+)
 from bccheck.schema.model import ENUMS, LIST, OPTIONAL, Argument, Default, Type
 from bccheck.schema.printer import ESCAPES, show_type
 

@@ -13,11 +13,10 @@ from functools import lru_cache, partial
 from typing import Any
 
 from bccheck.common import limits
-from bccheck.schema import pieces, tables
+from bccheck.schema import cached
 from bccheck.schema.builder import Builder, Item, MisplacedItem, arrange
 from bccheck.schema.defaults import cut_defaults
-from bccheck.schema.dialect import RESERVED, Dialect
-from bccheck.schema.errors import SchemaError
+from bccheck.schema.dialect import RESERVED, Dialect, SchemaError
 from bccheck.schema.model import Argument, Default, Schema
 from bccheck.schema.names import name_of
 from bccheck.schema.printer import show_type
@@ -77,7 +76,7 @@ def parse_whole(text: str, dialect: Dialect = Dialect.ANY) -> Schema:
     if len(text) > limits.LINE_LENGTH:
         raise SchemaError(f"a schema has at most {limits.LINE_LENGTH:,} characters", 0)
     try:
-        tree = tables.grammar().parse(text, start="schema")
+        tree = cached.grammar().parse(text, start="schema")
     except UnexpectedInput as error:
         raise _syntax_error(error, text) from None
     return Builder(dialect).schema(tree)
@@ -188,7 +187,7 @@ def _result(text: str, dialect: Dialect = Dialect.ANY) -> Item | None:
 
 def _unnamed(written: str, default: str | None, dialect: Dialect) -> Argument | None:
     """An argument of this type, and with this default if there is one."""
-    known, key = pieces.known(), (written, default, dialect)
+    known, key = cached.known(), (written, default, dialect)
     if key not in known:
         try:
             known[key] = _built(*key)
@@ -212,7 +211,7 @@ def _tree(text: str, rule: str) -> Any:
     if text.count("(") != text.count(")") or text.count("[") != text.count("]"):
         return None
     try:
-        return tables.grammar().parse(text, start=rule)
+        return cached.grammar().parse(text, start=rule)
     except UnexpectedInput:
         return None
 
@@ -239,4 +238,4 @@ def _syntax_error(error: Any, text: str) -> SchemaError:
 def _describe(terminal: str) -> str:
     if terminal in _EXPECTED or terminal == "NUMBERED_SET":
         return _EXPECTED.get(terminal, "a name")
-    return f"`{tables.grammar().get_terminal(terminal).pattern.value}`"
+    return f"`{cached.grammar().get_terminal(terminal).pattern.value}`"

@@ -18,8 +18,7 @@ from typing import IO, NamedTuple
 from bccheck.common import limits
 from bccheck.common.errors import BccheckError
 from bccheck.common.files import read_stream, too_large
-from bccheck.trees.links import Links
-from bccheck.trees.tree import Listing, blob_id
+from bccheck.trees.tree import Links, Listing, blob_id
 
 # zipfile raises the last two for a member that is encrypted, or compressed in an unknown way.
 _DAMAGE = (

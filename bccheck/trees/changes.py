@@ -6,9 +6,9 @@ import os
 from enum import Enum
 
 from bccheck.common.errors import BccheckError
-from bccheck.trees.disk import unreadable_folders
 from bccheck.trees.git import Repository, split_records
 from bccheck.trees.revision import FILE, LINK, ON_DISK, SUBMODULE, GitTree
+from bccheck.trees.tree import unreadable_folders
 
 
 class Uncommitted(Enum):

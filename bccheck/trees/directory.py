@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import os
 import posixpath
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 
 from bccheck.common.errors import BccheckError
 from bccheck.common.files import CONFIG_NAME, path_inside
-from bccheck.trees.disk import DiskFiles, unreadable_folders
 from bccheck.trees.git import UNTRACKED, Repository, folders_passed_over, run_git, split_records
-from bccheck.trees.ignoring import empty_repository, plain_environment, with_modules_kept
-from bccheck.trees.tree import Listing, is_under
+from bccheck.trees.tree import DiskFiles, Listing, is_under, unreadable_folders
 
 _MARKS_OF_A_PROJECT = (".git", "pyproject.toml", "setup.py")
 
@@ -148,3 +147,38 @@ class DirectoryTree:
         files = sorted(path.replace(os.sep, "/") for path in paths)
         passed_over = (path_inside(error.filename, self.top) or "" for error in errors)
         return Listing(files, [], [], unreadable_folders(self.top, files, passed_over))
+
+
+def plain_environment() -> dict[str, str]:
+    """A hook's variables speak of its own repository, which another directory may not be in."""
+    return {key: value for key, value in os.environ.items() if not key.startswith("GIT_")}
+
+
+@contextmanager
+def empty_repository() -> Iterator[list[str]]:
+    """The options with which git takes the working directory for a repository with no files."""
+    import tempfile
+
+    with tempfile.TemporaryDirectory() as empty:
+        for folder in ("objects", "refs"):
+            os.mkdir(os.path.join(empty, folder))
+        with open(os.path.join(empty, "HEAD"), "w", encoding="ascii") as head:
+            head.write("ref: refs/heads/main\n")
+        yield [f"--git-dir={empty}", "--work-tree=."]
+
+
+def with_modules_kept(listing: Listing) -> Listing:
+    """Only a repository says which files were committed in spite of a pattern such as `*_hip*`.
+
+    A module beside others most likely was, or else is imported all the same.
+    """
+    modules = [path for path in listing.ignored if path.endswith(".py")]
+    # Git also lists a folder that is not ignored itself, but has only ignored files.
+    folders = {folder for path in listing.ignored for folder in _folders_of(path.rstrip("/"))}
+    others = [path for path in listing.ignored if not path.endswith(".py") and path not in folders]
+    return listing._replace(files=sorted(listing.files + modules), ignored=others)
+
+
+def _folders_of(path: str) -> list[str]:
+    """`a/` and `a/b/` for `a/b/c`."""
+    return [path[: end + 1] for end, mark in enumerate(path) if mark == "/"]

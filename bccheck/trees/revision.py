@@ -7,10 +7,8 @@ from collections.abc import Collection, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
-from bccheck.trees.disk import DiskFiles
 from bccheck.trees.git import Repository, split_records
-from bccheck.trees.links import Links
-from bccheck.trees.tree import Listing
+from bccheck.trees.tree import DiskFiles, Links, Listing
 
 FILE, LINK, SUBMODULE, ABSENT = "100644", "120000", "160000", "000000"
 ON_DISK = "on disk"

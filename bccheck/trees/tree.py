@@ -1,11 +1,14 @@
-"""What every tree offers."""
+"""What every tree offers, and the parts that they share: files on disk, and links."""
 
 from __future__ import annotations
 
-from collections.abc import Collection
+import os
+import posixpath
+from collections.abc import Callable, Collection, Container, Iterable
 from typing import NamedTuple, Protocol
 
 from bccheck.common.errors import BccheckError
+from bccheck.common.files import read_file
 
 
 class Listing(NamedTuple):
@@ -55,3 +58,72 @@ def blob_id(data: bytes) -> str:
     import hashlib
 
     return hashlib.sha1(b"blob %d\0%b" % (len(data), data), usedforsecurity=False).hexdigest()
+
+
+def unreadable_folders(top: str, files: Iterable[str], suspects: Iterable[str]) -> list[str]:
+    """Those among the suspects and the files' folders that the user may not list and enter."""
+    folders = {*map(posixpath.dirname, files), *suspects}
+    on_disk = ((folder, os.path.join(top, folder)) for folder in folders)
+    return sorted(
+        folder
+        for folder, path in on_disk
+        if not os.access(path, os.R_OK | os.X_OK) and os.path.isdir(path)
+    )
+
+
+class DiskFiles:
+    def __init__(self, top: str) -> None:
+        self._top = top
+        self._ids: dict[str, str | None] = {}
+
+    def content_id(self, path: str) -> str | None:
+        if path not in self._ids:
+            self.read(path)
+        return self._ids[path]
+
+    def read(self, path: str) -> bytes | None:
+        on_disk = os.path.join(self._top, path)
+        data = read_file(on_disk) if os.path.isfile(on_disk) else None
+        found = None if data is None else blob_id(data)
+        # Facts are cached under the id, so they must be those of the bytes that gave it.
+        if self._ids.setdefault(path, found) != found:
+            raise BccheckError(f"{os.path.normpath(on_disk)}: changed while it was read; run again")
+        return data
+
+
+_MOST_LINKS = 8
+
+
+class Links:
+    def __init__(
+        self, paths: Container[str], links: Collection[str], text_of: Callable[[str], str]
+    ) -> None:
+        """`paths` are the tree's files and links, and `text_of` says what a link points at."""
+        self._paths = paths
+        self._links = links
+        self._text_of = text_of
+        self._folders = tuple(f"{link}/" for link in sorted(links))
+        self._texts: dict[str, str] = {}
+
+    def real_path(self, path: str) -> str:
+        """The path with the links among its folders followed."""
+        for _ in range(_MOST_LINKS):
+            if path in self._paths or not path.startswith(self._folders):
+                break
+            link = next(folder for folder in self._folders if path.startswith(folder))
+            path = posixpath.normpath(f"{self._followed(link[:-1])}/{path[len(link) :]}")
+        return path
+
+    def target_of(self, path: str) -> str:
+        """Where `path` leads. That is nowhere, or an empty string, for a circle of links."""
+        for _ in range(_MOST_LINKS):
+            path = self.real_path(path)
+            if path not in self._links:
+                return path
+            path = self._followed(path)
+        return ""
+
+    def _followed(self, link: str) -> str:
+        if link not in self._texts:
+            self._texts[link] = self._text_of(link)
+        return posixpath.normpath(posixpath.join(posixpath.dirname(link), self._texts[link]))

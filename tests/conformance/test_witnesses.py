@@ -8,8 +8,7 @@ from hypothesis import given, settings
 
 from bccheck.policy.profiles import Profile
 from bccheck.rules.catalogue import RULES
-from bccheck.rules.compare.change import Change
-from bccheck.rules.compare.hit import Trigger
+from bccheck.rules.compare.change import Change, Trigger
 from bccheck.rules.registry import CALLERS, Scope
 from bccheck.schema.parser import parse
 from bccheck.schema.printer import show_type

@@ -4,7 +4,7 @@ import shutil
 from click.testing import CliRunner
 
 from bccheck.cli.add_release import add_release
-from bccheck.index.packages import PACKAGED_YAML
+from bccheck.index.selection import PACKAGED_YAML
 from bccheck.releases import store
 from tests.helpers import fake_torch, write
 

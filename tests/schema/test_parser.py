@@ -3,8 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bccheck.releases.store import bundled
-from bccheck.schema.dialect import Dialect
-from bccheck.schema.errors import SchemaError
+from bccheck.schema.dialect import Dialect, SchemaError
 from bccheck.schema.model import Default, Type
 from bccheck.schema.parser import parse, parse_whole, surely_parses, surely_registers
 from bccheck.schema.printer import show

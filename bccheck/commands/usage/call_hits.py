@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from bccheck.model.arguments import NOTHING, UNSEEN, Value
 from bccheck.model.facts import Role, Use
+from bccheck.model.signatures import NOTHING, UNSEEN, Value
 from bccheck.rules.compare.calls import passed, why_refused
-from bccheck.rules.compare.change import Match
+from bccheck.rules.compare.change import Match, Trigger
 from bccheck.rules.compare.engine import Detection
-from bccheck.rules.compare.hit import Trigger
 from bccheck.rules.compare.values import delivered, is_unseen
 from bccheck.rules.registry import CALLERS, SAVED
 from bccheck.schema.model import OPTIONAL, Schema

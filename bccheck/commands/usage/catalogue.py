@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from bccheck.common.grouping import group
-from bccheck.model.arguments import Call
+from bccheck.common.matching import group
 from bccheck.model.facts import ANY_CLASS, Use
+from bccheck.model.signatures import Call
 from bccheck.rules.compare.calls import bind, passed
 from bccheck.rules.compare.values import is_unseen
 from bccheck.schema.model import Schema

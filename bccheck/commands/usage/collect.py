@@ -13,7 +13,7 @@ from bccheck.common.files import not_found, opened, read_file
 from bccheck.inputs.loader import Loader, is_archive
 from bccheck.model.facts import Requirement, Role, Use
 from bccheck.model.snapshot import Snapshot
-from bccheck.readers import name_lists
+from bccheck.readers import names
 from bccheck.readers.markers import MODEL_SUFFIXES, language_of
 from bccheck.readers.models import reader
 from bccheck.readers.options import SourceOptions
@@ -77,7 +77,7 @@ class _Collector:
         elif language_of(path):
             self._add_source(path, is_file=True)
         elif not (is_archive(path) or _may_be_a_model(path)):
-            self._usage.uses.extend(name_lists.uses_in_list(decode(read_file(path), path), path))
+            self._usage.uses.extend(names.uses_in_list(decode(read_file(path), path), path))
         elif _may_be_a_model(path) and (model := _model_at(path)):
             self._add_model(path, model)
         elif is_archive(path):

@@ -10,10 +10,9 @@ from bccheck.commands.usage.catalogue import Catalogue
 from bccheck.commands.usage.relevance import UsedOperators
 from bccheck.commands.usage.runtimes import RUNTIMES, why_unfit
 from bccheck.common.errors import counted
-from bccheck.model.arguments import NOTHING
 from bccheck.model.facts import Declaration, Requirement, Role, Use
 from bccheck.model.findings import Fit, Obstacle
-from bccheck.model.kernels import CppKernel
+from bccheck.model.signatures import NOTHING, CppKernel
 from bccheck.model.snapshot import Order, Snapshot
 from bccheck.releases.store import Releases
 from bccheck.rules.compare.calls import passed, why_refused

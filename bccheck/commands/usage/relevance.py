@@ -10,15 +10,15 @@ from bccheck.commands.usage.call_hits import is_call_hit
 from bccheck.commands.usage.catalogue import Catalogue
 from bccheck.commands.usage.runtimes import RUNTIMES, Harm, harm_of
 from bccheck.common.errors import counted
-from bccheck.common.grouping import group
+from bccheck.common.matching import group
 from bccheck.model.facts import Declaration, Role, Use
-from bccheck.model.kernels import CppKernel
+from bccheck.model.signatures import CppKernel
 from bccheck.model.snapshot import Snapshot
 from bccheck.policy.verdict import Relevance
 from bccheck.rules.changes import operators
 from bccheck.rules.compare.calls import bind
+from bccheck.rules.compare.change import Trigger
 from bccheck.rules.compare.engine import Detection
-from bccheck.rules.compare.hit import Trigger
 from bccheck.rules.compare.torch_verdict import is_backward_compatible
 from bccheck.rules.registry import KERNELS, SAVED, Scope, Severity
 from bccheck.schema.model import Schema

@@ -10,8 +10,8 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from bccheck.common.errors import counted
-from bccheck.model.arguments import NOTHING, UNSEEN, Call, Value
 from bccheck.model.facts import Role, Use
+from bccheck.model.signatures import NOTHING, UNSEEN, Call, Value
 from bccheck.rules.compare.change import Change, Match
 from bccheck.rules.compare.retyping import Retyping, retyping
 from bccheck.rules.compare.values import default_value

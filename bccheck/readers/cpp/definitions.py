@@ -1,4 +1,4 @@
-"""Turns a registration into a declaration, or into an unknown that says why it cannot be one."""
+"""Turns a registration into a declaration or a kernel, or into an unknown that says why not."""
 
 from __future__ import annotations
 
@@ -8,15 +8,15 @@ from collections.abc import Iterator
 from bccheck.model.conditions import all_of, describe
 from bccheck.model.facts import TORCHSCRIPT_TAG, ClassName, Declaration, Site, Unknown
 from bccheck.model.location import Location
-from bccheck.readers.cpp.brackets import inside, qualified_name, text_at
+from bccheck.model.signatures import CppKernel
+from bccheck.readers.cpp.brackets import inside, qualified_name, text_at, texts
 from bccheck.readers.cpp.classes import ComputedName, CustomClass
 from bccheck.readers.cpp.conditionals import condition_of, per_build
 from bccheck.readers.cpp.lexer import Arm, Token, source_of
 from bccheck.readers.cpp.library_calls import Kind, LibraryCall
-from bccheck.readers.cpp.signatures import Signatures, Unresolved, operator_signature
+from bccheck.readers.cpp.signatures import Signatures, Unresolved, flat_returns, operator_signature
 from bccheck.readers.cpp.strings import Strings
-from bccheck.readers.holes import has_holes, known_start, shown
-from bccheck.readers.partial_schemas import as_partial
+from bccheck.readers.holes import HOLE, as_partial, has_holes, holes_in, known_start, shown
 from bccheck.readers.schema_text import declare, looks_like_schema, name_in
 from bccheck.schema.names import OperatorName
 
@@ -160,3 +160,40 @@ class Definitions:
             labels.append(describe(needs))
         condition = self._unit.unless_configured(all_of([condition_of(branch), needs]))
         return Site(self._path, ", ".join(labels), condition)
+
+
+_REFUSED_NUMBERS = ("int", "int32_t", "uint32_t", "size_t", "float")
+
+
+def describe_kernel(
+    signatures: Signatures, function: list[Token], position: int
+) -> CppKernel | None:
+    try:
+        signature = signatures.of_registered(function, position)
+    except Unresolved:
+        return None
+    words = texts(function)
+    if signature.is_member or signature.is_open:
+        return None
+    is_boxed = "TORCH_BOX" in words
+    is_unknown = has_holes(signature.returns) and not signature.returns.startswith("(")
+    names = [token.text for token in function if token.kind == "name"]
+    return CppKernel(
+        "the lambda" if "[" in words else f"`{signature.name or names[-1]}`",
+        tuple(_known(each, is_boxed) for each in signature.parameters),
+        None if is_unknown else tuple(_known(each, is_boxed) for each in flat_returns(signature)),
+        signature.takes_symint,
+        is_boxed,
+        signature.writes,
+    )
+
+
+def _known(written: str, is_boxed: bool) -> str:
+    """The schema's name for a type. One that PyTorch does not take keeps its C++ name."""
+    sources = [hole.source for hole in holes_in(written)]
+    if len(sources) != 1 or sources[0] not in _REFUSED_NUMBERS:
+        return "" if sources else written
+    # A box is read from its low end, which holds a narrower integer but only half of a double.
+    if is_boxed and sources[0] != "float":
+        return HOLE.sub("int", written)
+    return "C++ " + HOLE.sub(sources[0], written)

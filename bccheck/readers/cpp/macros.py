@@ -1,12 +1,15 @@
-"""Object-like and function-like macros, with `#`, `##` and `__VA_ARGS__`."""
+"""Macros with `#`, `##` and `__VA_ARGS__`, and every definition that each has had."""
+
+from __future__ import annotations
 
 import re
+from collections import defaultdict
 from collections.abc import Callable
 from functools import lru_cache
 from typing import NamedTuple
 
 from bccheck.common import limits
-from bccheck.model.conditions import Condition, all_of
+from bccheck.model.conditions import Condition, all_of, any_of, implies, negated
 from bccheck.readers.cpp.lexer import Token, lex_fragment, split_arguments
 from bccheck.readers.project import Unparsable
 
@@ -118,3 +121,57 @@ def _stringified(tokens: list[Token]) -> str:
     tight = re.sub(r" ?(::|[.(\[?!=]) ?| ([,)\]])|(-) (?=\d)", lambda m: m[1] or m[2] or m[3], text)
     tight = re.sub(r"([?!])(?=\w)", r"\1 ", tight)
     return '"' + tight.replace("\\", "\\\\").replace('"', '\\"') + '"'
+
+
+class _Entry(NamedTuple):
+    position: int
+    """How many tokens of the file come before the directive, or before its `#include`."""
+    condition: Condition
+    macro: Macro | None
+    """None for an `#undef`."""
+
+
+class MacroTable:
+    def __init__(self) -> None:
+        self._history: dict[str, list[_Entry]] = defaultdict(list)
+        self._answers: dict[tuple[str, int, Condition], list[Macro]] = {}
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._history
+
+    def note(self, name: str, position: int, condition: Condition, macro: Macro | None) -> None:
+        self._history[name].append(_Entry(position, condition, macro))
+
+    def sure(self, name: str, condition: Condition) -> Macro | None:
+        """The latest definition, if every build that meets `condition` has it."""
+        if name not in self._history:
+            return None
+        latest = self._history[name][-1]
+        return latest.macro if implies(condition, latest.condition) else None
+
+    def every_definition(self, name: str) -> list[Macro]:
+        return [entry.macro for entry in self._history.get(name, ()) if entry.macro]
+
+    def alternatives(self, name: str, position: int, condition: Condition) -> list[Macro]:
+        """The definitions that some build has at a place, in the order of the source."""
+        entries = [entry for entry in self._history.get(name, ()) if entry.position <= position]
+        key = name, len(entries), condition
+        if key not in self._answers:
+            self._answers[key] = _not_replaced(entries, condition)
+        return self._answers[key]
+
+
+def _not_replaced(entries: list[_Entry], condition: Condition) -> list[Macro]:
+    builds: dict[Macro, Condition] = {}
+    replaced: Condition = False
+    for entry in reversed(entries):
+        if entry.macro and not implies(all_of([condition, entry.condition]), replaced):
+            is_overridden = not implies(entry.condition, negated(replaced))
+            own = all_of([entry.condition, negated(replaced)]) if is_overridden else entry.condition
+            builds[entry.macro] = any_of([own, builds.get(entry.macro, False)])
+        replaced = any_of([replaced, entry.condition])
+        if replaced is True:
+            break
+    if len(builds) < 2:
+        return list(builds)
+    return [macro._replace(needs=needs) for macro, needs in reversed(builds.items())]

@@ -14,12 +14,11 @@ from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from bccheck.common.grouping import group
+from bccheck.common.matching import group
 from bccheck.model.conditions import Condition, implies
 from bccheck.readers.cpp.conditionals import Conditionals, excludes
 from bccheck.readers.cpp.lexer import Arm, Token, lex, lex_directives, unclosed_comment
-from bccheck.readers.cpp.macro_table import MacroTable
-from bccheck.readers.cpp.macros import Macro, parse_definition
+from bccheck.readers.cpp.macros import Macro, MacroTable, parse_definition
 from bccheck.readers.markers import DECLARING_METHOD
 from bccheck.readers.options import BuildMacro
 from bccheck.readers.project import Project, SourceFile, Unparsable, folders_above

@@ -22,14 +22,12 @@ from bccheck.model.facts import (
 from bccheck.model.location import Location
 from bccheck.readers.cpp.builds import Build, builds_of
 from bccheck.readers.cpp.conditionals import condition_of, per_build
-from bccheck.readers.cpp.definitions import Definitions
-from bccheck.readers.cpp.dispatcher_calls import look_ups
-from bccheck.readers.cpp.kernel_signatures import describe_kernel
+from bccheck.readers.cpp.definitions import Definitions, describe_kernel
 from bccheck.readers.cpp.lexer import Token, source_of, string_value
 from bccheck.readers.cpp.library_calls import CallFinder, Kind, LibraryCall
 from bccheck.readers.cpp.names import Names
 from bccheck.readers.cpp.preprocessor import Unit
-from bccheck.readers.cpp.registries import registry_calls
+from bccheck.readers.cpp.registries import look_ups, registry_calls
 from bccheck.readers.cpp.signatures import Signatures
 from bccheck.readers.cpp.strings import Strings
 from bccheck.readers.markers import DECLARING_METHODS, can_be_imported

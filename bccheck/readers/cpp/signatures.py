@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
-from bccheck.common.grouping import group
+from bccheck.common.matching import group
 from bccheck.readers.cpp.brackets import find, inside, items, past, qualified_name, text_at, texts
 from bccheck.readers.cpp.conditionals import excludes
 from bccheck.readers.cpp.lexer import Token, source_of

@@ -5,9 +5,9 @@ from __future__ import annotations
 import struct
 from collections.abc import Iterator
 
-from bccheck.model.arguments import NOTHING, UNSEEN, Call, Value
 from bccheck.model.facts import Role, Use
 from bccheck.model.location import Location
+from bccheck.model.signatures import NOTHING, UNSEEN, Call, Value
 from bccheck.readers.models.tables import Table
 from bccheck.readers.schema_text import stored_use
 

@@ -7,9 +7,9 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from bccheck.model.arguments import NOTHING, UNSEEN, Call, Value
 from bccheck.model.facts import Requirement, Role, Use
 from bccheck.model.location import Location
+from bccheck.model.signatures import NOTHING, UNSEEN, Call, Value
 from bccheck.readers.python.visible_calls import literal
 from bccheck.readers.schema_text import named_use
 from bccheck.schema.model import CLASS_PREFIX

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from bccheck.common import limits
-from bccheck.model.arguments import UNSEEN, Call
 from bccheck.model.facts import Role, Use
 from bccheck.model.location import Location
+from bccheck.model.signatures import UNSEEN, Call
 from bccheck.readers.schema_text import stored_use
 
 if TYPE_CHECKING:

@@ -6,9 +6,9 @@ import ast
 import re
 from collections.abc import Iterator, Mapping
 
-from bccheck.model.arguments import UNSEEN
 from bccheck.model.facts import ANY_CLASS, Role, Use
 from bccheck.model.location import Location
+from bccheck.model.signatures import UNSEEN
 from bccheck.readers.project import Unparsable
 from bccheck.readers.python.modules import parse_module
 from bccheck.readers.python.visible_calls import dotted_name, visible_call

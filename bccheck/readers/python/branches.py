@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from bccheck.model.conditions import Condition, all_of, any_of, implies, negated
 from bccheck.readers.holes import known_start
-from bccheck.readers.python.opaque import as_text, derived
 from bccheck.readers.python.values import (
     OPAQUE,
     Class,
@@ -21,6 +20,8 @@ from bccheck.readers.python.values import (
     Opaque,
     Ref,
     Scope,
+    as_text,
+    derived,
     is_constant,
     origin_of,
     text_from,

@@ -10,7 +10,6 @@ from bccheck.readers.holes import HOLE, has_holes, holes_in
 from bccheck.readers.markers import DECLARING_FUNCTIONS, KERNEL_WORDS
 from bccheck.readers.options import Wrapper
 from bccheck.readers.python import constants, first_releases, torch_api, wrappers
-from bccheck.readers.python.opaque import declares, derived
 from bccheck.readers.python.outline import MUTATORS
 from bccheck.readers.python.values import (
     OPAQUE,
@@ -27,6 +26,8 @@ from bccheck.readers.python.values import (
     Ref,
     Scope,
     Super,
+    declares,
+    derived,
     is_constant,
     is_pending,
     name_in_module,

@@ -14,7 +14,6 @@ from typing import Any
 
 from bccheck.common import limits
 from bccheck.readers.holes import has_holes
-from bccheck.readers.python.opaque import as_text
 from bccheck.readers.python.values import (
     OPAQUE,
     Arguments,
@@ -24,6 +23,7 @@ from bccheck.readers.python.values import (
     Library,
     Opaque,
     Ref,
+    as_text,
     is_constant,
     is_pending,
     origin_of,

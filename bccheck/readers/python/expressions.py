@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any
 from bccheck.common import limits
 from bccheck.readers.python import constants
 from bccheck.readers.python.branches import Arm
-from bccheck.readers.python.opaque import as_text, derived
 from bccheck.readers.python.values import (
     OPAQUE,
     Arguments,
@@ -19,6 +18,8 @@ from bccheck.readers.python.values import (
     Opaque,
     Ref,
     Scope,
+    as_text,
+    derived,
     is_constant,
     is_pending,
     origin_of,

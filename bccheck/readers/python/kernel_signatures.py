@@ -7,8 +7,7 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from bccheck.model.arguments import NOTHING, UNSEEN, Value
-from bccheck.model.kernels import Parameter, PythonKernel
+from bccheck.model.signatures import NOTHING, UNSEEN, Parameter, PythonKernel, Value
 from bccheck.readers.python.values import (
     OPAQUE,
     Arguments,

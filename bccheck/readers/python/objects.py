@@ -6,7 +6,6 @@ import ast
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from bccheck.readers.python.opaque import derived
 from bccheck.readers.python.torch_api import method_of
 from bccheck.readers.python.values import (
     Arguments,
@@ -20,6 +19,7 @@ from bccheck.readers.python.values import (
     Partial,
     Ref,
     Super,
+    derived,
     is_constant,
 )
 

@@ -8,10 +8,11 @@ from __future__ import annotations
 
 import ast
 import re
-from bisect import bisect_left, bisect_right
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from itertools import accumulate
 
+from bccheck.common.matching import spans_any
 from bccheck.model.facts import Exports
 from bccheck.readers.markers import DECLARING_CALL, OPERATOR_WORDS, REGISTERING_CALL
 
@@ -221,8 +222,3 @@ def _single_targets(targets: Iterable[ast.expr]) -> Iterator[ast.expr]:
             yield from _single_targets(target.elts)
         else:
             yield target
-
-
-def spans_any(lines: list[int], first: int, last: int) -> bool:
-    index = bisect_left(lines, first)
-    return index < len(lines) and lines[index] <= last

@@ -19,12 +19,12 @@ from bccheck.model.facts import (
 )
 from bccheck.model.location import Location
 from bccheck.readers.markers import has_quoted_schema
+from bccheck.readers.names import names_in_python
 from bccheck.readers.options import Wrapper
 from bccheck.readers.project import Project, SourceFile, Unparsable
 from bccheck.readers.python import torch_api
 from bccheck.readers.python.calls import parameter_names
 from bccheck.readers.python.evaluator import Evaluator, TooMuchWork
-from bccheck.readers.python.opaque import declares
 from bccheck.readers.python.values import (
     Class,
     Decorator,
@@ -36,9 +36,9 @@ from bccheck.readers.python.values import (
     Partial,
     Ref,
     Scope,
+    declares,
     name_in_module,
 )
-from bccheck.readers.quoted_names import names_in_python
 from bccheck.readers.schema_text import quoted_schema
 
 

@@ -20,13 +20,11 @@ from bccheck.model.facts import (
     Use,
 )
 from bccheck.model.location import Location
-from bccheck.readers.holes import HOLE, has_holes, holes_in, known_start, shown
-from bccheck.readers.partial_schemas import as_partial
+from bccheck.readers.holes import HOLE, as_partial, has_holes, holes_in, known_start, shown
 from bccheck.readers.project import Unparsable
 from bccheck.readers.python.first_releases import Need
 from bccheck.readers.python.inference import lenient_signature
 from bccheck.readers.python.kernel_signatures import describe_kernel
-from bccheck.readers.python.opaque import as_text, is_argument, source_of
 from bccheck.readers.python.values import (
     Arguments,
     CustomOp,
@@ -34,7 +32,10 @@ from bccheck.readers.python.values import (
     Opaque,
     Origin,
     Scope,
+    as_text,
+    is_argument,
     origin_of,
+    source_of,
     text_from,
 )
 from bccheck.readers.schema_text import computed_use, declare, name_in, named_use

@@ -9,7 +9,6 @@ from itertools import takewhile
 from typing import TYPE_CHECKING, Any
 
 from bccheck.readers.python.branches import Arm, import_test, is_type_checking
-from bccheck.readers.python.opaque import derived
 from bccheck.readers.python.values import (
     Class,
     Function,
@@ -18,6 +17,7 @@ from bccheck.readers.python.values import (
     Opaque,
     Ref,
     Scope,
+    derived,
     is_constant,
     is_pending,
 )

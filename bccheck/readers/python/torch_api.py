@@ -12,7 +12,6 @@ from bccheck.readers.holes import has_holes, known_start
 from bccheck.readers.markers import DECLARING_FUNCTIONS
 from bccheck.readers.python import first_releases
 from bccheck.readers.python.inference import infer_signature
-from bccheck.readers.python.opaque import as_text, derived
 from bccheck.readers.python.values import (
     OPAQUE,
     Arguments,
@@ -25,6 +24,8 @@ from bccheck.readers.python.values import (
     Opaque,
     Partial,
     Ref,
+    as_text,
+    derived,
     is_constant,
     origin_of,
     text_from,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 
-from bccheck.model.arguments import NOTHING, UNSEEN, Call, Value
+from bccheck.model.signatures import NOTHING, UNSEEN, Call, Value
 
 # The common dtypes, with their numbers in `c10::ScalarType`.
 _DTYPES = {

@@ -1,13 +1,5 @@
 """The rules on two sides. Importing a module registers its rules, in the order that they run."""
 
-from bccheck.rules.changes import (
-    aliases,
-    arguments,
-    declarations,
-    defaults,
-    operators,
-    returns,
-    types,
-)
+from bccheck.rules.changes import aliases, arguments, defaults, operators, returns, types
 
-__all__ = ["aliases", "arguments", "declarations", "defaults", "operators", "returns", "types"]
+__all__ = ["aliases", "arguments", "defaults", "operators", "returns", "types"]

@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from bccheck.rules.compare.change import Change, Match
-from bccheck.rules.compare.hit import Hit, Trigger
+from bccheck.rules.compare.change import Change, Hit, Match, Trigger
 from bccheck.rules.compare.retyping import Retyping, retyping
 from bccheck.rules.registry import CALLERS, KERNELS, SAVED, Severity, rule
 from bccheck.schema.model import Alias, Argument

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 
-from bccheck.rules.compare.change import Change, Match
-from bccheck.rules.compare.hit import Hit, Trigger
+from bccheck.rules.compare.change import Change, Hit, Match, Trigger
 from bccheck.rules.registry import CALLERS, SAVED, Severity, rule
 from bccheck.schema.printer import show_default
 from bccheck.schema.subtyping import is_subtype

@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 
 from bccheck.common.errors import counted
-from bccheck.rules.compare.change import Change
-from bccheck.rules.compare.hit import Hit, Trigger
+from bccheck.rules.compare.change import Change, Hit, Trigger
 from bccheck.rules.registry import CALLERS, EVERYONE, KERNELS, Severity, rule
 from bccheck.schema.model import TUPLE, Schema, Type
 

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 
 from bccheck.common.errors import counted
 from bccheck.rules.compare.calls import describe
-from bccheck.rules.compare.change import Change, Match
-from bccheck.rules.compare.hit import Hit, Trigger
+from bccheck.rules.compare.change import Change, Hit, Match, Trigger
 from bccheck.rules.compare.retyping import Retyping, changes_cpp_type, misfits, retyping
 from bccheck.rules.registry import CALLERS, EVERYONE, KERNELS, SAVED, Severity, rule
 from bccheck.schema.printer import show_type

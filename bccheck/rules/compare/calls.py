@@ -4,7 +4,7 @@ import keyword
 from collections.abc import Mapping
 
 from bccheck.common.errors import counted
-from bccheck.model.arguments import Call, Value
+from bccheck.model.signatures import Call, Value
 from bccheck.rules.compare.values import (
     ENUM_MEMBERS,
     default_value,

@@ -1,11 +1,17 @@
-"""An old and a new schema with their arguments lined up, which is what rules look at."""
+"""An old and a new schema with their arguments lined up, and what a rule yields on them."""
+
+from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from enum import Enum, auto
+from typing import TYPE_CHECKING, NamedTuple
 
 from bccheck.rules.compare import torch_verdict
 from bccheck.schema.model import Argument, Schema
+
+if TYPE_CHECKING:
+    from bccheck.model.signatures import Value
 
 
 class Match(NamedTuple):
@@ -101,3 +107,43 @@ def _unmatched_runs(length: int, anchors: dict[int, int]) -> dict[int, list[int]
         else:
             runs[anchor].append(index)
     return runs
+
+
+class Trigger(Enum):
+    """What a call must do with the argument for the change to affect it."""
+
+    ALWAYS = auto()
+    PASSED = auto()
+    BY_KEYWORD = auto()
+    BY_POSITION = auto()
+    OMITTED = auto()
+    VALUE = auto()
+    UNBOUND = auto()
+    """The call binds as it did: what changes is the result or a side effect."""
+
+
+class Hit(NamedTuple):
+    """One occurrence of a rule. Fields left at None take the rule's own."""
+
+    message: str
+    match: Match | None = None
+    trigger: Trigger = Trigger.ALWAYS
+    about: int | None = None
+    """The old argument that the trigger speaks of, if not the match's."""
+    subject: str = ""
+    """The new argument to point at, if not the match's."""
+    value: Value | None = None
+    breaks: tuple[str, ...] | None = None
+    silent: bool | None = None
+    hint: str = ""
+    """For a removal, where the operator probably went."""
+
+    @property
+    def message_with_hint(self) -> str:
+        return f"{self.message}; {self.hint}" if self.hint else self.message
+
+    @property
+    def old_index(self) -> int | None:
+        if self.about is not None or self.match is None or self.match.is_return:
+            return self.about
+        return self.match.old_index

@@ -8,8 +8,7 @@ from bccheck.common import limits
 from bccheck.model.snapshot import Order, Snapshot
 from bccheck.rules.changes import operators
 from bccheck.rules.compare import printers, torch_verdict
-from bccheck.rules.compare.change import Change
-from bccheck.rules.compare.hit import Hit, Trigger
+from bccheck.rules.compare.change import Change, Hit, Trigger
 from bccheck.rules.compare.lost_builds import losses
 from bccheck.rules.compare.overloads import captures
 from bccheck.rules.compare.pairing import Entry, Packet, Pair, changed_packets, pair_up

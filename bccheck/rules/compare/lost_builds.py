@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from bccheck.common.grouping import group
+from bccheck.common.matching import group
 from bccheck.model.conditions import Condition, any_of, describe, implies
-from bccheck.rules.changes.declarations import CONDITION_ADDED, TWIN_REMOVED
+from bccheck.rules.changes.operators import CONDITION_ADDED, TWIN_REMOVED
 from bccheck.rules.compare.pairing import Entry, Packet
 from bccheck.rules.registry import Rule
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from bccheck.common import limits
-from bccheck.model.arguments import Call
+from bccheck.model.signatures import Call
 from bccheck.model.snapshot import Order
 from bccheck.rules.compare.calls import bind, sample_call, show_call
 from bccheck.rules.compare.pairing import Entry, Packet

@@ -8,7 +8,7 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from bccheck.common import limits
-from bccheck.common.grouping import group
+from bccheck.common.matching import group
 from bccheck.model.facts import Declaration, Site
 from bccheck.rules.compare.torch_verdict import is_backward_compatible
 from bccheck.schema.model import Schema

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 
-from bccheck.common.grouping import group
+from bccheck.common.matching import group
 from bccheck.schema.model import Schema
 
 _MOST_TRIED = 8

@@ -4,7 +4,7 @@ from enum import Enum, auto
 from functools import lru_cache
 from typing import NamedTuple
 
-from bccheck.model.arguments import Value
+from bccheck.model.signatures import Value
 from bccheck.rules.compare.change import Match
 from bccheck.rules.compare.values import delivered, odd_values, usual_values
 from bccheck.schema.model import ENUMS, LIST, Argument, Type

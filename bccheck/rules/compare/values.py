@@ -6,7 +6,7 @@ A model of PyTorch's conversions, kept true by the conformance suite.
 import re
 from functools import lru_cache
 
-from bccheck.model.arguments import NOTHING, UNSEEN, Value
+from bccheck.model.signatures import NOTHING, UNSEEN, Value
 from bccheck.schema.dialect import COMPUTED_DEFAULT, DEVICES
 from bccheck.schema.model import ENUMS, INT, LIST, OPTIONAL, TUPLE, Argument, Default, Type
 

@@ -3,10 +3,9 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from bccheck.model.arguments import Call
+from bccheck.model.signatures import Call
 from bccheck.rules.compare.calls import bind, sample_call, show_call
-from bccheck.rules.compare.change import Change
-from bccheck.rules.compare.hit import Hit, Trigger
+from bccheck.rules.compare.change import Change, Hit, Trigger
 from bccheck.rules.compare.values import usual_values
 from bccheck.schema.model import Schema
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from bccheck.model.arguments import Call
 from bccheck.model.conditions import any_of, describe, implies
 from bccheck.model.facts import CALLED_FROM_OUTSIDE, Role, Use
+from bccheck.model.signatures import Call
 from bccheck.rules.compare.calls import passed, why_refused
 from bccheck.rules.compare.pairing import Entry
 from bccheck.rules.compare.values import foreign_device

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from bccheck.model.facts import Role, Use
-from bccheck.model.kernels import PythonKernel
+from bccheck.model.signatures import PythonKernel
 from bccheck.rules.compare.calls import passed
 from bccheck.rules.compare.change import Change
 from bccheck.rules.compare.pairing import Entry

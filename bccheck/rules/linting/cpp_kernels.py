@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 
 from bccheck.common.errors import counted
-from bccheck.model.kernels import CppKernel
+from bccheck.model.signatures import CppKernel
 from bccheck.rules.linting.side import Side, example, problem_of
 from bccheck.rules.registry import Problem, Scope, Severity, rule
 from bccheck.schema.model import Argument, Schema

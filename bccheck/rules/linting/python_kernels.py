@@ -6,8 +6,7 @@ from collections.abc import Iterator
 from difflib import SequenceMatcher
 
 from bccheck.common.errors import counted
-from bccheck.model.arguments import NOTHING, UNSEEN, Value
-from bccheck.model.kernels import Parameter, PythonKernel
+from bccheck.model.signatures import NOTHING, UNSEEN, Parameter, PythonKernel, Value
 from bccheck.rules.compare.calls import describe
 from bccheck.rules.compare.pairing import Entry
 from bccheck.rules.compare.values import default_value, delivered

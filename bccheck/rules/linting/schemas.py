@@ -9,8 +9,7 @@ from bccheck.rules.compare.pairing import Entry
 from bccheck.rules.compare.values import default_value, foreign_device
 from bccheck.rules.linting.side import Side, describe_foreign_device, example, problem_with
 from bccheck.rules.registry import Problem, Scope, Severity, rule
-from bccheck.schema.dialect import Dialect
-from bccheck.schema.errors import SchemaError
+from bccheck.schema.dialect import Dialect, SchemaError
 from bccheck.schema.model import TENSOR, Schema
 from bccheck.schema.parser import parse_whole, surely_registers
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
-from bccheck.common.grouping import group
+from bccheck.common.matching import group
 from bccheck.model.facts import Declaration, Use
 from bccheck.model.snapshot import Snapshot
 from bccheck.rules.compare.pairing import Entry

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from bccheck.common.errors import counted
-from bccheck.common.grouping import group
+from bccheck.common.matching import group
 from bccheck.model.facts import TORCHSCRIPT_TAG, Declaration, Site
 from bccheck.model.snapshot import Snapshot
 from bccheck.readers.markers import Language, language_of

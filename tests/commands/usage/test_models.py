@@ -11,9 +11,9 @@ import pytest
 
 from bccheck.commands.usage.runtimes import why_unfit
 from bccheck.common import limits
-from bccheck.model.arguments import Call
 from bccheck.model.facts import Role, Use
 from bccheck.model.location import Location
+from bccheck.model.signatures import Call
 from bccheck.schema.parser import parse
 from tests.helpers import DATA, commit, uses_in_model, write
 

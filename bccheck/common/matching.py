@@ -1,8 +1,17 @@
-"""Sorts items into lists by a key."""
+"""Matches names against globs, and groups or cancels items by a key."""
 
+from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable
+from fnmatch import fnmatchcase
 from typing import TypeVar
+
+
+def matches(pattern: str, name: str) -> bool:
+    if "*" not in pattern:
+        return pattern == name
+    return fnmatchcase(name, pattern.replace("[", "[[]").replace("?", "[?]"))
+
 
 _Item = TypeVar("_Item")
 _Key = TypeVar("_Key", bound=Hashable)
@@ -27,3 +36,9 @@ def without(
         if available[key(item)] < 0:
             left.append(item)
     return left
+
+
+def spans_any(lines: list[int], first: int, last: int) -> bool:
+    """Whether any of these sorted numbers lies between `first` and `last`."""
+    index = bisect_left(lines, first)
+    return index < len(lines) and lines[index] <= last

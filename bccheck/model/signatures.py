@@ -1,10 +1,26 @@
-"""The signatures of kernels, as far as they decide whether a kernel fits its schema."""
+"""The arguments of calls and the signatures of kernels, as far as source shows them."""
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
-from bccheck.model.arguments import Value
+
+class Value(NamedTuple):
+    """`kind` is a schema type's name, or `none`, `list`, `tuple`, `dict` or `tensor0d`."""
+
+    kind: str
+    data: Any = None
+
+
+NOTHING = Value("none")
+UNSEEN = Value("unseen")
+"""An expression in a user's code whose value is not known."""
+
+
+class Call(NamedTuple):
+    positional: tuple[Value, ...]
+    keywords: Mapping[str, Value]
 
 
 class CppKernel(NamedTuple):
