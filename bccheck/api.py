@@ -1,4 +1,4 @@
-"""The functions of the Python API. Each turns its arguments into settings, as a command does.
+"""The functions of the Python API. Each turns its arguments into a workspace, as a command does.
 
 They import what they need when they are called, so that `import bccheck` stays quick.
 """
@@ -15,7 +15,7 @@ from bccheck.model.findings import Dump, Report, Support
 if TYPE_CHECKING:
     from datetime import date
 
-    from bccheck.settings import Settings
+    from bccheck.workspace import Workspace
 
 Path = str | os.PathLike[str]
 
@@ -45,7 +45,7 @@ def check(
     """
     from bccheck.commands.comparison import run_check
 
-    settings = _settings(
+    workspace = _workspace(
         config,
         macros,
         profile=profile,
@@ -61,7 +61,7 @@ def check(
         internal=_texts(internal),
     )
     inputs = [os.fspath(each) for each in (old, new) if each is not None]
-    return run_check(inputs, settings, is_changelog=changelog)
+    return run_check(inputs, workspace, is_changelog=changelog)
 
 
 def compare_schemas(old: str, new: str, *, profile: str = "standard") -> Report:
@@ -69,9 +69,9 @@ def compare_schemas(old: str, new: str, *, profile: str = "standard") -> Report:
     from bccheck.commands.check import Policy, check_snapshots
     from bccheck.inputs import snapshots
 
-    settings = _settings(False, None, profile=profile)
+    workspace = _workspace(False, None, profile=profile)
     before, after = snapshots.of_schemas(str(old), str(new))
-    policy = Policy(settings.today, settings.profile)
+    policy = Policy(workspace.today, workspace.profile)
     return check_snapshots(before, after, policy, is_changelog=True).report
 
 
@@ -87,14 +87,14 @@ def lint(
     """What `bccheck lint` reports. Raises BccheckError for bad arguments or input."""
     from bccheck.commands.lint import run_lint
 
-    settings = _settings(
+    workspace = _workspace(
         config,
         macros,
         profile=profile,
         allowlist=allowlist and os.fspath(allowlist),
         today=today and str(today),
     )
-    return run_lint(_texts(inputs), _texts(on), settings)
+    return run_lint(_texts(inputs), _texts(on), workspace)
 
 
 def support(
@@ -109,7 +109,7 @@ def support(
 
     if not paths:
         raise BccheckError("name a project or a saved model")
-    return find_support(_texts(paths), _texts(on), built_for, _settings(config, macros))
+    return find_support(_texts(paths), _texts(on), built_for, _workspace(config, macros))
 
 
 def dump(
@@ -120,7 +120,7 @@ def dump(
 
     if not inputs and not config:
         return Dump()
-    return run_dump(_texts(inputs), _settings(config, macros))
+    return run_dump(_texts(inputs), _workspace(config, macros))
 
 
 def render(report: Report, format: str = "text") -> str:
@@ -138,9 +138,9 @@ def _texts(given: Path | Sequence[Path]) -> tuple[str, ...]:
     return tuple(os.fspath(item) for item in items)
 
 
-def _settings(config: Path | bool, macros: Mapping[str, str] | None, **options: Any) -> Settings:
+def _workspace(config: Path | bool, macros: Mapping[str, str] | None, **options: Any) -> Workspace:
     from bccheck.policy import profiles
-    from bccheck.settings import Options, Settings
+    from bccheck.workspace import Options, Workspace
 
     for key, choices in ("profile", profiles.PROFILES), ("forward", tuple(profiles.FORWARD_LEVELS)):
         if options.get(key) is not None:
@@ -151,7 +151,7 @@ def _settings(config: Path | bool, macros: Mapping[str, str] | None, **options: 
         defines=tuple(f"{name}={value}" for name, value in (macros or {}).items()),
         **options,
     )
-    return Settings(given, iter, _log)
+    return Workspace(given, iter, _log)
 
 
 def _log(kind: str, message: str) -> None:

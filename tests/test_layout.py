@@ -21,7 +21,7 @@ LAYERS = [
     {"index", "rules"},
     {"releases"},
     {"inputs", "policy"},
-    {"reports", "settings"},
+    {"reports", "workspace"},
     {"commands"},
     {"api", "cli"},
     {"__init__"},

@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from bccheck.cli import output
-from bccheck.cli.options import PATH, comparison_options, live_options, settings_of
+from bccheck.cli.options import PATH, comparison_options, live_options, workspace_of
 from bccheck.commands.accepting import entries_for, stale_entries
 from bccheck.common.errors import BccheckError, counted
 from bccheck.common.files import read_file
@@ -18,7 +18,7 @@ from bccheck.policy.allowlist_edit import edit_allowlist
 from bccheck.policy.allowlist_file import entry_problem
 from bccheck.policy.entries import AllowEntry, parse_date
 from bccheck.readers.text import decode
-from bccheck.settings import Settings
+from bccheck.workspace import Workspace
 
 
 @click.command()
@@ -59,7 +59,7 @@ def allow(
     texts: dict[str, Any] = {
         key: (options.pop(key) or "").strip() for key in ("reason", "rule", "old", "new")
     }
-    settings = settings_of(options)
+    workspace = workspace_of(options)
     if prune or script:
         if (
             (prune and script)
@@ -71,7 +71,7 @@ def allow(
             or (script and words)
         ):
             raise BccheckError("adding an entry, --prune and --import are separate; give one")
-        return _import(script, settings) if script else _prune(words, settings)
+        return _import(script, workspace) if script else _prune(words, workspace)
     if not words or not texts["reason"]:
         raise BccheckError('name an operator and a reason: bccheck allow OP --reason "..."')
     for key, text in {"op": words[0], **texts}.items():
@@ -84,24 +84,24 @@ def allow(
     wanted = wanted._replace(after=parse_date(after) if after else None, keep=keep)
     if wanted.after and wanted.has_expired(wanted.after):
         raise BccheckError("--until is before --after, so the entry would never apply")
-    if wanted.has_expired(settings.today):
+    if wanted.has_expired(workspace.today):
         raise BccheckError(f"--until {until} is in the past, so the entry would never apply")
-    entries = entries_for(wanted, words[1:], settings)
-    added = edit_allowlist(settings.allowlist_path, add=entries)
+    entries = entries_for(wanted, words[1:], workspace)
+    added = edit_allowlist(workspace.allowlist_path, add=entries)
     return output.write_lines(
-        [f"added {counted(added, 'entry', 'entries')} to {settings.allowlist_path}"]
+        [f"added {counted(added, 'entry', 'entries')} to {workspace.allowlist_path}"]
     )
 
 
-def _prune(inputs: Sequence[str], settings: Settings) -> None:
-    entries = settings.read_allowlist(must_exist=True)
-    stale = stale_entries(entries, inputs, settings)
-    edit_allowlist(settings.allowlist_path, drop=stale)
+def _prune(inputs: Sequence[str], workspace: Workspace) -> None:
+    entries = workspace.read_allowlist(must_exist=True)
+    stale = stale_entries(entries, inputs, workspace)
+    edit_allowlist(workspace.allowlist_path, drop=stale)
     lines = [f"dropped the entry for `{e.op or e.regex}` ({e.reason})" for e in stale]
     output.write_lines([*lines, f"{len(stale):,} dropped, {len(entries) - len(stale):,} kept"])
 
 
-def _import(script: str, settings: Settings) -> None:
+def _import(script: str, workspace: Workspace) -> None:
     from bccheck.policy.torch_allow_list import convert, overreach
     from bccheck.releases.store import bundled
 
@@ -111,9 +111,9 @@ def _import(script: str, settings: Settings) -> None:
     for entry in entries:
         if warning := overreach(entry, schemas, f"torch@{newest}"):
             output.say("warning", warning)
-    added = edit_allowlist(settings.allowlist_path, add=entries)
-    expired = sum(entry.has_expired(settings.today) for entry in entries)
+    added = edit_allowlist(workspace.allowlist_path, add=entries)
+    expired = sum(entry.has_expired(workspace.today) for entry in entries)
     note = f"; {expired:,} of those imported have expired" if expired else ""
     output.write_lines(
-        [f"added {counted(added, 'entry', 'entries')} to {settings.allowlist_path}{note}"]
+        [f"added {counted(added, 'entry', 'entries')} to {workspace.allowlist_path}{note}"]
     )

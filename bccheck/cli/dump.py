@@ -11,9 +11,9 @@ from bccheck.cli.options import (
     PATH,
     live_options,
     require_no_input,
-    settings_of,
     source_options,
     unknown_option,
+    workspace_of,
 )
 from bccheck.commands.one_side import run_dump
 from bccheck.common.errors import BccheckError, counted
@@ -30,9 +30,9 @@ from bccheck.common.writing import replace_file
 @live_options()
 def dump(inputs: tuple[str, ...], filename: str | None, **options: Any) -> int:
     """Write a snapshot: sorted, one schema a line."""
-    settings = settings_of(options)
-    require_no_input([filename] if filename else [], inputs, settings)
-    lines = run_dump(inputs, settings)
+    workspace = workspace_of(options)
+    require_no_input([filename] if filename else [], inputs, workspace)
+    lines = run_dump(inputs, workspace)
     unknowns = lines.unknowns
     if not lines:
         raise BccheckError("no schema is known in full, so there is nothing to write")
@@ -47,4 +47,4 @@ def dump(inputs: tuple[str, ...], filename: str | None, **options: Any) -> int:
         replace_file(filename, gzip.compress(text.encode(errors="surrogateescape"), mtime=0))
     else:
         replace_file(filename, text.encode(errors="surrogateescape"))
-    return 1 if unknowns and settings.fail_on_unknown else 0
+    return 1 if unknowns and workspace.fail_on_unknown else 0

@@ -14,7 +14,7 @@ from bccheck.common.files import ALLOWLIST_NAME, CONFIG_NAME, path_inside, repos
 from bccheck.policy import profiles
 from bccheck.readers.markers import MODEL_SUFFIXES, language_of
 from bccheck.reports import FORMATS
-from bccheck.settings import Options, Settings
+from bccheck.workspace import Options, Workspace
 
 PATH = click.Path(readable=False)
 
@@ -158,24 +158,24 @@ report_options = _all(
 )
 
 
-def settings_of(options: dict[str, Any]) -> Settings:
-    """The settings of a command that was given these options."""
-    return Settings(Options(**options), output.progress, output.say, may_fork=True)
+def workspace_of(options: dict[str, Any]) -> Workspace:
+    """The workspace of a command that was given these options."""
+    return Workspace(Options(**options), output.progress, output.say, may_fork=True)
 
 
-def require_no_input(outputs: Iterable[str], inputs: Iterable[str], settings: Settings) -> None:
+def require_no_input(outputs: Iterable[str], inputs: Iterable[str], workspace: Workspace) -> None:
     """With no `inputs`, the command reads the config's sources or the repository."""
     existing = [path for path in outputs if os.path.isfile(path)]
     if not existing:
         return
-    options = settings.options
+    options = workspace.options
     top = repository_top() or "."
     named = ["/dev/stdin" if each == "-" else each for each in inputs]
     read = [
-        *(named or [top, *settings.config.sources]),
+        *(named or [top, *workspace.config.sources]),
         *(*options.paths, *options.used_by, *options.libraries),
-        *(options.existing_schemas, settings.released, settings.config_path),
-        settings.allowlist_path,
+        *(options.existing_schemas, workspace.released, workspace.config_path),
+        workspace.allowlist_path,
     ]
     for target in existing:
         if any(_is_read_through(target, path) for path in read if path and os.path.exists(path)):

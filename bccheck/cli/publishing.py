@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from bccheck import reports
 from bccheck.cli import output
-from bccheck.cli.options import require_no_input, settings_of
+from bccheck.cli.options import require_no_input, workspace_of
 from bccheck.common.errors import BccheckError
 from bccheck.common.files import path_inside, repository_top
 from bccheck.common.writing import replace_file
@@ -14,7 +14,7 @@ from bccheck.model.findings import INFO, Report
 from bccheck.model.location import Location
 from bccheck.policy import profiles
 from bccheck.reports.wording import summary_line
-from bccheck.settings import Settings
+from bccheck.workspace import Workspace
 
 _READ_BY_CI = ("github", "sarif", "gitlab", "junit")
 
@@ -48,7 +48,7 @@ def _is_replaced(path: str) -> bool:
 
 
 def publish(
-    make_report: Callable[[Settings], Report], inputs: Sequence[str], options: dict[str, Any]
+    make_report: Callable[[Workspace], Report], inputs: Sequence[str], options: dict[str, Any]
 ) -> int:
     """Runs a command with these options, `--format` and `--output` among them.
 
@@ -58,14 +58,14 @@ def publish(
     targets = _destinations(format, options.pop("outputs"))
     files = [target.path for target in targets if target.path]
     try:
-        settings = settings_of(options)
+        workspace = workspace_of(options)
     except BccheckError as error:
-        # With no settings, it is not known which of the files that exist are inputs.
+        # With no config, it is not known which of the files that exist are inputs.
         _publish_error(error, [each for each in targets if _is_a_reports_file(each.path)])
         raise
-    require_no_input(files, inputs, settings)
+    require_no_input(files, inputs, workspace)
     try:
-        report = make_report(settings)
+        report = make_report(workspace)
     except BccheckError as error:
         _publish_error(error, targets)
         raise

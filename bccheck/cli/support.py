@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from bccheck.cli import output
-from bccheck.cli.options import PATH, live_options, settings_of, source_options, unknown_option
+from bccheck.cli.options import PATH, live_options, source_options, unknown_option, workspace_of
 from bccheck.commands.support import find_support
 from bccheck.reports import fits as reports
 
@@ -47,7 +47,7 @@ def support(
 
     Without --on, every bundled release is judged. Exits 1 if nothing fits.
     """
-    found = find_support(paths, on, built_for, settings_of(options))
+    found = find_support(paths, on, built_for, workspace_of(options))
     for warning in found.warnings:
         output.say("warning", warning)
     if format == "json":

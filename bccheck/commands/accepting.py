@@ -15,25 +15,29 @@ from bccheck.policy.entries import AllowEntry
 from bccheck.policy.entry_index import names_operator
 from bccheck.rules.changes.operators import UNKNOWN_EDITED
 from bccheck.schema.names import name_of
-from bccheck.settings import Settings
 from bccheck.trees.git import NoRepository
+from bccheck.workspace import Workspace
 
 
-def entries_for(wanted: AllowEntry, inputs: Sequence[str], settings: Settings) -> list[AllowEntry]:
+def entries_for(
+    wanted: AllowEntry, inputs: Sequence[str], workspace: Workspace
+) -> list[AllowEntry]:
     if wanted.old or wanted.new:
         return [_as_given(wanted)]
     if wanted.after:
-        return [_deprecation(wanted, inputs, settings)]
+        return [_deprecation(wanted, inputs, workspace)]
     if wanted.keep or wanted.is_for_lint:  # There is no change to pin it to.
         return [wanted]
-    return _pinned(wanted, inputs, settings)
+    return _pinned(wanted, inputs, workspace)
 
 
-def _deprecation(wanted: AllowEntry, inputs: Sequence[str], settings: Settings) -> AllowEntry:
+def _deprecation(wanted: AllowEntry, inputs: Sequence[str], workspace: Workspace) -> AllowEntry:
     """A misspelt name would deprecate nothing, so it is sought where the sources are known."""
     top = repository_top()
-    spellings = map(settings.resolved, inputs or settings.config.sources or ([top] if top else []))
-    sides = [settings.loader.load(each, own_options(each, settings)) for each in spellings]
+    spellings = map(
+        workspace.resolved, inputs or workspace.config.sources or ([top] if top else [])
+    )
+    sides = [workspace.loader.load(each, own_options(each, workspace)) for each in spellings]
     declarations = [each for side in sides for each in side.declarations]
     names = {each.name for each in declarations}
     names.update(each.name for side in sides for each in side.unknowns if each.op)
@@ -52,10 +56,10 @@ def _as_given(wanted: AllowEntry) -> AllowEntry:
     return wanted
 
 
-def _pinned(wanted: AllowEntry, inputs: Sequence[str], settings: Settings) -> list[AllowEntry]:
-    sides = find_sides(inputs, settings)
-    entries = settings.read_allowlist(must_exist=False)
-    judged = judge_sides(sides, settings, entries).judged if sides.snapshots else []
+def _pinned(wanted: AllowEntry, inputs: Sequence[str], workspace: Workspace) -> list[AllowEntry]:
+    sides = find_sides(inputs, workspace)
+    entries = workspace.read_allowlist(must_exist=False)
+    judged = judge_sides(sides, workspace, entries).judged if sides.snapshots else []
     # A mismatch is accepted only by naming its rule.
     changes = (each for each in judged if each.finding.level != INFO and not each.finding.is_lint)
     findings = [(each.finding, each.name) for each in changes]
@@ -92,19 +96,19 @@ def _pinned_to(finding: Finding, wanted: AllowEntry) -> AllowEntry:
 
 
 def stale_entries(
-    entries: list[AllowEntry], inputs: Sequence[str], settings: Settings
+    entries: list[AllowEntry], inputs: Sequence[str], workspace: Workspace
 ) -> list[AllowEntry]:
-    options = settings.options
+    options = workspace.options
     obstacle = "the comparison is narrowed"
     if not (options.paths or options.namespaces or options.used_by):
         try:
             return judge_sides(
-                find_sides(inputs, settings, needs_snapshots=True), settings, entries
+                find_sides(inputs, workspace, needs_snapshots=True), workspace, entries
             ).stale
         except NoRepository:
             obstacle = "there is neither a repository nor OLD and NEW to compare"
-    if settings.released:
+    if workspace.released:
         raise BccheckError(f"cannot tell which entries the release still needs, as {obstacle}")
-    settings.say("note", f"only expired entries are dropped, as {obstacle}")
-    expired = Allowlist(entries, settings.today).expired()
+    workspace.say("note", f"only expired entries are dropped, as {obstacle}")
+    expired = Allowlist(entries, workspace.today).expired()
     return [entry for entry in expired if not entry.is_standing]

@@ -1,4 +1,4 @@
-"""Runs the comparison that the settings ask for. The commands and the Python API both call this."""
+"""Runs the comparison that the options ask for, for a command and for the Python API alike."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from bccheck.commands.released import find_fork, find_release
 from bccheck.commands.sides import Sides, find_sides
 from bccheck.model.findings import Presentation, Report, Summary
 from bccheck.policy.config import with_namespace
-from bccheck.settings import Options, Settings
+from bccheck.workspace import Options, Workspace
 
 if TYPE_CHECKING:
     from bccheck.commands.check import Outcome
@@ -35,21 +35,21 @@ _REPEATED_FLAGS = {
 }
 
 
-def run_check(inputs: Sequence[str], settings: Settings, *, is_changelog: bool) -> Report:
+def run_check(inputs: Sequence[str], workspace: Workspace, *, is_changelog: bool) -> Report:
     # A spoilt allowlist or a bad option is refused with the change that brings it, not a later one.
-    entries = settings.read_allowlist()
+    entries = workspace.read_allowlist()
     lists_deprecations = is_changelog and any(entry.after for entry in entries)
-    sides = find_sides(inputs, settings, needs_snapshots=lists_deprecations)
-    settings.require_valid()
+    sides = find_sides(inputs, workspace, needs_snapshots=lists_deprecations)
+    workspace.require_valid()
     if sides.snapshots is None:
-        find_release(settings, may_be_empty=True)
+        find_release(workspace, may_be_empty=True)
         report = _report_of_no_change(sides, is_changelog)
     else:
-        report = judge_sides(sides, settings, entries, is_changelog=is_changelog).report
+        report = judge_sides(sides, workspace, entries, is_changelog=is_changelog).report
     is_repeatable = sides.spelling is not None
     names = _REPEATED_FLAGS if is_repeatable else ("config", "allowlist")
     presentation = report.presentation._replace(
-        allow_options=(*(sides.spelling or ()), *repeated_options(settings.options, names)),
+        allow_options=(*(sides.spelling or ()), *repeated_options(workspace.options, names)),
         is_repeatable=is_repeatable,
         folder=sides.folder,
         since=sides.old_name,
@@ -58,11 +58,11 @@ def run_check(inputs: Sequence[str], settings: Settings, *, is_changelog: bool) 
     if sides.is_staged and report.findings:
         from bccheck.commands.stored_allowlist import describe_unstaged
 
-        report = report._replace(warnings=(*report.warnings, *describe_unstaged(report, settings)))
+        report = report._replace(warnings=(*report.warnings, *describe_unstaged(report, workspace)))
     if is_changelog:
         from bccheck.commands.stored_allowlist import next_version
 
-        report = report._replace(next_version=next_version(report, sides, settings))
+        report = report._replace(next_version=next_version(report, sides, workspace))
     return report
 
 
@@ -73,30 +73,30 @@ def _report_of_no_change(sides: Sides, is_changelog: bool) -> Report:
 
 def judge_sides(
     sides: Sides,
-    settings: Settings,
+    workspace: Workspace,
     entries: Sequence[AllowEntry],
     *,
     is_changelog: bool = False,
 ) -> Outcome:
     from bccheck.commands.check import Policy, check_snapshots
 
-    options, usage = settings.options, None
+    options, usage = workspace.options, None
     if options.used_by:
         from bccheck.commands.usage.collect import collect_uses
 
-        usage = collect_uses(options.used_by, settings.loader, settings.source_options)
+        usage = collect_uses(options.used_by, workspace.loader, workspace.source_options)
     policy = Policy(
-        settings.today,
-        settings.profile,
+        workspace.today,
+        workspace.profile,
         entries,
-        settings.config.ignore,
+        workspace.config.ignore,
         options.namespaces,
         usage,
-        settings.fail_on_unknown,
+        workspace.fail_on_unknown,
         as_torch_script=bool(options.existing_schemas),
-        internal=(*settings.config.internal, *map(with_namespace, options.internal)),
-        release=find_release(settings, may_be_empty=sides.is_in_git),
-        fork=find_fork(sides.hook_base, settings) if sides.hook_base else None,
+        internal=(*workspace.config.internal, *map(with_namespace, options.internal)),
+        release=find_release(workspace, may_be_empty=sides.is_in_git),
+        fork=find_fork(sides.hook_base, workspace) if sides.hook_base else None,
     )
     assert sides.snapshots is not None
     return check_snapshots(

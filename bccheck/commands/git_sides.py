@@ -20,11 +20,11 @@ if TYPE_CHECKING:
     from bccheck.index.scan import Scan
     from bccheck.index.selection import Selection
     from bccheck.model.snapshot import Snapshot
-    from bccheck.settings import Settings
+    from bccheck.workspace import Workspace
 
 
-def sides_in_git(settings: Settings, needs_snapshots: bool) -> Sides:
-    options = settings.options
+def sides_in_git(workspace: Workspace, needs_snapshots: bool) -> Sides:
+    options = workspace.options
     try:
         repository = Repository()
     except NoRepository as error:
@@ -32,14 +32,16 @@ def sides_in_git(settings: Settings, needs_snapshots: bool) -> Sides:
             f"give two inputs, OLD and NEW, or run in a git repository: {error}"
         ) from None
     with repository:
-        base, head = (each and settings.revision(each) for each in (options.base, options.head))
+        base, head = (each and workspace.revision(each) for each in (options.base, options.head))
         baseline = choose_baseline(repository, base, head, options.staged)
         if not options.base:
-            settings.say("base", baseline.description)
+            workspace.say("base", baseline.description)
         changes = Changes(repository, baseline.commit, baseline.head)
         for submodule in changes.moved_submodules:
-            settings.say("note", f"the submodule {submodule} moved; its operators are not compared")
-        change = _Change(changes, baseline.commit, repository, settings)
+            workspace.say(
+                "note", f"the submodule {submodule} moved; its operators are not compared"
+            )
+        change = _Change(changes, baseline.commit, repository, workspace)
         snapshots, warnings = change.read(needs_snapshots)
     commit = baseline.commit or ""
     return Sides(
@@ -48,7 +50,7 @@ def sides_in_git(settings: Settings, needs_snapshots: bool) -> Sides:
         baseline.spelling,
         True,
         warnings,
-        old_name=settings.resolved(options.base or ""),
+        old_name=workspace.resolved(options.base or ""),
         old_revision=commit,
         is_staged=baseline.head is Uncommitted.INDEX,
         hook_base=commit if baseline.is_of_a_hook else "",
@@ -57,21 +59,21 @@ def sides_in_git(settings: Settings, needs_snapshots: bool) -> Sides:
 
 class _Change:
     def __init__(
-        self, changes: Changes, commit: str | None, repository: Repository, settings: Settings
+        self, changes: Changes, commit: str | None, repository: Repository, workspace: Workspace
     ) -> None:
-        self._changes, self._repository, self._settings = changes, repository, settings
-        options = settings.options
-        self._project = GitProject(repository, settings)
+        self._changes, self._repository, self._workspace = changes, repository, workspace
+        options = workspace.options
+        self._project = GitProject(repository, workspace)
         self._config_paths = self._project.config_paths
-        self._new_config = self._project.config_in(changes.new) or settings.config
+        self._new_config = self._project.config_in(changes.new) or workspace.config
         self._old_config = self._new_config
         if any(path in changes.paths for path in self._config_paths):
             with contextlib.suppress(BccheckError):  # The repair of a config must be able to land.
                 self._old_config = self._project.config_in(changes.old) or self._new_config
         self._commit = commit
         self._roots = self._find_roots()
-        self._new_options = settings.source_options_under(self._new_config)
-        own = settings.source_options_under(self._old_config)
+        self._new_options = workspace.source_options_under(self._new_config)
+        own = workspace.source_options_under(self._old_config)
         self._old_options = own.completed_by(self._new_options)
         places = (repository.top, self._roots, self._config_paths)
         self._watch_key = ascii((places, self._old_options))
@@ -89,7 +91,7 @@ class _Change:
         self._require_roots()
         if may_skip and not self._touches_a_source():
             return None, ()
-        changes, scanner, selection = self._changes, self._settings.scanner, self._selection()
+        changes, scanner, selection = self._changes, self._workspace.scanner, self._selection()
         old = scanner.scan(changes.old, selection, self._old_options, with_uses=True)
         if watch_list is None or watch_list.commit != self._commit:
             self._remember(old)
@@ -113,7 +115,7 @@ class _Change:
     def _selection(self) -> Selection:
         from bccheck.index.selection import Selection
 
-        return Selection(self._roots, self._settings.config.exclude)
+        return Selection(self._roots, self._workspace.config.exclude)
 
     def _changes_no_fact(self, watch_list: WatchList) -> bool:
         """Whether both sides are known to have the facts of a commit that was scanned before."""
@@ -160,8 +162,8 @@ class _Change:
                 raise BccheckError(f"{root}: no such file or folder in git, on either side")
 
     def _find_roots(self) -> list[str]:
-        changes, options = self._changes, self._settings.options
-        roots = self._project.roots(options.paths or self._settings.config.sources)
+        changes, options = self._changes, self._workspace.options
+        roots = self._project.roots(options.paths or self._workspace.config.sources)
         if roots and not options.paths:
             # Moving the sources along with the config must hide no break.
             former = map(self._project.relative, self._old_config.sources)
@@ -181,7 +183,7 @@ class _Change:
             if (
                 path in old.facts
                 or path in new.facts
-                or (is_outside and self._settings.options.paths)
+                or (is_outside and self._workspace.options.paths)
             ):
                 continue
             before, after = old.declared_in(path), new.declared_in(path)
@@ -194,7 +196,7 @@ class _Change:
             else:
                 by_name.append(path)
         if by_name:
-            self._settings.say(
+            self._workspace.say(
                 "note",
                 f"skipped {counted(len(by_name), 'changed file')} that may declare operators,"
                 f" such as {by_name[0]}; to check it, name it or its folder with --path or in"
@@ -204,7 +206,7 @@ class _Change:
     def _require_something(self, old: Snapshot, new: Snapshot) -> None:
         from bccheck.inputs.snapshots import require_namespaces, require_schemas
 
-        options = self._settings.options
+        options = self._workspace.options
         if not old.declarations and not old.malformed:
             require_schemas(new._replace(name=", ".join(options.paths) or "the repository"))
         require_namespaces(options.namespaces, (old, new))

@@ -18,21 +18,21 @@ from bccheck.trees.revision import GitTree
 if TYPE_CHECKING:
     from bccheck.index.scan import Scan
     from bccheck.model.snapshot import Snapshot
-    from bccheck.settings import Settings
+    from bccheck.workspace import Workspace
 
 
 class GitProject:
-    def __init__(self, repository: Repository, settings: Settings) -> None:
+    def __init__(self, repository: Repository, workspace: Workspace) -> None:
         self._repository = repository
-        self._settings = settings
+        self._workspace = workspace
         self.config_paths = self._places_of_the_config()
         """The paths at which a tree's config may be, nearest first."""
 
     def _places_of_the_config(self) -> list[str]:
-        if named := self._settings.options.config:
+        if named := self._workspace.options.config:
             path = self.relative(named)
             return [] if path is None else [path]
-        if not self._settings.options.finds_files:
+        if not self._workspace.options.finds_files:
             return []
         folders = self._repository.prefix.split("/")[:-1]
         return [
@@ -65,17 +65,17 @@ class GitProject:
         """What an earlier commit declares, wherever its sources were then."""
         from bccheck.index.selection import Selection
 
-        settings, tree = self._settings, GitTree(self._repository, commit)
+        workspace, tree = self._workspace, GitTree(self._repository, commit)
         config = Config()
         with contextlib.suppress(BccheckError):  # It can no longer be mended.
             config = self.config_in(tree) or config
-        paths = (*settings.options.paths, *settings.config.sources, *config.sources)
+        paths = (*workspace.options.paths, *workspace.config.sources, *config.sources)
         roots = [root for root in dict.fromkeys(map(self.relative, paths)) if root is not None]
         if not config.sources:
             roots.append("")
-        options = settings.source_options_under(config).completed_by(settings.source_options)
-        scan = settings.scanner.scan(tree, Selection(roots, config.exclude), options)
-        settings.scanner.save()
+        options = workspace.source_options_under(config).completed_by(workspace.source_options)
+        scan = workspace.scanner.scan(tree, Selection(roots, config.exclude), options)
+        workspace.scanner.save()
         return snapshot_of(scan, name, roots)
 
 

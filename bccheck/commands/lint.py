@@ -14,13 +14,13 @@ from bccheck.policy.allowlist import Allowlist
 from bccheck.policy.verdict import judge_problems
 from bccheck.rules.linting import find_problems
 from bccheck.rules.linting.side import Side
-from bccheck.settings import Settings
+from bccheck.workspace import Workspace
 
 
-def run_lint(inputs: Sequence[str], on: Sequence[str], settings: Settings) -> Report:
-    today, profile, entries = settings.today, settings.profile, settings.read_allowlist()
-    snapshots = load_inputs(inputs, settings, with_uses=True, has_references=bool(on))
-    references = load_inputs(on, settings) if on else []
+def run_lint(inputs: Sequence[str], on: Sequence[str], workspace: Workspace) -> Report:
+    today, profile, entries = workspace.today, workspace.profile, workspace.read_allowlist()
+    snapshots = load_inputs(inputs, workspace, with_uses=True, has_references=bool(on))
+    references = load_inputs(on, workspace) if on else []
     problems = find_problems(Side(snapshots, references))
     deprecations = Deprecations(entries, [*snapshots, *references], today)
     problems += deprecations.problems(use for each in snapshots for use in calls_in(each))
@@ -39,7 +39,7 @@ def run_lint(inputs: Sequence[str], on: Sequence[str], settings: Settings) -> Re
         allowed=sum(finding.level == ERROR for finding in findings) - errors,
         unknown=len(unknowns),
     )
-    ok = not errors and not (settings.fail_on_unknown and unknowns)
-    repeated = tuple(repeated_options(settings.options, ("config", "allowlist")))
+    ok = not errors and not (workspace.fail_on_unknown and unknowns)
+    repeated = tuple(repeated_options(workspace.options, ("config", "allowlist")))
     presentation = Presentation(allow_options=repeated, is_lint=True)
     return Report(ok, summary, tuple(findings), unknowns, presentation=presentation)

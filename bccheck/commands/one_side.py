@@ -10,23 +10,23 @@ from bccheck.common.errors import BccheckError
 from bccheck.inputs.snapshots import canonical_lines, describe_skipped, require_schemas
 from bccheck.model.findings import Dump
 from bccheck.model.snapshot import Snapshot
-from bccheck.settings import Settings
+from bccheck.workspace import Workspace
 
 
 def load_inputs(
     inputs: Sequence[str],
-    settings: Settings,
+    workspace: Workspace,
     *,
     with_uses: bool = False,
     has_references: bool = False,
 ) -> list[Snapshot]:
-    spellings = [settings.resolved(each) for each in inputs or settings.config.sources]
+    spellings = [workspace.resolved(each) for each in inputs or workspace.config.sources]
     if not spellings:
         raise BccheckError(
             "name an input, such as `.` or torch@live, or list `sources` in the config"
         )
     snapshots = [
-        settings.loader.load(spelling, own_options(spelling, settings), with_uses=with_uses)
+        workspace.loader.load(spelling, own_options(spelling, workspace), with_uses=with_uses)
         for spelling in spellings
     ]
     # One input may have the kernels for the schemas of another.
@@ -36,16 +36,16 @@ def load_inputs(
         if not has_refusals and not (may_only_use and snapshot.uses):
             require_schemas(snapshot)
         for warning in snapshot.warnings:
-            settings.say("warning", warning)
+            workspace.say("warning", warning)
         for remark in describe_skipped(snapshot):
-            settings.say("note", f"{snapshot.name}: {remark}")
+            workspace.say("note", f"{snapshot.name}: {remark}")
     return snapshots
 
 
-def run_dump(inputs: Sequence[str], settings: Settings) -> Dump:
-    snapshots = load_inputs(inputs, settings)
+def run_dump(inputs: Sequence[str], workspace: Workspace) -> Dump:
+    snapshots = load_inputs(inputs, workspace)
     dump = Dump(canonical_lines(map(require_schemas, snapshots)))
     dump.unknowns = tuple(listed_once(each for snapshot in snapshots for each in snapshot.unknowns))
     for location, op, reason in dump.unknowns:
-        settings.say("unknown", f"{location}: {op}: {reason}" if op else f"{location}: {reason}")
+        workspace.say("unknown", f"{location}: {op}: {reason}" if op else f"{location}: {reason}")
     return dump

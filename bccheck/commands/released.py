@@ -12,32 +12,34 @@ from bccheck.common.errors import BccheckError
 
 if TYPE_CHECKING:
     from bccheck.model.snapshot import Snapshot
-    from bccheck.settings import Settings
+    from bccheck.workspace import Workspace
 
 Earlier = Callable[[], "Snapshot | None"]
 """Reads an earlier state of the library. Few runs need one, so it is read only when it is asked."""
 
 
-def find_release(settings: Settings, *, may_be_empty: bool) -> Earlier | None:
+def find_release(workspace: Workspace, *, may_be_empty: bool) -> Earlier | None:
     """A spelling that names nothing is refused at once, and not with the first break."""
-    if not settings.released:
+    if not workspace.released:
         return None
-    spelling = settings.resolved(settings.released)
+    spelling = workspace.resolved(workspace.released)
     is_input = ":" in spelling or spelling == "-" or spelling.startswith("torch@")
-    is_input = is_input or (spelling == settings.released and os.path.exists(spelling))
-    commit = None if is_input else _commit(settings.revision(settings.released), settings.released)
+    is_input = is_input or (spelling == workspace.released and os.path.exists(spelling))
+    commit = (
+        None if is_input else _commit(workspace.revision(workspace.released), workspace.released)
+    )
 
     @cache
     def read() -> Snapshot:
         from bccheck.inputs.snapshots import require_schemas, require_well_formed
 
         if commit is None:
-            options = own_options(spelling, settings)._replace(lists_compiled=True)
-            snapshot = settings.loader.load(spelling, options)
+            options = own_options(spelling, workspace)._replace(lists_compiled=True)
+            snapshot = workspace.loader.load(spelling, options)
         else:
-            snapshot = _snapshot_at(commit, spelling, settings)
-        if commit and settings.released == "@latest":
-            _warn_of_another_line(spelling, settings)
+            snapshot = _snapshot_at(commit, spelling, workspace)
+        if commit and workspace.released == "@latest":
+            _warn_of_another_line(spelling, workspace)
         if not snapshot.is_source:
             require_well_formed(snapshot)
         is_empty_by_right = (commit and may_be_empty) or snapshot.unknowns
@@ -46,7 +48,7 @@ def find_release(settings: Settings, *, may_be_empty: bool) -> Earlier | None:
     return read
 
 
-def find_fork(commit: str, settings: Settings) -> Earlier:
+def find_fork(commit: str, workspace: Workspace) -> Earlier:
     """Where the branch that `commit` is on left the default one."""
 
     @cache
@@ -55,17 +57,17 @@ def find_fork(commit: str, settings: Settings) -> Earlier:
         from bccheck.trees.git import Repository
 
         fork = fork_of_branch(Repository(), commit)
-        return _snapshot_at(fork, "the merge base", settings) if fork else None
+        return _snapshot_at(fork, "the merge base", workspace) if fork else None
 
     return read
 
 
-def _warn_of_another_line(latest: str, settings: Settings) -> None:
+def _warn_of_another_line(latest: str, workspace: Workspace) -> None:
     from bccheck.trees.git import Repository
     from bccheck.trees.tags import release_between
 
     if own := release_between(Repository(), f"tags/{latest}", "HEAD"):
-        settings.say(
+        workspace.say(
             "warning",
             f"this branch has a release of its own, {own}, that {latest} does not take in;"
             f" to guard it, give `--released {own}`",
@@ -81,9 +83,9 @@ def _commit(revision: str, spelling: str) -> str:
         raise BccheckError(f"the release `{spelling}` is no file or directory: {error}") from None
 
 
-def _snapshot_at(commit: str, name: str, settings: Settings) -> Snapshot:
+def _snapshot_at(commit: str, name: str, workspace: Workspace) -> Snapshot:
     from bccheck.commands.git_trees import GitProject
     from bccheck.trees.git import Repository
 
     with Repository() as repository:
-        return GitProject(repository, settings).snapshot_at(commit, name)
+        return GitProject(repository, workspace).snapshot_at(commit, name)

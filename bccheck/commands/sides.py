@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from bccheck.inputs.loader import Loader
     from bccheck.model.snapshot import Snapshot
     from bccheck.readers.options import SourceOptions
-    from bccheck.settings import Settings
+    from bccheck.workspace import Workspace
 
 
 class Sides(NamedTuple):
@@ -35,10 +35,10 @@ class Sides(NamedTuple):
 
 
 def find_sides(
-    inputs: Sequence[str], settings: Settings, *, needs_snapshots: bool = False
+    inputs: Sequence[str], workspace: Workspace, *, needs_snapshots: bool = False
 ) -> Sides:
     """With `needs_snapshots`, a change in git is read even if it touches no operator."""
-    options = settings.options
+    options = workspace.options
     names_git = options.base or options.head or options.staged or options.paths
     if options.existing_schemas and (inputs or names_git):
         raise BccheckError(
@@ -53,15 +53,15 @@ def find_sides(
     if not inputs and not options.existing_schemas:
         from bccheck.commands.git_sides import sides_in_git
 
-        return sides_in_git(settings, needs_snapshots)
+        return sides_in_git(workspace, needs_snapshots)
     from bccheck.inputs.loader import LIVE, is_stream, revision_of
 
-    old, new = map(settings.resolved, inputs or (options.existing_schemas or "", LIVE))
-    new_options = old_options = own_options(new, settings)
+    old, new = map(workspace.resolved, inputs or (options.existing_schemas or "", LIVE))
+    new_options = old_options = own_options(new, workspace)
     with contextlib.suppress(BccheckError):  # The repair of a config must be able to land.
-        old_options = own_options(old, settings, otherwise=new_options).completed_by(new_options)
+        old_options = own_options(old, workspace, otherwise=new_options).completed_by(new_options)
     snapshots = load_sides(
-        settings.loader, (old, old_options), (new, new_options), options.namespaces
+        workspace.loader, (old, old_options), (new, new_options), options.namespaces
     )
     spelling = tuple(f"./{each}" if each.startswith("-") else each for each in inputs)
     return Sides(
@@ -83,18 +83,18 @@ def _other_tops(old: str, new: str) -> tuple[str, ...]:
 
 
 def own_options(
-    spelling: str, settings: Settings, otherwise: SourceOptions | None = None
+    spelling: str, workspace: Workspace, otherwise: SourceOptions | None = None
 ) -> SourceOptions:
     """An input is read with the macros and wrappers of its own config, unless one was named."""
     from bccheck.inputs.loader import nearest_file
 
-    is_sought = settings.options.finds_files and not settings.options.config
+    is_sought = workspace.options.finds_files and not workspace.options.config
     found = nearest_file(CONFIG_NAME, spelling) if is_sought else None
     if found is None:
-        return otherwise or settings.source_options
+        return otherwise or workspace.source_options
     path, data = found
-    return settings.source_options_under(parse_config(data, path)).completed_by(
-        settings.source_options
+    return workspace.source_options_under(parse_config(data, path)).completed_by(
+        workspace.source_options
     )
 
 

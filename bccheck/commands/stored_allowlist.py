@@ -14,14 +14,14 @@ from bccheck.policy.allowlist_file import allowlist_in
 from bccheck.policy.entries import AllowEntry
 from bccheck.policy.entry_index import EntryIndex
 from bccheck.schema.names import name_of
-from bccheck.settings import Settings
 from bccheck.trees.git import Repository
+from bccheck.workspace import Workspace
 
 
-def stored_entries(revision: str, settings: Settings) -> list[AllowEntry] | None:
+def stored_entries(revision: str, workspace: Workspace) -> list[AllowEntry] | None:
     """An empty `revision` is the index. None means that the file is not the repository's."""
     with Repository() as repository:
-        path = GitProject(repository, settings).relative(settings.allowlist_path)
+        path = GitProject(repository, workspace).relative(workspace.allowlist_path)
         if path is None:
             return None
         with contextlib.suppress(BccheckError):  # What is missing or spoilt allows nothing.
@@ -31,17 +31,17 @@ def stored_entries(revision: str, settings: Settings) -> list[AllowEntry] | None
     return []
 
 
-def describe_unstaged(report: Report, settings: Settings) -> list[str]:
-    if not os.path.exists(settings.allowlist_path):
+def describe_unstaged(report: Report, workspace: Workspace) -> list[str]:
+    if not os.path.exists(workspace.allowlist_path):
         return []
-    command = shlex.join(["git", "add", settings.allowlist_path])
+    command = shlex.join(["git", "add", workspace.allowlist_path])
     if not report.ok and "PRE_COMMIT" in os.environ:
         return [
             f"pre-commit hides edits that are not staged; after `bccheck allow`, run `{command}`"
         ]
-    on_disk = [entry.as_written() for entry in settings.read_allowlist()]
+    on_disk = [entry.as_written() for entry in workspace.read_allowlist()]
     allowed = [each for each in report.findings if each.level == ERROR and each.allowed in on_disk]
-    entries = stored_entries("", settings) if allowed else None
+    entries = stored_entries("", workspace) if allowed else None
     if entries is None:
         return []
     staged = [entry.as_written() for entry in entries]
@@ -51,18 +51,20 @@ def describe_unstaged(report: Report, settings: Settings) -> list[str]:
     return [f"only an entry that is not staged allows the break of {ops}; run `{command}`"]
 
 
-def next_version(report: Report, sides: Sides, settings: Settings) -> str:
+def next_version(report: Report, sides: Sides, workspace: Workspace) -> str:
     """A break is one whether or not it was allowed. Internal and ignored operators do not count."""
     public = [finding for finding in report.findings if finding.is_public_change]
     if any(finding.level == ERROR for finding in public):
         return "major"
-    return "minor" if public or _has_new_deprecation(report, sides, settings) else "patch"
+    return "minor" if public or _has_new_deprecation(report, sides, workspace) else "patch"
 
 
-def _has_new_deprecation(report: Report, sides: Sides, settings: Settings) -> bool:
+def _has_new_deprecation(report: Report, sides: Sides, workspace: Workspace) -> bool:
     if not report.deprecated or not sides.old_revision:
         return bool(report.deprecated)
 
-    earlier = [entry for entry in stored_entries(sides.old_revision, settings) or () if entry.after]
+    earlier = [
+        entry for entry in stored_entries(sides.old_revision, workspace) or () if entry.after
+    ]
     index = EntryIndex(earlier)
     return not all(index.about(name_of(each.schema), each.schema) for each in report.deprecated)

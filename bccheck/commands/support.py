@@ -17,30 +17,30 @@ from bccheck.model.location import Location
 from bccheck.model.snapshot import Order, Snapshot
 from bccheck.releases.store import bundled
 from bccheck.rules.linting.side import Side, has_unset_namespace
-from bccheck.settings import Settings
+from bccheck.workspace import Workspace
 
 _NOWHERE = Location("", 0)
 
 
 def find_support(
-    paths: Sequence[str], on: Sequence[str], built_for: str | None, settings: Settings
+    paths: Sequence[str], on: Sequence[str], built_for: str | None, workspace: Workspace
 ) -> Support:
     release = bundled().name(built_for.removeprefix("torch@")) if built_for else None
-    usage = collect_uses(paths, settings.loader, settings.source_options)
+    usage = collect_uses(paths, workspace.loader, workspace.source_options)
     if on:
         found = _on_inputs(
-            usage, [_load(settings.resolved(spelling), settings) for spelling in on], release
+            usage, [_load(workspace.resolved(spelling), workspace) for spelling in on], release
         )
     else:
         found = _on_each_release(paths, usage, release)
-    if settings.fail_on_unknown and (found.unchecked or usage.warnings):
+    if workspace.fail_on_unknown and (found.unchecked or usage.warnings):
         return found._replace(ok=False)
     return found
 
 
-def _load(spelling: str, settings: Settings) -> Snapshot:
-    options = own_options(spelling, settings)._replace(lists_compiled=True)
-    snapshot = settings.loader.load(spelling, options)
+def _load(spelling: str, workspace: Workspace) -> Snapshot:
+    options = own_options(spelling, workspace)._replace(lists_compiled=True)
+    snapshot = workspace.loader.load(spelling, options)
     is_compiled = any(unknown.is_compiled for unknown in snapshot.unknowns)
     return require_well_formed(snapshot if is_compiled else require_schemas(snapshot))
 

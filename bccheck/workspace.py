@@ -53,7 +53,7 @@ class Options(NamedTuple):
     """Whether a config and an allowlist are looked for. The Python API does so only if asked."""
 
 
-class Settings:
+class Workspace:
     def __init__(
         self, options: Options, progress: Progress, say: Say, *, may_fork: bool = False
     ) -> None:
