@@ -61,7 +61,8 @@ def check(
         internal=_texts(internal),
     )
     inputs = [os.fspath(each) for each in (old, new) if each is not None]
-    return run_check(inputs, workspace, is_changelog=changelog)
+    with workspace:
+        return run_check(inputs, workspace, is_changelog=changelog)
 
 
 def compare_schemas(old: str, new: str, *, profile: str = "standard") -> Report:
@@ -94,7 +95,8 @@ def lint(
         allowlist=allowlist and os.fspath(allowlist),
         today=today and str(today),
     )
-    return run_lint(_texts(inputs), _texts(on), workspace)
+    with workspace:
+        return run_lint(_texts(inputs), _texts(on), workspace)
 
 
 def support(
@@ -109,7 +111,8 @@ def support(
 
     if not paths:
         raise BccheckError("name a project or a saved model")
-    return find_support(_texts(paths), _texts(on), built_for, _workspace(config, macros))
+    with _workspace(config, macros) as workspace:
+        return find_support(_texts(paths), _texts(on), built_for, workspace)
 
 
 def dump(
@@ -120,7 +123,8 @@ def dump(
 
     if not inputs and not config:
         return Dump()
-    return run_dump(_texts(inputs), _workspace(config, macros))
+    with _workspace(config, macros) as workspace:
+        return run_dump(_texts(inputs), workspace)
 
 
 def render(report: Report, format: str = "text") -> str:

@@ -1,10 +1,11 @@
-"""The options of a run, laid over the config."""
+"""A project's config and index, with the options of a run laid over them."""
 
 from __future__ import annotations
 
 import os
 import re
 from collections.abc import Callable
+from contextlib import ExitStack
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -17,10 +18,11 @@ from bccheck.readers.options import BuildMacro, LiveOptions, SourceOptions
 if TYPE_CHECKING:
     from datetime import date
 
-    from bccheck.index.scan import Scanner
+    from bccheck.index.scan import Index
     from bccheck.index.workers import Progress
     from bccheck.inputs.loader import Loader
     from bccheck.policy.entries import AllowEntry
+    from bccheck.trees.git import Repository
 
 Say = Callable[[str, str], None]
 """Tells the user something on the way, as a kind such as `note` and a message."""
@@ -55,15 +57,35 @@ class Options(NamedTuple):
 
 class Workspace:
     def __init__(
-        self, options: Options, progress: Progress, say: Say, *, may_fork: bool = False
+        self,
+        options: Options,
+        progress: Progress,
+        say: Say,
+        *,
+        may_fork: bool = False,
+        cache: str | None = None,
     ) -> None:
         """A program that calls the API may have threads, so only a command `may_fork`."""
         self.may_fork = may_fork
+        self._cache = cache
+        self._resources = ExitStack()
+        """Trees stay open to the end, since uses are read from them only when they are needed."""
         self.options = options
         self.progress = progress
         self.say = say
         self.config_path = options.config or self._find(CONFIG_NAME)
         self.config = load_config(self.config_path) if self.config_path else Config()
+
+    def __enter__(self) -> Workspace:
+        return self
+
+    def __exit__(self, _: object, error: object, __: object) -> None:
+        if "index" in vars(self):
+            self.index.close(saves=error is None or isinstance(error, BccheckError))
+        self._resources.close()
+
+    def keep_open(self, repository: Repository) -> Repository:
+        return self._resources.enter_context(repository)
 
     def _find(self, name: str) -> str | None:
         return find_upward(name, ".") if self.options.finds_files else None
@@ -118,13 +140,11 @@ class Workspace:
         )
 
     @cached_property
-    def scanner(self) -> Scanner:
-        from bccheck.index.scan import Scanner
+    def index(self) -> Index:
+        from bccheck.index.scan import Index
         from bccheck.index.workers import Work, usable_cores
 
-        return Scanner(
-            Work(self.progress, usable_cores() if self.may_fork else 1), keeps_cache=True
-        )
+        return Index(Work(self.progress, usable_cores() if self.may_fork else 1), self._cache)
 
     @cached_property
     def loader(self) -> Loader:
@@ -132,7 +152,9 @@ class Workspace:
 
         options = self.options
         return Loader(
-            lambda: self.scanner, LiveOptions(options.python, options.imports, options.libraries)
+            lambda: self.index,
+            self._resources,
+            LiveOptions(options.python, options.imports, options.libraries),
         )
 
     @cached_property

@@ -2,8 +2,9 @@
 
 import sys
 from collections import Counter
+from contextlib import ExitStack
 
-from bccheck.index.scan import Scanner
+from bccheck.index.scan import Index
 from bccheck.inputs.loader import Loader
 from bccheck.model.facts import Role
 from bccheck.model.signatures import CppKernel, PythonKernel
@@ -12,7 +13,8 @@ from bccheck.rules.linting.side import Side
 
 
 def count(folder: str) -> Counter[str]:
-    snapshot = Loader(Scanner).load(folder, SourceOptions(), with_uses=True)
+    snapshot = Loader(Index, ExitStack()).load(folder, SourceOptions(), with_uses=True)
+    snapshot = snapshot.with_uses(None)
     partial = {each.op for each in snapshot.unknowns if each.is_partial}
     counts = Counter(
         whole=len({str(each.name) for each in snapshot.declarations} - partial),

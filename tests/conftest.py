@@ -8,6 +8,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from bccheck.cli.main import run
+from bccheck.index import tree_files
 from tests.helpers import git
 
 settings.register_profile(
@@ -89,3 +90,13 @@ def on_path(monkeypatch):
 @pytest.fixture
 def repository():
     git("init", "-q", "-b", "main")
+
+
+@pytest.fixture
+def parsed(monkeypatch):
+    """The files that a reader has been given."""
+    paths, read = [], tree_files.read_source
+    monkeypatch.setattr(
+        tree_files, "read_source", lambda f, *r: paths.append(f.path) or read(f, *r)
+    )
+    return paths

@@ -8,13 +8,13 @@ import tarfile
 import tempfile
 import zipfile
 import zlib
+from contextlib import ExitStack
 from pathlib import Path
 
-from bccheck.common import cache_files
 from bccheck.common.errors import BccheckError
-from bccheck.index import encoding
 from bccheck.index.reading import read_source
-from bccheck.index.scan import Scanner
+from bccheck.index.scan import Index
+from bccheck.index.store import packed
 from bccheck.inputs import snapshots
 from bccheck.inputs.loader import Loader
 from bccheck.inputs.placement import Placement
@@ -44,6 +44,12 @@ class NoFiles:
     def files_named(self, name):
         return []
 
+    def remembered(self, key, find):
+        return find()
+
+    def piece(self, text, read):
+        return read(text)
+
     def exports_named_in(self, path):
         return Exports()
 
@@ -72,8 +78,7 @@ def _read(text, language):
     with contextlib.suppress(Unparsable):
         file = SourceFile("fuzz", text)
         reading = read_source(file, language, SourceOptions(), NoFiles(), named_as="fuzz")
-        cached = encoding.encode(reading)
-        assert encoding.encode(encoding.decode(cached)) == cached
+        assert pickle.loads(packed(reading)[1]).declarations == reading.declarations
         find_problems(Side([snapshots.of_readings([reading], "fuzz", Placement())]))
 
 
@@ -104,7 +109,7 @@ def config(text):
 def cache_of_facts(text):
     """The text is written over a part of a real cache, which must not change what is read."""
     folder, expected, whole = _cached_project()
-    (file,) = Path(folder.name, "cache").glob("facts-*")
+    (file,) = Path(folder.name, "cache").glob("index-*")
     start = zlib.crc32(_binary(text)) % len(whole)
     file.write_bytes(
         whole[:start] + _binary(text) + whole[start + len(text) :][: None if len(text) % 5 else 0]
@@ -117,14 +122,15 @@ def _cached_project():
     folder = tempfile.TemporaryDirectory(prefix="fuzz")
     Path(folder.name, "ops.py").write_text(TARGETS[python][1])
     expected = _read_with_cache(folder.name)
-    (file,) = Path(folder.name, "cache").glob("facts-*")
+    (file,) = Path(folder.name, "cache").glob("index-*")
     return folder, expected, file.read_bytes()
 
 
 def _read_with_cache(folder):
-    cache_files.keep_in(f"{folder}/cache")
-    loader = Loader(lambda: Scanner(keeps_cache=True))
-    snapshot = loader.load(f"{folder}/ops.py", SourceOptions(), with_uses=True)
+    index = Index(folder=f"{folder}/cache")
+    loader = Loader(lambda: index, ExitStack())
+    snapshot = loader.load(f"{folder}/ops.py", SourceOptions(), with_uses=True).with_uses(None)
+    index.close()
     return snapshot.declarations, snapshot.unknowns, snapshot.uses
 
 

@@ -6,11 +6,12 @@ import os
 import subprocess
 import sys
 import textwrap
+from contextlib import ExitStack
 from pathlib import Path
 
 from markdown_it import MarkdownIt
 
-from bccheck.index.scan import Scanner
+from bccheck.index.scan import Index
 from bccheck.inputs.loader import Loader
 from bccheck.model.facts import Declaration
 from bccheck.model.snapshot import Snapshot
@@ -114,7 +115,7 @@ def read_tree(files, **macros):
     """The schemas and the unknowns, as `line op: reason`, of a directory with these files."""
     write({f"tree/{name}": content for name, content in files.items()})
     options = SourceOptions(tuple(BuildMacro(*each) for each in macros.items()))
-    found = Loader(Scanner).load("tree", options)
+    found = Loader(Index, ExitStack()).load("tree", options)
     assert not found.malformed
     schemas = sorted({declaration.text for declaration in found.declarations})
     return schemas, [f"{u.location.line} {u.op}: {u.reason}" for u in found.unknowns]

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import os
 import re
+from contextlib import ExitStack
 
 import click
 
 from bccheck.common.errors import BccheckError
-from bccheck.index.scan import Scanner
+from bccheck.index.scan import Index
 from bccheck.index.selection import PACKAGED_YAML
 from bccheck.inputs.loader import LIVE, Loader
 from bccheck.inputs.snapshots import canonical_lines, require_schemas
@@ -24,7 +25,7 @@ from bccheck.schema.names import OperatorName, name_of
 def add_release(python: str | None, path: str) -> None:
     """Add the installed PyTorch to the bundled releases, or replace its release there."""
     try:
-        loader = Loader(Scanner, LiveOptions(python))
+        loader = Loader(Index, ExitStack(), LiveOptions(python))
         snapshot = require_schemas(loader.load(LIVE, SourceOptions()))
         assert snapshot.build is not None
         version, lacks = snapshot.build.version, snapshot.build.lacks

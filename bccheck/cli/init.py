@@ -10,12 +10,10 @@ import click
 import yaml
 
 from bccheck.cli import output
+from bccheck.cli.options import workspace_of
 from bccheck.common.errors import BccheckError, counted
 from bccheck.common.files import ALLOWLIST_NAME, CONFIG_NAME, find_upward
 from bccheck.common.writing import replace_file
-from bccheck.index.scan import Scanner
-from bccheck.index.workers import Work, usable_cores
-from bccheck.inputs.loader import Loader
 from bccheck.inputs.snapshots import require_schemas, size_of
 from bccheck.model.snapshot import Snapshot
 from bccheck.readers.options import SourceOptions
@@ -44,7 +42,7 @@ def init(force: bool) -> None:
     path = os.path.join(top, CONFIG_NAME)
     if os.path.lexists(path) and not force:
         raise BccheckError(f"{path}: exists already; --force replaces it")
-    loader = Loader(lambda: Scanner(Work(output.progress, usable_cores()), keeps_cache=True))
+    loader = workspace_of({"finds_files": False}).loader
     snapshot = require_schemas(loader.load(top or ".", SourceOptions()))
     files = {d.site.file for d in snapshot.declarations if d.site} | {
         u.file for u in snapshot.unknowns

@@ -49,9 +49,12 @@ def _cache_directory() -> str | None:
 
 
 def run(arguments: Sequence[str] | None = None) -> int:
-    cache_files.keep_in(_cache_directory())
+    cache = _cache_directory()
+    cache_files.keep_in(cache)
     try:
-        code = int(bccheck.main(arguments, prog_name="bccheck", standalone_mode=False) or 0)
+        code = int(
+            bccheck.main(arguments, prog_name="bccheck", standalone_mode=False, obj=cache) or 0
+        )
         cache_files.save_pending()
         return code
     except click.UsageError as error:

@@ -159,8 +159,12 @@ report_options = _all(
 
 
 def workspace_of(options: dict[str, Any]) -> Workspace:
-    """The workspace of a command that was given these options."""
-    return Workspace(Options(**options), output.progress, output.say, may_fork=True)
+    """The workspace of a command that was given these options. It is closed with the command."""
+    context = click.get_current_context()
+    workspace = Workspace(
+        Options(**options), output.progress, output.say, may_fork=True, cache=context.obj
+    )
+    return context.with_resource(workspace)
 
 
 def require_no_input(outputs: Iterable[str], inputs: Iterable[str], workspace: Workspace) -> None:

@@ -12,7 +12,6 @@ from bccheck.model.snapshot import Snapshot
 from bccheck.policy.profiles import OFF, Profile
 from bccheck.readers.markers import language_of
 from bccheck.rules.compare.engine import Detection, compare
-from bccheck.rules.linting.side import has_unset_namespace
 from bccheck.schema.names import OperatorName
 
 
@@ -88,7 +87,7 @@ class Blame:
         if declaration.incomplete_reason and not self._earlier.is_source:
             return True  # A dump has only the schemas that were known in full.
         namesakes = [e for e in self._had.declarations if e.name.unqualified == name.unqualified]
-        if namesakes and any(map(has_unset_namespace, [declaration, *namesakes])):
+        if namesakes and any(each.has_unset_namespace for each in (declaration, *namesakes)):
             return True
         file = declaration.site.file if declaration.site else ""
         if self._earlier.has_skipped(file):

@@ -71,6 +71,10 @@ class _Check:
         self._policy = policy
         self._is_changelog = is_changelog
         self._is_in_git = is_in_git
+        if old.is_source and new.is_source:
+            from bccheck.commands.mismatches import with_changed_uses
+
+            old, new = with_changed_uses(old, new)
         old, new, self._notes, self._left_out = comparable(old, new, policy.namespaces)
         self._remarks: list[str] = []
         self._warnings = [*old.warnings, *new.warnings]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
@@ -55,7 +56,7 @@ def run_check(inputs: Sequence[str], workspace: Workspace, *, is_changelog: bool
         since=sides.old_name,
     )
     report = report._replace(warnings=report.warnings + sides.warnings, presentation=presentation)
-    if sides.is_staged and report.findings:
+    if sides.is_staged and report.findings and os.path.exists(workspace.allowlist_path):
         from bccheck.commands.stored_allowlist import describe_unstaged
 
         report = report._replace(warnings=(*report.warnings, *describe_unstaged(report, workspace)))

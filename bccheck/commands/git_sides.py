@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 from bccheck.commands.git_trees import GitProject, dumps_among, snapshot_of
 from bccheck.commands.sides import Sides
 from bccheck.common.errors import BccheckError, counted
-from bccheck.index.watch_list import WatchList, load_watch_list, store_watch_list
 from bccheck.readers.markers import language_of
 from bccheck.trees.baseline import choose_baseline
 from bccheck.trees.changes import Changes, Uncommitted
@@ -31,18 +30,15 @@ def sides_in_git(workspace: Workspace, needs_snapshots: bool) -> Sides:
         raise NoRepository(
             f"give two inputs, OLD and NEW, or run in a git repository: {error}"
         ) from None
-    with repository:
-        base, head = (each and workspace.revision(each) for each in (options.base, options.head))
-        baseline = choose_baseline(repository, base, head, options.staged)
-        if not options.base:
-            workspace.say("base", baseline.description)
-        changes = Changes(repository, baseline.commit, baseline.head)
-        for submodule in changes.moved_submodules:
-            workspace.say(
-                "note", f"the submodule {submodule} moved; its operators are not compared"
-            )
-        change = _Change(changes, baseline.commit, repository, workspace)
-        snapshots, warnings = change.read(needs_snapshots)
+    workspace.keep_open(repository)
+    base, head = (each and workspace.revision(each) for each in (options.base, options.head))
+    baseline = choose_baseline(repository, base, head, options.staged)
+    if not options.base:
+        workspace.say("base", baseline.description)
+    changes = Changes(repository, baseline.commit, baseline.head)
+    for submodule in changes.moved_submodules:
+        workspace.say("note", f"the submodule {submodule} moved; its operators are not compared")
+    snapshots, warnings = _Change(changes, repository, workspace).read(needs_snapshots)
     commit = baseline.commit or ""
     return Sides(
         snapshots,
@@ -58,9 +54,7 @@ def sides_in_git(workspace: Workspace, needs_snapshots: bool) -> Sides:
 
 
 class _Change:
-    def __init__(
-        self, changes: Changes, commit: str | None, repository: Repository, workspace: Workspace
-    ) -> None:
+    def __init__(self, changes: Changes, repository: Repository, workspace: Workspace) -> None:
         self._changes, self._repository, self._workspace = changes, repository, workspace
         options = workspace.options
         self._project = GitProject(repository, workspace)
@@ -70,13 +64,10 @@ class _Change:
         if any(path in changes.paths for path in self._config_paths):
             with contextlib.suppress(BccheckError):  # The repair of a config must be able to land.
                 self._old_config = self._project.config_in(changes.old) or self._new_config
-        self._commit = commit
         self._roots = self._find_roots()
         self._new_options = workspace.source_options_under(self._new_config)
         own = workspace.source_options_under(self._old_config)
         self._old_options = own.completed_by(self._new_options)
-        places = (repository.top, self._roots, self._config_paths)
-        self._watch_key = ascii((places, self._old_options))
         # A filter or a named path can be wrong, which only a look at everything shows.
         self._is_thorough = bool(options.paths or options.namespaces or options.used_by)
 
@@ -85,19 +76,13 @@ class _Change:
         if unreadable := self._changes.unreadable_folders:
             self._selection().require_readable(unreadable, set())
         may_skip = not (self._is_thorough or is_needed)
-        watch_list = load_watch_list(self._watch_key)
-        if may_skip and watch_list and self._changes_no_fact(watch_list):
-            return None, ()
         self._require_roots()
         if may_skip and not self._touches_a_source():
             return None, ()
-        changes, scanner, selection = self._changes, self._workspace.scanner, self._selection()
-        old = scanner.scan(changes.old, selection, self._old_options, with_uses=True)
-        if watch_list is None or watch_list.commit != self._commit:
-            self._remember(old)
-        new = scanner.scan(changes.new, selection, self._new_options, with_uses=True)
+        changes, index, selection = self._changes, self._workspace.index, self._selection()
+        old = index.scan(changes.old, selection, self._old_options, "old side", with_uses=True)
+        new = index.scan(changes.new, selection, self._new_options, "new side", with_uses=True)
         warnings = tuple(self._describe_hidden(old, new))
-        scanner.save()
 
         has_same_dumps = all(
             changes.old.content_id(p) == changes.new.content_id(p) for p in dumps_among(self._roots)
@@ -116,32 +101,6 @@ class _Change:
         from bccheck.index.selection import Selection
 
         return Selection(self._roots, self._workspace.config.exclude)
-
-    def _changes_no_fact(self, watch_list: WatchList) -> bool:
-        """Whether both sides are known to have the facts of a commit that was scanned before."""
-        if self._commit is None or not watch_list.is_untouched_by(self._changes):
-            return False
-        if watch_list.commit == self._commit:
-            return True
-        if not self._repository.find(watch_list.commit):
-            return False
-        if not watch_list.is_untouched_by(
-            Changes(self._repository, watch_list.commit, self._commit)
-        ):
-            return False
-        store_watch_list(self._watch_key, watch_list._replace(commit=self._commit))
-        return True
-
-    def _remember(self, old: Scan) -> None:
-        if self._commit is None:
-            return
-        paths, words, names = old.watched()
-        paths |= {*self._roots, *self._config_paths}
-        tree = self._changes.old
-        paths |= {tree.target_of(path) for path in (*paths, *tree.links())}
-        store_watch_list(
-            self._watch_key, WatchList(self._commit, sorted(paths), sorted(words), sorted(names))
-        )
 
     def _touches_a_source(self) -> bool:
         """Readers see only files with a source's suffix, so no other change can alter a fact."""
@@ -181,8 +140,8 @@ class _Change:
         for path in self._changes.paths:
             is_outside = not any(is_under(path, root) for root in self._roots)
             if (
-                path in old.facts
-                or path in new.facts
+                path in old.chosen
+                or path in new.chosen
                 or (is_outside and self._workspace.options.paths)
             ):
                 continue

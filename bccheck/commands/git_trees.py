@@ -74,8 +74,8 @@ class GitProject:
         if not config.sources:
             roots.append("")
         options = workspace.source_options_under(config).completed_by(workspace.source_options)
-        scan = workspace.scanner.scan(tree, Selection(roots, config.exclude), options)
-        workspace.scanner.save()
+        selection = Selection(roots, config.exclude)
+        scan = workspace.index.scan(tree, selection, options, name, with_uses=False)
         return snapshot_of(scan, name, roots)
 
 

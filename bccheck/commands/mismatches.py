@@ -8,15 +8,39 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Callable, Hashable
+from operator import attrgetter
 
 from bccheck.common.matching import without
-from bccheck.model.snapshot import Snapshot
+from bccheck.model.facts import Declaration, Unknown
+from bccheck.model.location import Location
+from bccheck.model.snapshot import Question, Snapshot, packet_of_fact
 from bccheck.rules.linting import find_problems
 from bccheck.rules.linting.changes import ChangedTree
 from bccheck.rules.linting.side import Side
 from bccheck.rules.registry import Problem, Rule, Scope, Severity
+from bccheck.schema.names import name_of
 
+_NOWHERE = Location("", 0)
+_ESSENCE = attrgetter(
+    "text", *sorted(set(Declaration._fields) - {"text", "path", "line", "excerpt"})
+)
 _Found = tuple[Rule, Problem]
+
+
+def with_changed_uses(old: Snapshot, new: Snapshot) -> tuple[Snapshot, Snapshot]:
+    """Reads the uses of the operators that differ, and those in the files that differ."""
+    if old.tree is None or new.tree is None:
+        return old.with_uses(None), new.with_uses(None)
+    files = {path for path, _ in old.tree.versions().items() ^ new.tree.versions().items()}
+    touched = _touched(old, new) - {""}
+    facts: list[Declaration | Unknown] = [
+        each for side in (old, new) for each in side.declarations if each.name.name in touched
+    ]
+    facts += (each for side in (old, new) for each in side.unknowns if each.name.name in touched)
+    question = Question(
+        set(map(packet_of_fact, facts)), files, old.own_packets() | new.own_packets()
+    )
+    return old.with_uses(question), new.with_uses(question)
 
 
 def new_problems(old: Snapshot, new: Snapshot, internal: frozenset[str]) -> list[_Found]:
@@ -51,35 +75,16 @@ def new_problems(old: Snapshot, new: Snapshot, internal: frozenset[str]) -> list
 
 
 def _touched(old: Snapshot, new: Snapshot) -> set[str]:
-    """The bare names of the operators whose declarations or users differ between the sides."""
-
-    # The uses in a file that has not changed are the same objects, and most files have not.
-    shared = set(map(id, old.uses)) & set(map(id, new.uses))
-
-    def facts(side: Snapshot) -> Counter[tuple[str, Hashable]]:
-        counts: Counter[tuple[str, Hashable]] = Counter()
-        counts.update(
-            (each.name.name, (each.text, each.site, each.refusal)) for each in side.declarations
+    """The bare names of the operators whose declarations or uses differ, other than in place."""
+    declared = [Counter(map(_ESSENCE, side.declarations)) for side in (old, new)]
+    names = {name_of(essence[0]).name for essence, _ in declared[0].items() ^ declared[1].items()}
+    others: list[Counter[tuple[str, Hashable]]] = []
+    for side in old, new:
+        others.append(Counter((each.name.name, each.source) for each in side.unknowns))
+        others[-1].update(
+            (use.name, use._replace(location=_NOWHERE, call=None)) for use in side.uses
         )
-        counts.update((each.name.name, each.source) for each in side.unknowns)
-        counts.update(
-            (
-                use.name,
-                (
-                    use.op,
-                    use.source,
-                    use.kernel,
-                    use.is_guarded,
-                    use.is_versioned,
-                    use.is_at_import,
-                ),
-            )
-            for use in side.uses
-            if id(use) not in shared
-        )
-        return counts
-
-    return {name for (name, _), _count in facts(old).items() ^ facts(new).items()}
+    return names | {name for (name, _), _count in others[0].items() ^ others[1].items()}
 
 
 def _kind(rule: Rule, problem: Problem) -> tuple[Hashable, ...]:

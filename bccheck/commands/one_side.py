@@ -9,7 +9,7 @@ from bccheck.commands.unread import listed_once
 from bccheck.common.errors import BccheckError
 from bccheck.inputs.snapshots import canonical_lines, describe_skipped, require_schemas
 from bccheck.model.findings import Dump
-from bccheck.model.snapshot import Snapshot
+from bccheck.model.snapshot import Question, Snapshot
 from bccheck.workspace import Workspace
 
 
@@ -29,6 +29,13 @@ def load_inputs(
         workspace.loader.load(spelling, own_options(spelling, workspace), with_uses=with_uses)
         for spelling in spellings
     ]
+    if with_uses:
+        own = Question({packet for snapshot in snapshots for packet in snapshot.own_packets()})
+        # An input with no schemas must be seen to use some operator, or it would pass unread.
+        snapshots = [
+            each.with_uses(None if has_references or not each.declarations else own)
+            for each in snapshots
+        ]
     # One input may have the kernels for the schemas of another.
     may_only_use = with_uses and (has_references or any(each.declarations for each in snapshots))
     for snapshot in snapshots:

@@ -87,5 +87,4 @@ def _snapshot_at(commit: str, name: str, workspace: Workspace) -> Snapshot:
     from bccheck.commands.git_trees import GitProject
     from bccheck.trees.git import Repository
 
-    with Repository() as repository:
-        return GitProject(repository, workspace).snapshot_at(commit, name)
+    return GitProject(workspace.keep_open(Repository()), workspace).snapshot_at(commit, name)

@@ -32,8 +32,6 @@ def stored_entries(revision: str, workspace: Workspace) -> list[AllowEntry] | No
 
 
 def describe_unstaged(report: Report, workspace: Workspace) -> list[str]:
-    if not os.path.exists(workspace.allowlist_path):
-        return []
     command = shlex.join(["git", "add", workspace.allowlist_path])
     if not report.ok and "PRE_COMMIT" in os.environ:
         return [

@@ -16,7 +16,7 @@ from bccheck.model.findings import Fit, Obstacle, Support
 from bccheck.model.location import Location
 from bccheck.model.snapshot import Order, Snapshot
 from bccheck.releases.store import bundled
-from bccheck.rules.linting.side import Side, has_unset_namespace
+from bccheck.rules.linting.side import Side
 from bccheck.workspace import Workspace
 
 _NOWHERE = Location("", 0)
@@ -117,7 +117,7 @@ def _taken_together(inputs: list[Snapshot], uses: list[Use]) -> Snapshot:
     declarations: list[Declaration] = []
     for declaration in (each for one in inputs for each in one.declarations):
         declarations.append(declaration)
-        if declaration.site and has_unset_namespace(declaration):  # It may be any library's.
+        if declaration.site and declaration.has_unset_namespace:  # It may be any library's.
             namesakes = (use.operator for use in uses if use.name == declaration.name.name)
             for library in {name.library for name in namesakes} - {"", "aten", "prim", "prims"}:
                 declarations.append(declaration.in_namespace(library))

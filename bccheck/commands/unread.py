@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from itertools import starmap
 from typing import NamedTuple
 
 from bccheck.commands.partial import with_unknown_parts_matched
@@ -57,8 +58,7 @@ def account_for_unread(old: Snapshot, new: Snapshot, *, lists_all: bool) -> Acco
         cover = None
         if declaration.name not in declared:
             file = declaration.site.file if declaration.site else None
-            unfollowed = (new.unfollowed_call(*call) for call in declaration.through)
-            cover = covers.find(declaration.name, file) or next(filter(None, unfollowed), None)
+            cover = covers.find(declaration.name, file) or _unfollowed(declaration, new)
         if cover is None:
             compared.append(declaration)
             continue
@@ -80,6 +80,13 @@ def account_for_unread(old: Snapshot, new: Snapshot, *, lists_all: bool) -> Acco
     return Accounted(
         old._replace(declarations=compared), new, edits if has_two_sources else [], listed
     )
+
+
+def _unfollowed(declaration: Declaration, new: Snapshot) -> Unknown | None:
+    """A call that led to the declaration, and that the new side has but cannot follow."""
+    if new.tree is None:
+        return None
+    return next(filter(None, starmap(new.tree.unfollowed_call, declaration.through)), None)
 
 
 def _refuse_newly_unreadable_files(old: Snapshot, new: Snapshot) -> None:
@@ -140,6 +147,8 @@ def _with_namespaces_matched(
     old: Snapshot, new: Snapshot, fresh: list[Unknown]
 ) -> tuple[Snapshot, Snapshot, list[Problem]]:
     """Where one side's namespace is only a placeholder, the bare name decides which is which."""
+    if not any(each.placeholder_namespace for side in (old, new) for each in side.declarations):
+        return old, new, []
     old_names, new_names = ({each.name for each in side.declarations} for side in (old, new))
     vanished = {
         each.name.unqualified: each for each in old.declarations if each.name not in new_names

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import re
 import sys
 import zlib
 from collections.abc import Callable
@@ -16,8 +17,15 @@ _directory: str | None = None
 _pending: dict[str, Callable[[], bytes | None]] = {}
 
 
+# The names that this and earlier versions give their files. No other file is ever deleted.
+_OWN_FILE = (
+    r"(?:(?:facts|watched|index)-[0-9a-f]{24}(?:\.sqlite)?|pieces-[0-9a-f]{16}"
+    r"|grammar-[0-9a-f]{8}-lark[\w.]+-[\w-]+)(?:\.\d+)?"
+)
+
+
 def keep_in(directory: str | None) -> None:
-    """Without a directory, nothing is kept from one run to the next."""
+    """Says where the grammar's files are kept. Without a directory, they last for one run."""
     global _directory
     _directory = directory
 
@@ -35,28 +43,30 @@ def stamp_of(folder: str) -> str:
     return f"{zlib.crc32(described):08x}{zlib.adler32(described):08x}"
 
 
-def load(name: str) -> bytes | None:
-    if (folder := _private_folder()) is None:
-        return None
-    with contextlib.suppress(OSError), open(os.path.join(folder, name), "rb") as file:
+def read_private(path: str) -> bytes | None:
+    with contextlib.suppress(OSError), open(path, "rb") as file:
         status = os.fstat(file.fileno())
-        if _is_private(status) and status.st_size <= limits.CACHE_BYTES:
-            checksum, payload = file.read(4), file.read()
-            if checksum == _checksum(payload):
-                return payload
+        if is_private(status) and status.st_size <= limits.CACHE_BYTES:
+            return file.read()
     return None
+
+
+def load(name: str) -> bytes | None:
+    folder = private_folder(_directory)
+    data = read_private(os.path.join(folder, name)) if folder else None
+    return data[4:] if data and data[:4] == _checksum(data[4:]) else None
 
 
 def store(name: str, payload: bytes) -> None:
     """Replaces the file in one step, so that runs which overlap each see a whole one."""
-    if (folder := _private_folder()) is None or len(payload) > limits.CACHE_BYTES // 2:
+    if (folder := private_folder(_directory)) is None or len(payload) > limits.CACHE_BYTES // 2:
         return
     scratch = os.path.join(folder, f"{name}.{os.getpid()}")
     try:
         with open(os.open(scratch, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
             file.write(_checksum(payload) + payload)
         os.replace(scratch, os.path.join(folder, name))
-        _drop_oldest(folder)
+        drop_oldest(folder)
     except OSError:
         with contextlib.suppress(OSError):
             os.unlink(scratch)
@@ -74,8 +84,9 @@ def save_pending() -> None:
             store(name, data)
 
 
-def _drop_oldest(folder: str) -> None:
-    files = sorted(os.scandir(folder), key=lambda entry: entry.stat().st_mtime_ns, reverse=True)
+def drop_oldest(folder: str) -> None:
+    own = (entry for entry in os.scandir(folder) if re.fullmatch(_OWN_FILE, entry.name))
+    files = sorted(own, key=lambda entry: entry.stat().st_mtime_ns, reverse=True)
     total = 0
     for count, entry in enumerate(files, 1):
         total += entry.stat().st_size
@@ -83,19 +94,20 @@ def _drop_oldest(folder: str) -> None:
             os.unlink(entry.path)
 
 
-def _is_private(status: os.stat_result) -> bool:
+def is_private(status: os.stat_result) -> bool:
     """Some of the files are pickles, and facts decide verdicts, so nobody else may write here."""
     if not hasattr(os, "geteuid"):
         return True  # On Windows the directory is inside the user's profile.
     return status.st_uid == os.geteuid() and not status.st_mode & 0o022
 
 
-def _private_folder() -> str | None:
-    if _directory is not None:
+def private_folder(directory: str | None) -> str | None:
+    """The directory, made if need be, or None if it cannot be used or trusted."""
+    if directory is not None:
         with contextlib.suppress(OSError):
-            os.makedirs(_directory, mode=0o700, exist_ok=True)
-            if _is_private(os.stat(_directory)):
-                return _directory
+            os.makedirs(directory, mode=0o700, exist_ok=True)
+            if is_private(os.stat(directory)):
+                return directory
     return None
 
 

@@ -30,7 +30,9 @@ def read_stream(stream: IO[bytes], name: str) -> bytes:
 
 def read_file(path: str) -> bytes:
     with opened(path) as file:
-        return read_stream(file, path)
+        # A pipe has no size, and is read in pieces up to the limit.
+        is_small = 0 < os.fstat(file.fileno()).st_size <= limits.INPUT_BYTES
+        return file.read() if is_small else read_stream(file, path)
 
 
 @contextlib.contextmanager

@@ -29,12 +29,13 @@ class Linked(NamedTuple):
     unknowns: list[Unknown]
     uses: list[Use]
     requirements: list[Requirement]
+    handovers: dict[str, list[Handover]]
     called_helpers: set[tuple[str, str]]
     """What would have been unknown but for a helper's callers, as its file and its source."""
 
 
 def link(readings: Sequence[Reading]) -> Linked:
-    linked = Linked([], [], [], [], set())
+    linked = Linked([], [], [], [], {}, set())
     followed = {location for reading in readings for location in reading.followed}
     parts = list(readings)
     for reading in readings:
@@ -49,6 +50,7 @@ def link(readings: Sequence[Reading]) -> Linked:
     handovers = group(
         (each for part in parts for each in part.handovers), lambda each: each.receiver
     )
+    linked.handovers.update(handovers)
     classes = group((each for part in parts for each in part.classes), lambda each: each.cpp_name)
     declarations: dict[object, Declaration] = {}
     for part in parts:
@@ -64,12 +66,7 @@ def link(readings: Sequence[Reading]) -> Linked:
                 declarations.setdefault((each.text, each.location, each.site, each.static_of), each)
         linked.unknowns.extend(part.unknowns)
         linked.requirements.extend(part.requirements)
-        for use in (*part.kernels, *part.calls):
-            if not use.placeholder_namespace:
-                linked.uses.append(use)
-                continue
-            namespaces = _namespaces(use.placeholder_namespace, use.location.path, handovers)
-            linked.uses.extend([use._replace(namespace=name) for name in namespaces] or [use])
+        linked.uses.extend(link_uses((*part.kernels, *part.calls), handovers))
     misnaming = _wrappers_that_misname(declarations.values())
     for declaration in declarations.values():
         if declaration.named_by_wrapper and declaration.named_by_wrapper[0] in misnaming:
@@ -84,14 +81,24 @@ def link(readings: Sequence[Reading]) -> Linked:
             if handover.may_declare:
                 location = handover.location
                 linked.unknowns.append(Unknown(location, reason, "", location.path, receiver))
-    if any(not unknown.op and not unknown.is_whole_file for unknown in linked.unknowns):
-        names = {declaration.name.unqualified for declaration in linked.declarations}
+    quoted = [each for reading in readings for each in reading.quoted_schemas]
+    if quoted and any(not unknown.op and not unknown.is_whole_file for unknown in linked.unknowns):
+        wanted = {name_of(each.source).name for each in quoted}
+        declared = (name_of(each.text) for each in linked.declarations)
+        names = {name.unqualified for name in declared if name.name in wanted}
         names |= {unknown.name.unqualified for unknown in linked.unknowns}
-        quoted = (each for reading in readings for each in reading.quoted_schemas)
         linked.unknowns.extend(
             each for each in quoted if name_of(each.source).unqualified not in names
         )
     return linked
+
+
+def link_uses(uses: Iterable[Use], handovers: dict[str, list[Handover]]) -> Iterator[Use]:
+    """A kernel in a function that is handed libraries is one in each of their namespaces."""
+    for use in uses:
+        helper = use.placeholder_namespace
+        namespaces = _namespaces(helper, use.location.path, handovers) if helper else ()
+        yield from [use._replace(namespace=name) for name in namespaces] or [use]
 
 
 def _in_each_namespace(

@@ -6,7 +6,7 @@ from bccheck.common import limits
 from bccheck.model.facts import Reading, Unknown
 from bccheck.model.location import Location
 from bccheck.readers.markers import Language
-from bccheck.readers.options import VLLM_WRAPPER, SourceOptions
+from bccheck.readers.options import SourceOptions
 from bccheck.readers.project import Project, SourceFile, Unparsable
 
 
@@ -29,7 +29,8 @@ def read_source(
             from bccheck.index.autogen import with_generated
             from bccheck.readers.native_yaml import read_native_yaml
 
-            return with_generated(read_native_yaml(file.text, file.path, is_named=bool(named_as)))
+            native = read_native_yaml(file.text, file.path, project, is_named=bool(named_as))
+            return with_generated(native, project)
         case "tablegen":
             from bccheck.readers.names import read_tablegen
 
@@ -41,7 +42,7 @@ def read_source(
         case "python":
             from bccheck.readers.python.reader import read_python
 
-            return read_python(file, (VLLM_WRAPPER, *options.wrappers), project)
+            return read_python(file, options, project)
 
 
 def require_small(file: SourceFile) -> None:

@@ -1,146 +1,377 @@
-"""Reads a whole tree. A directory, a revision and each side of a change in git all go this way.
+"""Reads a tree. A directory, a revision and each side of a change in git all go this way.
 
-A file is read if it has a marker, or the name of a helper that another file exports. Reading it
-may find further helpers, so the search goes on until it finds no new name. A file with neither
-cannot register an operator, however many helpers stand between it and PyTorch.
+A scan takes over the readings of an earlier one that still hold, and reads in two phases:
+
+1. The files that may declare an operator, or take a helper that another file exports. Reading
+   them may find more helpers, so this goes on until the exports have settled. A run that needs
+   uses also reads the files that may register a kernel or offer an alias.
+2. The files that may call one of the operators that a question names.
 """
 
 from __future__ import annotations
 
 import contextlib
+import posixpath
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Collection, Hashable, Iterable, Iterator, Set
+from functools import cached_property
+from itertools import chain, count
 
-from bccheck.common.matching import group
-from bccheck.index.cache import FactCache
-from bccheck.index.selection import EXCLUDED, Selection, Sorted, without_torchs_headers
-from bccheck.index.tree_files import FileFacts, RecordingProject, TreeFiles
-from bccheck.index.word_search import DECLARES, NAMES, OFFERS, USES, WordSearch
-from bccheck.index.workers import Work
-from bccheck.model.facts import Exports, Reading, Unknown
-from bccheck.readers.markers import LANGUAGES, OPERATOR_WORDS, Language, language_of
+from bccheck.index.search import Search
+from bccheck.index.selection import (
+    EXCLUDED,
+    Selection,
+    Sorted,
+    without_torchs_headers,
+)
+from bccheck.index.states import UNSTAMPED, Inheritance, State, is_header, keep_headers
+from bccheck.index.store import Store
+from bccheck.index.tree_files import (
+    ANY_NAMESPACE,
+    Exported,
+    RecordingProject,
+    TreeFiles,
+    Visible,
+)
+from bccheck.index.workers import Work, Workers
+from bccheck.model.facts import Export, Reading, Unknown, Use
+from bccheck.model.snapshot import Answer, Packet, Question
+from bccheck.readers import search_terms as terms
+from bccheck.readers.markers import LANGUAGES, OPERATOR_WORDS, language_of
 from bccheck.readers.options import VLLM_WRAPPER, SourceOptions
-from bccheck.readers.project import Unparsable, stem_of
+from bccheck.readers.project import Unparsable
 from bccheck.trees.tree import Tree
 
-_NO_WORDS: frozenset[str] = frozenset()
+_WORTH_SHARING = 8
+_ROUNDS_TO_SETTLE = 50
 
 
-class Scanner:
+class Index:
     """What the scans of one run share, so that a file which both sides have is read once."""
 
-    def __init__(
-        self,
-        work: Work | None = None,
-        *,
-        keeps_cache: bool = False,
-    ) -> None:
-        self._work = work or Work()
-        self._keeps_cache = keeps_cache
-        self._cache: FactCache | None = None
-        self._searches: dict[Language, WordSearch] = {}
+    def __init__(self, work: Work | None = None, folder: str | None = None) -> None:
+        """The store is kept in `folder`. With none, it lasts for one run."""
+        self.work = work or Work()
+        self._folder = folder
+        self._store: Store | None = None
+        self._scans: dict[str, Scan] = {}
+        self._states: list[State] = []
+        self._selections: set[str] = set()
 
     def scan(
-        self, tree: Tree, selection: Selection, options: SourceOptions, *, with_uses: bool = False
+        self,
+        tree: Tree,
+        selection: Selection,
+        options: SourceOptions,
+        name: str,
+        *,
+        with_uses: bool,
     ) -> Scan:
-        if self._cache is None:
-            self._cache = FactCache(tree.top if self._keeps_cache else None)
-            self._searches = {each: WordSearch(self._cache, each, self._work) for each in LANGUAGES}
-        files = selection.sort(without_torchs_headers(tree.listing()))
-        return Scan(
-            tree, files, options, _Shared(self._cache, self._searches, self._work), with_uses
-        )
+        """`name` says which side or input it is. The store keeps the last state of each."""
+        self._store = store = self._store or Store(self._folder, tree.top)
+        name = ascii((name, with_uses))
+        listing = without_torchs_headers(tree.listing())
+        key = selection.key_for(listing)
+        self._selections.add(key)
+        files = store.remembered(key, lambda: selection.sort(listing))
+        scan = Scan(tree, files, options, store, self.work, with_uses)
+        scan.read_declarations(self._states, store.states(name))
+        self._states.append(scan.state)
+        self._scans[name] = scan
+        return scan
 
-    def save(self) -> None:
-        if self._cache is not None:
-            self._cache.save()
-
-
-class _Shared(NamedTuple):
-    cache: FactCache
-    searches: dict[Language, WordSearch]
-    work: Work
+    def close(self, *, saves: bool = True) -> None:
+        if self._store is None:
+            return
+        with contextlib.closing(self._store) as store:
+            if saves and store.is_worth_saving:
+                for name, scan in self._scans.items():
+                    store.put_state(name, scan.state, scan.state.blobs() | self._selections)
+                store.save(sum(len(scan.state.stamps) for scan in self._scans.values()))
 
 
 class Scan:
     """The facts of one tree."""
 
     def __init__(
-        self, tree: Tree, files: Sorted, options: SourceOptions, shared: _Shared, with_uses: bool
+        self,
+        tree: Tree,
+        files: Sorted,
+        options: SourceOptions,
+        store: Store,
+        work: Work,
+        with_uses: bool,
     ) -> None:
         self.tree = tree
         self.files = files
-        self.facts: dict[str, FileFacts] = {}
-        """Those of the chosen files that were read."""
-        self.beside: dict[str, FileFacts] = {}
-        """Those of the files that were read only for the helpers that they offer."""
-        self.skipped: Counter[str] = Counter(files.skipped.values())
-        self.skipped_files = [path for path, why in files.skipped.items() if why != EXCLUDED]
-        self._shared = shared
+        self.chosen = {path for paths in files.chosen.values() for path in paths}
+        """The files whose facts count. Others are read only for the helpers that they offer."""
+        self.state = State(
+            dict.fromkeys(files.every, UNSTAMPED),
+            files.every,
+            tree.links(),
+            {
+                "cpp": ascii(options.macros),
+                "python": ascii((options.wrappers, options.reads_names)),
+            },
+            entries={},
+            offering=[],
+            headers=set(),
+        )
+        self._options = options
+        self._store = store
+        self._work = work
         self._with_uses = with_uses
-        self._with_names = options.reads_names
-        self._words: dict[str, frozenset[str]] = {}
-        self._test_stems: set[str] = set()
-        self._searched: dict[Language, int] = {}
-        """How large each vocabulary was when `_words` was filled."""
-        self._tree_files = TreeFiles(tree, options, shared.cache, self._exports_named_in)
-        self._exports = dict.fromkeys(LANGUAGES, Exports())
-        self._exports |= {
-            "cpp": Exports(
-                frozenset(each.name for each in options.macros if "LIBRARY" in each.value)
-            ),
-            "python": Exports(
-                frozenset(each.function for each in (VLLM_WRAPPER, *options.wrappers))
-            ),
+        self._files = TreeFiles(tree, options, files.every)
+        self._search = Search(store, self._files)
+        self._tests = {path for paths in files.named_as_tests.values() for path in paths}
+        self._declaring: set[str] = set()
+        """The files of the first phase."""
+        self._visible = Visible({}, {})
+
+    def read_declarations(self, of_this_run: list[State], stored: Iterable[State]) -> None:
+        self._of_this_run = of_this_run
+        stamps = self._files.stamps
+        stamps.update(self.tree.content_ids(self.files.every))
+        files = self.files
+        searched = {
+            language: files.chosen[language]
+            + files.named_as_tests[language]
+            + files.beside[language]
+            for language in LANGUAGES
         }
-        for language in LANGUAGES:
-            if files.chosen[language] or files.named_as_tests[language]:
-                self._read_language(language)
+        self.state.stamps.update(stamps)
+        unstamped = (path for paths in searched.values() for path in paths if path not in stamps)
+        self.state.stamps.update((path, stamps[path]) for path in unstamped)
+        inheritance = Inheritance(self.state, self._files, self._store)
+        inheritance.take_over(chain(reversed(of_this_run), stored))
+        with Workers(self._work, self._files) as workers:
+            self._search.add(searched, workers)
+            self._take_in_imported(workers)
+            self._settle(inheritance.offered, workers)
 
-    def readings(self) -> list[Reading]:
-        return [
-            facts.reading(with_uses=self._with_uses, with_names=self._with_names)
-            for _, facts in sorted(self.facts.items())
-        ]
+    def _take_in_imported(self, workers: Workers[TreeFiles]) -> None:
+        """A file that is skipped for its name still counts if other code imports it."""
+        search, marked = self._search, self._marked() | self._search.having([terms.CALLS])
+        for path in sorted(self._tests & marked):
+            if not self.chosen.isdisjoint(search.importing(path)):
+                self.chosen.add(path)
+                self._tests.remove(path)
+        skipped, folders = self.files.skipped_modules, self.files.skipped_names
+        on_the_path = search.having(folders, [terms.IMPORTED + "sys"], ["path"]) & self.chosen
+        importers = search.having([terms.IMPORTED + terms.as_word(name) for name in folders])
+        importers = (importers & self.chosen) | on_the_path
+        taken = set(self.chosen)
+        while importers:
+            found = set()
+            for importer in importers:
+                words = set(search.imports_of(importer))
+                for path in (path for word in words for path in skipped.get(word, ())):
+                    folder = posixpath.dirname(path.removesuffix("/__init__.py"))
+                    is_named = not folder or posixpath.basename(folder) in words
+                    if is_named or importer in on_the_path or importer.startswith(f"{folder}/"):
+                        found.add(path)
+            importers = found - taken
+            taken |= found
+            search.add({"python": list(importers - self._tests)}, workers)
 
-    def has_same_facts(self, other: Scan) -> bool:
-        """Whether the two trees are sure to declare and use the same, in the same places."""
+    def _marked(self) -> set[str]:
+        markers = [terms.DECLARES]
+        if self._with_uses:
+            markers += [terms.REGISTERS, *(terms.BOUND + word for word in OPERATOR_WORDS)]
+        return self._search.having(markers).union(self.files.named)
 
-        def facts_of(files: dict[str, FileFacts]) -> dict[str, tuple[str, str]]:
-            pairs = ((path, (facts.definitions, facts.uses)) for path, facts in files.items())
-            return {path: pair for path, pair in pairs if any(pair)}
+    def _settle(self, offered: Exported, workers: Workers[TreeFiles]) -> None:
+        """Reads until each file of the first phase has been read with the exports that it sees."""
+        marked, entries = self._marked(), self.state.entries
+        for rounds in count():
+            self._visible = Visible(
+                self._search.seen({**offered, **self._configured_exports()}), offered
+            )
+            self._declaring = (marked | self._takers_of_exports()) - self._tests
+            unread = {path for path in self._declaring if not self._is_read(path)}
+            self._read(self._first_to_read(unread), workers)
+            offered = {}
+            for path in self._declaring:
+                exports = (
+                    self._exports_of(path) if path in entries else self._visible.offered.get(path)
+                )
+                if rounds > _ROUNDS_TO_SETTLE:  # Exports that only grow cannot go in a circle.
+                    exports = self._visible.offered.get(path, frozenset()).union(exports or ())
+                if exports:
+                    offered[path] = exports
+            if not unread and offered == self._visible.offered:
+                break
+        self.state.offering.extend(offered)
 
-        return facts_of(self.beside) == facts_of(other.beside) and facts_of(self.facts) == facts_of(
-            other.facts
+    def _configured_exports(self) -> Exported:
+        """Under paths that no file has, the helpers that the options name."""
+        macros = (each.name for each in self._options.macros if "LIBRARY" in each.value)
+        wrappers = (each.function for each in (VLLM_WRAPPER, *self._options.wrappers))
+        return {"/.h": frozenset(map(Export, macros)), "/.py": frozenset(map(Export, wrappers))}
+
+    def _exports_of(self, path: str) -> frozenset[Export]:
+        exports = self.state.entries[path].exports
+        return exports if self._with_uses else frozenset(e for e in exports if e.is_helper)
+
+    def _takers_of_exports(self) -> set[str]:
+        """The files that may register through a helper, or give an alias yet another name."""
+        return {
+            path
+            for path, seen in self._visible.seen.items()
+            if any(e.is_helper or self._search.has(path, terms.BOUND + e.name) for e in seen)
+        }
+
+    def _first_to_read(self, unread: set[str]) -> set[str]:
+        """A file that imports another waits for that one's exports, or it might be read twice."""
+        modules = (path for path in unread if language_of(path) == "python" or is_header(path))
+        waiting = {importer for path in modules for importer in self._search.importing(path)}
+        # Of C++, only a header's reading rests on exports.
+        waiting = {path for path in waiting if language_of(path) == "python" or is_header(path)}
+        return unread - waiting or unread
+
+    def _is_read(self, path: str) -> bool:
+        entry = self.state.entries.get(path)
+        return entry is not None and all(
+            self._visible.named_in(asked, path)[1] == answer
+            for asked, answer in entry.asked.items()
         )
 
-    def watched(self) -> tuple[set[str], set[str], set[str]]:
-        """The paths, helpers and operator names that a `WatchList` watches."""
-        paths: set[str] = set()
-        names: set[str] = set()
-        for path, facts in (*self.facts.items(), *self.beside.items()):
-            # A file that only uses operators matters only while it names one of the tree's.
-            is_needed = facts.definitions or facts.helpers or facts.aliases or facts.imports
-            paths.update(each for each in facts.opened.split("\0") if is_needed or each != path)
-            reading = facts.reading(with_uses=False)
-            for part in (reading, *(helper.reading for helper in reading.helpers)):
-                names.update(each.name.name for each in part.declarations)
-                names.update(each.name.name for each in part.unknowns)
-            names.update(library.namespace for library in reading.libraries)
-        words = {
-            name for exports in self._exports.values() for name in exports.helpers | exports.aliases
+    def _read(self, paths: Collection[str], workers: Workers[TreeFiles]) -> None:
+        if not paths:
+            return
+        state, missed = self.state, set()
+        for path, read in workers.map(
+            TreeFiles.read, sorted(paths), self._visible, worth_sharing=_WORTH_SHARING
+        ):
+            state.entries[path] = read.entry
+            self._store.put(read.blobs)
+            found = {each: stamp for each, stamp in read.probed.items() if stamp}
+            state.stamps.update(found)
+            state.stamps[path] = self._files.stamps[path]
+            state.headers.update(filter(is_header, found))
+            missed.update(read.probed.keys() - found.keys())
+        self._store.add_probes(missed)
+        if self._store.is_kept:
+            keep_headers(state, self._files, self._store)
+
+    def _ensure_read(self, paths: Iterable[str]) -> None:
+        unread = [path for path in paths if not self._is_read(path)]
+        if unread:  # The other side may have read them by now.
+            for path in unread:
+                self.state.entries.pop(path, None)
+            others = (state for state in self._of_this_run if state is not self.state)
+            Inheritance(self.state, self._files, self._store).take_over(others)
+        with Workers(self._work, self._files) as workers:
+            self._read([path for path in unread if not self._is_read(path)], workers)
+
+    @property
+    def skipped(self) -> Counter[str]:
+        return Counter(self.files.skipped.values()) + Counter(test=len(self._tests))
+
+    @property
+    def skipped_files(self) -> list[str]:
+        return [*(p for p, why in self.files.skipped.items() if why != EXCLUDED), *self._tests]
+
+    def definitions(self, *, chosen: bool = True) -> dict[str, str]:
+        """The keys of what each file defines, by path: of the chosen files, or of the others."""
+        paths = self._declaring & self.chosen if chosen else self._declaring - self.chosen
+        keys = ((path, self.state.entries[path].definitions) for path in sorted(paths))
+        return {path: key for path, key in keys if key}
+
+    def readings(self, *, chosen: bool = True) -> list[Reading]:
+        return list(map(self._store.value, self.definitions(chosen=chosen).values()))
+
+    def has_same_facts(self, other: Scan) -> bool:
+        """Whether the two trees declare the same, and make the same uses of it."""
+        for chosen in True, False:
+            own, theirs = self.definitions(chosen=chosen), other.definitions(chosen=chosen)
+            if own.keys() != theirs.keys():
+                return False
+            keys = ((key, theirs[path]) for path, key in own.items() if key != theirs[path])
+            # Equal facts need not be stored as equal bytes.
+            if any(self._store.value(one) != self._store.value(two) for one, two in keys):
+                return False
+        files = {path for path, _ in self.versions().items() ^ other.versions().items()}
+        question = Question(frozenset(), files, self.own_packets())
+        return not files or self.uses(question) == other.uses(question)
+
+    def own_packets(self) -> set[Packet]:
+        entries = (self.state.entries[path] for path in self._declaring & self.chosen)
+        parts = (each.partition(":") for entry in entries for each in entry.declared.split())
+        return {(namespace, name) for namespace, _, name in parts}
+
+    def versions(self) -> dict[str, Hashable]:
+        """For each file that may use an operator, a value that changes if its uses may."""
+        entries, stamps = self.state.entries, self._files.stamps
+        versions: dict[str, Hashable] = {
+            path: (stamps[path], self._visible.seen.get(path)) for path in self._callers
         }
-        return paths, (words | self._test_stems) - set(OPERATOR_WORDS), names
+        read = self._declaring & self.chosen
+        versions.update((path, entries[path].uses) for path in read)
+        return versions
+
+    @cached_property
+    def _callers(self) -> set[str]:
+        return self._search.having([terms.CALLS]).union(self._visible.seen) & self.chosen
+
+    def _files_using(self, packets: Set[Packet] | None) -> set[str]:
+        """The files that may use one of these, or with None any operator."""
+        paths = self._callers
+        if packets is not None:
+            paths = paths & self._search.calling(packets, self._visible.seen)
+        return (self._declaring & self.chosen) | paths
+
+    def uses(self, question: Question | None) -> Answer:
+        if question is None:
+            whole, paths = self._files_using(None), set()
+        else:
+            whole = self._files_using(question.known) & question.files if question.files else set()
+            paths = self._files_using(question.packets) if question.packets else set()
+        self._ensure_read(paths | whole)
+        # Uses are matched by their bare names, as the namespace may be another on each side.
+        words = {name or namespace for namespace, name in question.packets} if question else set()
+        if question and any(not name for _, name in question.packets):
+            words.add(ANY_NAMESPACE)
+        answer = Answer([], [])
+        for path in sorted(paths | whole):
+            entry = self.state.entries[path]
+            if entry.definitions and path not in self._declaring:
+                unknowns = self._store.value(entry.definitions).unknowns
+                answer.unreadable.extend(each for each in unknowns if each.is_whole_file)
+            if entry.uses and path in whole:
+                answer.uses.extend(self._store.value(entry.uses))
+            elif not words.isdisjoint(entry.used.split()):
+                answer.uses.extend(
+                    use
+                    for use in self._store.value(entry.uses)
+                    if use.name in words or (use.namespace or ANY_NAMESPACE) in words
+                )
+        return answer
+
+    def names(self) -> Iterator[Use]:
+        """The strings that may name operators."""
+        paths = sorted((self._search.having([terms.NAMES]) | self._declaring) & self.chosen)
+        self._ensure_read(paths)
+        for key in filter(None, (self.state.entries[path].names for path in paths)):
+            yield from self._store.value(key)
 
     def declared_in(self, path: str) -> list[str]:
         """The schemas and the unknowns' source in a file, even one that was not chosen."""
-        language = language_of(path)
-        if language is None or self._words_in(path).isdisjoint(
-            {DECLARES, *self._exports[language].helpers}
-        ):
+        if language_of(path) is None or not self._files.stamps[path]:
             return []
-        reading = self._tree_files.facts_of([path], language, Work())[path].reading(with_uses=False)
+        found = set(self._files.terms_in(path)[0].split())
+        helpers = frozenset(
+            export
+            for exports in (*self._visible.offered.values(), *self._configured_exports().values())
+            for export in exports
+            if export.is_helper and export.name in found
+        )
+        if terms.DECLARES not in found and not helpers:
+            return []
+        reading = self._files.read_aside(
+            path, Visible({**self._visible.seen, path: helpers}, self._visible.offered)
+        )
         parts = [reading, *(helper.reading for helper in reading.helpers)]
         schemas = [declaration.text for part in parts for declaration in part.declarations]
         return sorted(schemas + [unknown.source for unknown in reading.unknowns])
@@ -148,114 +379,8 @@ class Scan:
     def unfollowed_call(self, path: str, source: str) -> Unknown | None:
         from bccheck.readers.python.reader import unfollowed_call
 
-        project = RecordingProject(self._tree_files)
+        project = RecordingProject(self._files, path, self._visible)
         with contextlib.suppress(Unparsable):
             if file := project.open(path):
                 return unfollowed_call(file, source, project)
         return None
-
-    def _read_language(self, language: Language) -> None:
-        chosen = set(self.files.chosen[language])
-        tests = set(self.files.named_as_tests[language])
-        searched = sorted({*chosen, *tests, *self.files.beside[language]})
-        searched += self._imported_from_skipped_folders(language, sorted(chosen))
-        read: dict[str, FileFacts] = {}
-        outdated: set[str] = set()
-        self._search(language, searched)
-        while True:
-            exports = self._exports[language]
-            telling = {DECLARES, *exports.helpers}
-            if self._with_uses:
-                telling |= {USES, *exports.aliases}
-            if self._with_names:
-                telling.add(NAMES)
-            wanted = [path for path in searched if not telling.isdisjoint(self._words[path])]
-            wanted += (path for path in self.files.named if language_of(path) == language)
-            # Whoever names a test file that has something to read may be importing it.
-            stems = {stem_of(path) for path in wanted if path in tests}
-            self._test_stems |= stems
-            if self._shared.searches[language].learn(stems):
-                self._search(language, searched)
-            if stems:
-                wanted += (path for path in chosen if not stems.isdisjoint(self._words[path]))
-            unread = sorted(
-                {path for path in wanted if path not in read and path not in tests} | outdated
-            )
-            # A file that only uses what others offer would have to be read again with each
-            # new name.
-            offering = {DECLARES, OFFERS, *exports.helpers}
-            now = [path for path in unread if not offering.isdisjoint(self._words[path])] or unread
-            read |= self._tree_files.facts_of(now, language, self._shared.work)
-
-            imported = {name for path in chosen & read.keys() for name in read[path].imports}
-            taken_in = {path for path in tests if stem_of(path) in imported}
-            chosen |= taken_in
-            tests -= taken_in
-            fresh = self._take_exports(language, read.values())
-            if not fresh and not taken_in and now == unread:
-                break
-            self._search(language, searched)
-            outdated.difference_update(now)
-            if fresh:
-                outdated.update(
-                    p for p, facts in read.items() if self._names_any(facts.asked, fresh)
-                )
-        self.skipped += Counter(test=len(tests))
-        self.skipped_files += tests
-        for path, facts in read.items():
-            (self.facts if path in chosen else self.beside)[path] = facts
-
-    def _imported_from_skipped_folders(self, language: Language, chosen: list[str]) -> list[str]:
-        """The modules in folders such as `tests` that a chosen file names, with their folder."""
-        spellings = {
-            path: {stem_of(path), path.split("/")[-2]} - {"__init__"}
-            for path in self.files.skipped_modules[language]
-        }
-        if not spellings:
-            return []
-        search = self._shared.searches[language]
-        search.learn(word for words in spellings.values() for word in words)
-        self._search(language, chosen)
-        naming = group(
-            ((word, path) for path in chosen for word in self._words[path]), lambda pair: pair[0]
-        )
-        return [
-            path
-            for path, words in spellings.items()
-            if any(words <= self._words[each] for _, each in naming.get(max(words), ()))
-        ]
-
-    def _take_exports(self, language: Language, readings: Iterable[FileFacts]) -> set[str]:
-        """Adds what these files export to what is known, and returns the names that are new."""
-        known = self._exports[language]
-        helpers, aliases = set(known.helpers), set(known.aliases)
-        for facts in readings:
-            helpers.update(facts.helpers)
-            if self._with_uses:
-                aliases.update(facts.aliases)
-        self._exports[language] = Exports(frozenset(helpers), frozenset(aliases))
-        return (helpers - known.helpers) | (aliases - known.aliases)
-
-    def _search(self, language: Language, paths: Sequence[str]) -> None:
-        search, exports = self._shared.searches[language], self._exports[language]
-        search.learn(exports.helpers | exports.aliases)
-        if search.size != self._searched.get(language):
-            self._searched[language] = search.size
-            self._words = {
-                p: words for p, words in self._words.items() if language_of(p) != language
-            }
-        if unsearched := [path for path in paths if path not in self._words]:
-            self._words |= dict.fromkeys(unsearched, _NO_WORDS)
-            self._words |= search.search(self.tree, unsearched)
-
-    def _names_any(self, paths: list[str], names: set[str]) -> bool:
-        return any(not names.isdisjoint(self._words_in(path)) for path in paths)
-
-    def _words_in(self, path: str) -> frozenset[str]:
-        if path not in self._words:  # A reader has come to a file that no selection names.
-            self._search(language_of(path) or "python", [path])
-        return self._words[path]
-
-    def _exports_named_in(self, path: str) -> Exports:
-        words, exports = self._words_in(path), self._exports[language_of(path) or "python"]
-        return Exports(words & exports.helpers, words & exports.aliases)

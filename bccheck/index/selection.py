@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import posixpath
 import re
 from collections import defaultdict
@@ -10,9 +11,11 @@ from typing import NamedTuple
 
 from bccheck.common import matching
 from bccheck.common.errors import BccheckError
+from bccheck.index.store import digest
 from bccheck.model.facts import Unknown
 from bccheck.model.location import Location
 from bccheck.readers.markers import Language, can_be_imported, language_of
+from bccheck.readers.search_terms import module_name
 from bccheck.trees.tree import Listing, is_under
 
 EXCLUDED = "excluded"
@@ -33,6 +36,8 @@ _TEST_FILE = re.compile(r"test_[^.]*\.|[^.]*_(?:unit)?tests?\.|conftest\.py")
 class Sorted(NamedTuple):
     """A tree's source files, by what is done with them."""
 
+    every: list[str]
+
     chosen: dict[Language, list[str]]
     named_as_tests: dict[Language, list[str]]
     """Chosen only if a chosen file imports them."""
@@ -42,8 +47,10 @@ class Sorted(NamedTuple):
     """The paths under the roots that are passed over, each with the reason."""
     named: list[str]
     """The chosen files that are roots themselves."""
-    skipped_modules: dict[Language, list[str]]
-    """The modules and headers of skipped folders, which count as `beside` if they are imported."""
+    skipped_modules: dict[str, list[str]]
+    """The modules of skipped folders by name, which count as `beside` if they are imported."""
+    skipped_names: set[str]
+    """The names of the folders and files for which those are skipped."""
 
 
 class Selection:
@@ -66,9 +73,22 @@ class Selection:
         self._is_wheel = is_wheel
         self._exclude = [pattern.strip("/").removeprefix("./") for pattern in exclude]
 
+    def key_for(self, listing: Listing) -> str:
+        """A text that is the same wherever `sort` gives the same."""
+        options = ascii((self.roots, sorted(self._named), self._exclude, self._is_wheel))
+        paths = "\n".join("\0".join(each) for each in listing)
+        return digest(os.fsencode(options + paths))
+
     def sort(self, listing: Listing) -> Sorted:
         files = Sorted(
-            defaultdict(list), defaultdict(list), defaultdict(list), {}, [], defaultdict(list)
+            [],
+            defaultdict(list),
+            defaultdict(list),
+            defaultdict(list),
+            {},
+            [],
+            defaultdict(list),
+            set(),
         )
         present = set(listing.files)
         self.require_readable(listing.unreadable, present)
@@ -77,6 +97,7 @@ class Selection:
             language = language_of(path)
             if language is None:
                 continue
+            files.every.append(path)
             folder, _, name = path.rpartition("/")
             if folder not in folders:
                 folders[folder] = self.root_of(f"{folder}/"), self.reason_to_skip(folder, present)
@@ -96,8 +117,13 @@ class Selection:
                 files.skipped[path] = reason
             if not is_test and can_be_imported(path) and _may_offer_helpers(folder, reason):
                 files.beside[language].append(path)
-            elif folder and can_be_imported(path) and reason != "vendored":
-                files.skipped_modules[language].append(path)
+            elif can_be_imported(path) and reason != "vendored":
+                if language == "cpp":  # A header may be included by its bare name from anywhere.
+                    files.beside[language].append(path)
+                    continue
+                files.skipped_modules[module_name(path)].append(path)
+                parts = filter(_SKIPPED.fullmatch, folder.split("/"))
+                files.skipped_names.update(list(parts) or [module_name(path)])
         for paths, reason in (listing.submodules, "submodule"), (listing.ignored, "git-ignored"):
             files.skipped.update((path, reason) for path in paths if self.root_of(path) is not None)
         return files

@@ -1,190 +1,259 @@
-"""The facts of each file of one tree, from the cache while all that they rest on is unchanged."""
+"""Reads one file of a tree, and records all that the reading rests on."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from functools import cached_property, partial
-from typing import NamedTuple
+import os
+import zlib
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from functools import cached_property
+from hashlib import blake2b
+from typing import Any, NamedTuple, TypeVar
 
 from bccheck.common.errors import BccheckError
 from bccheck.common.matching import group
-from bccheck.index import encoding
-from bccheck.index.cache import ANYWHERE, FactCache, digest
 from bccheck.index.reading import read_source, require_small, unreadable
-from bccheck.index.workers import Work
-from bccheck.model.facts import Exports, Reading
-from bccheck.readers.markers import Language, language_of
+from bccheck.index.store import digest, packed
+from bccheck.model.facts import Declaration, Export, Exports, Reading, Unknown
+from bccheck.model.snapshot import PYTORCHS_NAMESPACES, Packet, own_packets
+from bccheck.readers.markers import language_of
 from bccheck.readers.options import SourceOptions
 from bccheck.readers.project import SourceFile, Unparsable
+from bccheck.readers.search_terms import DECLARES, terms_of
 from bccheck.readers.text import decode, decode_python
 from bccheck.trees.tree import Tree
 
-_MOST_VERSIONS = 8
-_NO_NAMES = Exports()
+_NOTHING: frozenset[Export] = frozenset()
+_Found = TypeVar("_Found")
+ANY_NAMESPACE = "?"
+"""Stands among the words that a file uses for a namespace which only linking can tell."""
+Exported = Mapping[str, frozenset[Export]]
+"""Exports by path: those that each file offers, or those that it can see."""
 
 
-class FileFacts(NamedTuple):
-    """One reading as the cache has it. Its facts are decoded only if they are needed."""
+class Entry(NamedTuple):
+    """One reading as the store has it. The first five fields are keys of stored values."""
 
-    opened: str
-    """The paths that the reader opened or looked for, with a NUL between each two."""
-    asked: list[str]
-    """The files of which it asked what exports they name."""
-    answers: str
-    """A digest of what it found in both cases."""
-    helpers: list[str]
-    aliases: list[str]
-    imports: list[str]
     definitions: str
     uses: str
     names: str
+    looked_up: str
+    """The names that it sought in the headers that it includes."""
+    pieces: str
+    """What its reader made of parts of its text, most of which an edit leaves as they are."""
+    exports: frozenset[Export]
+    asked: Mapping[str, str]
+    """The files of which it asked what exports they see, each with a digest of the answer."""
+    depends: bytes
+    """The `mark_of` each file that it opened, and of each name that it looked for."""
+    declared: str
+    """Its `own_packets`, each as `namespace:name`, with spaces between."""
+    used: str
+    """The names and the namespaces of the operators that it uses."""
 
-    def reading(self, *, with_uses: bool, with_names: bool = False) -> Reading:
-        reading = encoding.decode(self.definitions)._replace(
-            files_read=tuple(self.opened.split("\0"))
-        )
-        if with_names:
-            reading = reading._replace(names=encoding.decode(self.names).names)
-        if not with_uses:
-            return reading
-        uses = encoding.decode(self.uses)
-        return reading._replace(kernels=uses.kernels, calls=uses.calls)
+
+class Read(NamedTuple):
+    """What comes back from reading a file, perhaps from another process."""
+
+    entry: Entry
+    blobs: list[tuple[str, bytes]]
+    probed: dict[str, str]
+    """The stamps of the paths that no earlier reading of its process looked at."""
+
+
+def mark_of(key: str) -> bytes:
+    """Two keys that share a mark by chance only make a file be read again."""
+    return zlib.crc32(os.fsencode(key)).to_bytes(4, "big")
+
+
+def name_key(path: str) -> str:
+    """A file that comes or goes matters to each reading that looked for its name, anywhere."""
+    parts = path.rsplit("/", 2)
+    return "/".join(["*", *parts[-2:]]) if parts[-1] == "__init__.py" else f"*/{parts[-1]}"
 
 
 class _Stamps(dict[str, str]):
-    """For each path that a reader may open, a text that changes with what it would get."""
+    """For each path, a text that changes with what a reader would get. It is empty for no file."""
 
-    def __init__(self, tree: Tree, is_listed: bool) -> None:
+    def __init__(self, tree: Tree) -> None:
         self._tree = tree
-        self._is_listed = is_listed
-
-    @cached_property
-    def _by_name(self) -> dict[str, list[str]]:
-        files = self._tree.listing().files if self._is_listed else []
-        return group(files, lambda path: path.rpartition("/")[2])
 
     def __missing__(self, path: str) -> str:
-        if path.startswith(ANYWHERE):
-            return "\n".join(self._by_name.get(path.removeprefix(ANYWHERE), ()))
         stamp = self._tree.content_id(path) or ""
         if stamp and (real := self._tree.real_path(path)) != path:
-            stamp += real
+            stamp += digest(os.fsencode(real))
         self[path] = stamp
         return stamp
 
 
 class TreeFiles:
-    def __init__(
-        self,
-        tree: Tree,
-        options: SourceOptions,
-        cache: FactCache,
-        exports_named_in: Callable[[str], Exports],
-        is_listed: bool = True,
-    ) -> None:
-        """Without `is_listed`, the tree is only the folder that a lone file happens to lie in."""
+    def __init__(self, tree: Tree, options: SourceOptions, listed: Iterable[str]) -> None:
         self.tree = tree
-        self.stamps = _Stamps(tree, is_listed)
-        self.exports_named_in = exports_named_in
+        self.stamps = _Stamps(tree)
         self.texts: dict[str, SourceFile] = {}
+        self.remembered: dict[Hashable, tuple[Any, set[str], set[str]]] = {}
+        self.pieces_of: Callable[[str], Mapping[bytes, Any] | None] = lambda path: None
+        """Gives the pieces of an earlier version of a file."""
         self._options = options
-        self._cache = cache
-        self._settings = {
-            "cpp": digest([ascii(options.macros)]),
-            "python": digest([ascii(options.wrappers)]),
-        }
+        self._listed = listed
+        self._reported: set[str] = set()
 
-    def facts_of(
-        self, paths: Sequence[str], language: Language, work: Work
-    ) -> dict[str, FileFacts]:
-        keys = {
-            path: f"{self.stamps[path]} {self._settings.get(language)} {path}" for path in paths
-        }
-        found = {path: facts for path in paths if (facts := self._cached(keys[path]))}
-        unread = [path for path in paths if path not in found]
-        read = partial(self._read, language=language)
-        for path, facts in work.over(self.tree, unread, read, worth_sharing=6):
-            earlier = self._cache.readings.get(keys[path]) or []
-            self._cache.readings.put(keys[path], [facts, *earlier[: _MOST_VERSIONS - 1]])
-            found[path] = facts
-        return found
+    @cached_property
+    def by_name(self) -> dict[str, list[str]]:
+        return group(self._listed, lambda path: path.rpartition("/")[2])
 
-    def _cached(self, key: str) -> FileFacts | None:
-        for stored in self._cache.readings.get(key) or ():
-            version = FileFacts(*stored)
-            if version.answers == self._answers(version.opened.split("\0"), version.asked):
-                return version
-        return None
+    def reopen(self) -> None:
+        self.tree.reopen()
 
-    def _answers(self, opened: list[str], asked: list[str]) -> str:
-        names = (self.exports_named_in(path) for path in asked)
-        listed = (f"{sorted(each.helpers)} {sorted(each.aliases)}" for each in names)
-        return digest([*map(self.stamps.__getitem__, opened), *listed])
-
-    def _read(self, path: str, language: Language) -> FileFacts:
-        project = RecordingProject(self)
-        project.opened[path] = project.found[path] = None
+    def text_of(self, path: str) -> str:
+        """Raises Unparsable."""
+        data = self.tree.read(path) or b""
         try:
-            text = _text_of(self.tree, path)
-            reading = read_source(SourceFile(path, text), language, self._options, project)
-        except Unparsable as error:
-            reading = unreadable(path, error, digest(self.stamps[each] for each in project.found))
-        opened, asked = list(project.opened), list(project.asked)
-        uses = Reading(kernels=reading.kernels, calls=reading.calls)
+            return decode_python(data, path) if path.endswith(".py") else decode(data, path)
+        except BccheckError as error:
+            raise Unparsable(str(error).removeprefix(f"{path}: ")) from None
+
+    def terms_in(self, path: str) -> tuple[str, str]:
+        data = self.tree.read(path) or b""
+        try:
+            return terms_of(decode(data, path), language_of(path) or "python")
+        except BccheckError:  # Reading it in full will say why it cannot be read.
+            return DECLARES, ""
+
+    def read(self, path: str, visible: Visible) -> Read:
+        project = RecordingProject(self, path, visible)
+        reading = self._reading(path, project)
         definitions = reading._replace(
-            kernels=(), calls=(), names=(), exports=_NO_NAMES, imports=frozenset()
+            kernels=(), calls=(), names=(), exports=_NOTHING, looked_up=frozenset()
         )
-        return FileFacts(
-            "\0".join(opened),
-            asked,
-            self._answers(opened, asked),
-            sorted(reading.exports.helpers),
-            sorted(reading.exports.aliases),
-            sorted(reading.imports),
-            encoding.encode(definitions),
-            encoding.encode(uses),
-            encoding.encode(Reading(names=reading.names)),
+        parts = [reading, *(helper.reading for helper in reading.helpers)]
+        if reading.handovers or any(part.declarations for part in parts):
+            definitions = definitions._replace(files_read=tuple(sorted(project.found)))
+        uses = (*reading.kernels, *reading.calls)
+        values: list[object] = [definitions != Reading() and definitions, uses, reading.names]
+        values += [" ".join(reading.looked_up), project.pieces]
+        blobs = [packed(value) if value else ("", b"") for value in values]
+        entry = Entry._make(
+            [
+                *(key for key, _ in blobs),
+                reading.exports,
+                project.asked,
+                b"".join(map(mark_of, project.found | project.sought)),
+                " ".join(map(":".join, _own_packets(parts))),
+                " ".join(
+                    {word for use in uses for word in (use.name, use.namespace or ANY_NAMESPACE)}
+                ),
+            ]
         )
+        probed = {each: project.probed[each] for each in project.probed.keys() - self._reported}
+        self._reported.update(probed)
+        return Read(entry, [blob for blob in blobs if blob[0]], probed)
+
+    def read_aside(self, path: str, visible: Visible) -> Reading:
+        """A reading that is not stored."""
+        return self._reading(path, RecordingProject(self, path, visible))
+
+    def _reading(self, path: str, project: RecordingProject) -> Reading:
+        try:
+            file = SourceFile(path, self.text_of(path))
+            return read_source(file, language_of(path) or "python", self._options, project)
+        except Unparsable as error:
+            content = " ".join(self.stamps[each] for each in sorted(project.found))
+            return unreadable(path, error, digest(content.encode()))
+
+
+def _own_packets(parts: list[Reading]) -> set[Packet]:
+    facts: list[Declaration | Unknown] = [each for part in parts for each in part.declarations]
+    facts += (each for part in parts for each in part.unknowns)
+    handed = {each.namespace for part in parts for each in part.handovers if each.may_declare}
+    owned = {each.namespace for part in parts for each in part.libraries}
+    return own_packets(facts, owned | (handed - PYTORCHS_NAMESPACES))
+
+
+class Visible:
+    """The exports that each file can take from others, and those that it offers itself."""
+
+    def __init__(self, seen: Exported, offered: Exported) -> None:
+        self.seen, self.offered = seen, offered
+        self._named: dict[tuple[str, bool], tuple[Exports, str]] = {}
+
+    def named_in(self, path: str, reader: str) -> tuple[Exports, str]:
+        """The names, and a digest of them. A file's own reading finds its own for itself."""
+        key = path, path == reader
+        if key not in self._named:
+            named = self.seen.get(path, _NOTHING)
+            if path != reader:
+                named |= self.offered.get(path, _NOTHING)
+            helpers = sorted(each.name for each in named if each.is_helper)
+            aliases = sorted(each.name for each in named if not each.is_helper)
+            summary = digest(ascii((helpers, aliases)).encode()) if named else ""
+            self._named[key] = Exports(frozenset(helpers), frozenset(aliases)), summary
+        return self._named[key]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Visible, (self.seen, self.offered)
 
 
 class RecordingProject:
-    """What one reader sees of the tree."""
+    """What the reader of one file sees of the tree."""
 
-    def __init__(self, files: TreeFiles) -> None:
+    def __init__(self, files: TreeFiles, reader: str, visible: Visible) -> None:
         self._files = files
-        self.opened: dict[str, None] = {}
-        self.asked: dict[str, None] = {}
-        self.found: dict[str, None] = {}
+        self._visible = visible
+        self._reader = reader
+        self.pieces: dict[bytes, Any] = {}
+        self.found = {reader}
+        self.sought: set[str] = set()
+        self.asked: dict[str, str] = {}
+        self.probed: dict[str, str] = {}
 
     def open(self, path: str) -> SourceFile | None:
         files = self._files
         # Since no reader sees any other file, a change to one cannot change a verdict.
         if language_of(path) is None:
             return None
-        self.opened[path] = None
-        if not files.stamps[path]:
+        stamp = self.probed[path] = files.stamps[path]
+        self.sought.add(name_key(path))
+        if not stamp:
             return None
-        self.found[path] = None
+        self.found.add(path)
         if path not in files.texts:
-            files.texts[path] = SourceFile(files.tree.real_path(path), _text_of(files.tree, path))
+            files.texts[path] = SourceFile(files.tree.real_path(path), files.text_of(path))
         require_small(files.texts[path])
         return files.texts[path]
 
     def files_named(self, name: str) -> list[str]:
         if language_of(name) is None:
             return []
-        self.opened[ANYWHERE + name] = None
-        paths = self._files.stamps[ANYWHERE + name]
-        return paths.split("\n") if paths else []
+        self.sought.add(f"*/{name}")
+        return self._files.by_name.get(name, [])
+
+    def remembered(self, key: Hashable, find: Callable[[], _Found]) -> _Found:
+        memory = self._files.remembered
+        if key not in memory:
+            outer = self.found, self.sought
+            self.found, self.sought = set(), set()
+            try:
+                memory[key] = find(), self.found, self.sought
+            finally:
+                self.found, self.sought = outer[0] | self.found, outer[1] | self.sought
+        value: _Found
+        value, found, sought = memory[key]
+        self.found |= found
+        self.sought |= sought
+        return value
+
+    def piece(self, text: str, read: Callable[[str], _Found]) -> _Found:
+        key = blake2b(text.encode(errors="surrogatepass"), digest_size=12).digest()
+        if key not in self.pieces:
+            earlier = self._earlier_pieces
+            self.pieces[key] = earlier[key] if key in earlier else read(text)
+        value: _Found = self.pieces[key]
+        return value
+
+    @cached_property
+    def _earlier_pieces(self) -> Mapping[bytes, Any]:
+        return self._files.pieces_of(self._reader) or {}
 
     def exports_named_in(self, path: str) -> Exports:
-        self.asked[path] = None
-        return self._files.exports_named_in(path)
-
-
-def _text_of(tree: Tree, path: str) -> str:
-    data = tree.read(path) or b""
-    try:
-        return decode_python(data, path) if path.endswith(".py") else decode(data, path)
-    except BccheckError as error:
-        raise Unparsable(str(error).removeprefix(f"{path}: ")) from None
+        exports, self.asked[path] = self._visible.named_in(path, self._reader)
+        return exports

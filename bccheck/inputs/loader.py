@@ -7,7 +7,7 @@ import os
 import posixpath
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING
 
 from bccheck.common.errors import BccheckError
@@ -20,7 +20,7 @@ from bccheck.readers.options import LiveOptions, SourceOptions
 from bccheck.readers.text import decode
 
 if TYPE_CHECKING:
-    from bccheck.index.scan import Scanner
+    from bccheck.index.scan import Index
     from bccheck.inputs.source_input import SourceInput
     from bccheck.trees.archive import ArchiveTree
     from bccheck.trees.revision import GitTree
@@ -104,9 +104,15 @@ def nearest_file(name: str, spelling: str) -> tuple[str, bytes] | None:
 
 
 class Loader:
-    def __init__(self, scanner: Callable[[], Scanner], live: LiveOptions | None = None) -> None:
-        """`scanner` is asked only for source, since a run on dumps need not import it."""
-        self._scanner = scanner
+    def __init__(
+        self, index: Callable[[], Index], resources: ExitStack, live: LiveOptions | None = None
+    ) -> None:
+        """`index` is asked only for source, since a run on dumps need not import it.
+
+        The archives and revisions that are loaded stay open until `resources` is closed.
+        """
+        self._index = index
+        self._resources = resources
         self._live = live or LiveOptions()
         self._has_read_stdin = False
 
@@ -114,13 +120,14 @@ class Loader:
         def source() -> SourceInput:
             from bccheck.inputs.source_input import SourceInput
 
-            return SourceInput(self._scanner(), options, spelling, with_uses)
+            return SourceInput(self._index(), options, spelling, with_uses)
 
         if os.path.isdir(spelling):
             return source().directory()
         if is_archive(spelling):
-            with archive_at(spelling, language_of) as archive:
-                return source().archive(archive)
+            return source().archive(
+                self._resources.enter_context(archive_at(spelling, language_of))
+            )
         if spelling == "-" or os.path.exists(spelling):
             name = STANDARD_INPUT if spelling == "-" else spelling
             text = decode(self._standard_input() if spelling == "-" else read_file(spelling), name)
@@ -133,13 +140,13 @@ class Loader:
             return _bundled(spelling.removeprefix("torch@"))
         if not _is_revision(spelling):
             raise _no_such_input(spelling)
-        with _revision(spelling) as (tree, path):
-            if (data := tree.read(path)) is None:
-                return source().folder_at_revision(tree, path)
-            text = decode(data, spelling)
-            if language := _language_of_file(text, path, spelling):
-                return source().file_at_revision(tree, path, text, language)
-            return snapshots.of_dump(text, spelling, path)
+        tree, path = self._resources.enter_context(_revision(spelling))
+        if (data := tree.read(path)) is None:
+            return source().folder_at_revision(tree, path)
+        text = decode(data, spelling)
+        if language := _language_of_file(text, path, spelling):
+            return source().file_at_revision(tree, path, text, language)
+        return snapshots.of_dump(text, spelling, path)
 
     def _standard_input(self) -> bytes:
         if self._has_read_stdin or sys.stdin is None:

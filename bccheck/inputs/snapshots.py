@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
-from typing import TYPE_CHECKING
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from itertools import chain, islice
+from typing import TYPE_CHECKING, NamedTuple
 
 from bccheck.common.errors import BccheckError, counted, did_you_mean
 from bccheck.common.matching import group
-from bccheck.index.linking import link
+from bccheck.index.linking import Linked, link, link_uses
 from bccheck.inputs.placement import Placement
-from bccheck.model.facts import Declaration, Reading, Unknown
-from bccheck.model.snapshot import Malformed, Order, Snapshot
+from bccheck.model.facts import Declaration, Reading, Unknown, Use
+from bccheck.model.snapshot import Answer, Malformed, Order, Packet, Question, Snapshot
 from bccheck.readers.dump import is_from_old_printer, read_dump
+from bccheck.readers.markers import language_of
 from bccheck.schema.dialect import SchemaError
 from bccheck.schema.names import name_of
 from bccheck.schema.parser import parse, surely_parses
@@ -76,25 +77,66 @@ def _order_of(texts: list[str]) -> Order:
 
 
 def of_scan(scan: Scan, name: str, placement: Placement) -> Snapshot:
-    snapshot = of_readings(scan.readings(), name, placement)
+    readings = scan.readings()
+    linked = link(readings)
+    snapshot = _of_linked(linked, readings, name, placement)
     # A module that only offers helpers can be unreadable too, and its users' operators with it.
-    beside = (facts.reading(with_uses=False) for facts in scan.beside.values())
-    unreadable = [placement.unknown(u) for each in beside for u in each.unknowns if u.is_whole_file]
-
-    def unfollowed_call(file: str, source: str) -> Unknown | None:
-        found = scan.unfollowed_call(placement.in_tree(file), source)
-        return found and placement.unknown(found)
-
+    beside = (unknown for each in scan.readings(chosen=False) for unknown in each.unknowns)
+    unreadable = [placement.unknown(each) for each in beside if each.is_whole_file]
     return snapshot._replace(
-        unfollowed_call=unfollowed_call,
+        uses=(),
+        tree=_ScannedTree(scan, linked, placement),
         skipped_files=scan.skipped_files,
         skipped=scan.skipped,
         unreadable_imports=(*snapshot.unreadable_imports, *unreadable),
     )
 
 
+class _ScannedTree(NamedTuple):
+    """A scan in the terms of its input."""
+
+    scan: Scan
+    linked: Linked
+    placement: Placement
+
+    def own_packets(self) -> set[Packet]:
+        return self.scan.own_packets()
+
+    def versions(self) -> dict[str, Hashable]:
+        # Who hands a library to whom decides the namespace of a kernel in a C++ function.
+        handovers = (each for same in self.linked.handovers.values() for each in same)
+        giving = hash(
+            frozenset(each._replace(location=each.location._replace(line=0)) for each in handovers)
+        )
+        return {
+            self.placement.shared(path): (version, giving if language_of(path) == "cpp" else 0)
+            for path, version in self.scan.versions().items()
+        }
+
+    def uses(self, question: Question | None) -> Answer:
+        placement = self.placement
+        if question:
+            question = question._replace(files=set(map(placement.in_tree, question.files)))
+        found, unreadable = self.scan.uses(question)
+        # Those that linking gave are in functions that no caller was seen to follow.
+        uses = chain(link_uses(found, self.linked.handovers), self.linked.uses)
+        return Answer(list(map(placement.use, uses)), list(map(placement.unknown, unreadable)))
+
+    def names(self) -> list[Use]:
+        return list(map(self.placement.use, self.scan.names()))
+
+    def unfollowed_call(self, file: str, source: str) -> Unknown | None:
+        found = self.scan.unfollowed_call(self.placement.in_tree(file), source)
+        return found and self.placement.unknown(found)
+
+
 def of_readings(readings: Sequence[Reading], name: str, placement: Placement) -> Snapshot:
-    linked = link(readings)
+    return _of_linked(link(readings), readings, name, placement)
+
+
+def _of_linked(
+    linked: Linked, readings: Sequence[Reading], name: str, placement: Placement
+) -> Snapshot:
     declarations = list(map(placement.declaration, linked.declarations))
     unknowns = list(map(placement.unknown, linked.unknowns))
     malformed = [_malformed_source(*fault) for fault in _faults(declarations)]
@@ -114,13 +156,7 @@ def of_readings(readings: Sequence[Reading], name: str, placement: Placement) ->
 
     declaring = {each.path for each in linked.declarations}
     declaring |= {unknown.file for unknown in linked.unknowns if unknown.op}
-    for reading in readings:
-        if (
-            reading.declarations
-            or reading.handovers
-            or any(h.reading.declarations for h in reading.helpers)
-        ):
-            declaring.update(reading.files_read)
+    declaring.update(path for reading in readings for path in reading.files_read)
     imports = (unknown for reading in readings for unknown in reading.unreadable_imports)
     return Snapshot(
         name,

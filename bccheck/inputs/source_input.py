@@ -8,14 +8,13 @@ from typing import NamedTuple
 
 from bccheck.common.errors import BccheckError
 from bccheck.index import selection
-from bccheck.index.cache import FactCache, digest
 from bccheck.index.reading import read_source, unreadable
-from bccheck.index.scan import Scanner
+from bccheck.index.scan import Index
 from bccheck.index.selection import Selection
-from bccheck.index.tree_files import RecordingProject, TreeFiles
+from bccheck.index.store import digest
+from bccheck.index.tree_files import RecordingProject, TreeFiles, Visible
 from bccheck.inputs import snapshots
 from bccheck.inputs.placement import Placement
-from bccheck.model.facts import Exports
 from bccheck.model.snapshot import Snapshot
 from bccheck.readers.markers import Language
 from bccheck.readers.options import SourceOptions
@@ -25,7 +24,7 @@ from bccheck.trees.tree import Tree, is_under
 
 
 class SourceInput(NamedTuple):
-    scanner: Scanner
+    source_index: Index
     options: SourceOptions
     spelling: str
     with_uses: bool
@@ -76,14 +75,15 @@ class SourceInput(NamedTuple):
         ]
         is_wheel = self.spelling.lower().endswith(".whl")
         selection = Selection([placement.root], self.options.exclude, sources, is_wheel=is_wheel)
-        scan = self.scanner.scan(tree, selection, self.options, with_uses=self.with_uses)
-        self.scanner.save()
+        scan = self.source_index.scan(
+            tree, selection, self.options, self.spelling, with_uses=self.with_uses
+        )
         return snapshots.of_scan(scan, self.spelling, placement)._replace(is_wheel=is_wheel)
 
     def _alone(self, tree: Tree, placement: Placement, text: str, language: Language) -> Snapshot:
         """Only Python needs the project's helpers to be found first: C++ includes its macros."""
         project = RecordingProject(
-            TreeFiles(tree, self.options, FactCache(None), lambda _: Exports(), is_listed=False)
+            TreeFiles(tree, self.options, ()), placement.root, Visible({}, {})
         )
         try:
             file = SourceFile(placement.root, text)
@@ -91,7 +91,7 @@ class SourceInput(NamedTuple):
                 file, language, self.options, project, named_as=placement.spelling
             )
         except Unparsable as error:
-            reading = unreadable(placement.root, error, digest([text]))
+            reading = unreadable(placement.root, error, digest(text.encode(errors="replace")))
         name = placement.spelling if self.spelling == "-" else self.spelling
         return snapshots.of_readings([reading], name, placement)
 

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Any
 
 Condition = bool | str | tuple[Any, ...]
@@ -46,6 +47,7 @@ def _joined(word: str, conditions: Iterable[Condition], *, neutral: bool) -> Con
     return next(iter(parts), neutral)
 
 
+@lru_cache(maxsize=8192)
 def implies(premise: Condition, conclusion: Condition) -> bool:
     """Whether every build that meets `premise` meets `conclusion`. In doubt, the answer is no."""
     if premise == conclusion or premise is False or conclusion is True:

@@ -12,7 +12,7 @@ from bccheck.model.conditions import Condition
 from bccheck.model.location import Location
 from bccheck.model.signatures import Call, CppKernel, PythonKernel
 from bccheck.schema.model import CLASS_PREFIX
-from bccheck.schema.names import OperatorName, in_namespace, name_of
+from bccheck.schema.names import OperatorName, in_namespace, is_unset_macro, name_of
 
 TORCHSCRIPT_TAG = "torchscript"
 """Marks an operator of TorchScript's own registry, which takes more than the dispatcher does."""
@@ -94,6 +94,10 @@ class Declaration(NamedTuple):
         owner = f"{namespace}.{self.static_of.partition('.')[2]}"
         text = self.text.replace(CLASS_PREFIX + self.static_of, CLASS_PREFIX + owner)
         return self._replace(text=text, static_of=owner)
+
+    @property
+    def has_unset_namespace(self) -> bool:
+        return bool(self.placeholder_namespace) or is_unset_macro(self.name.namespace)
 
     @property
     def incomplete_reason(self) -> str:
@@ -256,13 +260,24 @@ class Requirement(NamedTuple):
     """The last one, if later ones do not."""
 
 
+class Export(NamedTuple):
+    """A name through which a file can register or use operators with no word of PyTorch's."""
+
+    name: str
+    target: tuple[str, ...] | None = None
+    """For an alias, what follows `torch.ops` in the name that it stands for."""
+
+    @property
+    def is_helper(self) -> bool:
+        """Whether it is a function, class, object or macro that registers what it is given."""
+        return self.target is None
+
+
 class Exports(NamedTuple):
-    """Names through which a file can register or use operators with no word of PyTorch's."""
+    """The names of the exports that one file may take."""
 
     helpers: frozenset[str] = frozenset()
-    """Functions, classes, objects and macros that register what they are given."""
     aliases: frozenset[str] = frozenset()
-    """Python names for an operator, or for a namespace of `torch.ops`."""
 
 
 class Helper(NamedTuple):
@@ -298,8 +313,8 @@ class Reading(NamedTuple):
     They count if the tree has a declaration that is computed.
     """
     unreadable_imports: tuple[Unknown, ...] = ()
-    exports: Exports = Exports()
-    imports: frozenset[str] = frozenset()
-    """The modules and headers that it takes in, of those that have `test` in their name."""
+    exports: frozenset[Export] = frozenset()
+    looked_up: frozenset[str] = frozenset()
+    """The names that it sought in the headers that it includes."""
     files_read: tuple[str, ...] = ()
-    """Each file that the reading depended on, or looked for in vain."""
+    """If it declares operators, the files that it opened."""

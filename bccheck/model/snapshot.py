@@ -1,10 +1,13 @@
 """One side of a comparison."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from __future__ import annotations
+
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence, Set
 from enum import Enum, auto
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from bccheck.model.facts import Declaration, Owner, Requirement, Unknown, Use
+from bccheck.schema.names import is_unset_macro
 
 
 class Order(Enum):
@@ -36,6 +39,65 @@ class Malformed(NamedTuple):
     """The problem with its file, line and column, and a caret under it."""
 
 
+Packet = tuple[str, str]
+"""A namespace and a name, either of which stands for any if it is empty."""
+# A tree may add operators to these, but what it calls there is mostly PyTorch's.
+PYTORCHS_NAMESPACES = frozenset({"aten", "prim", "prims"})
+
+
+class Question(NamedTuple):
+    """Which uses a run needs."""
+
+    packets: Set[Packet]
+    """All uses of these."""
+    files: Set[str] = frozenset()
+    """All uses in these files, in the terms of a `Site`, unless they can name nothing `known`."""
+    known: Set[Packet] = frozenset()
+
+
+class Answer(NamedTuple):
+    uses: list[Use]
+    unreadable: list[Unknown]
+    """The files that may have more of them, but cannot be read."""
+
+
+def packet_of_fact(fact: Declaration | Unknown) -> Packet:
+    name = fact.name
+    is_unset = (
+        fact.has_unset_namespace
+        if isinstance(fact, Declaration)
+        else is_unset_macro(name.namespace)
+    )
+    return "" if is_unset else name.namespace, name.name
+
+
+def own_packets(facts: Iterable[Declaration | Unknown], namespaces: Iterable[str]) -> set[Packet]:
+    """All that a tree's uses are held to. `namespaces` are those of its libraries."""
+    packets = {(namespace, "") for namespace in namespaces}
+    for namespace, name in map(packet_of_fact, facts):
+        is_own = namespace and namespace not in PYTORCHS_NAMESPACES
+        packets.add((namespace, "" if is_own else name))
+    return packets - {("", "")}
+
+
+class SourceTree(Protocol):
+    """The tree behind a snapshot of source, for what is read only if a run asks."""
+
+    def own_packets(self) -> set[Packet]: ...
+
+    def versions(self) -> Mapping[str, Hashable]:
+        """For each file that may use an operator, a value that changes if its uses may."""
+
+    def uses(self, question: Question | None) -> Answer:
+        """The kernels and calls that a question asks for, or with none all of them."""
+
+    def names(self) -> list[Use]:
+        """The strings that may name operators."""
+
+    def unfollowed_call(self, file: str, source: str) -> Unknown | None:
+        """The unknown that a call is, if the file has it and its callee cannot be followed."""
+
+
 class Snapshot(NamedTuple):
     """Declarations that are known to parse, and what was met on the way to them."""
 
@@ -56,9 +118,9 @@ class Snapshot(NamedTuple):
     is_source: bool = False
     is_wheel: bool = False
     uses: Sequence[Use] = ()
-    """Its kernels and calls. They are all here only if the input was read for them."""
+    """The kernels and calls that have been asked for."""
     names: Sequence[Use] = ()
-    """The strings in it that may name operators, if it was read for those."""
+    """For a lone file, the strings in it that may name operators."""
     requirements: Sequence[Requirement] = ()
     libraries: Sequence[Owner] = ()
     devices: frozenset[str] = frozenset()
@@ -71,8 +133,20 @@ class Snapshot(NamedTuple):
     """The files that declare operators, and those that they import or include to do so."""
     called_helpers: frozenset[tuple[str, str]] = frozenset()
     """What would have been unknown but for a helper's callers, as its `file` and `source`."""
-    unfollowed_call: Callable[[str, str], Unknown | None] = lambda file, source: None
-    """Asks whether a file has a call whose callee cannot be followed. Few runs need to know."""
+    tree: SourceTree | None = None
+    """None for a dump, and for a lone file, whose facts are all here."""
+
+    def with_uses(self, question: Question | None) -> Snapshot:
+        if self.tree is None:
+            return self
+        uses, unreadable = self.tree.uses(question)
+        return self._replace(uses=uses, unknowns=[*self.unknowns, *unreadable])
+
+    def own_packets(self) -> set[Packet]:
+        if self.tree:
+            return self.tree.own_packets()
+        facts: list[Declaration | Unknown] = [*self.declarations, *self.unknowns]
+        return own_packets(facts, (each.namespace for each in self.libraries))
 
     def has_skipped(self, file: str) -> bool:
         """Whether it passed over this file of another tree, whose top may be another folder."""

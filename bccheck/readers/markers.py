@@ -1,7 +1,7 @@
 """Tells cheaply which files can hold facts, so that the others are never parsed.
 
 A file without these words can still register through a helper of the project's. Those are found by
-the names that other files export: see `inputs/scan.py`.
+the names that other files export: see `index/search.py`.
 """
 
 from __future__ import annotations
@@ -48,6 +48,7 @@ EFFECT_WORDS = (
 )
 # `define` and `impl` are common words, so they count only where they are called or handed on.
 _DEFINE = r"define\b(?<![\w#]define)(?! +(?!as\b|if\b|else\b|or\b)\w)"
+_IMPL = r"impl(?:(?<!\wimpl)|(?<=py_impl))(?:\(| as )|lib(?:rary)?\.impl\b"
 _DECLARING_WORDS = [
     ("define", _DEFINE),
     *((word, rf"{word}\b(?<!\w{word})") for word in DECLARING_FUNCTIONS),
@@ -56,7 +57,7 @@ _DECLARING_WORDS = [
 DECLARING_CALL = re.compile("|".join(pattern for _, pattern in _DECLARING_WORDS))
 REGISTERING_CALL = re.compile(
     rf"{DECLARING_CALL.pattern}|infer_schema\b|register_(?:kernel|fake)\b|impl_abstract\b"
-    r"|impl(?:(?<!\wimpl)|(?<=py_impl))(?:\(| as )|lib(?:rary)?\.impl\b"
+    rf"|{_IMPL}"
     rf"|{'|'.join(EFFECT_WORDS)}|rename_privateuse1_backend"
 )
 # The end of a schema in quotes. It may be handed to code that cannot be followed.
@@ -77,7 +78,10 @@ _DECLARING: _Markers = {
     "python": [*_DECLARING_WORDS, ("->", _QUOTED_SCHEMA), ("rename_privateuse1_backend", "")],
     "cpp": [
         ("TORCH_LIBRARY", r"TORCH_LIBRARY(?<![A-Z]TORCH_LIBRARY)(?!_IMPL)"),
-        ("Library", r"Library\s*[&*]|Library::(?:Kind::)?(?:DEF|FRAGMENT)"),
+        (
+            "Library",
+            r"Library(?:(?<!\wLibrary)|(?<=StableLibrary))\s*[&*]|Library::(?:Kind::)?(?:DEF|FRAGMENT)",
+        ),
         ("RegisterOperators", ""),
         ("Operator", r"OperatorGenerator|registerOperator|aliasAnalysis|AliasAnalysisKind"),
         ("class_", r"""(?:(?:torch|jit) ?:: ?|selective_)class_\b"""),
@@ -87,15 +91,16 @@ _DECLARING: _Markers = {
         *((method, rf"(?m){method}{_SCHEMA_AS_ARGUMENT}") for method in DECLARING_METHODS),
     ],
 }
-# These may hold a kernel or a call, and are read by the runs that need uses.
-_USING: _Markers = {
+# These may register a kernel, under a name that need not stand in them. Every run that needs uses
+# reads them.
+_REGISTERING: _Markers = {
     "yaml": [
         ("op:", "- *op:"),
         *((f"{key}:", rf"{key}:(?<![^\n]{key}:)") for key in (*BACKEND_SECTIONS, "operators")),
     ],
     "python": [
-        (word, rf"{word}\b(?<!\w{word})")
-        for word in (*OPERATOR_WORDS, *KERNEL_WORDS, *EFFECT_WORDS)
+        ("impl", _IMPL),
+        *((word, rf"{word}\b(?<!\w{word})") for word in (*KERNEL_WORDS[1:], *EFFECT_WORDS)),
     ],
     "cpp": [
         (word, "")
@@ -121,7 +126,20 @@ _NAMING: _Markers = {
     ],
     "tablegen": [("::", "")],
 }
-_ONLY_WORDS = re.sub(rb"[^\w\x80-\xff]", b" ", bytes(range(256)))
+# These are read only if they also have the name of an operator in question.
+# Much else is called `ops`. PyTorch's is an attribute, or is imported from `torch` or `_ops`.
+OPERATOR_MENTION = re.compile(
+    r"aten\b(?<!\waten)|ops\b(?<=\.ops)|import\b(?:(?<=torch import)|(?<=_ops import))"
+    r"(?:\s*\([^)]*|[^\n]*)\bops\b"
+)
+_COMMENT_OR_STRING = re.compile(
+    r"#.*"
+    + "".join(
+        rf"|{q * 3}[^{q}\\]*(?:(?:\\[\s\S]|{q}(?!{q * 2}))[^{q}\\]*)*(?:{q * 3})?"
+        rf"|{q}[^{q}\\\n]*(?:\\[\s\S][^{q}\\\n]*)*{q}?"
+        for q in "\"'"
+    )
+)
 
 
 def _suffix(path: str) -> str:
@@ -157,28 +175,43 @@ def may_declare(text: str, language: Language) -> bool:
     return _has_any(text, _DECLARING.get(language, []))
 
 
-def may_use(text: str, language: Language) -> bool:
-    return _has_any(text, _USING.get(language, []))
+def may_register(text: str, language: Language) -> bool:
+    return _has_any(text, _REGISTERING.get(language, []))
+
+
+def may_call(code: str) -> bool:
+    """Such a file is read only if it also names an operator in question."""
+    return ("ops" in code or "aten" in code) and OPERATOR_MENTION.search(code) is not None
 
 
 def may_name(text: str, language: Language) -> bool:
     return _has_any(text, _NAMING.get(language, []))
 
 
-def likely_offers_an_alias(text: str, language: Language) -> bool:
-    """Only a guess, by which such files are read before those that may import from them."""
-    alias = r"\n\w[\w: ]*= *\(?\s*[\w.]*\bops\b|\n    return [\w.]*\bops\.\w+\n"
-    return language == "python" and "ops" in text and re.search(alias, text) is not None
-
-
 def _has_any(text: str, markers: list[tuple[str, str]]) -> bool:
     return any(word in text and re.search(pattern, text) for word, pattern in markers)
 
 
-def words_of(text: str) -> set[bytes]:
-    """Every name in a text. Cutting bytes is several times as fast as matching a pattern."""
-    return set(text.encode(errors="replace").translate(_ONLY_WORDS).split())
-
-
 def has_quoted_schema(text: str) -> bool:
     return _has_any(text, [("->", _QUOTED_SCHEMA)])
+
+
+def python_code(text: str) -> str:
+    """Python source without its comments and its prose, with each line where it was."""
+    code = _COMMENT_OR_STRING.sub(_code_in, f"{text}\n")
+    # After a string that is never closed, code cannot be told from prose.
+    return text if code.endswith("\0") else code[:-1]
+
+
+def _code_in(match: re.Match[str]) -> str:
+    """What counts of a comment or a string: its line breaks, and what may be or name code."""
+    written, start = match[0], match.start()
+    if written[0] == "#":
+        return ""
+    if match.end() == len(match.string):
+        return "\0"
+    if written[1:-1].isidentifier():  # It may be given to `getattr`.
+        return written
+    if "{" in written and "f" in match.string[max(0, start - 2) : start].lower():
+        return re.sub(r"(^|\})[^{]*", lambda text: text[1] + "\n" * text[0].count("\n"), written)
+    return '""' + "\n" * written.count("\n")

@@ -91,13 +91,24 @@ def names_in_python(tree: ast.Module, file: SourceFile) -> Iterator[Use]:
     """Only a whole string counts, since a message may mention any operator."""
     if not may_name(file.text, "python"):
         return
-    lines = [n for n, line in enumerate(file.text.split("\n"), 1) if _NEAR_A_NAME.search(line)]
+    for text, location in strings_on(lines_matching(_NEAR_A_NAME, file), tree, file):
+        if match := _WHOLE_STRING.fullmatch(text) or _DOTTED.fullmatch(text):
+            yield _use(match, location)
+
+
+def lines_matching(pattern: re.Pattern[str], file: SourceFile) -> list[int]:
+    return [n for n, line in enumerate(file.text.split("\n"), 1) if pattern.search(line)]
+
+
+def strings_on(
+    lines: list[int], tree: ast.Module, file: SourceFile
+) -> Iterator[tuple[str, Location]]:
+    """The literals on these lines. The rest of the tree is not walked."""
     waiting: list[ast.AST] = [tree]
     while waiting:
         node = waiting.pop()
         if isinstance(node, ast.Constant) and isinstance(node.value, str):
-            if match := _WHOLE_STRING.fullmatch(node.value) or _DOTTED.fullmatch(node.value):
-                yield _use(match, Location(file.path, node.lineno))
+            yield node.value, Location(file.path, node.lineno)
         elif not isinstance(node, ast.JoinedStr) and _may_span_any(node, lines):
             waiting += ast.iter_child_nodes(node)
 

@@ -8,9 +8,9 @@ from bccheck.common.errors import BccheckError
 from bccheck.common.yaml_nodes import Node, YamlError, load_documents
 from bccheck.model.facts import Declaration, Role, Site, Unknown, Use
 from bccheck.model.location import Location
-from bccheck.readers.markers import may_use
+from bccheck.readers.markers import may_register
 from bccheck.readers.names import uses_in_yaml
-from bccheck.readers.project import Unparsable
+from bccheck.readers.project import Project, Unparsable
 from bccheck.readers.schema_text import declare, name_in, named_use
 from bccheck.schema.names import name_of
 
@@ -40,10 +40,10 @@ class NativeFile(NamedTuple):
     kernels: list[Use]
 
 
-def read_native_yaml(text: str, path: str, *, is_named: bool) -> NativeFile:
+def read_native_yaml(text: str, path: str, project: Project, *, is_named: bool) -> NativeFile:
     """Raises Unparsable, but only for a file that looks as if it declares or lists operators."""
-    lists_kernels = may_use(text, "yaml")
-    if not lists_kernels and (functions := _entry_by_entry(text, path)):
+    lists_kernels = may_register(text, "yaml")
+    if not lists_kernels and (functions := _entry_by_entry(text, path, project)):
         unknowns: list[Unknown] = []
         places = ((each.declaration.text, each.declaration.location) for each in functions)
         kernels = [use for head, at in places if (use := named_use(head, "", Role.KERNEL, at))]
@@ -62,8 +62,8 @@ def read_native_yaml(text: str, path: str, *, is_named: bool) -> NativeFile:
     return NativeFile(functions, unknowns, kernels)
 
 
-def _entry_by_entry(text: str, path: str) -> list[NativeFunction] | None:
-    """An edit leaves most entries as they were, so each is read once for both sides.
+def _entry_by_entry(text: str, path: str, project: Project) -> list[NativeFunction] | None:
+    """An edit leaves most entries as they were, so each is read by itself and kept.
 
     None if any part does not stand alone, as when it uses an anchor from another.
     """
@@ -75,13 +75,13 @@ def _entry_by_entry(text: str, path: str) -> list[NativeFunction] | None:
     functions, site = [], Site(path)
     lines_before = preamble.count("\n")
     for entry in entries:
-        own = _lone_entry(entry)
+        own = project.piece(entry, _lone_entry)
         if own is None:
             return None
         for function in own:
             found = function.declaration
-            placed = Declaration(found.text, path, lines_before + found.line, site, *found[4:])
-            functions.append(NativeFunction(placed, *function[1:]))
+            placed = found._replace(path=path, line=lines_before + found.line, site=site)
+            functions.append(function._replace(declaration=placed))
         lines_before += entry.count("\n") + 1
     return functions
 

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import posixpath
-from typing import NamedTuple, Protocol
+from collections.abc import Callable, Hashable
+from typing import NamedTuple, Protocol, TypeVar
 
 from bccheck.model.facts import Exports
 
 _LEVELS_ABOVE_THE_TREE = 3
+_Found = TypeVar("_Found")
 
 
 class SourceFile(NamedTuple):
@@ -29,6 +31,12 @@ class Project(Protocol):
 
     def files_named(self, name: str) -> list[str]:
         """The paths in the tree whose last part is `name`, for what no usual place has."""
+
+    def remembered(self, key: Hashable, find: Callable[[], _Found]) -> _Found:
+        """What `find` gives, which may open files. For all readers of a tree, it runs once."""
+
+    def piece(self, text: str, read: Callable[[str], _Found]) -> _Found:
+        """What `read` makes of a text by itself. It is kept for the file's next version."""
 
     def exports_named_in(self, path: str) -> Exports:
         """The project's helpers and aliases whose names occur in that file."""

@@ -12,11 +12,10 @@ import pickle
 import sys
 import zlib
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from bccheck.common import cache_files, limits
 from bccheck.schema.dialect import Dialect
-from bccheck.schema.model import Argument
 
 if TYPE_CHECKING:
     from lark import Lark
@@ -42,8 +41,11 @@ def grammar() -> Lark:
     return built
 
 
-Pieces = dict[tuple[str, str | None, Dialect], Argument | None]
-"""For a type, with or without a default, a nameless argument, or None if it does not parse."""
+Pieces = dict[tuple[str, str | None, Dialect] | str, Any]
+"""For a type, with or without a default, a nameless argument, or None if it does not parse.
+
+For the text of a schema that cannot be cut into pieces, that schema.
+"""
 
 
 @cache

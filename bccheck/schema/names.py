@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -65,3 +66,8 @@ def in_namespace(text: str, namespace: str) -> str:
     return text.replace(
         CLASS_PREFIX + owner, f"{CLASS_PREFIX}{namespace}.{owner.partition('.')[2]}"
     )
+
+
+def is_unset_macro(namespace: str) -> bool:
+    """A namespace in capitals is most likely a build macro that stands for itself."""
+    return re.match(r"[A-Z]{2,}(?:_[A-Z]+)+", namespace) is not None

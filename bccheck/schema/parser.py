@@ -42,8 +42,12 @@ def parse(text: str) -> Schema:
     """Read anything that some PyTorch reads or prints. Raises SchemaError."""
     if schema := _parse_in_pieces(text):
         return schema
+    known = cached.known()
     try:
-        return parse_whole(text)
+        if text not in known:
+            known[text] = parse_whole(text)
+        whole: Schema = known[text]
+        return whole
     except SchemaError:
         if schema := _method_with_any_defaults(text):
             return schema
@@ -193,7 +197,8 @@ def _unnamed(written: str, default: str | None, dialect: Dialect) -> Argument | 
             known[key] = _built(*key)
         except SchemaError:
             known[key] = None
-    return known[key]
+    argument: Argument | None = known[key]
+    return argument
 
 
 def _built(written: str, default: str | None, dialect: Dialect) -> Argument | None:

@@ -10,7 +10,7 @@ import stat
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import IO, NamedTuple
@@ -188,6 +188,12 @@ class ArchiveTree:
             data = self.read(path)
             self._ids[path] = None if data is None else blob_id(data)
         return self._ids[path]
+
+    def content_ids(self, paths: Iterable[str]) -> dict[str, str]:
+        return {}
+
+    def links(self) -> dict[str, str]:
+        return self._links.targets()
 
     def real_path(self, path: str) -> str:
         return self._links.real_path(path)

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import os
-import posixpath
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 
 from bccheck.common.errors import BccheckError
@@ -58,6 +57,7 @@ class DirectoryTree:
         self._only_packages = only_packages
         self._files = DiskFiles(self.top)
         self._listing: Listing | None = None
+        self._real_folders: dict[str, str] = {}
         self._left_out: dict[str, str] = {}
         """The files that a sparse checkout has only in git, each with the id of its object."""
         self._repository: Repository | None = None
@@ -72,10 +72,18 @@ class DirectoryTree:
     def content_id(self, path: str) -> str | None:
         return self._files.content_id(path) or self._left_out.get(path)
 
+    def content_ids(self, paths: Iterable[str]) -> dict[str, str]:
+        return {}
+
+    def links(self) -> None:
+        """A directory also has the files that git ignores, and those outside it."""
+
     def real_path(self, path: str) -> str:
-        folder, name = posixpath.split(path)
-        real = os.path.relpath(os.path.realpath(os.path.join(self.top, folder)), self.top)
-        return posixpath.normpath(posixpath.join(real.replace(os.sep, "/"), name))
+        folder, _, name = path.rpartition("/")
+        if folder not in self._real_folders:
+            real = os.path.relpath(os.path.realpath(os.path.join(self.top, folder)), self.top)
+            self._real_folders[folder] = "" if real == "." else f"{real.replace(os.sep, '/')}/"
+        return self._real_folders[folder] + name
 
     def prefetch(self, paths: Collection[str]) -> None:
         """Does nothing, as the files are on disk."""

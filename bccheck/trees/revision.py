@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
@@ -61,15 +61,25 @@ class GitTree:
             output = self._repository.run("ls-tree", "-r", "-z", "--full-tree", self._commit)
             for record in split_records(output):
                 summary, _, path = record.partition("\t")
-                mode, _, object_id = summary.split(" ")
-                _enter(entries, path, mode, object_id)
+                if summary.startswith("100"):  # Nearly all of some ten thousand are plain files.
+                    entries.ids[path] = summary[len("100644 blob ") :]
+                else:
+                    mode, _, object_id = summary.split(" ")
+                    _enter(entries, path, mode, object_id)
         return entries
 
     def listing(self) -> Listing:
         return Listing(sorted(self._entries.ids), sorted(self._entries.submodules))
 
-    def links(self) -> set[str]:
-        return self._entries.links
+    def links(self) -> dict[str, str]:
+        ids, links, _ = self._entries
+        return {
+            each: self._text_of_link(each) if ids[each] == ON_DISK else ids[each] for each in links
+        }
+
+    def content_ids(self, paths: Iterable[str]) -> dict[str, str]:
+        ids, links, _ = self._entries
+        return {path: ids[path] for path in paths if path not in links and ids[path] != ON_DISK}
 
     def content_id(self, path: str) -> str | None:
         ids, links, _ = self._entries

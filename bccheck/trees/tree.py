@@ -39,6 +39,12 @@ class Tree(Protocol):
     def content_id(self, path: str) -> str | None:
         """An id that is the same for the same bytes, or None if there is no such file."""
 
+    def content_ids(self, paths: Iterable[str]) -> dict[str, str]:
+        """The ids of those among the listed paths that are known without reading their files."""
+
+    def links(self) -> dict[str, str] | None:
+        """For each link a text that changes with it, or None if not all files are listed."""
+
     def real_path(self, path: str) -> str:
         """The path with the links among its folders followed."""
 
@@ -113,6 +119,9 @@ class Links:
             link = next(folder for folder in self._folders if path.startswith(folder))
             path = posixpath.normpath(f"{self._followed(link[:-1])}/{path[len(link) :]}")
         return path
+
+    def targets(self) -> dict[str, str]:
+        return {link: self._followed(link) for link in self._links}
 
     def target_of(self, path: str) -> str:
         """Where `path` leads. That is nowhere, or an empty string, for a circle of links."""

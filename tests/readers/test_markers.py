@@ -14,11 +14,11 @@ REGISTERING = sorted(
 @pytest.mark.parametrize("name", REGISTERING)
 def test_each_registering_function_is_searched_for(name):
     call = f"torch.library.{name}(name)"
-    assert markers.may_declare(call, "python") or markers.may_use(call, "python")
+    assert markers.may_declare(call, "python") or markers.may_register(call, "python")
     assert markers.REGISTERING_CALL.search(call)
 
 
 @pytest.mark.parametrize("language", markers.LANGUAGES)
 def test_each_language_has_a_suffix_and_a_marker(language):
     assert language in markers._SUFFIXES.values()
-    assert language in markers._DECLARING | markers._USING | markers._NAMING
+    assert language in markers._DECLARING | markers._REGISTERING | markers._NAMING

@@ -2,6 +2,7 @@ import os
 
 import pytest
 
+from bccheck.readers.options import SourceOptions
 from bccheck.readers.project import SourceFile
 from bccheck.readers.python.reader import read_python
 from tests.fuzz_targets import NoFiles
@@ -338,5 +339,5 @@ def test_a_functions_own_table_is_no_registry():
         "def encode(f):\n  out = {}\n  out['a'] = f\n  return out\n"
         "def check(node, define):\n  for name in out:\n    define(name)\n"
     )
-    reading = read_python(SourceFile("o.py", source), (), NoFiles())
-    assert reading.exports.helpers == set()
+    reading = read_python(SourceFile("o.py", source), SourceOptions(), NoFiles())
+    assert reading.exports == set()

@@ -102,14 +102,15 @@ class _Collector:
         self._add_source(path, is_file=False)
 
     def _add_source(self, path: str, *, is_file: bool) -> None:
-        snapshot = self._loader.load(path, self._options, with_uses=True)
+        snapshot = self._loader.load(path, self._options, with_uses=True).with_uses(None)
         for unknown in snapshot.unknowns:
             fault = f"{unknown.location}: {unknown.reason}"
             if unknown.is_whole_file and is_file:
                 raise BccheckError(fault)
             if unknown.is_whole_file or unknown.is_compiled:
                 self._usage.warnings.append(f"not searched for uses: {fault}")
-        self._usage.uses.extend([*snapshot.uses, *snapshot.names])
+        names = snapshot.tree.names() if snapshot.tree else snapshot.names
+        self._usage.uses.extend([*snapshot.uses, *names])
         self._usage.requirements.extend(snapshot.requirements)
         self._usage.sources.append(snapshot)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Callable, Iterator, Mapping
+from functools import lru_cache
 from itertools import count, product
 
 from bccheck.common import limits
@@ -45,12 +46,11 @@ class Conditionals:
         return self.condition is False
 
     def obey(self, word: str, rest: str) -> None:
-        tokens = lex_fragment(rest)
-        label = " ".join([word, *(token.text for token in tokens)])
+        label = _label(word, rest)
         if word.startswith("if"):
             if len(self.branch) >= limits.CONDITION_DEPTH:
                 raise Unparsable(f"`#if` nests past the limit of {limits.CONDITION_DEPTH}")
-            test = self._test(word, tokens)
+            test = self._test(word, rest)
             self._earlier_arms.append(test)
             self._enter((*self.branch, Arm(next(self._groups), 0, label, test)))
         elif self.branch:
@@ -58,9 +58,9 @@ class Conditionals:
             earlier = self._earlier_arms.pop()
             self._enter(self.branch[:-1])
             if word != "endif":
-                test = True if word == "else" else self._test(word, tokens)
+                test = True if word == "else" else self._test(word, rest)
                 self._earlier_arms.append(any_of([earlier, test]))
-                needs = all_of([_none_of(earlier), test])
+                needs = _all_of(_none_of(earlier), test)
                 arm = Arm(last.group, last.number + 1, f"{last.label[:200]} / {label}", needs)
                 self._enter((*self.branch, arm))
 
@@ -73,7 +73,14 @@ class Conditionals:
         self.branch = branch
         self.condition = condition_of(branch)
 
-    def _test(self, word: str, tokens: list[Token]) -> Condition:
+    def _test(self, word: str, rest: str) -> Condition:
+        names, open_test = _as_open_test(word, rest)
+        # Each file that includes a header obeys its tests again, and most rest on no known macro.
+        if not any(name in self._given or self._sure_macro(name) for name in names):
+            return open_test
+        return self.evaluate(word, lex_fragment(rest))
+
+    def evaluate(self, word: str, tokens: list[Token]) -> Condition:
         if not word.endswith("def"):
             return self._formula(tokens)
         is_defined = self._is_defined("".join(token.text for token in tokens[:1]))
@@ -140,8 +147,26 @@ class Conditionals:
         return None
 
 
+@lru_cache(maxsize=8192)
+def _label(word: str, rest: str) -> str:
+    return " ".join([word, *(token.text for token in lex_fragment(rest))])
+
+
+@lru_cache(maxsize=8192)
+def _as_open_test(word: str, rest: str) -> tuple[list[str], Condition]:
+    """The names in a test, and what it needs of a build if none of them is a known macro."""
+    tokens = lex_fragment(rest)
+    names = [token.text for token in tokens if token.kind == "name" and token.text != "defined"]
+    return names, Conditionals(lambda name: None, {}).evaluate(word, tokens)
+
+
 def condition_of(branch: tuple[Arm, ...]) -> Condition:
-    return all_of(arm.condition for arm in branch)
+    return _all_of(*[arm.condition for arm in branch]) if branch else True
+
+
+@lru_cache(maxsize=8192)
+def _all_of(*conditions: Condition) -> Condition:
+    return all_of(conditions)
 
 
 def excludes(one: tuple[Arm, ...], other: tuple[Arm, ...]) -> bool:

@@ -1,8 +1,8 @@
 """Cuts C++ into the tokens that matter here. It accepts any text, templates included."""
 
 import re
-from collections.abc import Iterator
-from functools import lru_cache
+from collections.abc import Iterable, Iterator
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 from bccheck.model.conditions import Condition
@@ -13,11 +13,11 @@ _RAW_STRING = r'R"(?P<fence>[^\s()\\"]{0,16})\((?s:.*?)(?:\)(?P=fence)"|\Z)'
 _DIRECTIVE = rf"""(?:(?<=\n)|\A)[ \t]*\#(?:[^\n"/\\]+|{_STRING}|{_COMMENT}|\\(?s:.)|/)*"""
 _NUMBER_OR_CHARACTER = r"""\d(?:'?[\w.])*|'(?:[^'\\\n]|\\.){1,10}'"""
 _TOKEN = re.compile(
-    rf"""(?P<skip>{_COMMENT}|\\\n)
-    |(?P<directive>{_DIRECTIVE})
+    rf"""(?P<directive>{_DIRECTIVE})
+    |[^\S\n]*(?:(?P<skip>\n|{_COMMENT}|\\\n)
     |(?P<string>(?:u8|[uUL])?(?:{_RAW_STRING}|{_STRING}))
     |(?P<name>[A-Za-z_]\w*)
-    |(?P<other>{_NUMBER_OR_CHARACTER}|::|->|\#\#|\.\.\.|&&|\|\||[=!<>+]=|\S)""",
+    |(?P<other>{_NUMBER_OR_CHARACTER}|::|->|\#\#|\.\.\.|&&|\|\||[=!<>+]=|\S))""",
     re.VERBOSE,
 )
 # The same, less the tokens in which no `#` can hide. The look-ahead lets most characters pass fast.
@@ -48,17 +48,36 @@ class Token(NamedTuple):
     branch: tuple[Arm, ...] = ()
     needs: Condition = True
     """For a token out of a macro that has several definitions, the builds that have this one."""
+    column: int = 0
+    """Counted from 1. It is 0 for a token that does not stand on its line, as a macro's do not."""
 
 
-def lex(text: str) -> Iterator[Token]:
-    line, counted_to = 1, 0
+# A file has many thousands of tokens, which tuple's own constructor makes in half the time.
+_new_token = partial(tuple.__new__, Token)
+
+
+def lex(text: str) -> list[Token]:
+    tokens = []
+    line, line_start = 1, 0
     for match in _TOKEN.finditer(text):
-        kind = match.lastgroup
+        kind = match.lastgroup or ""
+        written, start = match[kind], match.start(kind)
         if kind != "skip":
-            start = match.start()
-            line += text.count("\n", counted_to, start)
-            counted_to = start
-            yield Token(kind or "other", match[0], line)
+            tokens.append(_new_token((kind, written, line, (), True, start - line_start + 1)))
+        if "\n" in written:
+            line += written.count("\n")
+            line_start = start + written.rfind("\n") + 1
+    return tokens
+
+
+def under(branch: tuple[Arm, ...], tokens: Iterable[Token]) -> Iterable[Token]:
+    """The tokens, as standing in these arms of `#if`."""
+    if not branch:
+        return tokens
+    return (
+        _new_token((kind, text, line, branch, True, column))
+        for kind, text, line, _, _, column in tokens
+    )
 
 
 def unclosed_comment(text: str) -> int | None:
@@ -108,7 +127,7 @@ def split_at(tokens: list[Token], separator: str) -> list[list[Token]]:
 @lru_cache(maxsize=8192)
 def lex_fragment(text: str) -> list[Token]:
     """Text from inside a directive, where a `#` starts no directive of its own."""
-    return list(lex(";" + text.replace("\\\n", " ")))[1:]
+    return lex(";" + text.replace("\\\n", " "))[1:]
 
 
 def string_value(literal: str) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from enum import Enum, auto
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from bccheck.model.conditions import Condition, all_of, negated
@@ -69,6 +69,15 @@ class LibraryCall(NamedTuple):
     """The `if`s around it in its library's block, and what its namespace's macro needs."""
 
 
+@lru_cache(maxsize=16384)
+def _may_start(name: str) -> bool:
+    """Whether a name can matter while no library is in scope."""
+    is_word = name in (*_LIBRARY_TYPES, *_MAKING_MACROS, *DECLARING_METHODS) or name.endswith(
+        "class_"
+    )
+    return is_word or LIBRARY_MACRO.fullmatch(name) is not None
+
+
 class CallFinder:
     def __init__(self, tokens: list[Token]) -> None:
         self._tokens = tokens
@@ -90,6 +99,8 @@ class CallFinder:
         for index, token in enumerate(self._tokens):
             if token.branch != self._branch:
                 self._enter(token.branch)
+            if token.kind == "name" and not self._open and not _may_start(token.text):
+                continue
             if token.kind == "name":
                 for call in self._at_name(index, token):
                     tests = [test for start, end, test in self._ifs if start <= index < end]

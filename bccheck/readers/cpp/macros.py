@@ -136,7 +136,10 @@ class MacroTable:
         self._history: dict[str, list[_Entry]] = defaultdict(list)
         self._answers: dict[tuple[str, int, Condition], list[Macro]] = {}
 
+        self.looked_up: set[str] = set()
+
     def __contains__(self, name: str) -> bool:
+        self.looked_up.add(name)
         return name in self._history
 
     def note(self, name: str, position: int, condition: Condition, macro: Macro | None) -> None:
@@ -144,13 +147,13 @@ class MacroTable:
 
     def sure(self, name: str, condition: Condition) -> Macro | None:
         """The latest definition, if every build that meets `condition` has it."""
-        if name not in self._history:
+        if name not in self:
             return None
         latest = self._history[name][-1]
         return latest.macro if implies(condition, latest.condition) else None
 
     def every_definition(self, name: str) -> list[Macro]:
-        return [entry.macro for entry in self._history.get(name, ()) if entry.macro]
+        return [entry.macro for entry in self._history[name] if entry.macro] if name in self else []
 
     def alternatives(self, name: str, position: int, condition: Condition) -> list[Macro]:
         """The definitions that some build has at a place, in the order of the source."""

@@ -13,6 +13,7 @@ from bccheck.readers.cpp.prototypes import Kind, Prototype, Prototypes, Scope
 
 _DEEPEST = 16
 _ACCESS = ("public", "private", "protected", "virtual")
+_DECLARED = re.compile(r"\b(\w+)(?=\s*(?:[(=;{<\[#/]|:(?!:)|final\b|[A-Z_]{2,}\b))")
 
 
 class Names:
@@ -73,10 +74,10 @@ class Names:
     def _named(self, name: str) -> list[Prototype]:
         """Only the headers that have the name are cut into statements."""
         if name not in self._namesakes:
-            word = re.compile(rf"{re.escape(name)}\b(?<!\w{re.escape(name)})")
+            self.build.unit.looked_up.add(name)
             found: list[Prototype] = []
             for header in self.build.unit.headers:
-                if name in header.file.text and word.search(header.file.text):
+                if name in _declarable(header.file.text):
                     found += _of_header(header).by_name.get(name, ())
             self._namesakes[name] = found + self.own.by_name.get(name, [])
         return self._namesakes[name]
@@ -85,3 +86,9 @@ class Names:
 @lru_cache(maxsize=512)
 def _of_header(header: Header) -> Prototypes:
     return Prototypes(header.tokens())
+
+
+@lru_cache(maxsize=4096)
+def _declarable(text: str) -> frozenset[str]:
+    """The words that stand as a declared name does. A namespace or a qualifier is none."""
+    return frozenset(_DECLARED.findall(re.sub(r"namespace[ \w:]*\{|//.*", " ", text)))

@@ -9,24 +9,30 @@ from __future__ import annotations
 import posixpath
 import re
 import zlib
-from bisect import bisect_right
-from collections.abc import Mapping, Sequence
+from bisect import bisect_left
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from bccheck.common.matching import group
 from bccheck.model.conditions import Condition, implies
 from bccheck.readers.cpp.conditionals import Conditionals, excludes
-from bccheck.readers.cpp.lexer import Arm, Token, lex, lex_directives, unclosed_comment
+from bccheck.readers.cpp.lexer import Arm, Token, lex, lex_directives, unclosed_comment, under
 from bccheck.readers.cpp.macros import Macro, MacroTable, parse_definition
 from bccheck.readers.markers import DECLARING_METHOD
 from bccheck.readers.options import BuildMacro
 from bccheck.readers.project import Project, SourceFile, Unparsable, folders_above
 
 _DIRECTIVE = re.compile(r"\s*#\s*(\w*)(.*)", re.DOTALL)
+_INCLUDED = re.compile(r'\s*["<]([^">\n]+)')
 _REGISTERS = re.compile(rf"\.(?:{DECLARING_METHOD}|impl|op)\s*\(|LIBRARY|Operator")
 _SYSTEM_HEADER = re.compile(r"(?:assert|cuda|errno|float|limits|math|signal|string|time)\.h")
 _CONDITIONAL_WORDS = ("if", "ifdef", "ifndef", "elif", "elifdef", "elifndef", "else", "endif")
+# Beside the names of macros and declarations, a reading may have looked up these.
+MENTION = "="
+"""Stands before a name of which any mention in a header may count."""
+WHOLE_HEADER = "*"
 
 
 class _Directive(NamedTuple):
@@ -44,11 +50,13 @@ class Header(NamedTuple):
     """From each of `lines` on, its own arms around the code, or None where no build has it."""
 
     def tokens(self) -> list[Token]:
-        live = []
-        for token in _lexed(self.file.text):
-            branch = self.branches[bisect_right(self.lines, token.line) - 1]
-            if branch is not None and token.kind != "directive":
-                live.append(Token(*token[:3], branch) if branch else token)
+        tokens = [token for token in _lexed(self.file.text) if token.kind != "directive"]
+        lines = [token.line for token in tokens] if len(self.lines) > 1 else []
+        starts = [*(bisect_left(lines, line) for line in self.lines), len(tokens)]
+        live: list[Token] = []
+        for branch, (start, end) in zip(self.branches, pairwise(starts), strict=True):
+            if branch is not None:
+                live += under(branch, tokens[start:end])
         return live
 
 
@@ -62,17 +70,23 @@ class Unit:
         self.macros = MacroTable()
         self.own_macros: set[str] = set()
         self.headers: list[Header] = []
+        self.looked_up = self.macros.looked_up
+        """The names that were sought. An edit of a header that touches none changes no fact."""
         self._project = project
         self._conditionals = Conditionals(self._sure_macro, given)
         self._included_under: dict[str, list[tuple[Arm, ...]]] = {file.path: [()]}
-        self._found: dict[tuple[str, str], SourceFile | None] = {}
 
-        guard = _guard_lines(_directives(file.text))
-        for token in lex(file.text):
-            if token.kind != "directive":
-                self._keep(token)
-            elif token.line not in guard:
-                self._obey(_parsed(token), file)
+        self._found: dict[tuple[str, str], SourceFile | None] = {}
+        guard = guard_lines(_directives(file.text))
+        for is_directive, tokens in groupby(
+            lex(file.text), lambda token: token.kind == "directive"
+        ):
+            if not is_directive:
+                self._keep(tokens)
+                continue
+            for token in tokens:
+                if token.line not in guard:
+                    self._obey(parse_directive(token), file)
         if line := unclosed_comment(file.text):
             raise Unparsable("a comment that opens here is never closed", line)
         # In a template, each arm of a `{% if %}` may open an `#if` for the same `#endif`.
@@ -86,10 +100,9 @@ class Unit:
     def _sure_macro(self, name: str) -> Macro | None:
         return self.macros.sure(name, self._conditionals.condition)
 
-    def _keep(self, token: Token) -> None:
+    def _keep(self, tokens: Iterable[Token]) -> None:
         if not self._conditionals.is_dead:
-            branch = self._conditionals.branch
-            self.tokens.append(Token(*token[:3], branch) if branch else token)
+            self.tokens += under(self._conditionals.branch, tokens)
 
     def _obey(self, directive: _Directive, file: SourceFile) -> None:
         word, rest, line = directive
@@ -104,39 +117,45 @@ class Unit:
                 self.own_macros.add(definition[0])
         elif word == "undef" and (names := re.findall(r"\w+", rest)):
             self.macros.note(names[0], len(self.tokens), condition, None)
-        elif word in ("include", "import") and (named := re.match(r'\s*["<]([^">\n]+)', rest)):
+        elif word in ("include", "import") and (named := _INCLUDED.match(rest)):
             self._obey_include(named[1], line, file)
 
     def _obey_include(self, name: str, line: int, includer: SourceFile) -> None:
         header = self._find(name, includer.path)
         if includer is self.file and header and self._lists_operators(header):
+            self.looked_up.add(WHOLE_HEADER)
             for token in _lexed(header.text):
                 if token.kind == "directive":
-                    self._obey(_parsed(token), header)
+                    self._obey(parse_directive(token), header)
                 else:
-                    self._keep(token._replace(line=line))
+                    self._keep([Token(token.kind, token.text, line)])
             return
         if includer is self.file:
-            self._keep(Token("include", name, line))
+            self._keep([Token("include", name, line)])
         if header:
             self._include(header)
 
     def _lists_operators(self, header: SourceFile) -> bool:
         """Whether it is a list of calls to a macro of this file's, as in the X-macro idiom."""
-        macros = [self._sure_macro(name) for name in self.own_macros if name in header.text]
-        registers = any(macro and _REGISTERS.search(macro.body) for macro in macros)
+        macros = ((name, self._sure_macro(name)) for name in self.own_macros)
+        names = [name for name, macro in macros if macro and _REGISTERS.search(macro.body)]
+        registers = any(name in header.text for name in names)
+        self.looked_up.update([WHOLE_HEADER] if registers else (MENTION + each for each in names))
         return registers and not re.search(rf"\.{DECLARING_METHOD}\s*\(", header.text)
 
     def _find(self, name: str, includer: str) -> SourceFile | None:
-        key = name, posixpath.dirname(includer)
-        if key not in self._found:
+        def find() -> SourceFile | None:
             # CMake and autoconf make `config.h` from `config.h.in`.
             spellings = (name, f"{name}.in") if "." in name else ()
             candidates = (path for each in spellings for path in self._candidates(each, includer))
             try:
-                self._found[key] = next(filter(None, map(self._project.open, candidates)), None)
+                return next(filter(None, map(self._project.open, candidates)), None)
             except Unparsable:  # It is too large. A schema that needs it will be unknown.
-                self._found[key] = None
+                return None
+
+        key = name, includer.rpartition("/")[0]
+        if key not in self._found:
+            self._found[key] = self._project.remembered(key, find)
         return self._found[key]
 
     def _candidates(self, name: str, includer: str) -> list[str]:
@@ -161,31 +180,27 @@ class Unit:
     def _include(self, file: SourceFile) -> None:
         conditionals = self._conditionals
         earlier = self._included_under.setdefault(file.path, [])
-        if not all(excludes(branch, conditionals.branch) for branch in earlier):
-            return
+        for branch in earlier:
+            if not branch or not excludes(branch, conditionals.branch):
+                return
         earlier.append(conditionals.branch)
         lines: list[int] = [0]
         branches: list[tuple[Arm, ...] | None] = [()]
         groups: dict[int, int] = {}
         depth = len(conditionals.branch)
-        directives = _directives(file.text)
-        guard = _guard_lines(directives)
-        for directive in directives:
-            closes_outer = (
-                directive.word.startswith(("el", "endif")) and len(conditionals.branch) == depth
-            )
-            if directive.line in guard or closes_outer:
-                continue
+        for directive in _header_directives(file.text):
+            if len(conditionals.branch) == depth and directive.word.startswith(("el", "endif")):
+                continue  # It would close an `#if` of the file that includes it.
             self._obey(directive, file)
             if directive.word in _CONDITIONAL_WORDS:
                 # Its arms are named by their place, so that it is the same for every includer.
-                place = -zlib.crc32(f"{file.path}:{directive.line}".encode(errors="replace"))
-                own = (
-                    Arm(groups.setdefault(arm.group, place), arm.number, "", True)
-                    for arm in conditionals.branch[depth:]
-                )
+                arms = conditionals.branch[depth:]
+                if arms and arms[-1].group not in groups:
+                    place = f"{file.path}:{directive.line}".encode(errors="replace")
+                    groups[arms[-1].group] = -zlib.crc32(place)
+                own = tuple([Arm(groups[arm.group], arm.number, "", True) for arm in arms])
                 lines.append(directive.line)
-                branches.append(None if conditionals.is_dead else tuple(own))
+                branches.append(None if conditionals.is_dead else own)
         conditionals.close_down_to(depth)
         self.headers.append(Header(file, tuple(lines), tuple(branches)))
 
@@ -205,22 +220,26 @@ def _is_below(name: str, path: str) -> bool:
     return "/" in path and name.endswith(f"/{path}")
 
 
-def _parsed(token: Token) -> _Directive:
+def parse_directive(token: Token) -> _Directive:
     match = _DIRECTIVE.match(token.text)
     return _Directive(match[1], match[2], token.line) if match else _Directive("", "", token.line)
 
 
 @lru_cache(maxsize=4096)
+def _header_directives(text: str) -> list[_Directive]:
+    directives = _directives(text)
+    guard = guard_lines(directives)
+    return [each for each in directives if each.line not in guard and each.word != "pragma"]
+
+
 def _directives(text: str) -> tuple[_Directive, ...]:
-    return tuple(map(_parsed, lex_directives(text)))
+    return tuple(map(parse_directive, lex_directives(text)))
 
 
-@lru_cache(maxsize=64)
-def _lexed(text: str) -> tuple[Token, ...]:
-    return tuple(lex(text))
+_lexed = lru_cache(maxsize=64)(lex)
 
 
-def _guard_lines(directives: Sequence[_Directive]) -> tuple[int, ...]:
+def guard_lines(directives: Sequence[_Directive]) -> tuple[int, ...]:
     """The lines of an include guard's `#ifndef` and `#endif`, which are no build condition."""
     if len(directives) < 3 or (directives[0].word, directives[1].word) != ("ifndef", "define"):
         return ()

@@ -11,7 +11,7 @@ from bccheck.model.conditions import all_of
 from bccheck.model.facts import (
     ClassName,
     Declaration,
-    Exports,
+    Export,
     Handover,
     Owner,
     Reading,
@@ -64,7 +64,6 @@ def _read(unit: Unit, macros: Mapping[str, BuildMacro], project: Project) -> Rea
     def of_kind(kind: type[_Fact]) -> tuple[_Fact, ...]:
         return tuple(fact for fact in found if isinstance(fact, kind))
 
-    included = (stem_of(token.text) for token in unit.tokens if token.kind == "include")
     return Reading(
         of_kind(Declaration),
         of_kind(Unknown),
@@ -77,7 +76,7 @@ def _read(unit: Unit, macros: Mapping[str, BuildMacro], project: Project) -> Rea
         classes=of_kind(ClassName),
         quoted_schemas=tuple(_quoted_schemas(unit)),
         exports=_exports(build, project),
-        imports=frozenset(stem for stem in included if "test" in stem.lower()),
+        looked_up=frozenset(unit.looked_up),
     )
 
 
@@ -95,11 +94,11 @@ def _quoted_schemas(unit: Unit) -> Iterator[Unknown]:
             yield from quoted_schema(text, Location(unit.file.path, tokens[0].line))
 
 
-def _exports(build: Build, project: Project) -> Exports:
+def _exports(build: Build, project: Project) -> frozenset[Export]:
     """The macros of a header that register something where they are used."""
     unit = build.unit
     if not can_be_imported(unit.file.path):
-        return Exports()
+        return frozenset()
     # A header may use a macro of another without including it.
     borrowed = project.exports_named_in(unit.file.path).helpers - unit.own_macros
 
@@ -107,7 +106,7 @@ def _exports(build: Build, project: Project) -> Exports:
         bodies = " ".join(macro.body for macro in unit.macros.every_definition(name))
         return build.registers(name) or not borrowed.isdisjoint(re.findall(r"\w+", bodies))
 
-    return Exports(frozenset(filter(registers, unit.own_macros)))
+    return frozenset(map(Export, filter(registers, unit.own_macros)))
 
 
 def _facts_of(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import cached_property
 from itertools import dropwhile
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from bccheck.readers.cpp.brackets import find, inside, items, past, qualified_na
 from bccheck.readers.cpp.conditionals import excludes
 from bccheck.readers.cpp.lexer import Arm, Token, source_of, split_arguments, split_at, string_value
 from bccheck.readers.cpp.names import Names
+from bccheck.readers.cpp.preprocessor import MENTION
 from bccheck.readers.cpp.prototypes import Kind
 from bccheck.readers.holes import Hole
 
@@ -25,9 +27,14 @@ _TRANSPARENT = (
     "parseSchema",
 )
 _CHANGING = ("append", "push_back", "emplace_back", "insert")
+_AFTER_A_VARIABLE = frozenset({"=", "+=", ".", "[", "{", "("})
 _LONGEST_INITIALISER = 20_000
 _LONGEST_LOOP = 400
 _MOST_LOOK_UPS = 256
+# What follows a name that is declared with a string or a macro in its value.
+_GIVEN_A_TEXT = (
+    r"""\s*(?:(?:\[\w*\]\s*)?=(?!=)[^;]{0,2000}?(?:"|\b[A-Z][A-Z\d_]*\b)|[({][({\s]*")"""
+)
 
 
 class _Assignment(NamedTuple):
@@ -40,16 +47,21 @@ class _Assignment(NamedTuple):
 class Strings:
     def __init__(self, names: Names) -> None:
         self._names = names
-        self._build = build = names.build
+        self._build = names.build
         self._items: dict[str, list[Token]] = {}
         """The item that each loop's variable stands for."""
-        self._assignments: dict[str, list[_Assignment]] = {}
         self._in_headers: dict[str, list[_Assignment]] = {}
         self._look_ups = 0
-        tokens = build.tokens
-        for index, token in enumerate(tokens):
-            if token.kind == "name" and (found := _assignment_at(tokens, index)):
-                self._assignments.setdefault(token.text, []).append(found)
+
+    @cached_property
+    def _assignments(self) -> dict[str, list[_Assignment]]:
+        tokens = self._build.tokens
+        assignments: dict[str, list[_Assignment]] = {}
+        for index, following in enumerate(tokens[1:]):
+            is_candidate = following.text in _AFTER_A_VARIABLE and tokens[index].kind == "name"
+            if is_candidate and (found := _assignment_at(tokens, index)):
+                assignments.setdefault(tokens[index].text, []).append(found)
+        return assignments
 
     def text_of(self, tokens: list[Token], index: int) -> str:
         """The text of an expression that stands at `index` of the build's tokens."""
@@ -183,7 +195,8 @@ class Strings:
 
     def _from_headers(self, name: str) -> list[_Assignment]:
         if name not in self._in_headers:
-            assigned = re.compile(rf"{re.escape(name)}\s*[\[={{(]")
+            self._build.unit.looked_up.add(MENTION + name)
+            assigned = re.compile(rf"{re.escape(name)}(?<!\w{re.escape(name)}){_GIVEN_A_TEXT}")
             found: list[_Assignment] = []
             for header in self._build.unit.headers:
                 if name in header.file.text and assigned.search(header.file.text):

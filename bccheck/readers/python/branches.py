@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 from itertools import takewhile
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -175,6 +176,7 @@ def import_test(body: list[ast.stmt]) -> ast.expr | None:
     return None
 
 
+@lru_cache(maxsize=256)  # A helper's tests are met again with each of its callers.
 def _has_call(test: ast.expr) -> bool:
     return any(isinstance(node, ast.Call) for node in ast.walk(test))
 

@@ -59,6 +59,8 @@ class Calls:
         self.running: list[Frame] = []
         """The functions that are being followed from a caller, outermost first."""
         self._watched: dict[ast.Call, list[Any]] = {}
+        self.passed_over: set[ast.stmt] = set()
+        """The file's own definitions that were not followed, not being known as helpers."""
         self.is_reading_alone = False
         """Set once the module has run, and its functions are read without a caller."""
 
@@ -256,7 +258,11 @@ class Calls:
             is_at_import = not self.is_reading_alone and not self.running
             is_inner = value.scope.function is not None
             is_helper = name_in_module(value) in outline.exports.helpers
-            return outline.registers(value.node) or is_at_import or is_inner or is_helper
+            if outline.registers(value.node) or is_at_import or is_inner or is_helper:
+                return True
+            if value.scope.module.path == self._evaluator.path:
+                self.passed_over.add(value.node)
+            return False
         if isinstance(value, Partial):
             return self.is_registering(value.callee)
         if isinstance(value, Instance):
@@ -372,6 +378,7 @@ class Calls:
     ) -> Any:
         scope = Scope(function.scope.module, function.scope, parameters, function)
         scope.is_skimmed = is_skimmed
+        self._evaluator.owners.append(scope)
         self._evaluator.statements.run(function.node.body, scope)
         if not scope.results:
             return OPAQUE

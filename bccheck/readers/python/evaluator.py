@@ -24,7 +24,7 @@ from bccheck.readers.python.operator_uses import OperatorUses
 from bccheck.readers.python.recorder import Recorder
 from bccheck.readers.python.statements import Statements
 from bccheck.readers.python.torch_api import KNOWN_LIBRARIES
-from bccheck.readers.python.values import Lazy, Ref, Scope
+from bccheck.readers.python.values import Class, Lazy, Ref, Scope
 
 
 class TooMuchWork(Exception):
@@ -37,6 +37,8 @@ class Evaluator:
         self.is_muted = False
         """Set while a value is worked out. What is registered on the way is another reading's."""
         self._steps = 0
+        self.owners: list[Scope | Class] = []
+        """Whatever binds names, and so may be in a circle with the values that it binds."""
         self.modules = Modules(self, project)
         self.expressions = Expressions(self)
         self.objects = Objects(self)
@@ -46,6 +48,12 @@ class Evaluator:
         self.calls = Calls(self, wrappers)
         self.recorder = Recorder(self)
         self.uses = OperatorUses(self)
+
+    def close(self) -> None:
+        """Cuts the circles, which frees the syntax trees in a fraction of a collection's time."""
+        for owner in self.owners:
+            vars(owner).clear()
+        vars(self).clear()
 
     def spend(self, steps: int = 1) -> None:
         self._steps += steps

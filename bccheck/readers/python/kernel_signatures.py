@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from bccheck.model.signatures import NOTHING, UNSEEN, Parameter, PythonKernel, Value
+from bccheck.readers.python.outline import own_statements
 from bccheck.readers.python.values import (
     OPAQUE,
     Arguments,
@@ -120,9 +121,9 @@ def _own_nodes(function: FunctionNode) -> Iterator[ast.AST]:
 
 
 def _results(function: FunctionNode) -> tuple[Value, ...]:
-    nodes = list(_own_nodes(function))
-    if returns := [node for node in nodes if isinstance(node, ast.Return)]:
+    if returns := [each for each in own_statements(function) if isinstance(each, ast.Return)]:
         return tuple(dict.fromkeys(_result(node.value) for node in returns))
+    nodes = list(_own_nodes(function))
     # One that only raises, or is a stub, says nothing of what it would return.
     is_unfinished = any(isinstance(node, ast.Raise | ast.Yield | ast.Assert) for node in nodes)
     is_stub = all(isinstance(node, ast.Expr | ast.Constant | ast.Pass) for node in nodes)

@@ -8,13 +8,14 @@ import re
 import sys
 import typing
 import warnings
+from collections import Counter
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 from bccheck.model.facts import Exports
 from bccheck.readers.project import Project, SourceFile, Unparsable, folders_above
-from bccheck.readers.python.outline import Outline
+from bccheck.readers.python.outline import Outline, own_statements
 from bccheck.readers.python.torch_api import NAMES, known_function
 from bccheck.readers.python.values import (
     OPAQUE,
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
     from bccheck.readers.python.evaluator import Evaluator
 
 _MODULES_KEPT = 64
+_NO_EXPORTS = Exports()
 _LONG_NUMBER = re.compile(r"[0-9][0-9a-fA-F_xXoO]{120}")
 _OTHER_PROJECTS = frozenset({*sys.stdlib_module_names, "triton", "numpy", "typing_extensions"})
 
@@ -59,14 +61,50 @@ def _with_huge_integers_hidden(tree: ast.Module, text: str) -> ast.Module:
 
 
 @lru_cache(maxsize=_MODULES_KEPT)
-def _parsed(text: str) -> ast.Module:
+def parsed(text: str) -> ast.Module:
     return parse_module(text)
 
 
 @lru_cache(maxsize=_MODULES_KEPT)
 def _outlined(text: str, exports: Exports) -> tuple[list[str], Outline]:
     lines = text.split("\n")
-    return lines, Outline(_parsed(text), lines, exports)
+    return lines, Outline(parsed(text), text, exports)
+
+
+@lru_cache(maxsize=_MODULES_KEPT)
+def _split_by_need(tree: ast.Module) -> tuple[list[ast.stmt], dict[str, ast.stmt]]:
+    """The statements that must run in their order, and by name those that may run at any time."""
+    bound: Counter[str] = Counter()
+    for node in own_statements(tree):
+        if isinstance(node, ast.FunctionDef | ast.ClassDef):
+            bound[node.name] += 1
+        elif isinstance(node, ast.Import | ast.ImportFrom):
+            bound.update(each.asname or each.name for each in node.names)
+        for target in getattr(node, "targets", None) or [getattr(node, "target", ast.Pass())]:
+            bound.update(each.id for each in ast.walk(target) if isinstance(each, ast.Name))
+    at_once, deferred = [], {}
+    for node in tree.body:
+        name, inputs = _definition_in(node)
+        read = (each.id for part in inputs for each in ast.walk(part) if isinstance(each, ast.Name))
+        # It must mean the same whenever it runs.
+        if name and bound[name] == 1 and all(bound[each] < 2 for each in read):
+            deferred[name] = node
+        else:
+            at_once.append(node)
+    return at_once, deferred
+
+
+def _definition_in(node: ast.stmt) -> tuple[str, list[ast.AST]]:
+    """The name that a statement does nothing but bind, and the expressions that it evaluates."""
+    match node:
+        case ast.FunctionDef(name, parameters, decorator_list=decorators):
+            return name, [*decorators, *parameters.defaults, *filter(None, parameters.kw_defaults)]
+        case ast.ClassDef(name, bases, _, body, decorators):
+            values = (each for each in body if not isinstance(each, ast.FunctionDef))
+            return name, [*decorators, *bases, *values]
+        case ast.Assign([ast.Name(name)], ast.Attribute() as value) if "lib" not in name.lower():
+            return name, [value]
+    return "", []
 
 
 class Modules:
@@ -78,11 +116,14 @@ class Modules:
         self._scopes: dict[str, Scope | None] = {}
         self._resolving: set[tuple[str, str]] = set()
 
-    def start(self, file: SourceFile) -> tuple[ast.Module, Scope]:
+    def start(self, file: SourceFile, own: Exports = _NO_EXPORTS) -> tuple[ast.Module, Scope]:
         """A module's code, and the scope to run it in. Raises Unparsable."""
-        lines, outline = _outlined(file.text, self._project.exports_named_in(file.path))
+        named = self._project.exports_named_in(file.path)
+        exports = Exports(named.helpers | own.helpers, named.aliases | own.aliases)
+        lines, outline = _outlined(file.text, exports)
         scope = self._scopes[file.path] = Scope(Module(file.path, lines, outline))
-        return _parsed(file.text), scope
+        self._evaluator.owners.append(scope)
+        return parsed(file.text), scope
 
     def resolve(self, ref: Ref) -> Any:
         """The value of an imported name, or `ref` itself if it is another project's."""
@@ -127,7 +168,7 @@ class Modules:
 
     def _lazily_exported(self, scope: Scope, name: str) -> Any:
         """What the module's own `__getattr__` gives for a name that it does not bind."""
-        hook = scope.names.get("__getattr__")
+        hook = scope.holder_of("__getattr__") and scope.names["__getattr__"]
         if not isinstance(hook, Function):
             return OPAQUE
         with self._evaluator.importing():
@@ -156,7 +197,7 @@ class Modules:
 
     def _bound_in(self, scope: Scope, name: str, seen: set[Scope]) -> Any:
         """What a module binds to a name, itself or through `import *`. OPAQUE if nothing."""
-        if name in scope.names:
+        if scope.holder_of(name):
             return scope.names[name]
         seen.add(scope)
         for package in reversed(scope.module.star_imports):
@@ -184,11 +225,27 @@ class Modules:
                 self._scopes[path] = self._module(file.path)
             elif file is not None:
                 tree, scope = self.start(file)
-                with self._evaluator.importing():
-                    self._evaluator.statements.run(tree.body, scope)
+                self._run_imported(tree, scope)
         except Unparsable as error:
             self._evaluator.recorder.note_unreadable_import(path, error)
         return self._scopes[path]
+
+    def _run_imported(self, tree: ast.Module, scope: Scope) -> None:
+        """Many files import a name each from one large module, so definitions wait until needed."""
+        at_once, deferred = _split_by_need(tree)
+        under_way: set[str] = set()
+
+        def define(name: str) -> bool:
+            if name in deferred and name not in under_way:
+                under_way.add(name)
+                with self._evaluator.importing():
+                    self._evaluator.statements.run([deferred[name]], scope)
+                under_way.remove(name)
+            return name in scope.names
+
+        scope.define = define
+        with self._evaluator.importing():
+            self._evaluator.statements.run(at_once, scope)
 
     def star_imported(self, name: str, module: Module) -> Any:
         """What a name that the module never binds may stand for."""

@@ -21,7 +21,7 @@ _NOT_OVERLOADS = ("overloads", "op", "name", "tags", "py_impl")
 
 def path_in_torch_ops(ref: Ref) -> list[str] | None:
     """The names that follow `torch.ops`, if `ref` leads there."""
-    for root in _ROOTS:
+    for root in _ROOTS if "ops" in ref.dotted else ():
         if f"{ref.dotted}.".startswith(root):
             return ref.dotted[len(root) :].split(".") if len(ref.dotted) > len(root) else []
     return None
@@ -45,7 +45,9 @@ class OperatorUses:
         """An imported name is looked into if some module of the project binds it to an operator."""
         if isinstance(value, Ref) and value.importer and path_in_torch_ops(value) is None:
             aliases = value.importer.outline.exports.aliases
-            if aliases and not aliases.isdisjoint(value.dotted.split(".")):
+            if ".aten." in value.dotted or (
+                aliases and not aliases.isdisjoint(value.dotted.split("."))
+            ):
                 return self._evaluator.force(value)
         return value
 
@@ -55,10 +57,14 @@ class OperatorUses:
         parts = path_in_torch_ops(resolved) if isinstance(resolved, Ref) else None
         return ref.dotted if parts is None else ".".join(["torch", "ops", *parts])
 
-    def is_alias(self, value: Any) -> bool:
-        """Whether it is an operator, or a namespace of them."""
+    def target_of(self, value: Any) -> tuple[str, ...] | None:
+        """For an operator or a namespace of them, what follows `torch.ops` in its name."""
         value = self.resolved(self._as_reference(value))
-        return isinstance(value, Ref) and path_in_torch_ops(value) is not None
+        parts = path_in_torch_ops(value) if isinstance(value, Ref) else None
+        return None if parts is None else tuple(parts)
+
+    def is_alias(self, value: Any) -> bool:
+        return self.target_of(value) is not None
 
     def gives_an_alias(self, callee: Any) -> bool:
         """Whether it is a function such as `def ops(): return torch.ops.acme`."""

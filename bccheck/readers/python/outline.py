@@ -9,20 +9,24 @@ from __future__ import annotations
 import ast
 import re
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import accumulate
 
 from bccheck.common.matching import spans_any
 from bccheck.model.facts import Exports
-from bccheck.readers.markers import DECLARING_CALL, OPERATOR_WORDS, REGISTERING_CALL
+from bccheck.readers.markers import (
+    DECLARING_CALL,
+    OPERATOR_MENTION,
+    REGISTERING_CALL,
+    python_code,
+)
 
 MUTATORS = ("append", "extend", "insert", "update", "add", "pop", "remove", "setdefault")
 _WORD = re.compile(r"\w+")
 _ASKS_FOR_AN_OPERATOR = re.compile(r"hasattr\(\s*[\w.]*(?:ops|aten)\b")
 _TORCHS_VERSION = re.compile(r"torch\.__version__")
 _LONGEST_GUARD = 12
-# On a line inside a long string, code can follow only in a field or after the closing quotes.
-_LEAVES_A_STRING = re.compile(r"""\{|"{3}|'{3}""")
+_MOST_SEARCHES = 100
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _SIMPLE_STATEMENTS = (ast.Assign, ast.AnnAssign, ast.Expr, ast.Return, ast.ImportFrom, ast.Raise)
 _BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")
@@ -32,10 +36,9 @@ _Binding = tuple[str, int, int]
 
 
 class Outline:
-    def __init__(self, tree: ast.Module, lines: list[str], exports: Exports) -> None:
+    def __init__(self, tree: ast.Module, text: str, exports: Exports) -> None:
         self.exports = exports
         """The project's helpers and aliases that the module names."""
-        self._lines = lines
         self.rebound: set[str] = set()
         """The names under `global` or `nonlocal`, which any call may change."""
         self.filled_later: set[str] = set()
@@ -44,8 +47,6 @@ class Outline:
         """Every part of every name that it imports, anywhere."""
         self.guards: set[str] = set()
         """The variables and functions that hold the answer of a `hasattr` on `torch.ops`."""
-        self._prose: set[int] = set()
-        """The lines of docstrings."""
         self._variables: list[_Binding] = []
         self._loops: list[_Binding] = []
         self._definitions: list[_Binding] = []
@@ -55,19 +56,17 @@ class Outline:
         """The lists and dicts that the function at hand has made itself."""
         self._walk(tree.body, is_in_function=False)
 
-        code = [_without_comment(line) if "#" in line else line for line in lines]
-        for number in self._prose:
-            code[number - 1] = ""
-        self._text = "\n".join(code)
-        self._line_starts = list(accumulate((len(line) + 1 for line in code), initial=0))
-        seeds = [*self._lines_matching(REGISTERING_CALL), *self._lines_naming(exports.helpers)]
+        self._text = python_code(text)
+        lengths = (len(line) + 1 for line in self._text.split("\n"))
+        self._line_starts = list(accumulate(lengths, initial=0))
+        seeds = [*self._lines_matching(REGISTERING_CALL), *self.lines_naming(exports.helpers)]
         declaring = self._lines_matching(DECLARING_CALL)
         self.registries = {
             name for name, first, last in self._loops if spans_any(declaring, first, last)
         }
         """The lists and dicts that functions fill, and whose items a loop then declares."""
         self.registries &= self.filled_later
-        seeds += self._lines_naming(self.registries)
+        seeds += self.lines_naming(self.registries)
         self._registering = self._lines_reached(seeds, self._variables)
         self._leading_there = self._lines_reached(
             self._registering, self._variables + self._definitions
@@ -75,9 +74,10 @@ class Outline:
         operators = {
             name
             for name, first, last in self._decorated
-            if spans_any(self._registering, first, last)
+            if spans_any(self._leading_there, first, last)
         }
-        seeds = self._lines_naming({*OPERATOR_WORDS, *exports.aliases, *operators})
+        seeds = self._lines_matching(OPERATOR_MENTION)
+        seeds += self.lines_naming({*exports.aliases, *operators})
         self._using = self._lines_reached(seeds, self._variables)
         asking = self._lines_matching(_ASKS_FOR_AN_OPERATOR)
         bindings = self._variables + [
@@ -89,7 +89,6 @@ class Outline:
             name for name, first, last in bindings if spans_any(self._versioning, first, last)
         }
         """The variables and functions that are made from `torch.__version__`."""
-        del self._line_starts, self._text
 
     def asks_for_the_version(self, node: ast.stmt | ast.expr) -> bool:
         return spans_any(self._versioning, node.lineno, node.end_lineno or node.lineno)
@@ -108,7 +107,10 @@ class Outline:
     def _lines_matching(self, pattern: re.Pattern[str]) -> list[int]:
         return [self._line_at(match.start()) for match in pattern.finditer(self._text)]
 
-    def _lines_naming(self, names: Iterable[str]) -> list[int]:
+    def lines_naming(self, names: Collection[str]) -> list[int]:
+        if len(names) > _MOST_SEARCHES:
+            words = (match for match in _WORD.finditer(self._text) if match[0] in names)
+            return sorted({self._line_at(match.start()) for match in words})
         lines, text = set(), self._text
         for name in names:
             # To find a text is many times as fast as to cut each line into words.
@@ -133,7 +135,7 @@ class Outline:
             names = {name for name, first, last in bindings if spans_any(lines, first, last)}
             if names <= reached:
                 return lines
-            lines += self._lines_naming(names - reached)
+            lines += self.lines_naming(names - reached)
             reached |= names
 
     def _walk(self, body: Iterable[ast.AST], is_in_function: bool) -> None:
@@ -171,11 +173,6 @@ class Outline:
                 self._note_target(target, span, is_in_function)
                 if isinstance(target, ast.Name) and isinstance(node.value, ast.List | ast.Dict):
                     self._own_tables.add(target.id)
-        elif isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
-            before = self._lines[span[0] - 1][: node.col_offset]
-            after = self._lines[span[1] - 1].encode(errors="replace")[node.end_col_offset :]
-            if not before.strip() and b";" not in after:
-                self._prose.update(range(span[0], span[1] + 1))
         elif is_in_function:
             match node:
                 case ast.Expr(ast.Call(ast.Attribute(ast.Name(name), method))) if (
@@ -194,8 +191,9 @@ class Outline:
             parts = f"{module}.{alias.name}".split(".")
             self.imported.update(parts)
             if alias.asname:
-                self._variables.append((alias.asname, alias.lineno, alias.lineno))
-            elif module.startswith("torch.ops"):
+                first = node.lineno if alias.name == "ops" else alias.lineno
+                self._variables.append((alias.asname, first, alias.lineno))
+            elif module.startswith("torch.ops") or alias.name == "ops":
                 self._variables.append((alias.name, node.lineno, node.lineno))
 
     def _note_target(self, target: ast.expr, span: tuple[int, int], is_in_function: bool) -> None:
@@ -209,16 +207,22 @@ class Outline:
                 self._note_filled(name)
 
 
-def _without_comment(line: str) -> str:
-    """A line on which the `#` may be inside a string is kept whole."""
-    code, _, comment = line.partition("#")
-    may_be_quoted = "'" in code or '"' in code or _LEAVES_A_STRING.search(comment)
-    return line if may_be_quoted else code
-
-
 def _single_targets(targets: Iterable[ast.expr]) -> Iterator[ast.expr]:
     for target in targets:
         if isinstance(target, ast.Tuple | ast.List):
             yield from _single_targets(target.elts)
         else:
             yield target
+
+
+def own_statements(
+    owner: ast.Module | ast.FunctionDef | ast.AsyncFunctionDef,
+) -> Iterator[ast.AST]:
+    """The statements of a module or a function in order, less those of the definitions in it."""
+    waiting: list[ast.AST] = list(reversed(owner.body))
+    while waiting:
+        node = waiting.pop()
+        yield node
+        if not isinstance(node, _DEFINITIONS):
+            for block in reversed(_BLOCKS):
+                waiting += reversed(getattr(node, block, ()))

@@ -3,29 +3,35 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Iterable, Iterator
+from contextlib import closing
+from itertools import starmap
 from typing import Any
 
 from bccheck.common import limits
+from bccheck.common.matching import spans_any
 from bccheck.model.conditions import all_of
 from bccheck.model.facts import (
     CALLED_FROM_OUTSIDE,
     Declaration,
+    Export,
     Exports,
     Helper,
     Reading,
     Unknown,
-    Use,
 )
 from bccheck.model.location import Location
 from bccheck.readers.markers import has_quoted_schema
-from bccheck.readers.names import names_in_python
-from bccheck.readers.options import Wrapper
+from bccheck.readers.names import lines_matching, names_in_python, strings_on
+from bccheck.readers.options import VLLM_WRAPPER, SourceOptions
 from bccheck.readers.project import Project, SourceFile, Unparsable
 from bccheck.readers.python import torch_api
 from bccheck.readers.python.calls import parameter_names
 from bccheck.readers.python.evaluator import Evaluator, TooMuchWork
+from bccheck.readers.python.modules import parsed
 from bccheck.readers.python.values import (
+    OPAQUE,
     Class,
     Decorator,
     Function,
@@ -42,12 +48,23 @@ from bccheck.readers.python.values import (
 from bccheck.readers.schema_text import quoted_schema
 
 
-def read_python(file: SourceFile, wrappers: tuple[Wrapper, ...], project: Project) -> Reading:
+def read_python(file: SourceFile, options: SourceOptions, project: Project) -> Reading:
     """Raises Unparsable."""
     if torch_api.is_implemented_in(file.path):
         return Reading()
     try:
-        return _Reader(Evaluator(file.path, wrappers, project)).read(file)
+        own, wrappers = Exports(), (VLLM_WRAPPER, *options.wrappers)
+        while True:
+            with closing(Evaluator(file.path, wrappers, project)) as evaluator:
+                reader = _Reader(evaluator)
+                reading = reader.read(file, own)
+                found = reader.own_exports
+                # A call may have been passed over before its function was found to be a helper.
+                if not reader.has_overlooked(
+                    found.helpers - own.helpers, found.aliases - own.aliases
+                ):
+                    return _with_names(reading, file) if options.reads_names else reading
+            own = Exports(own.helpers | found.helpers, own.aliases | found.aliases)
     except TooMuchWork:
         steps = f"{limits.EVALUATION_STEPS:,} steps"
         raise Unparsable(f"the file takes over the limit of {steps} to follow") from None
@@ -95,12 +112,23 @@ class _Reader:
         self._evaluator = evaluator
         self._helper_names: set[str] = set()
         self._helper_functions: set[FunctionNode] = set()
-        self._alias_names: set[str] = set()
+        self._alias_functions: dict[str, tuple[str, ...]] = {}
+        self._results: list[tuple[Function, Any]] = []
+        self.own_exports = Exports()
         self._instances: dict[Class, Instance] = {}
 
-    def read(self, file: SourceFile) -> Reading:
+    def has_overlooked(self, helpers: frozenset[str], aliases: frozenset[str]) -> bool:
+        """Whether the reading could have gone otherwise, had it known of these names."""
+        mentions = self._module.outline.lines_naming(helpers)
+        passed_over = self._evaluator.calls.passed_over
+        if any(spans_any(mentions, node.lineno, node.end_lineno or 0) for node in passed_over):
+            return True
+        return len(self._module.outline.lines_naming(aliases)) > len(aliases)
+
+    def read(self, file: SourceFile, own: Exports) -> Reading:
         evaluator = self._evaluator
-        tree, scope = evaluator.modules.start(file)
+        tree, scope = evaluator.modules.start(file, own)
+        self._module = scope.module
         evaluator.statements.run(tree.body, scope)
         at_import = evaluator.recorder.take()
 
@@ -116,16 +144,15 @@ class _Reader:
             done.add(place)
             if (found := self._read_alone(function)) != Reading():
                 helpers.append(Helper(function.location, found))
+        self._note_those_that_return_helpers()
         return at_import._replace(
             calls=evaluator.uses.all(),
-            names=_other_names(tree, file, [at_import, *(each.reading for each in helpers)]),
-            quoted_schemas=tuple(_quoted_schemas(tree, file)),
+            quoted_schemas=tuple(_quoted_schemas(tree, file, at_import)),
             devices=frozenset(evaluator.recorder.devices),
             helpers=tuple(helpers),
             followed=frozenset(evaluator.recorder.followed),
             unreadable_imports=tuple(evaluator.recorder.unreadable_imports),
             exports=self._exports(scope),
-            imports=frozenset(name for name in scope.module.outline.imported if "test" in name),
         )
 
     def _is_a_new_closure(self, function: Function) -> bool:
@@ -159,18 +186,30 @@ class _Reader:
         if not was_followed:  # A function that calls itself has not found a caller.
             evaluator.recorder.followed.discard(function.location)
         is_at_top = name_in_module(function) == function.node.name
-        if is_at_top and not names and evaluator.uses.is_alias(result):
-            self._alias_names.add(function.node.name)
+        if is_at_top and not names and (target := evaluator.uses.target_of(result)) is not None:
+            self._alias_functions[function.node.name] = target
         # Only its callers can supply its arguments, and say in which builds it runs.
         needs_arguments = evaluator.recorder.needs_a_caller and (names or not is_at_top)
         declares = is_at_top and evaluator.recorder.has_own_declaration
-        if needs_arguments or declares or self._is_helper(result):
-            self._helper_names.add(name_in_module(function))
-            self._helper_functions.add(function.node)
+        if needs_arguments or declares:
+            self._note_helper(function)
+        elif result is not OPAQUE:
+            self._results.append((function, result))
         found = evaluator.recorder.take()
         if declares:
             found = found._replace(declarations=tuple(map(_if_called, found.declarations)))
         return found
+
+    def _note_helper(self, function: Function) -> None:
+        self._helper_names.add(name_in_module(function))
+        self._helper_functions.add(function.node)
+
+    def _note_those_that_return_helpers(self) -> None:
+        """What a function returns may be found to be a helper only after that function is read."""
+        while found := [pair for pair in self._results if self._is_helper(pair[1])]:
+            for function, _ in found:
+                self._note_helper(function)
+            self._results = [e for e in self._results if e[0].node not in self._helper_functions]
 
     def _is_helper(self, value: Any) -> bool:
         """Whether a file that has this value could register with it, with no word of PyTorch's."""
@@ -191,21 +230,27 @@ class _Reader:
         if isinstance(value, Function) and value.node in self._helper_functions:
             return True
         if isinstance(value, Function | Class):
-            return name_in_module(value) in value.scope.module.outline.exports.helpers
+            name, module = name_in_module(value), value.scope.module
+            is_own = module is self._module and name in self._helper_names
+            return is_own or name in module.outline.exports.helpers
         if isinstance(value, Lazy):
             return declares(value.value)
         return declares(value) or (isinstance(value, Decorator) and value.registers)
 
-    def _exports(self, scope: Scope) -> Exports:
-        helpers, aliases = set(self._helper_names), set(self._alias_names)
+    def _exports(self, scope: Scope) -> frozenset[Export]:
+        helpers, aliases = set(self._helper_names), dict(self._alias_functions)
         for name, value in list(scope.names.items()):
             is_renamed = not isinstance(value, Ref) or value.last != name
             if is_renamed and self._is_helper(value):
                 helpers.add(name)
             is_own = is_renamed or value.dotted.startswith("torch.ops.")
-            if is_own and self._evaluator.uses.is_alias(value):
-                aliases.add(name)
-        return Exports(frozenset(helpers - {"_", "<lambda>"}), frozenset(aliases))
+            if is_own and (target := self._evaluator.uses.target_of(value)) is not None:
+                aliases[name] = target
+        helpers -= {"_", "<lambda>"}
+        aliases.pop("_", None)
+        aliases.pop("aten", None)  # Every reader knows that name.
+        self.own_exports = Exports(frozenset(helpers), frozenset(self._alias_functions))
+        return frozenset([*map(Export, helpers), *starmap(Export, aliases.items())])
 
 
 def _held_by(value: Any) -> Iterable[Any]:
@@ -229,14 +274,20 @@ def _if_called(declaration: Declaration) -> Declaration:
     )
 
 
-def _other_names(tree: ast.Module, file: SourceFile, readings: list[Reading]) -> tuple[Use, ...]:
-    """The strings that name operators, but for those that the file declares or implements."""
-    registered = {kernel.operator for reading in readings for kernel in reading.kernels}
-    registered.update(each.name for reading in readings for each in reading.declarations)
-    return tuple(use for use in names_in_python(tree, file) if use.operator not in registered)
+def _with_names(reading: Reading, file: SourceFile) -> Reading:
+    """Adds the strings that name operators, but for those that the file declares or implements."""
+    parts = [reading, *(helper.reading for helper in reading.helpers)]
+    registered = {kernel.operator for part in parts for kernel in part.kernels}
+    registered.update(each.name for part in parts for each in part.declarations)
+    names = names_in_python(parsed(file.text), file)
+    return reading._replace(names=tuple(use for use in names if use.operator not in registered))
 
 
-def _quoted_schemas(tree: ast.Module, file: SourceFile) -> Iterator[Unknown]:
-    for node in ast.walk(tree) if has_quoted_schema(file.text) else ():
-        if isinstance(node, ast.Constant) and isinstance(node.value, str):
-            yield from quoted_schema(node.value, Location(file.path, node.lineno))
+def _quoted_schemas(tree: ast.Module, file: SourceFile, found: Reading) -> Iterator[Unknown]:
+    if has_quoted_schema(file.text):
+        lines = set(lines_matching(re.compile(r"->(?!.*:$)"), file))
+        for each in found.declarations:
+            if each.path == file.path:
+                lines.difference_update(range(each.line, each.line + each.excerpt.count("\n") + 1))
+        for text, location in strings_on(sorted(lines), tree, file):
+            yield from quoted_schema(text, location)

@@ -344,6 +344,7 @@ class Statements:
         written = (base.value if isinstance(base, ast.Subscript) else base for base in node.bases)
         made = Class(node, scope, tuple(self._evaluate(base, scope) for base in written))
         body = Scope(scope.module, scope, function=scope.function, of_class=made)
+        self._evaluator.owners += made, body
         self.run(node.body, body)
         made.attributes |= body.names
         self._evaluator.calls.announce_subclass(made, scope)

@@ -40,6 +40,8 @@ class Scope:
     outer_names: frozenset[str] = frozenset()
     """The names under `global` or `nonlocal`."""
     results: list[Any] = field(default_factory=list)
+    define: Callable[[str], bool] | None = None
+    """In an imported module, runs the definition of a name that was put off, if there is one."""
 
     def origin_at(self, node: ast.stmt | ast.expr) -> Origin:
         return Origin(self.module, node.lineno, node.end_lineno or node.lineno)
@@ -47,6 +49,8 @@ class Scope:
     def holder_of(self, name: str) -> Scope | None:
         scope: Scope | None = self
         while scope is not None and name not in scope.names:
+            if scope.define and scope.define(name):
+                break
             scope = scope.parent
         return scope
 

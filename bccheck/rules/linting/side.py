@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
@@ -40,6 +39,7 @@ class Side:
         self.devices = {name for snapshot in (*snapshots, *references) for name in snapshot.devices}
         uses = (use for snapshot in snapshots for use in snapshot.uses)
         self.uses = [use for use in uses if use.name and (only is None or use.name in only)]
+        self._meant: dict[tuple[str, str, str | None], list[Entry]] = {}
         self._own = {entry.declaration for entry in self.entries}
         self._referred = [each for snapshot in references for each in snapshot.declarations]
         self.owned = {each.namespace for each in self.libraries} | {
@@ -64,17 +64,25 @@ class Side:
 
     def meant_by(self, use: Use) -> list[Entry]:
         """Every declaration that a use may mean, in any build."""
-        return [
-            Entry(each, parse(each.text))
-            for each in self._by_name.get(use.name, ())
-            if _may_mean(
-                use, each.name._replace(namespace="") if has_unset_namespace(each) else each.name
-            )
-            and not each.name.owner
-        ]
+        key = use.namespace, use.name, use.overload
+        if key not in self._meant:
+            self._meant[key] = [
+                Entry(each, parse(each.text))
+                for each in self._by_name.get(use.name, ())
+                if _may_mean(use, each.name.unqualified if each.has_unset_namespace else each.name)
+                and not each.name.owner
+            ]
+        return self._meant[key]
 
-    def judged(self) -> Iterator[tuple[Use, list[Entry]]]:
+    def judged(self) -> list[tuple[Use, list[Entry]]]:
         """Each use that can be held to the tree's schemas, with those that it may mean."""
+        return self._judged
+
+    @cached_property
+    def _judged(self) -> list[tuple[Use, list[Entry]]]:
+        return list(self._each_judged())
+
+    def _each_judged(self) -> Iterator[tuple[Use, list[Entry]]]:
         for use in self.uses:
             entries = self.meant_by(use)
             # Another package may supply the default overload, and others beside it.
@@ -91,15 +99,6 @@ def is_named_by(use: Use, entry: Entry) -> bool:
 
 def _may_mean(use: Use, name: OperatorName) -> bool:
     return name.namespace in ("", use.namespace) and use.overload in (None, name.overload)
-
-
-def is_unset_macro(namespace: str) -> bool:
-    """A namespace in capitals is most likely a build macro that stands for itself."""
-    return re.match(r"[A-Z]{2,}(?:_[A-Z]+)+", namespace) is not None
-
-
-def has_unset_namespace(declaration: Declaration) -> bool:
-    return bool(declaration.placeholder_namespace) or is_unset_macro(declaration.name.namespace)
 
 
 def problem_with(entry: Entry, message: str, argument: str = "") -> Problem:

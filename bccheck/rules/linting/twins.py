@@ -12,12 +12,10 @@ from bccheck.rules.compare.pairing import Entry
 from bccheck.rules.linting.side import (
     Side,
     example,
-    has_unset_namespace,
-    is_unset_macro,
     problem_with,
 )
 from bccheck.rules.registry import Problem, Scope, Severity, rule
-from bccheck.schema.names import OperatorName
+from bccheck.schema.names import OperatorName, is_unset_macro
 
 _ONLY_SPELLING = (Severity.RELABELLED, Severity.REPRINTED)
 
@@ -46,7 +44,7 @@ def declared_twice(side: Side) -> Iterator[Problem]:
     for first, *others in group(entries, lambda entry: entry.declaration.name).values():
         for other in others:
             one, two = first.declaration, other.declaration
-            if has_unset_namespace(one) and one.path != two.path and _are_in("cpp", one, two):
+            if one.has_unset_namespace and one.path != two.path and _are_in("cpp", one, two):
                 continue
             if other.schema != first.schema and (difference := _difference(first, other)):
                 message = f"it is declared otherwise at {one.location}: {difference}"
@@ -111,7 +109,7 @@ def _are_rivals(one: Declaration, other: Declaration) -> bool:
         return one.path != other.path
     if not _are_in("python", one, other) or one.is_fallback or other.is_fallback:
         return False
-    if has_unset_namespace(one) or one.location == other.location:
+    if one.has_unset_namespace or one.location == other.location:
         return False
     return one.path != other.path or one.site == other.site == Site(one.path)
 

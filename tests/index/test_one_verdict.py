@@ -3,13 +3,9 @@
 import os
 import random
 import shutil
-from pathlib import Path
 
 import pytest
 
-from bccheck.common import limits
-from bccheck.index import tree_files
-from bccheck.index.scan import Scan
 from tests.helpers import commit, git, library, write
 
 EDITABLE = ("one", "two", "three")
@@ -109,16 +105,6 @@ def test_any_edit_gets_one_verdict(report, repository, monkeypatch, seed):
     assert codes.count(1) > len(codes) / 2 and 0 in codes
 
 
-@pytest.fixture
-def parsed(monkeypatch):
-    """The files that a reader has been given."""
-    paths, read = [], tree_files.read_source
-    monkeypatch.setattr(
-        tree_files, "read_source", lambda f, *r: paths.append(f.path) or read(f, *r)
-    )
-    return paths
-
-
 FILES = {
     "names.h": '#define NAME "step"',
     "a.cpp": '#include "names.h"\n#include "later.h"\n' + library('a(int " NAME ") -> ()'),
@@ -134,6 +120,8 @@ FILES = {
         ({"b.cpp": None}, [], 1),
         ({"b.cpp": library("b(int n) -> int")}, ["b.cpp"], 1),
         ({"names.h": '#define NAME "stride"'}, ["a.cpp"], 1),
+        ({"names.h": FILES["names.h"] + "\n#ifdef A\n#define B\n#endif\nint f();"}, [], 0),
+        ({"names.h": FILES["names.h"] + '\n#include "more.h"'}, ["a.cpp"], 0),
         ({"later.h": '#undef NAME\n#define NAME "stride"'}, ["a.cpp"], 1),
     ],
 )
@@ -154,16 +142,6 @@ def test_what_earlier_commits_brought_is_watched_too(report, repository):
     commit({"c.cpp": '#include "more.h"\n' + library('c(int " MORE ") -> ()')})
     write({"more.h": '#define MORE "stride"'})
     assert report("--base", "HEAD").found == [("argument-renamed", "demo::c")]
-
-
-def test_what_a_commit_rests_on_is_worked_out_once(report, repository, monkeypatch):
-    asked, watched = [], Scan.watched
-    monkeypatch.setattr(Scan, "watched", lambda scan: asked.append(scan) or watched(scan))
-    commit(FILES)
-    for schema in "b(int n) -> int", "b(int m) -> int":
-        write({"b.cpp": library(schema)})
-        assert report("--base", "HEAD").code == 1
-    assert len(asked) == 1
 
 
 def test_a_new_user_of_a_helper_is_found_with_a_warm_cache(report, repository):
@@ -193,29 +171,6 @@ def test_a_linked_folder_is_followed_in_git_as_on_disk(report, repository):
     )
 
 
-@pytest.mark.parametrize("fault", ["cut", "shared"])
-def test_a_damaged_or_shared_cache_is_not_used(cli, parsed, monkeypatch, fault):
-    monkeypatch.setenv("XDG_CACHE_HOME", os.path.abspath("../cache"))
-    write({"b.cpp": FILES["b.cpp"]})
-    first = cli("dump", ".")
-    assert (cli("dump", "."), parsed) == (first, ["b.cpp"])
-    (file,) = Path("../cache/bccheck").glob("facts-*")
-    if fault == "cut":
-        file.write_bytes(file.read_bytes().replace(b"-> int", b"-> str"))
-    else:
-        file.chmod(0o666)
-    assert (cli("dump", "."), parsed) == (first, ["b.cpp"] * 2)
-
-
-def test_the_cache_is_bounded(cli, monkeypatch):
-    monkeypatch.setenv("XDG_CACHE_HOME", os.path.abspath("../cache"))
-    monkeypatch.setattr(limits, "CACHE_FILES", 3)
-    for n in range(5):
-        write({f"p{n}/b.cpp": FILES["b.cpp"]})
-        cli("dump", f"p{n}")
-    assert len(os.listdir("../cache/bccheck")) == 3
-
-
 def test_with_a_warm_cache_a_folder_that_stops_being_a_package_is_noticed(report, repository):
     commit(FILES | {"dist/__init__.py": "", "dist/o.cpp": library("f() -> int")})
     report("--base", "HEAD", "--path", ".")
@@ -231,3 +186,80 @@ def test_with_a_warm_cache_an_edit_behind_a_link_is_noticed(report, repository):
     report("--base", "HEAD", "--path", ".")
     write({"real.h": '#define NAME "stride"'})
     assert report("--base", "HEAD").found == [("argument-renamed", "demo::a")]
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("using T = int64_t;", "using T = double;"),
+        ("#if 1\nusing T = bool;\n#else\nusing T = double;\n#endif",) * 2,
+        (
+            "#define A\n#ifndef A\nusing T = bool;\n#endif",
+            "#ifndef A\nusing T = bool;\n#endif\n#define A",
+        ),
+        ("namespace a { using T = bool; }\nusing namespace a;", "namespace a { using T = bool; }"),
+        ('using T = bool;\nauto N = "f";', 'using T = bool;\nauto N = "g";'),
+    ],
+)
+def test_a_header_edit_that_touches_what_a_file_sought_is_noticed(cli, monkeypatch, old, new):
+    source = '#include "h.h"\nT f(T x);\nTORCH_LIBRARY(d, m) { m.def("k", &f); m.def(N, &f); }'
+    write({"a.cpp": source, "h.h": old})
+    before = cli("dump", ".")
+    write({"h.h": new.replace("#if 1", "#if 0")})
+    warm = cli("dump", ".")
+    monkeypatch.setenv("XDG_CACHE_HOME", os.devnull)
+    assert before != warm == cli("dump", ".")
+
+
+def test_a_header_that_appears_where_git_ignores_it_is_noticed(cli, repository):
+    commit(
+        {
+            "a.cpp": '#include "made.h"\n' + library("f() -> int", namespace="NS"),
+            ".gitignore": "made.h",
+        }
+    )
+    assert cli("dump", "HEAD:").out == cli("dump", ".").out == "NS::f() -> int\n"
+    write({"made.h": "#define NS acme"})
+    assert (cli("dump", ".").out, cli("dump", "HEAD:").out) == (
+        "acme::f() -> int\n",
+        "NS::f() -> int\n",
+    )
+
+
+def test_only_files_that_can_name_the_operators_in_question_are_read(cli, repository, parsed):
+    calls = {f"{name}.py": f"import torch\ndef f(): torch.ops.demo.{name}()" for name in "ab"}
+    aten = {"c.py": "import torch\ndef f(): torch.ops.aten.a()"}
+    commit({"o.cpp": library("a() -> int", "b() -> int")} | calls | aten)
+    write({"o.cpp": library("a(int n) -> int", "b() -> int")})
+    assert "call-mismatch" in cli("check", "--base", "HEAD").out
+    assert parsed == ["o.cpp", "o.cpp", "a.py"]
+    cli("lint", ".")
+    assert parsed[3:] == ["b.py"]
+
+
+def test_an_export_is_known_by_its_module(cli, parsed):
+    helper = "import torch\ndef add(name):\n  torch.library.define(name, '() -> int')"
+    write(
+        {"kit.py": helper, "a.py": "from kit import add\nadd('d::f')", "b.py": "from x import add"}
+    )
+    assert (cli("dump", ".").out, parsed) == ("d::f() -> int\n", ["kit.py", "a.py"])
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_history_of_edits_gets_the_verdicts_of_a_cold_run(cli, repository, monkeypatch, seed):
+    """Edits pile up, are undone and are committed, so that each run inherits from another state."""
+    rng = random.Random(seed)
+    files = project(rng)
+    commit(files)
+    for _ in range(14):
+        for name in rng.sample(sorted(files), 2):
+            text = files[name] if rng.random() < 0.4 else edited(files[name], rng)
+            write({name: text} if text or os.path.exists(name) else {})
+        command = rng.choice([("check", "--base", "HEAD"), ("lint", "."), ("check", "HEAD:", ".")])
+        results = []
+        for cache in os.path.abspath("../warm"), os.devnull:
+            monkeypatch.setenv("XDG_CACHE_HOME", cache)
+            results.append(cli(*command, "--format", "json"))
+        assert results[0] == results[1]
+        if rng.random() < 0.3:
+            commit({})
