@@ -27,8 +27,10 @@ conformance: $(TORCH_VENV)/.torch
 	$(TORCH_VENV)/bin/python -m pytest --conformance --ignore $(RUNTIMES)
 	$(TORCH_VENV)/bin/python -m pytest --conformance $(RUNTIMES)
 
-bench: $(TORCH_VENV)/.torch $(VENV)/.runtime
-	$(VENV)/bin/python -m benchmarks.run --torch-python $(TORCH_VENV)/bin/python
+# With TREE=PATH it measures on that git checkout, and needs no PyTorch.
+bench: $(if $(TREE),,$(TORCH_VENV)/.torch) $(VENV)/.runtime
+	$(VENV)/bin/python -m benchmarks.run --torch-python $(TORCH_VENV)/bin/python \
+		$(if $(TREE),--tree $(TREE))
 
 FUZZ_SECONDS ?= 60
 fuzz: $(VENV)/.test

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import click
 
+from benchmarks.real_tree import workloads_on
 from benchmarks.workloads import Workload, workloads
 
 # A child's peak memory counts that of whoever forked it, so a small process does the forking.
@@ -44,8 +45,10 @@ def compare(workload: Workload, rounds: int) -> str:
     deadline = time.monotonic() + _SECONDS_A_WORKLOAD
     turns: list[tuple[Run, Run]] = []
     while len(turns) <= rounds and (len(turns) < 2 or time.monotonic() < deadline):
+        workload.prepare()
         ours, peer = (measure(each, workload.folder) for each in (workload.ours, workload.peer))
-        if ours.exit_code != workload.exit_code or peer.exit_code not in (0, 1):
+        expected = (0, 1) if workload.exit_code is None else (workload.exit_code,)
+        if ours.exit_code not in expected or peer.exit_code not in (0, 1):
             raise click.ClickException(
                 f"{workload.name}: exit codes {ours.exit_code} and {peer.exit_code}"
             )
@@ -74,13 +77,15 @@ def _ratio(share: float) -> str:
 
 
 @click.command()
-@click.option("--torch-python", required=True, help="A Python that has PyTorch.")
+@click.option("--torch-python", default="python", help="A Python that has PyTorch.")
+@click.option("--tree", type=click.Path(exists=True), help="Measure on this git checkout instead.")
 @click.option("--rounds", default=15, help="The most turns that each side takes.")
 @click.option("--only", default="", help="Run the workloads with this in their name.")
-def main(torch_python: str, rounds: int, only: str) -> None:
+def main(torch_python: str, tree: str | None, rounds: int, only: str) -> None:
     click.echo("| Work | bccheck | Peer | Time | Memory | Target |\n|---|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as scratch:
-        for workload in workloads(Path(scratch), os.path.abspath(torch_python)):
+        generated = workloads(Path(scratch), os.path.abspath(torch_python))
+        for workload in workloads_on(Path(tree), Path(scratch)) if tree else generated:
             if only in workload.name:
                 click.echo(compare(workload, rounds))
 

@@ -4,7 +4,9 @@ import gzip
 import os
 import subprocess
 import sys
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +14,8 @@ from benchmarks.project import DECLARING_FILE, UNRELATED_FILE, write_project
 
 ROOT = Path(__file__).resolve().parent.parent
 BCCHECK = [str(Path(sys.executable).with_name("bccheck")), "check"]
+CLICK = ["env", sys.executable, "-c", "import click"]
+PARSE_ALL = [sys.executable, str(ROOT / "benchmarks" / "parse_peer.py")]
 _PARSE_WITH_TORCHGEN = (
     "import sys; from torchgen.gen import parse_native_yaml\n"
     "for path in sys.argv[2:]: parse_native_yaml(path, sys.argv[1])"
@@ -22,7 +26,8 @@ _FIND_TORCHGEN = "import torchgen; print(torchgen.__path__[0])"
 class Workload(NamedTuple):
     name: str
     ours: list[str]
-    exit_code: int
+    exit_code: int | None
+    """None if it may pass or fail."""
     peer: list[str]
     folder: Path
     most_time: float
@@ -30,6 +35,8 @@ class Workload(NamedTuple):
     most_memory: float | None = None
     """The target, as a share of the peer's memory."""
     most_megabytes: float | None = None
+    prepare: Callable[[], None] = lambda: None
+    """Runs before each turn, and is not timed."""
 
 
 def workloads(scratch: Path, torch_python: str) -> Iterator[Workload]:
@@ -75,21 +82,23 @@ def _hooks(scratch: Path) -> Iterator[Workload]:
         git = ["git", "-C", str(top), "-c", "user.name=bench", "-c", "user.email=b@example.com"]
         for step in (["init", "-qb", "main"], ["add", "-A"], ["commit", "-qm", "start"]):
             subprocess.run([*git, "-c", "gc.auto=0", *step], check=True)
-        all_but_the_last_line = (top / path).read_text(encoding="utf-8").splitlines(True)[:-1]
-        (top / path).write_text("".join(all_but_the_last_line), encoding="utf-8")
-        subprocess.run([*git, "add", path], check=True)
         variables = ["PRE_COMMIT=1", "GIT_INDEX_FILE=.git/index", f"XDG_CACHE_HOME={scratch}"]
         hook = ["env", *variables, *BCCHECK, "--staged"]
-        peer = ["env", sys.executable, "-c", "import click"]
-        yield Workload(name, hook, exit_code, peer, top, most_time)
+        prepare = partial(_stage_fresh_edit, top, path, (top / path).read_text(encoding="utf-8"))
+        yield Workload(name, hook, exit_code, CLICK, top, most_time, prepare=prepare)
+
+
+def _stage_fresh_edit(top: Path, path: str, text: str) -> None:
+    all_but_the_last_line = "".join(text.splitlines(True)[:-1])
+    (top / path).write_text(f"{all_but_the_last_line}# {time.time_ns()}\n", encoding="utf-8")
+    subprocess.run(["git", "-C", top, "add", path], check=True)
 
 
 def _lint(scratch: Path) -> Workload:
     write_project(scratch / "tree")
     # A cache folder that cannot be made is never used, so each run is cold.
     ours = ["env", f"XDG_CACHE_HOME={os.devnull}", BCCHECK[0], "lint", "."]
-    peer = [sys.executable, str(ROOT / "benchmarks" / "parse_peer.py")]
-    return Workload("lint, cold cache", ours, 0, peer, scratch / "tree", 1, most_megabytes=300)
+    return Workload("lint, cold cache", ours, 0, PARSE_ALL, scratch / "tree", 1, most_megabytes=300)
 
 
 def _allowlists(scratch: Path) -> Iterator[Workload]:
