@@ -183,7 +183,7 @@ def test_a_branch_is_blamed_only_for_its_own_change(hooked, published, cli):
     commit({})
     checked = run_step(1, published, base="main", profile="strict", args="-o sarif=../r.sarif")
     assert checked.returncode == 1
-    assert checked.stdout.startswith("::error file=ops.cpp,line=3,title=argument-renamed")
+    assert checked.stdout.startswith("::error file=ops.cpp,line=3,col=25,endColumn=35,title=arg")
     assert "demo::scan" in Path("../summary.md").read_text()
     assert os.path.exists("../r.sarif")
     git("tag", "v1.0", "HEAD")

@@ -147,9 +147,7 @@ def _moved(report: Report, top: str) -> Report:
     def moved(location: Location, start: str = folder) -> Location:
         on_disk = os.path.realpath(os.path.join(start, location.path))
         relative = path_inside(on_disk, top)
-        return (
-            Location(relative, location.line) if relative and os.path.exists(on_disk) else location
-        )
+        return location.moved_to(relative) if relative and os.path.exists(on_disk) else location
 
     findings = tuple(
         finding._replace(

@@ -22,7 +22,7 @@ from bccheck.schema.names import name_of
 
 _NOWHERE = Location("", 0)
 _ESSENCE = attrgetter(
-    "text", *sorted(set(Declaration._fields) - {"text", "path", "line", "excerpt"})
+    "text", *sorted(set(Declaration._fields) - {"text", "path", "line", "pieces"})
 )
 _Found = tuple[Rule, Problem]
 

@@ -64,7 +64,7 @@ class Placement(NamedTuple):
         return found._replace(location=self._location(found.location))
 
     def _location(self, location: Location) -> Location:
-        return Location(self.shown(location.path), location.line)
+        return location.moved_to(self.shown(location.path))
 
 
 _AS_IT_IS = Placement()

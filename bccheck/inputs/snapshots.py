@@ -11,6 +11,7 @@ from bccheck.common.matching import group
 from bccheck.index.linking import Linked, link, link_uses
 from bccheck.inputs.placement import Placement
 from bccheck.model.facts import Declaration, Reading, Unknown, Use
+from bccheck.model.location import span_between
 from bccheck.model.snapshot import Answer, Malformed, Order, Packet, Question, Snapshot
 from bccheck.readers.dump import is_from_old_printer, read_dump
 from bccheck.readers.markers import language_of
@@ -204,15 +205,13 @@ def _malformed_source(declaration: Declaration, error: SchemaError) -> Malformed
 
 def _place_in_source(declaration: Declaration, offset: int) -> tuple[int, int]:
     """Finds the text before the fault in the source, as long a stretch of it as is there."""
-    excerpt = declaration.excerpt
+    written = "".join(piece.text for piece in declaration.pieces)
     for length in range(min(offset, 40), 0, -1):
         for ahead in (8, 1, 0):
-            start = excerpt.find(declaration.text[offset - length : offset + ahead])
+            start = written.find(declaration.text[offset - length : offset + ahead])
             if start >= 0:
-                at = start + length
-                return declaration.line + excerpt.count("\n", 0, at), at - excerpt.rfind(
-                    "\n", 0, at
-                )
+                at = span_between(declaration.pieces, declaration.location, start + length, 0)
+                return at.line, at.column or 1
     return declaration.line, 1
 
 

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable
 from enum import Enum, auto
 from itertools import count, repeat
 from typing import NamedTuple
 
 from bccheck.model.conditions import Condition
-from bccheck.model.location import Location
+from bccheck.model.location import Location, Piece, span_in
 from bccheck.model.signatures import Call, CppKernel, PythonKernel
 from bccheck.schema.model import CLASS_PREFIX
 from bccheck.schema.names import OperatorName, in_namespace, is_unset_macro, name_of
@@ -60,8 +59,8 @@ class Declaration(NamedTuple):
     line: int
     site: Site | None = None
     tags: frozenset[str] = frozenset()
-    excerpt: str = ""
-    """The source from `line` on, to find the line of one argument."""
+    pieces: tuple[Piece, ...] = ()
+    """The source that it was made of, to find the place of one argument."""
     refusal: str = ""
     """Why PyTorch would not register it, where the text alone does not show that."""
     placeholder_namespace: str = ""
@@ -78,6 +77,8 @@ class Declaration(NamedTuple):
     """For a static method its class, as `namespace.Class`, which the schema does not show."""
     through: tuple[tuple[str, str], ...] = ()
     """The calls of Python helpers that lead to it, each as its file and its source."""
+    column: int = 0
+    """For a line of a dump, where the text starts."""
 
     @property
     def location(self) -> Location:
@@ -106,18 +107,15 @@ class Declaration(NamedTuple):
             return f"its namespace is not known, so `{self.placeholder_namespace}` stands in for it"
         return self.unknown_parts[0].reason if self.unknown_parts else ""
 
-    def locate(self, argument: str) -> Location:
-        """The line that declares `argument`, or else the first line."""
-        if argument and "\n" in self.excerpt:
-            declared = rf"""(?<![\w(]){argument}\s*(?:[=,):"']|$)|\({argument}\s*:"""
-            if match := re.search(declared, self.excerpt, re.MULTILINE):
-                return Location(self.path, self.line + self.excerpt.count("\n", 0, match.start()))
-        return self.location
+    def locate(self, argument: str = "") -> Location:
+        """The span of an argument, or with no name that of the schema."""
+        pieces = (Piece(0, self.column, self.text),) if self.column else self.pieces
+        return span_in(pieces, self.location, argument)
 
 
-def one_a_line(texts: Iterable[str], path: str) -> list[Declaration]:
+def one_a_line(texts: Iterable[str], path: str, column: int = 0) -> list[Declaration]:
     """Thousands are made at once, which tuple's own constructor does in half the time."""
-    defaults = map(repeat, Declaration._field_defaults.values())
+    defaults = map(repeat, (Declaration._field_defaults | {"column": column}).values())
     rows = zip(texts, repeat(path), count(1), *defaults)
     return list(map(tuple.__new__, repeat(Declaration), rows))
 

@@ -46,6 +46,8 @@ class Finding(NamedTuple):
     """The next clauses of the message, such as where a removed operator probably went."""
     obstacle: str = ""
     """The last clause, if the message says why an entry does not apply."""
+    argument: str = ""
+    """The argument that it is about, of the new schema if that has it."""
 
     @property
     def is_public_change(self) -> bool:

@@ -159,6 +159,7 @@ def judge_problems(
             used_at=(),
             is_lint=is_lint,
             cause=problem.message,
+            argument=problem.argument,
             reasons=reasons,
             obstacle=obstacle,
         )
@@ -208,6 +209,7 @@ def _finding(
         fix=(REMOVED if new is None else found.rule).fix,
         used_at=uses.uses,
         cause=hit.message,
+        argument=now or was,
         remarks=tuple(remarks),
         reasons=reasons,
         obstacle=obstacle,

@@ -38,13 +38,14 @@ def read_dump(text: str, path: str) -> Dump:
     schemas = list(map(_logged_schema if is_log else str.strip, lines))
     _check_lengths(schemas, path)
     if not is_log and not schemas[-1] and not _UNUSUAL_LINE.search(f"\n{text}"):
-        return Dump(one_a_line(schemas[:-1], path), [], lines)
+        return Dump(one_a_line(schemas[:-1], path, column=1), [], lines)
     declarations, skipped = [], []
     for number, schema in enumerate(schemas, 1):
         if not schema or schema[0] == "#":
             continue
         if is_log or _STARTS_LIKE_SCHEMA.match(schema) or (schema := _undecorated(schema)):
-            declarations.append(Declaration(schema, path, number))
+            column = lines[number - 1].find(schema) + 1
+            declarations.append(Declaration(schema, path, number, column=column))
         else:
             skipped.append(number)
     if skipped and skipped[-1] == len(lines) and declarations and _is_stump(lines[-1]):

@@ -132,7 +132,7 @@ OPERATOR_MENTION = re.compile(
     r"aten\b(?<!\waten)|ops\b(?<=\.ops)|import\b(?:(?<=torch import)|(?<=_ops import))"
     r"(?:\s*\([^)]*|[^\n]*)\bops\b"
 )
-_COMMENT_OR_STRING = re.compile(
+COMMENT_OR_STRING = re.compile(
     r"#.*"
     + "".join(
         rf"|{q * 3}[^{q}\\]*(?:(?:\\[\s\S]|{q}(?!{q * 2}))[^{q}\\]*)*(?:{q * 3})?"
@@ -198,7 +198,7 @@ def has_quoted_schema(text: str) -> bool:
 
 def python_code(text: str) -> str:
     """Python source without its comments and its prose, with each line where it was."""
-    code = _COMMENT_OR_STRING.sub(_code_in, f"{text}\n")
+    code = COMMENT_OR_STRING.sub(_code_in, f"{text}\n")
     # After a string that is never closed, code cannot be told from prose.
     return text if code.endswith("\0") else code[:-1]
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from bccheck.common.errors import BccheckError
 from bccheck.common.yaml_nodes import Node, YamlError, load_documents
 from bccheck.model.facts import Declaration, Role, Site, Unknown, Use
-from bccheck.model.location import Location
+from bccheck.model.location import Location, Piece
 from bccheck.readers.markers import may_register
 from bccheck.readers.names import uses_in_yaml
 from bccheck.readers.project import Project, Unparsable
@@ -109,20 +109,27 @@ def _functions(
         func = entry.fields["func"]
         location = Location(path, func.line)
         if "(" in func.text:
-            excerpt = "\n".join(lines[func.start.line : func.end.line + 1])
-            functions.append(_function(entry, location, excerpt))
+            functions.append(_function(entry, location, _piece_of(func, lines)))
         else:
             op = name_in(func.text, "aten")
             unknowns.append(Unknown(location, "its `func` is not a schema", op, path, func.text))
     return functions, unknowns
 
 
-def _function(entry: Node, location: Location, excerpt: str) -> NativeFunction:
+def _piece_of(scalar: Node, lines: list[str]) -> Piece:
+    *first, last = lines[scalar.start.line : scalar.end.line + 1]
+    written = "\n".join([*first, last[: scalar.end.column]])[scalar.start.column :].rstrip()
+    if written.startswith(("'", '"')):
+        return Piece(0, scalar.start.column + 2, written[1:-1])
+    return Piece(0, scalar.start.column + 1, written)
+
+
+def _function(entry: Node, location: Location, piece: Piece) -> NativeFunction:
     fields = entry.fields
     written = fields["func"].text
     namespace = "" if name_of(written).namespace else "aten"
     declaration = declare(
-        " ".join(written.split("\n")), namespace, location, Site(location.path), excerpt
+        " ".join(written.split("\n")), namespace, location, Site(location.path), (piece,)
     )
     if "tags" in fields:
         declaration = declaration._replace(tags=frozenset(_words(fields["tags"])))

@@ -3,7 +3,7 @@
 import re
 
 from bccheck.model.facts import Declaration, Role, Site, Unknown, Use
-from bccheck.model.location import Location
+from bccheck.model.location import Location, Piece
 from bccheck.schema.names import name_of
 
 _WHOLE_SCHEMA = re.compile(
@@ -25,7 +25,7 @@ def declare(
     namespace: str,
     location: Location,
     site: Site,
-    excerpt: str,
+    pieces: tuple[Piece, ...],
     placeholder: str = "",
 ) -> Declaration:
     """The declaration that a library makes of a string. An empty `namespace` is not known."""
@@ -38,7 +38,7 @@ def declare(
         refusal = f"it names the namespace `{own_namespace[1]}` in a library for `{namespace}`"
     if namespace or own_namespace:
         placeholder = ""
-    return Declaration(text, *location, site, frozenset(), excerpt, refusal, placeholder)
+    return Declaration(text, *location, site, frozenset(), pieces, refusal, placeholder)
 
 
 def computed_use(location: Location) -> Use:

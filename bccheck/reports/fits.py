@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from bccheck.common.errors import counted
 from bccheck.model.findings import Fit, Obstacle, Support
 from bccheck.reports.escapes import as_json
+from bccheck.reports.json import place
 
 
 def render_json(support: Support) -> str:
@@ -32,7 +33,7 @@ def render_json(support: Support) -> str:
 
 
 def _as_data(obstacle: Obstacle) -> dict[str, object]:
-    return obstacle._asdict() | {"location": obstacle.location._asdict()}
+    return obstacle._asdict() | {"location": place(obstacle.location)}
 
 
 def table(support: Support, most: int | None) -> Iterator[str]:

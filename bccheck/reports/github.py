@@ -41,6 +41,10 @@ def _annotations(report: Report) -> Iterator[str]:
     for level, queue in queues.items():
         for location, title, message in queue[:_MOST_OF_A_KIND]:
             place = f"file={_property(location.path)},line={location.line}"
+            if location.end_line == location.line:  # GitHub takes columns only within one line.
+                place += f",col={location.column},endColumn={location.end_column}"
+            elif location.end_line:
+                place += f",endLine={location.end_line}"
             yield f"::{level} {place},title={_property(title)}::{_data(message[:_LONGEST_MESSAGE])}"
     left_out = sum(len(queue[_MOST_OF_A_KIND:]) for queue in queues.values())
     if left_out:

@@ -12,7 +12,7 @@ VERSION = 1
 
 def render(report: Report) -> str:
     unknowns = [
-        {"op": unknown.op, "reason": unknown.reason, "location": _place(unknown.location)}
+        {"op": unknown.op, "reason": unknown.reason, "location": place(unknown.location)}
         for unknown in report.unknowns
     ]
     summary = report.summary._asdict()
@@ -24,7 +24,7 @@ def render(report: Report) -> str:
             "warnings": count_warnings(report),
         }
         for fields, finding in zip(findings, report.findings, strict=True):
-            fields |= {"location": _place(finding.location), "schema": finding.new}
+            fields |= {"location": place(finding.location), "schema": finding.new}
     return as_json(
         {
             "version": VERSION,
@@ -35,7 +35,7 @@ def render(report: Report) -> str:
             "notes": [*report.notes, *report.presentation.remarks],
             "warnings": report.warnings,
             "deprecated": [
-                {"op": op, "after": after, "reason": reason, "location": _place(location)}
+                {"op": op, "after": after, "reason": reason, "location": place(location)}
                 for op, after, reason, location, *_ in report.deprecated
             ],
             "next_version": report.next_version,
@@ -43,8 +43,9 @@ def render(report: Report) -> str:
     )
 
 
-def _place(location: Location | None) -> dict[str, object] | None:
-    return {"path": location.path, "line": location.line} if location else None
+def place(location: Location | None) -> dict[str, object] | None:
+    fields = ("path", "line", "column", "end_line", "end_column")
+    return {field: getattr(location, field) for field in fields} if location else None
 
 
 def _finding(finding: Finding) -> dict[str, object]:
@@ -59,9 +60,9 @@ def _finding(finding: Finding) -> dict[str, object]:
         "breaks": finding.breaks,
         "silent": finding.silent,
         "witness": finding.witness,
-        "old_location": _place(finding.old_location),
-        "new_location": _place(finding.new_location),
+        "old_location": place(finding.old_location),
+        "new_location": place(finding.new_location),
         "allowed": finding.allowed,
         "fix": finding.fix,
-        "used_at": [_place(location) for location in finding.used_at],
+        "used_at": [place(location) for location in finding.used_at],
     }

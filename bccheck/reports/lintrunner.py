@@ -32,7 +32,7 @@ def _message(severity: str, name: str, description: str, location: Location | No
     message = {
         "path": location.path if location else None,
         "line": location.line if location else None,
-        "char": None,
+        "char": location.column if location else None,
         "code": "BCCHECK",
         "severity": severity,
         "name": name,

@@ -33,7 +33,9 @@ def render(report: Report) -> str:
         {
             "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
             "version": "2.1.0",
-            "runs": [{"tool": {"driver": driver}, "results": results}],
+            "runs": [
+                {"tool": {"driver": driver}, "columnKind": "unicodeCodePoints", "results": results}
+            ],
         }
     )
 
@@ -49,7 +51,10 @@ def _rule(id: str, summary: str, explanation: str, fix: str) -> dict[str, object
 
 def _result(rule: str, level: str, text: str, at: Location, fingerprint: str) -> dict[str, object]:
     uri = quote(at.path, errors="surrogateescape")
-    place = {"artifactLocation": {"uri": uri}, "region": {"startLine": at.line}}
+    region = {"startLine": at.line, "startColumn": at.column}
+    region |= {"endLine": at.end_line, "endColumn": at.end_column}
+    known = {key: value for key, value in region.items() if value}
+    place = {"artifactLocation": {"uri": uri}, "region": known}
     return {
         "ruleId": rule,
         "level": level,

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from bccheck.common.errors import counted
 from bccheck.common.matching import group
 from bccheck.model.findings import ERROR, INFO, WARNING, Finding, Report
+from bccheck.model.location import argument_in
 from bccheck.reports import wording
 from bccheck.reports.escapes import printable
 from bccheck.reports.release_notes import changelog
@@ -92,7 +93,9 @@ def _in_full(report: Report, finding: Finding, highlight: bool) -> Iterator[Line
     yield _heading(finding, finding.op)
     side = "" if finding.new_location else " (old side)"
     yield [("  --> ", "blue"), (f"{finding.location}{side}", "")]
-    yield from _schemas(finding, "  ", highlight)
+    for line in _schemas(finding, "  ", highlight):
+        yield line
+        yield from _underline(finding, "".join(text for text, _ in line[1:]))
     yield [(f"  {finding.message}", "")]
     if finding.impact:
         yield _labelled("breaks", finding.impact)
@@ -101,6 +104,15 @@ def _in_full(report: Report, finding: Finding, highlight: bool) -> Iterator[Line
     yield from _uses(finding)
     yield _labelled("fix", wording.advice(report, finding))
     yield []
+
+
+def _underline(finding: Finding, schema: str) -> Iterator[Line]:
+    """Marks the argument in the new schema, or in the old one if it has gone."""
+    is_in_new = argument_in(finding.new or "", finding.argument) is not None
+    shown = printable(schema)
+    span = argument_in(shown, finding.argument)
+    if span and shown == printable((finding.new if is_in_new else finding.old) or ""):
+        yield [(" " * (4 + span[0]), ""), ("^" * (span[1] - span[0]), _STYLES[finding.level])]
 
 
 def _summarized(report: Report, findings: list[Finding]) -> Iterator[Line]:

@@ -77,6 +77,7 @@ class Problem(NamedTuple):
     """For a mismatch, the message without the place of the schema."""
     fix: str = ""
     """Set where the rule's usual advice does not apply."""
+    argument: str = ""
 
 
 RULES: dict[str, Rule] = {}

@@ -60,7 +60,7 @@ def test_the_call_that_a_change_adds_is_the_one_that_is_named(deprecated, report
     commit({"use.py": CALL})
     write(edit)
     findings = report("--base", "HEAD").json["findings"]
-    assert [tuple(each["new_location"].values()) for each in findings] == places
+    assert [tuple(each["new_location"].values())[:2] for each in findings] == places
 
 
 def test_a_call_that_another_overload_serves_is_no_use(cli):

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from tests.helpers import read_tree, write
@@ -53,7 +55,10 @@ def test_layouts_give_the_same_schemas_and_lines(report, text):
     write({"a.yaml": text.format("x"), "b.yaml": text.format("y")})
     result = report("a.yaml", "b.yaml").json
     assert result["summary"]["old"] == 2
-    assert [f["new_location"] for f in result["findings"]] == [{"path": "b.yaml", "line": 6}]
+    (place,) = (finding["new_location"] for finding in result["findings"])
+    assert (place["path"], place["line"]) == ("b.yaml", 6)
+    line = Path("b.yaml").read_text().splitlines()[5]
+    assert line[place["column"] - 1 : place["end_column"] - 1] == "int y"
 
 
 @pytest.mark.parametrize(

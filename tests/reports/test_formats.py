@@ -41,7 +41,8 @@ def test_json(rendered, command):
     summary = {"old": 4, "new": 3, "broken": 2, "allowed": 1, "added": 1, "unknown": 1}
     assert (report["ok"], report["summary"]) == (False, summary)
     (keep,) = (f for f in report["findings"] if f["rule"] == "required-out-argument-added")
-    assert (keep["new"], keep["new_location"]) == (f"demo::{NEW[0]}", {"path": PATH, "line": 2})
+    place = {"path": PATH, "line": 2, "column": 81, "end_line": 2, "end_column": 92}
+    assert (keep["new"], keep["new_location"]) == (f"demo::{NEW[0]}", place)
 
 
 @pytest.mark.parametrize("command", ["check", "diff"])
@@ -56,7 +57,7 @@ def test_github(rendered, monkeypatch):
     assert [kind for kind, _, _ in commands] == ["error", "error", "warning", "warning"]
     properties = dict(map(unquote, each.split("=")) for each in commands[1][1].split(","))
     title = "required-out-argument-added: demo::keep"
-    assert properties == {"file": PATH, "line": "2", "title": title}
+    assert properties == {"file": PATH, "line": "2", "col": "81", "endColumn": "92", "title": title}
     assert "%0A@team" in unquote(commands[1][2])
     assert Path("../summary.md").read_text().startswith("earlier\n## bccheck failed")
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from bccheck.model.conditions import all_of, describe
 from bccheck.model.facts import TORCHSCRIPT_TAG, ClassName, Declaration, Site, Unknown
-from bccheck.model.location import Location
+from bccheck.model.location import Location, Piece
 from bccheck.model.signatures import CppKernel
 from bccheck.readers.cpp.brackets import inside, qualified_name, text_at, texts
 from bccheck.readers.cpp.classes import ComputedName, CustomClass
@@ -32,7 +32,6 @@ class Definitions:
         self._name_of_file = name_of_file
         self._unit = signatures.names.build.unit
         self._path = self._unit.file.path
-        self._lines = self._unit.file.text.split("\n")
         self._methods_read: set[int] = set()
         """The identities of the `def` tokens that belong to a custom class."""
         words = {token.text for token in signatures.names.build.tokens}
@@ -120,7 +119,6 @@ class Definitions:
         namespace = call.handle.namespace if call.handle else ""
         literals = [token for token in tokens if token.kind == "string"] or [call.token]
         first = min(token.line for token in literals)
-        last = max(token.line + token.text.count("\n") for token in literals)
         location = Location(self._path, first)
 
         def unknown(reason: str, source: str) -> Unknown:
@@ -145,10 +143,12 @@ class Definitions:
         partial = as_partial(text) if text else None
         if partial is None:
             return unknown("its schema is computed", shown(text))
-        excerpt = "\n".join(self._lines[first - 1 : last])
+        pieces = tuple(
+            _piece_of(each, first) for each in tokens if each.kind == "string" and each.column
+        )
         placeholder = call.handle.helper if call.handle else self._name_of_file
         found = declare(
-            partial[0], namespace, location, self._site(call, branch, tokens), excerpt, placeholder
+            partial[0], namespace, location, self._site(call, branch, tokens), pieces, placeholder
         )
         return found._replace(unknown_parts=partial[1])
 
@@ -160,6 +160,16 @@ class Definitions:
             labels.append(describe(needs))
         condition = self._unit.unless_configured(all_of([condition_of(branch), needs]))
         return Site(self._path, ", ".join(labels), condition)
+
+
+def _piece_of(literal: Token, first_line: int) -> Piece:
+    """The inside of a string literal, which may be a raw one."""
+    prefix, _, inside = literal.text.partition('"')
+    inside = inside.removesuffix('"')
+    if prefix.endswith("R"):
+        fence, _, inside = inside.partition("(")
+        prefix, inside = f"{prefix}{fence}(", inside.removesuffix(f"){fence}")
+    return Piece(literal.line - first_line, literal.column + len(prefix) + 1, inside)
 
 
 _REFUSED_NUMBERS = ("int", "int32_t", "uint32_t", "size_t", "float")

@@ -1,11 +1,12 @@
 """Cuts C++ into the tokens that matter here. It accepts any text, templates included."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache, partial
 from typing import NamedTuple
 
 from bccheck.model.conditions import Condition
+from bccheck.model.location import Location
 
 _COMMENT = r"//(?:\\\n|[^\n])*|/\*(?s:.*?)(?:\*/|\Z)"
 _STRING = r'"(?:[^"\\\n]|\\(?s:.))*"?'
@@ -80,6 +81,19 @@ def under(branch: tuple[Arm, ...], tokens: Iterable[Token]) -> Iterable[Token]:
     )
 
 
+def span_of(tokens: Sequence[Token], path: str) -> Location:
+    """From the first token to the last. Those that a macro wrote have only the line of its use."""
+    first, last = tokens[0], tokens[-1]
+    location = Location(path, first.line)
+    if (
+        not last.column
+        or (last.line, last.column) < (first.line, first.column)
+        or "\n" in last.text
+    ):
+        return location
+    return location.spanning(first.column, last.line, last.column + len(last.text))
+
+
 def unclosed_comment(text: str) -> int | None:
     """The line of a `/*` that runs on to the end of the text."""
     if text.rfind("/*") > text.rfind("*/"):
@@ -127,7 +141,7 @@ def split_at(tokens: list[Token], separator: str) -> list[list[Token]]:
 @lru_cache(maxsize=8192)
 def lex_fragment(text: str) -> list[Token]:
     """Text from inside a directive, where a `#` starts no directive of its own."""
-    return lex(";" + text.replace("\\\n", " "))[1:]
+    return [token._replace(column=0) for token in lex(";" + text.replace("\\\n", " "))[1:]]
 
 
 def string_value(literal: str) -> str:

@@ -94,7 +94,7 @@ class Expander:
                 pieces = value if "##" in (before, after) else self.expand(value, hidden)
             if before == "##" and result and pieces and result[-1].text != ",":
                 pasted = result[-1].text + pieces[0].text
-                pieces = [result.pop()._replace(text=pasted), *pieces[1:]]
+                pieces = [result.pop()._replace(text=pasted, column=0), *pieces[1:]]
             if pieces and len(pieces[0].text) > limits.LINE_LENGTH:
                 raise Unparsable(
                     f"a macro makes a token past the limit of {limits.LINE_LENGTH:,} characters"

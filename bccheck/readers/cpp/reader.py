@@ -23,7 +23,7 @@ from bccheck.model.location import Location
 from bccheck.readers.cpp.builds import Build, builds_of
 from bccheck.readers.cpp.conditionals import condition_of, per_build
 from bccheck.readers.cpp.definitions import Definitions, describe_kernel
-from bccheck.readers.cpp.lexer import Token, source_of, string_value
+from bccheck.readers.cpp.lexer import Token, source_of, span_of, string_value
 from bccheck.readers.cpp.library_calls import CallFinder, Kind, LibraryCall
 from bccheck.readers.cpp.names import Names
 from bccheck.readers.cpp.preprocessor import Unit
@@ -114,7 +114,7 @@ def _facts_of(
 ) -> Iterator[Declaration | Unknown | Use | Handover | ClassName | Owner]:
     build = signatures.names.build
     path, handle, name = build.unit.file.path, call.handle, call.token.text
-    location = Location(path, call.token.line)
+    location = span_of([call.token], path)
     may_declare = handle is None or not handle.is_impl
     if handle and call.kind in (Kind.HANDOVER, Kind.INCLUDE):
         receiver = name if call.kind is Kind.HANDOVER else _name_of_file(name)
@@ -151,7 +151,7 @@ def _kernels(call: LibraryCall, strings: Strings, signatures: Signatures) -> Ite
     named, *rest = call.arguments
     if not named:
         return
-    location = Location(signatures.names.build.unit.file.path, named[0].line)
+    location = span_of([*named, *call.arguments[-1]], signatures.names.build.unit.file.path)
     function = rest[-1 if call.token.text == "impl" else 0] if rest else []
     kernel = describe_kernel(signatures, function, call.position)
     namespace, helper = (call.handle.namespace, call.handle.helper) if call.handle else ("", "")

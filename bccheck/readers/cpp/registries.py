@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from bccheck.model.facts import Role, Use
-from bccheck.model.location import Location
 from bccheck.readers.cpp.brackets import (
     inside,
     items,
@@ -15,7 +14,7 @@ from bccheck.readers.cpp.brackets import (
     text_at,
     texts,
 )
-from bccheck.readers.cpp.lexer import Token, split_arguments
+from bccheck.readers.cpp.lexer import Token, span_of, split_arguments
 from bccheck.readers.cpp.library_calls import Kind, LibraryCall
 from bccheck.readers.cpp.strings import Strings
 from bccheck.readers.schema_text import computed_use, named_use
@@ -103,7 +102,7 @@ def look_ups(tokens: list[Token], strings: Strings, path: str) -> Iterator[Use]:
     for index, token in enumerate(tokens[:-2]):
         if token.text not in _WORDS:
             continue
-        location = Location(path, token.line)
+        location = span_of([token], path)
         if token.text == "_ops" and tokens[index + 1].text == "::":
             yield Use("aten", tokens[index + 2].text, None, Role.KERNEL, location, is_mangled=True)
         if token.text == "_ops" or tokens[index + 1].text != "(":

@@ -134,7 +134,10 @@ class Expressions:
         match node:
             case ast.BinOp(left, op, right) | ast.Compare(left, [op], [right]):
                 operands = self.evaluate(left, scope), self.evaluate(right, scope)
-                return self.operate(node, type(op), *operands)
+                value = self.operate(node, type(op), *operands)
+                if (origin := origin_of(value)) and origin.node in (left, right):
+                    return text_from(value, scope.origin_at(node))  # The schema is all of the sum.
+                return value
             case ast.UnaryOp(unary, operand):
                 return self.operate(node, type(unary), self.evaluate(operand, scope))
         return self._unknown(node, scope)

@@ -109,9 +109,7 @@ def _unwrapped(evaluator: Evaluator, function: Any) -> Any:
 
 
 def _origin(function: Function) -> Origin:
-    node = function.node
-    last = node.returns.end_lineno if node.returns else None
-    return Origin(function.scope.module, node.lineno, last or node.lineno)
+    return Origin(function.scope.module, function.node)
 
 
 def _unknown_signature(hole: Hole) -> str:

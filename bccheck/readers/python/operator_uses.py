@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 _ROOTS = ("torch.ops.", "torch._ops.ops.", "executorch.exir.dialects._ops.ops.edge.")
 _NOT_NAMESPACES = ("load_library", "import_module", "loaded_libraries", "higher_order")
 _NOT_OVERLOADS = ("overloads", "op", "name", "tags", "py_impl")
+_NOWHERE = Location("", 0)
 
 
 def path_in_torch_ops(ref: Ref) -> list[str] | None:
@@ -96,12 +97,13 @@ class OperatorUses:
             return None
         if scope.module.path != self._evaluator.path:
             return None  # That file's own reading has it.
-        found = self.operator(value, Role.CALLER, Location(scope.module.path, node.lineno))
+        found = self.operator(value, Role.CALLER, _NOWHERE)
         if found is None:
             return None
         branches, guards, use = self._evaluator.branches, self._evaluator.guards, found[0]
         is_optional = value.is_optional or guards.allows_missing(self.plain_path(value))
         use = use._replace(
+            location=scope.module.span(node),
             is_guarded=is_optional or _may_be_another(node, scope) or guards.is_guarded(scope),
             is_optional=is_optional,
             is_versioned=guards.is_versioned(),
@@ -137,7 +139,9 @@ class OperatorUses:
             return False
         use, is_operator = found
         if is_operator:  # Else it is a method of the operator, such as `overloads()`.
-            use = use._replace(call=visible_call(node), source=ast.unparse(node))
+            use = use._replace(
+                location=scope.module.span(node), call=visible_call(node), source=ast.unparse(node)
+            )
         self._uses[node, use.op] = use
         return True
 

@@ -288,6 +288,6 @@ def _quoted_schemas(tree: ast.Module, file: SourceFile, found: Reading) -> Itera
         lines = set(lines_matching(re.compile(r"->(?!.*:$)"), file))
         for each in found.declarations:
             if each.path == file.path:
-                lines.difference_update(range(each.line, each.line + each.excerpt.count("\n") + 1))
+                lines.difference_update(each.line + piece.line for piece in each.pieces)
         for text, location in strings_on(sorted(lines), tree, file):
             yield from quoted_schema(text, location)

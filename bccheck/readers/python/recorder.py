@@ -182,7 +182,7 @@ class Recorder:
         origin = origin or self._own_site()
         branches = self._evaluator.branches
         site = Site(origin.module.path, branches.label(), branches.condition())
-        found = declare(text, known_namespace, origin.location, site, origin.excerpt, placeholder)
+        found = declare(text, known_namespace, origin.location, site, origin.pieces(), placeholder)
         found = found._replace(
             refusal=found.refusal or refusal,
             unknown_parts=(_FUNCTION_SIGNATURE, *parts) if signature else parts,
@@ -286,7 +286,9 @@ class Recorder:
         use = None
         if found := self._evaluator.uses.operator(operator, Role.PYTHON_KERNEL, origin.location):
             use = found[0]
-            self._evaluator.uses.forget_mention(use, origin.first, origin.last)
+            self._evaluator.uses.forget_mention(
+                use, origin.node.lineno, origin.node.end_lineno or 0
+            )
         elif isinstance(operator, str):
             use = named_use(operator, known_namespace, Role.PYTHON_KERNEL, origin.location)
         if marks_effect:

@@ -20,6 +20,7 @@ from bccheck.readers.python.values import (
     derived,
     is_constant,
     is_pending,
+    with_defaults,
 )
 from bccheck.readers.python.visible_calls import dotted_name
 
@@ -325,12 +326,7 @@ class Statements:
         scope.names[name] = value
 
     def function(self, node: FunctionNode, scope: Scope) -> Function:
-        parameters = node.args
-        positional = [*parameters.posonlyargs, *parameters.args]
-        pairs = [
-            *zip(reversed(positional), reversed(parameters.defaults), strict=False),
-            *zip(parameters.kwonlyargs, parameters.kw_defaults, strict=True),
-        ]
+        pairs = with_defaults(node.args)
         defaults = {each.arg: self._evaluate(value, scope) for each, value in pairs if value}
         # A method does not see the names of its class.
         outer = scope.parent if scope.of_class and scope.parent else scope

@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from bccheck.model.location import Location
+from bccheck.model.location import Location, Piece
 from bccheck.readers.holes import Hole, has_holes, holes_in, shown
-from bccheck.readers.markers import DECLARING_FUNCTIONS
+from bccheck.readers.markers import COMMENT_OR_STRING, DECLARING_FUNCTIONS
 
 if TYPE_CHECKING:
     from bccheck.readers.python.outline import Outline
 
 FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef
+Placed = ast.stmt | ast.expr | ast.arg | ast.keyword
+_DEFINED_NAME = re.compile(r"(?:async\s+)?(?:def\s+|(?=lambda))(\w+)")
 
 
 @dataclass(eq=False)
@@ -24,6 +27,33 @@ class Module:
     lines: list[str]
     outline: Outline
     star_imports: list[str] = field(default_factory=list)
+
+    def span(self, first: Placed, last: Placed | None = None) -> Location:
+        """From the start of one node to the end of another. `ast` counts columns in bytes."""
+        end_line = (last or first).end_lineno or first.lineno
+        end = self._column(end_line, (last or first).end_col_offset or 0)
+        start = self._column(first.lineno, first.col_offset)
+        return Location(self.path, first.lineno).spanning(start, end_line, end)
+
+    def span_of_name(self, function: FunctionNode) -> Location:
+        start = self._column(function.lineno, function.col_offset) - 1
+        name = _DEFINED_NAME.match(self.lines[function.lineno - 1], start)
+        location = Location(self.path, function.lineno)
+        return (
+            location.spanning(name.start(1) + 1, location.line, name.end(1) + 1)
+            if name
+            else location
+        )
+
+    def text_at(self, span: Location) -> str:
+        *first, last = self.lines[span.line - 1 : span.end_line or span.line]
+        return "\n".join([*first, last[: (span.end_column or 1) - 1]])[(span.column or 1) - 1 :]
+
+    def _column(self, line: int, offset: int) -> int:
+        text = self.lines[line - 1] if line <= len(self.lines) else ""
+        if text.isascii():
+            return offset + 1
+        return len(text.encode(errors="replace")[:offset].decode(errors="replace")) + 1
 
 
 @dataclass(eq=False)
@@ -44,7 +74,7 @@ class Scope:
     """In an imported module, runs the definition of a name that was put off, if there is one."""
 
     def origin_at(self, node: ast.stmt | ast.expr) -> Origin:
-        return Origin(self.module, node.lineno, node.end_lineno or node.lineno)
+        return Origin(self.module, node)
 
     def holder_of(self, name: str) -> Scope | None:
         scope: Scope | None = self
@@ -60,19 +90,46 @@ class Scope:
 
 
 class Origin(NamedTuple):
-    """Some lines of a module, such as those that a schema was written on."""
+    """An expression or a function of a module, such as the one that a schema was written in."""
 
     module: Module
-    first: int
-    last: int
+    node: ast.stmt | ast.expr
 
     @property
     def location(self) -> Location:
-        return Location(self.module.path, self.first)
+        if isinstance(self.node, FunctionNode):
+            return self.module.span_of_name(self.node)
+        return self.module.span(self.node)
 
-    @property
-    def excerpt(self) -> str:
-        return "\n".join(self.module.lines[self.first - 1 : self.last])
+    def pieces(self) -> tuple[Piece, ...]:
+        """A function's name and parameters, or the insides of an expression's string literals."""
+        module, node, first = self.module, self.node, self.node.lineno
+        if isinstance(node, FunctionNode):
+            spans = {"": self.location} | {
+                each.arg: module.span(each, default) for each, default in with_defaults(node.args)
+            }
+            placed = ((name, span) for name, span in spans.items() if span.column)
+            return tuple(
+                Piece(s.line - first, s.column or 0, module.text_at(s), n) for n, s in placed
+            )
+        span = self.location
+        source = " " * ((span.column or 1) - 1) + module.text_at(span)
+        pieces = []
+        for literal in COMMENT_OR_STRING.finditer(source):
+            quotes = 3 if literal[0][:3] in ('"""', "'''") else 1
+            start = literal.start() + quotes
+            if literal[0][0] != "#":
+                line, column = source.count("\n", 0, start), start - source.rfind("\n", 0, start)
+                pieces.append(Piece(line, column, literal[0][quotes:-quotes]))
+        return tuple(pieces)
+
+
+def with_defaults(parameters: ast.arguments) -> list[tuple[ast.arg, ast.expr | None]]:
+    """Each parameter that has a name of its own, with its default if it has one."""
+    positional = [*parameters.posonlyargs, *parameters.args]
+    defaults = [None] * (len(positional) - len(parameters.defaults)) + parameters.defaults
+    named = zip(parameters.kwonlyargs, parameters.kw_defaults, strict=True)
+    return [*zip(positional, defaults, strict=True), *named]
 
 
 class Text(str):
@@ -169,7 +226,7 @@ class Function:
 
     @property
     def location(self) -> Location:
-        return Location(self.scope.module.path, self.node.lineno)
+        return self.scope.module.span_of_name(self.node)
 
     def is_decorated_with(self, name: str) -> bool:
         return any(getattr(each, "id", "") == name for each in self.node.decorator_list)

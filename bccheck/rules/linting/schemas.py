@@ -164,7 +164,7 @@ def repeated_argument(side: Side) -> Iterator[Problem]:
         arguments = entry.schema.arguments[1:] if entry.schema.owner else entry.schema.arguments
         for name, count in Counter(argument.name for argument in arguments).items():
             if count > 1:
-                yield problem_with(entry, f"{count} arguments are named `{name}`")
+                yield problem_with(entry, f"{count} arguments are named `{name}`", name)
 
 
 @rule(

@@ -104,7 +104,8 @@ def _may_mean(use: Use, name: OperatorName) -> bool:
 def problem_with(entry: Entry, message: str, argument: str = "") -> Problem:
     """A problem at a declaration, or at the line of one of its arguments."""
     declaration = entry.declaration
-    return Problem(declaration.name, message, declaration.locate(argument), declaration.text)
+    place = declaration.locate(argument)
+    return Problem(declaration.name, message, place, declaration.text, argument=argument)
 
 
 def problem_of(use: Use, entry: Entry, message: str) -> Problem:

@@ -83,7 +83,8 @@ def test_a_list_size_that_changes_the_default_hits_calls_that_leave_it_out(repor
 def test_uses_are_located_and_strangers_listed(report):
     write({"p/a.py": f"{ATEN}aten.qr(x)\naten.nothing(x)", "p/tests/b.py": f"{ATEN}aten.qr(x)"})
     result = report("torch@2.13", "torch@2.14", "--used-by", "p").json
-    assert [f["used_at"] for f in result["findings"]] == [[{"path": "p/a.py", "line": 3}]]
+    place = {"path": "p/a.py", "line": 3, "column": 1, "end_line": 3, "end_column": 11}
+    assert [f["used_at"] for f in result["findings"]] == [[place]]
     assert "neither side has 1 operator in use: aten::nothing (p/a.py:4)" in result["notes"]
 
 

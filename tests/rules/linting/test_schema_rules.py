@@ -62,13 +62,14 @@ def test_the_json_report_keeps_its_fields(cli):
     summary = {"schemas": 1, "errors": 0, "warnings": 1, "unknown": 0}
     assert summary.items() <= result["summary"].items()
     fields = {
-        "location": {"path": "ops.cpp", "line": 2},
         "level": "warning",
         "rule": "no-effect",
         "op": "demo::f",
         "schema": "demo::f(Tensor x) -> ()",
     }
-    assert fields.items() <= result["findings"][0].items()
+    (finding,) = result["findings"]
+    assert fields.items() <= finding.items()
+    assert {"path": "ops.cpp", "line": 2}.items() <= finding["location"].items()
 
 
 @pytest.mark.parametrize("format", FORMATS)
