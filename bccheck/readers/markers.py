@@ -10,6 +10,8 @@ import re
 from functools import cache
 from typing import Literal, get_args
 
+from bccheck.readers.forms import words_for
+
 Language = Literal["yaml", "cpp", "python", "tablegen"]
 LANGUAGES: tuple[Language, ...] = get_args(Language)
 
@@ -29,23 +31,11 @@ DECLARING_METHODS = ("def",)
 """The member functions of a C++ `Library` that declare an operator."""
 DECLARING_METHOD = f"(?:{'|'.join(DECLARING_METHODS)})"
 
-DECLARING_FUNCTIONS = ("custom_op", "triton_op")
+DECLARING_FUNCTIONS = words_for("custom_op")
 """The Python functions, besides `define`, that declare an operator."""
-KERNEL_WORDS = (
-    "impl",
-    "py_impl",
-    "register_kernel",
-    "register_fake",
-    "_register_fake",
-    "impl_abstract",
-)
+_KERNEL_FUNCTIONS = tuple(word for word in words_for("kernel", "fake") if word != "impl")
+KERNEL_WORDS = ("impl", "py_impl", *_KERNEL_FUNCTIONS)
 OPERATOR_WORDS = ("ops", "aten")
-EFFECT_WORDS = (
-    "has_side_effect",
-    "register_effect",
-    "_register_effectful_op",
-    "_side_effectful_functions",
-)
 # `define` and `impl` are common words, so they count only where they are called or handed on.
 _DEFINE = r"define\b(?<![\w#]define)(?! +(?!as\b|if\b|else\b|or\b)\w)"
 _IMPL = r"impl(?:(?<!\wimpl)|(?<=py_impl))(?:\(| as )|lib(?:rary)?\.impl\b"
@@ -56,9 +46,10 @@ _DECLARING_WORDS = [
 # Within a Python file, only the functions that have one of these, or lead to one, are followed.
 DECLARING_CALL = re.compile("|".join(pattern for _, pattern in _DECLARING_WORDS))
 REGISTERING_CALL = re.compile(
-    rf"{DECLARING_CALL.pattern}|infer_schema\b|register_(?:kernel|fake)\b|impl_abstract\b"
-    rf"|{_IMPL}"
-    rf"|{'|'.join(EFFECT_WORDS)}|rename_privateuse1_backend"
+    "|".join(
+        [DECLARING_CALL.pattern, _IMPL]
+        + [rf"{word}\b" for word in _KERNEL_FUNCTIONS + words_for("inferred", "effect", "device")]
+    )
 )
 # The end of a schema in quotes. It may be handed to code that cannot be followed.
 _QUOTED_SCHEMA = r"""\) ?-> ?(?:\(|Tensor|SymInt|int|float|bool|str)[^"'\n:;{]{0,1000}["']"""
@@ -75,7 +66,11 @@ _Markers = dict[Language, list[tuple[str, str]]]
 # it cannot even give an unknown. Where the suffix says enough, use the marker ("", "").
 _DECLARING: _Markers = {
     "yaml": [("func", r"""\bfunc["']? *:""")],
-    "python": [*_DECLARING_WORDS, ("->", _QUOTED_SCHEMA), ("rename_privateuse1_backend", "")],
+    "python": [
+        *_DECLARING_WORDS,
+        ("->", _QUOTED_SCHEMA),
+        *((word, "") for word in words_for("device")),
+    ],
     "cpp": [
         ("TORCH_LIBRARY", r"TORCH_LIBRARY(?<![A-Z]TORCH_LIBRARY)(?!_IMPL)"),
         (
@@ -100,7 +95,7 @@ _REGISTERING: _Markers = {
     ],
     "python": [
         ("impl", _IMPL),
-        *((word, rf"{word}\b(?<!\w{word})") for word in (*KERNEL_WORDS[1:], *EFFECT_WORDS)),
+        *((word, rf"{word}\b(?<!\w{word})") for word in KERNEL_WORDS[1:] + words_for("effect")),
     ],
     "cpp": [
         (word, "")

@@ -3,12 +3,10 @@
 import pytest
 
 from bccheck.readers import markers
-from bccheck.readers.python import torch_api
+from bccheck.readers.forms import FORMS
 
-# Making a library registers nothing yet, and its methods are called by other names.
-REGISTERING = sorted(
-    name for name in torch_api.NAMES if "library" not in name.lower() and name != "infer_schema"
-)
+# Making a library or inferring a schema registers nothing yet.
+REGISTERING = [form.name for form in FORMS if form.makes not in ("library", "inferred")]
 
 
 @pytest.mark.parametrize("name", REGISTERING)

@@ -11,6 +11,7 @@ import builtins
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from bccheck.readers.forms import forms_in
 from bccheck.readers.python.values import Class, Ref
 
 
@@ -24,14 +25,7 @@ TAGS = Need("`tags` in `custom_op`", "2.8")
 OPTIONAL_TENSOR_LIST = Need("an optional list of tensors", "2.15")
 OPAQUE_RETURN = Need("returning an opaque type", "2.12")
 
-_FUNCTIONS = {
-    "impl_abstract": "2.2",
-    "custom_op": "2.4",
-    "register_fake": "2.4",
-    "register_kernel": "2.4",
-    "infer_schema": "2.5",
-    "triton_op": "2.6",
-}
+_FUNCTIONS = {name: form.first_release for name, form in forms_in("torch.library").items()}
 _TYPES = {
     "builtins.list": Need("`list[...]` instead of `typing.List`", "2.7"),
     "collections.abc.Sequence": Need("`collections.abc.Sequence` instead of typing's", "2.7"),
@@ -46,8 +40,9 @@ _NAMES_IN_PYTORCHS_MODULE = {
 
 def of_function(function: Ref) -> Iterator[Need]:
     name = function.dotted.removeprefix("torch.library.")
-    if name in _FUNCTIONS and name != function.dotted and not function.is_optional:
-        yield Need(f"`{function.dotted}`", _FUNCTIONS[name])
+    release = _FUNCTIONS.get(name)
+    if release and name != function.dotted and not function.is_optional:
+        yield Need(f"`{function.dotted}`", release)
 
 
 def of_type(value: Any) -> Iterator[Need]:

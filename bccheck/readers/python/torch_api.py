@@ -5,9 +5,11 @@ from __future__ import annotations
 import dataclasses
 import re
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from bccheck.model.facts import CustomOpOptions
+from bccheck.readers.forms import At, Form, Makes, forms_in
 from bccheck.readers.holes import has_holes, known_start
 from bccheck.readers.markers import DECLARING_FUNCTIONS
 from bccheck.readers.python import first_releases
@@ -54,15 +56,19 @@ def mutated_arguments(arguments: Arguments, index: int | None) -> Any:
     return arguments.get(index, "mutates_args", "**", default=())
 
 
-def _library(evaluator: Evaluator, arguments: Arguments) -> Any:
-    namespace = as_text(evaluator.force(arguments.get(0, "ns")))
+def _at(arguments: Arguments, place: At, default: Any = None) -> Any:
+    return arguments.get(place.position, *place.keywords.split(), default=default)
+
+
+def _library(form: Form, evaluator: Evaluator, arguments: Arguments) -> Any:
+    namespace = as_text(evaluator.force(_at(arguments, form.subject)))
     if arguments.get(1, "kind") == "DEF":
         evaluator.recorder.note_library(namespace)
     return Library(namespace, takes_schemas=arguments.get(1, "kind") != "IMPL")
 
 
-def _define(evaluator: Evaluator, arguments: Arguments) -> Any:
-    first, second = evaluator.force(arguments.get(0, "qualname")), arguments.get(1, "schema")
+def _define(form: Form, evaluator: Evaluator, arguments: Arguments) -> Any:
+    first, second = evaluator.force(_at(arguments, form.subject)), arguments.get(1, "schema")
     if isinstance(first, Library):
         refusal = "" if first.takes_schemas else 'a library of the kind "IMPL" takes only kernels'
         evaluator.recorder.declare(second, first.namespace, refusal=refusal)
@@ -77,9 +83,8 @@ def _define(evaluator: Evaluator, arguments: Arguments) -> Any:
     return OPAQUE
 
 
-def _custom_op(evaluator: Evaluator, arguments: Arguments) -> Any:
-    name = arguments.get(0, "name", "qualname")
-    given = arguments.get(1, "fn", "func_or_schema")
+def _custom_op(form: Form, evaluator: Evaluator, arguments: Arguments) -> Any:
+    name, given = _at(arguments, form.subject), _at(arguments, form.function)
     schema = arguments.get(None, "schema", "manual_schema")
     if isinstance(evaluator.force(given), str):  # The older `torch._custom_ops.custom_op`.
         evaluator.recorder.declare(joined(evaluator, name, given), "")
@@ -118,24 +123,20 @@ def _may_have_out_tag(evaluator: Evaluator, tags: Any) -> bool:
     )
 
 
-def _mark_effect(evaluator: Evaluator, arguments: Arguments) -> Any:
-    operator = arguments.get(0, "fn", "op")
-    evaluator.recorder.kernel(operator, "", marks_effect=True)
+def _mark_effect(form: Form, evaluator: Evaluator, arguments: Arguments) -> Any:
+    operator = _at(arguments, form.subject)
+    namespace = _namespace_given(form, evaluator, arguments)
+    evaluator.recorder.kernel(operator, namespace, marks_effect=True)
     return operator
 
 
-def _library_mark_effect(evaluator: Evaluator, arguments: Arguments) -> Any:
-    namespace = _namespace_of(evaluator.force(arguments.get(0)))
-    evaluator.recorder.kernel(arguments.get(1, "op_name"), namespace, marks_effect=True)
-
-
-def _rename_device(evaluator: Evaluator, arguments: Arguments) -> Any:
-    if isinstance(name := evaluator.force(arguments.get(0, "backend_name")), str):
+def _rename_device(form: Form, evaluator: Evaluator, arguments: Arguments) -> Any:
+    if isinstance(name := evaluator.force(_at(arguments, form.subject)), str):
         evaluator.recorder.devices.add(name)
 
 
-def _infer_schema(evaluator: Evaluator, arguments: Arguments) -> Any:
-    function = arguments.get(0, "prototype_function")
+def _infer_schema(form: Form, evaluator: Evaluator, arguments: Arguments) -> Any:
+    function = _at(arguments, form.subject)
     mutated, tags = mutated_arguments(arguments, 1), arguments.get(None, "tags")
     signature = infer_signature(evaluator, function, mutated, tags)
     return joined(evaluator, arguments.get(None, "op_name") or "", signature)
@@ -161,55 +162,31 @@ def _kernel(
     return now_or_as_decorator(function, apply)
 
 
-def _impl(evaluator: Evaluator, arguments: Arguments) -> Any:
+def _impl(form: Form, evaluator: Evaluator, arguments: Arguments) -> Any:
     """`impl(name, device, function)`, or the older `@impl(library, name, key)`."""
-    first = evaluator.force(arguments.get(0, "qualname", "lib"))
+    first = evaluator.force(_at(arguments, form.subject))
     second = evaluator.force(arguments.get(1, "name"))
     if not isinstance(first, str) and second is not None and "func" not in arguments.keywords:
-        return _kernel(
-            evaluator,
-            second,
-            _namespace_of(first),
-            None,
-            is_fake=arguments.get(2, "dispatch_key") == "Meta",
-        )
-    return _kernel(evaluator, first, "", arguments.get(2, "func"))
+        is_fake = _at(arguments, form.dispatch_key) == "Meta"
+        return _kernel(evaluator, second, _namespace_of(first), None, is_fake=is_fake)
+    return _kernel(evaluator, first, "", _at(arguments, form.function))
 
 
-def _library_impl(evaluator: Evaluator, arguments: Arguments) -> Any:
-    """`library.impl(name, function, key)`, with the library first."""
-    namespace = _namespace_of(evaluator.force(arguments.get(0)))
-    function = arguments.get(2, "fn", default=OPAQUE)
-    is_fake = arguments.get(3, "dispatch_key") == "Meta"
-    is_plain = not arguments.get(None, "with_keyset")
+def _register(form: Form, evaluator: Evaluator, arguments: Arguments) -> Any:
+    # A library's methods are no decorators, so they have their function even if it is not seen.
+    function = _at(arguments, form.function, OPAQUE if form.home == "Library" else None)
     return _kernel(
         evaluator,
-        arguments.get(1, "op_name"),
-        namespace,
+        _at(arguments, form.subject),
+        _namespace_given(form, evaluator, arguments),
         function,
-        is_fake=is_fake,
-        is_plain=is_plain,
+        is_fake=form.makes == "fake" or _at(arguments, form.dispatch_key) == "Meta",
+        is_plain=not arguments.get(None, "with_keyset"),
     )
 
 
-def _library_register_fake(evaluator: Evaluator, arguments: Arguments) -> Any:
-    namespace = _namespace_of(evaluator.force(arguments.get(0)))
-    function = arguments.get(2, "fn", default=OPAQUE)
-    return _kernel(evaluator, arguments.get(1, "op_name"), namespace, function, is_fake=True)
-
-
-def _register_fake(evaluator: Evaluator, arguments: Arguments) -> Any:
-    return _kernel(
-        evaluator,
-        arguments.get(0, "op", "qualname"),
-        "",
-        arguments.get(1, "func", "fn"),
-        is_fake=True,
-    )
-
-
-def _register_kernel(evaluator: Evaluator, arguments: Arguments) -> Any:
-    return _kernel(evaluator, arguments.get(0, "op"), "", arguments.get(2, "func", "fn"))
+def _namespace_given(form: Form, evaluator: Evaluator, arguments: Arguments) -> Any:
+    return _namespace_of(evaluator.force(arguments.get(0))) if form.home == "Library" else ""
 
 
 def _namespace_of(library: Any) -> Any:
@@ -229,7 +206,7 @@ def call_unknown_method(
     is_named_so = "lib" in spelled.lower()
     if name in DECLARING_FUNCTIONS:
         is_qualified = is_text and "::" in first
-        return _custom_op(evaluator, arguments) if is_qualified else OPAQUE
+        return _custom_op(_FUNCTIONS[name], evaluator, arguments) if is_qualified else OPAQUE
     if name == "define":
         is_plain_word = is_text and known_start(first) == first and "(" not in first
         if (is_text and looks_like_schema(first)) or (is_named_so and not is_plain_word):
@@ -239,7 +216,8 @@ def call_unknown_method(
     if name == "py_impl" and isinstance(receiver, Ref) and receiver.dotted.startswith("torch.ops."):
         return _kernel(evaluator, receiver, "", None, is_plain=False)
     if not spelled and name == "impl":
-        return _impl(evaluator, arguments) if isinstance(first, Library) else OPAQUE
+        is_library = isinstance(first, Library)
+        return _impl(_FUNCTIONS[name], evaluator, arguments) if is_library else OPAQUE
     if is_text or is_named_so:
         return _kernel(
             evaluator,
@@ -254,10 +232,15 @@ def call_unknown_method(
 def method_of(owner: Library | CustomOp, name: str) -> Any:
     if isinstance(owner, Library) and name == "ns":
         return owner.namespace
-    methods = _LIBRARY_METHODS if isinstance(owner, Library) else _CUSTOM_OP_METHODS
-    if name not in methods:
-        return OPAQUE
-    return Partial(Ref(f"torch.library.{methods[name]}"), Arguments((owner,), {}))
+    if isinstance(owner, Library) and name in _METHODS:
+        return Partial(Ref(f"{_LIBRARY}.{name}"), Arguments((owner,), {}))
+    if (
+        isinstance(owner, CustomOp)
+        and name in _FUNCTIONS
+        and _FUNCTIONS[name].is_method_of_custom_op
+    ):
+        return Partial(Ref(f"torch.library.{name}"), Arguments((owner,), {}))
+    return OPAQUE
 
 
 def _partial(evaluator: Evaluator, arguments: Arguments) -> Any:
@@ -295,42 +278,20 @@ def _device(evaluator: Evaluator, arguments: Arguments) -> Any:
 _Known = Callable[["Evaluator", Arguments], Any]
 
 _TORCH_MODULES = ("torch.library.", "torch._library.", "torch._custom_op")
-_REGISTERING: dict[str, _Known] = {
-    "define": _define,
-    "custom_op": _custom_op,
-    "triton_op": _custom_op,
-    "impl": _impl,
-    "Library_impl": _library_impl,
-    "Library_register_fake": _library_register_fake,
-    "register_fake": _register_fake,
-    "impl_abstract": _register_fake,
-    "register_kernel": _register_kernel,
-}
-_IN_TORCH = _REGISTERING | {
-    "Library": _library,
-    "_scoped_library": _library,
-    "infer_schema": _infer_schema,
-    "register_effect": _mark_effect,
-    "Library_mark_effect": _library_mark_effect,
-}
-NAMES = frozenset(_IN_TORCH)
+_LIBRARY = "torch.library.Library"
+_FUNCTIONS, _METHODS, _ANYWHERE = forms_in("torch.library"), forms_in("Library"), forms_in("torch")
+NAMES = frozenset(_FUNCTIONS)
 """A project may hand these on under the same name, as a module for older PyTorch does."""
-_LIBRARY_METHODS = {
-    "define": "define",
-    "impl": "Library_impl",
-    "_register_fake": "Library_register_fake",
-    "_register_effectful_op": "Library_mark_effect",
-}
-_CUSTOM_OP_METHODS = {
-    name: name for name in ("register_fake", "register_kernel", "register_effect")
-}
-# These stand in several of PyTorch's modules.
-_ANYWHERE_IN_TORCH: dict[str, _Known] = {
-    "has_side_effect": _mark_effect,
-    "_register_effectful_op": _mark_effect,
-    "_side_effectful_functions.add": _mark_effect,
-    "rename_privateuse1_backend": _rename_device,
-    "_rename_privateuse1_backend": _rename_device,
+_READERS: dict[Makes, Callable[[Form, Evaluator, Arguments], Any]] = {
+    "library": _library,
+    "schema": _define,
+    "custom_op": _custom_op,
+    "inferred": _infer_schema,
+    "impl": _impl,
+    "kernel": _register,
+    "fake": _register,
+    "effect": _mark_effect,
+    "device": _rename_device,
 }
 _PREPARING: dict[str, _Known] = {
     "functools.partial": _partial,
@@ -341,18 +302,20 @@ _PREPARING: dict[str, _Known] = {
 
 
 def known_function(dotted: str) -> _Known | None:
-    if found := _anywhere_in_torch(dotted):
-        return found
-    if dotted.startswith(_TORCH_MODULES):
-        return _IN_TORCH.get(dotted.rpartition(".")[2]) or _PREPARING.get(dotted)
+    if form := _form_of(dotted):
+        return partial(_READERS[form.makes], form)
     return _device if dotted == "torch.device" else _PREPARING.get(dotted)
 
 
-def _anywhere_in_torch(dotted: str) -> _Known | None:
+def _form_of(dotted: str) -> Form | None:
     if not dotted.startswith("torch."):
         return None
-    parts = dotted.split(".")
-    return _ANYWHERE_IN_TORCH.get(parts[-1]) or _ANYWHERE_IN_TORCH.get(".".join(parts[-2:]))
+    owner, _, name = dotted.rpartition(".")
+    if owner == _LIBRARY:
+        return _METHODS.get(name)
+    if dotted.startswith(_TORCH_MODULES) and name in _FUNCTIONS:
+        return _FUNCTIONS[name]
+    return _ANYWHERE.get(name) or _ANYWHERE.get(f"{owner.rpartition('.')[2]}.{name}")
 
 
 def is_implemented_in(path: str) -> bool:
@@ -362,8 +325,7 @@ def is_implemented_in(path: str) -> bool:
 
 def registers(dotted: str) -> bool:
     """Whether it is one of PyTorch's functions that make a library, a schema or a kernel."""
-    is_in_library = dotted.startswith(_TORCH_MODULES) and dotted.rpartition(".")[2] in _IN_TORCH
-    return is_in_library or _anywhere_in_torch(dotted) is not None
+    return _form_of(dotted) is not None
 
 
 def prepares(dotted: str) -> bool:
