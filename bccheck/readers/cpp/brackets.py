@@ -1,12 +1,14 @@
-"""Brackets in C++ code, where `<` and `>` may be brackets too."""
+"""Finds the brackets in C++ code, where `<` and `>` may be brackets too."""
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Sequence
 
 from bccheck.readers.cpp.lexer import Token
 
 _CLOSERS = {"(": ")", "[": "]", "{": "}", "<": ">"}
+_LONGEST_STATEMENT = 20_000
 
 
 def texts(tokens: Sequence[Token]) -> list[str]:
@@ -56,22 +58,41 @@ def inside(tokens: Sequence[Token], opening: int) -> list[Token]:
     return list(tokens[opening + 1 : past(tokens, opening) - 1])
 
 
-def items(tokens: Sequence[Token], separator: str = ",") -> list[list[Token]]:
-    """Cuts at each separator outside all brackets. Nothing after the last one is no item."""
+def split_at(tokens: Sequence[Token], separator: str, templates: bool = False) -> list[list[Token]]:
+    """Cuts at each separator outside all brackets. Without `templates`, a `<` only compares."""
     parts = []
     start = index = 0
     while index < len(tokens):
         if tokens[index].text == separator:
             parts.append(list(tokens[start:index]))
             start = index + 1
-        index = step(tokens, index)
-    return [*parts, list(tokens[start:])] if start < len(tokens) else parts
+        index = step(tokens, index) if templates or tokens[index].text != "<" else index + 1
+    return [*parts, list(tokens[start:])]
 
 
-def find(tokens: Sequence[Token], *wanted: str, start: int = 0) -> int | None:
+def items(tokens: Sequence[Token], separator: str = ",") -> list[list[Token]]:
+    """The items of a list of types or parameters. Nothing after the last separator is no item."""
+    parts = split_at(tokens, separator, templates=True)
+    return parts if parts[-1] else parts[:-1]
+
+
+def is_bracketed(tokens: Sequence[Token]) -> bool:
+    """Whether the first token is a `(` that the last one closes."""
+    return text_at(tokens, 0) == "(" and tokens[-1].text == ")" and past(tokens, 0) == len(tokens)
+
+
+def statement_at(tokens: Sequence[Token], start: int) -> list[Token]:
+    """The tokens up to the next `;`, or none if a bracket closes first, as after a parameter."""
+    end = find(tokens, ";", ")", "}", start=start, stop=start + _LONGEST_STATEMENT)
+    return list(tokens[start:end]) if end is not None and tokens[end].text == ";" else []
+
+
+def find(
+    tokens: Sequence[Token], *wanted: str, start: int = 0, stop: int = sys.maxsize
+) -> int | None:
     """The index of the first of these that stands outside all brackets."""
-    index = start
-    while index < len(tokens):
+    index, stop = start, min(stop, len(tokens))
+    while index < stop:
         if tokens[index].text in wanted:
             return index
         index = step(tokens, index)
@@ -103,3 +124,41 @@ def start_of_name(tokens: Sequence[Token], index: int) -> int:
     while text_at(tokens, index - 1) == "::":
         index -= 2
     return index
+
+
+def split_arguments(tokens: list[Token], opening: int) -> tuple[list[list[Token]], int] | None:
+    """The arguments after the `(` at `opening`, and the index past their `)`, if it comes."""
+    arguments: list[list[Token]] = [[]]
+    depth = 0
+    outer = set(tokens[opening].branch)
+    for index in range(opening + 1, len(tokens)):
+        token = tokens[index]
+        if token.text == ")" and depth == 0 and outer >= set(token.branch):
+            return arguments, index + 1
+        if token.text == ")" and depth == 0:
+            return _closed_in_each_arm(tokens, index, arguments)
+        if token.text == "," and depth == 0:
+            arguments.append([])
+            continue
+        if token.text == "(":
+            depth += 1
+        elif token.text == ")":
+            depth -= 1
+        arguments[-1].append(token)
+    return None
+
+
+def _closed_in_each_arm(
+    tokens: list[Token], closing: int, arguments: list[list[Token]]
+) -> tuple[list[list[Token]], int]:
+    """`f("a" #if X "b"); #else "c"); #endif`: the later arms go on with the same argument."""
+    arm = tokens[closing].branch[-1]
+    end = closing + 1
+    later = []
+    while end < len(tokens) and any(other.group == arm.group for other in tokens[end].branch):
+        if arm not in tokens[end].branch:
+            later.append(tokens[end])
+        end += 1
+    if len(arguments) == 1 and all(t.kind == "string" or t.text in ");" for t in later):
+        return [arguments[0] + [token for token in later if token.kind == "string"]], end
+    return arguments, closing + 1

@@ -10,7 +10,8 @@ from itertools import count, product
 
 from bccheck.common import limits
 from bccheck.model.conditions import Condition, all_of, any_of, negated
-from bccheck.readers.cpp.lexer import Arm, Token, lex_fragment, split_at
+from bccheck.readers.cpp.brackets import is_bracketed, split_at
+from bccheck.readers.cpp.lexer import Arm, Token, lex_fragment
 from bccheck.readers.cpp.macros import Macro
 from bccheck.readers.options import BuildMacro
 from bccheck.readers.project import Unparsable
@@ -106,7 +107,7 @@ class Conditionals:
                 return self._open_comparison(parts[0], word, right)
         if texts[:1] == ["!"]:
             return negated(self._formula(tokens[1:]))
-        if _is_bracketed(tokens):
+        if is_bracketed(tokens):
             return self._formula(tokens[1:-1])
         if texts[:1] == ["defined"] and len(texts) in (2, 4):
             return self._is_defined(texts[len(texts) // 2])
@@ -133,7 +134,7 @@ class Conditionals:
 
     def _number(self, tokens: list[Token]) -> int | None:
         for _ in range(_MOST_ALIASES):
-            if _is_bracketed(tokens):
+            if is_bracketed(tokens):
                 tokens = tokens[1:-1]
             elif len(tokens) != 1:
                 return None
@@ -178,19 +179,6 @@ def _none_of(earlier: Condition) -> Condition:
     if isinstance(earlier, tuple) and earlier[0] == "or":
         return all_of(map(negated, earlier[1:]))
     return negated(earlier)
-
-
-def _is_bracketed(tokens: list[Token]) -> bool:
-    """Whether the first token is a `(` that the last one closes."""
-    depth = 0
-    for index, token in enumerate(tokens):
-        if token.text == "(":
-            depth += 1
-        elif token.text == ")":
-            depth -= 1
-        if depth == 0:
-            return index == len(tokens) - 1 and index > 0
-    return False
 
 
 def per_build(

@@ -27,7 +27,6 @@ _ONLY_DIRECTIVES = re.compile(
     (?:(?P<directive>{_DIRECTIVE})|{_COMMENT}|\\\n|{_RAW_STRING}|{_STRING}|(?<!\w){_NUMBER_OR_CHARACTER})""",
     re.VERBOSE,
 )
-_OPENING, _CLOSING = ("(", "[", "{"), (")", "]", "}")
 _ESCAPES = dict(zip("abfnrtv\n", [*"\a\b\f\n\r\t\v", ""], strict=True))
 
 
@@ -122,22 +121,6 @@ def source_of(tokens: list[Token]) -> str:
     return " ".join(text.replace('""', "").split())
 
 
-def split_at(tokens: list[Token], separator: str) -> list[list[Token]]:
-    """Cuts at each `separator` that stands outside all brackets."""
-    parts: list[list[Token]] = [[]]
-    depth = 0
-    for token in tokens:
-        if token.text == separator and depth == 0:
-            parts.append([])
-            continue
-        if token.text in _OPENING:
-            depth += 1
-        elif token.text in _CLOSING:
-            depth -= 1
-        parts[-1].append(token)
-    return parts
-
-
 @lru_cache(maxsize=8192)
 def lex_fragment(text: str) -> list[Token]:
     """Text from inside a directive, where a `#` starts no directive of its own."""
@@ -158,41 +141,3 @@ def string_value(literal: str) -> str:
 
     escape = r"(?s)\\([0-7]{1,3}|x[0-9a-fA-F]{1,2}|u[0-9a-fA-F]{4}|.)"
     return re.sub(escape, unescape, body.removesuffix('"'))
-
-
-def split_arguments(tokens: list[Token], opening: int) -> tuple[list[list[Token]], int] | None:
-    """The arguments after the `(` at `opening`, and the index past their `)`, if it comes."""
-    arguments: list[list[Token]] = [[]]
-    depth = 0
-    outer = set(tokens[opening].branch)
-    for index in range(opening + 1, len(tokens)):
-        token = tokens[index]
-        if token.text == ")" and depth == 0 and outer >= set(token.branch):
-            return arguments, index + 1
-        if token.text == ")" and depth == 0:
-            return _closed_in_each_arm(tokens, index, arguments)
-        if token.text == "," and depth == 0:
-            arguments.append([])
-            continue
-        if token.text == "(":
-            depth += 1
-        elif token.text == ")":
-            depth -= 1
-        arguments[-1].append(token)
-    return None
-
-
-def _closed_in_each_arm(
-    tokens: list[Token], closing: int, arguments: list[list[Token]]
-) -> tuple[list[list[Token]], int]:
-    """`f("a" #if X "b"); #else "c"); #endif`: the later arms go on with the same argument."""
-    arm = tokens[closing].branch[-1]
-    end = closing + 1
-    later = []
-    while end < len(tokens) and any(other.group == arm.group for other in tokens[end].branch):
-        if arm not in tokens[end].branch:
-            later.append(tokens[end])
-        end += 1
-    if len(arguments) == 1 and all(t.kind == "string" or t.text in ");" for t in later):
-        return [arguments[0] + [token for token in later if token.kind == "string"]], end
-    return arguments, closing + 1

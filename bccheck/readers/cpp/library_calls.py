@@ -9,10 +9,19 @@ from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from bccheck.model.conditions import Condition, all_of, negated
-from bccheck.readers.cpp.brackets import find, inside, items, past, start_of_name, text_at, texts
+from bccheck.readers.cpp.brackets import (
+    find,
+    inside,
+    items,
+    past,
+    split_arguments,
+    start_of_name,
+    text_at,
+    texts,
+)
 from bccheck.readers.cpp.builds import LIBRARY_MACRO
 from bccheck.readers.cpp.conditionals import excludes
-from bccheck.readers.cpp.lexer import Arm, Token, source_of, split_arguments
+from bccheck.readers.cpp.lexer import Arm, Token, source_of
 from bccheck.readers.markers import DECLARING_METHODS
 
 _LIBRARY_TYPES = ("Library", "StableLibrary")

@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 from bccheck.common import limits
 from bccheck.model.conditions import Condition, all_of, any_of, implies, negated
-from bccheck.readers.cpp.lexer import Token, lex_fragment, split_arguments
+from bccheck.readers.cpp.brackets import split_arguments
+from bccheck.readers.cpp.lexer import Token, lex_fragment
 from bccheck.readers.project import Unparsable
 
 _DEEPEST = 64

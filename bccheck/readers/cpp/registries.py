@@ -10,11 +10,12 @@ from bccheck.readers.cpp.brackets import (
     items,
     past,
     qualified_name,
+    split_arguments,
     start_of_name,
     text_at,
     texts,
 )
-from bccheck.readers.cpp.lexer import Token, span_of, split_arguments
+from bccheck.readers.cpp.lexer import Token, span_of
 from bccheck.readers.cpp.library_calls import Kind, LibraryCall
 from bccheck.readers.cpp.strings import Strings
 from bccheck.readers.schema_text import computed_use, named_use

@@ -8,9 +8,19 @@ from itertools import dropwhile
 from typing import NamedTuple
 
 from bccheck.common import limits
-from bccheck.readers.cpp.brackets import find, inside, items, past, qualified_name, text_at
+from bccheck.readers.cpp.brackets import (
+    find,
+    inside,
+    items,
+    past,
+    qualified_name,
+    split_arguments,
+    split_at,
+    statement_at,
+    text_at,
+)
 from bccheck.readers.cpp.conditionals import excludes
-from bccheck.readers.cpp.lexer import Arm, Token, source_of, split_arguments, split_at, string_value
+from bccheck.readers.cpp.lexer import Arm, Token, source_of, string_value
 from bccheck.readers.cpp.names import Names
 from bccheck.readers.cpp.preprocessor import MENTION
 from bccheck.readers.cpp.prototypes import Kind
@@ -28,7 +38,6 @@ _TRANSPARENT = (
 )
 _CHANGING = ("append", "push_back", "emplace_back", "insert")
 _AFTER_A_VARIABLE = frozenset({"=", "+=", ".", "[", "{", "("})
-_LONGEST_INITIALISER = 20_000
 _LONGEST_LOOP = 400
 _MOST_LOOK_UPS = 256
 # What follows a name that is declared with a string or a macro in its value.
@@ -84,7 +93,7 @@ class Strings:
         return texts if variable else [self.text_of(tokens, index)]
 
     def statement_at(self, index: int) -> list[Token]:
-        return _statement_at(self._build.tokens, index)
+        return statement_at(self._build.tokens, index)
 
     def _loop_around(self, expression: list[Token], index: int) -> tuple[str, list[list[Token]]]:
         """For `for (auto name : NAMES)`, the variable and the items, if `expression` has it."""
@@ -188,7 +197,7 @@ class Strings:
             return str(Hole(name.text))
         if any(each.value is None for each in alternatives):
             # Its source takes in every statement that builds it, so that an edit to one is seen.
-            statements = (_statement_at(self._build.tokens, each.position) for each in own)
+            statements = (statement_at(self._build.tokens, each.position) for each in own)
             return str(Hole("; ".join(map(source_of, statements)) or name.text))
         chosen = self._build.choose(alternatives)
         return self._sum(self._build.expand(chosen.value or []), chosen.position)
@@ -252,26 +261,10 @@ def _assignment_at(tokens: list[Token], index: int) -> _Assignment | None:
         is_declared and following[:3:2] == ["[", "]"] and following[3:] == ["="]
     )
     if following[:1] == ["="] or is_array:
-        statement = _statement_at(tokens, index + 2 + following.index("="))
+        statement = statement_at(tokens, index + 2 + following.index("="))
         return _Assignment(index, branch, statement if is_declared and statement else None)
     opened = list(dropwhile(lambda text: text in ("{", "("), following))
     is_constructed = opened != following and opened[:1] and opened[0].startswith('"')
     if is_declared and is_constructed and previous.text != "return":
-        return _Assignment(index, branch, _statement_at(tokens, index + 1) or None)
+        return _Assignment(index, branch, statement_at(tokens, index + 1) or None)
     return None
-
-
-def _statement_at(tokens: list[Token], start: int) -> list[Token]:
-    """The tokens up to the next `;`, or none if a bracket closes first, as after a parameter."""
-    depth = 0
-    for end in range(start, min(len(tokens), start + _LONGEST_INITIALISER)):
-        text = tokens[end].text
-        if text == ";":
-            return tokens[start:end]
-        if text in ("(", "{"):
-            depth += 1
-        elif text in (")", "}"):
-            depth -= 1
-        if depth < 0:
-            break
-    return []
