@@ -30,21 +30,22 @@ def read_dump(text: str, path: str) -> Dump:
         raise BccheckError(f"{path}: is a binary file, not a list of schemas")
     if text.count("\n") > limits.DUMP_LINES:
         raise BccheckError(f"{path}: has more than the limit of {limits.DUMP_LINES:,} lines")
-    if "\x1b" in text:
+    coloured = text.split("\n") if "\x1b" in text else None
+    if coloured:
         text = re.sub(_COLOUR, "", text)
     # Files that were joined keep their byte-order marks. 0xA0 is Latin-1's no-break space.
     lines = text.replace("\ufeff", "").replace("\udca0", "\xa0").split("\n")
     is_log = _LOG_MARK in text and any(map(_logged_schema, lines))
     schemas = list(map(_logged_schema if is_log else str.strip, lines))
     _check_lengths(schemas, path)
-    if not is_log and not schemas[-1] and not _UNUSUAL_LINE.search(f"\n{text}"):
+    if not is_log and not coloured and not schemas[-1] and not _UNUSUAL_LINE.search(f"\n{text}"):
         return Dump(one_a_line(schemas[:-1], path, column=1), [], lines)
     declarations, skipped = [], []
     for number, schema in enumerate(schemas, 1):
         if not schema or schema[0] == "#":
             continue
         if is_log or _STARTS_LIKE_SCHEMA.match(schema) or (schema := _undecorated(schema)):
-            column = lines[number - 1].find(schema) + 1
+            column = (coloured or lines)[number - 1].find(schema) + 1
             declarations.append(Declaration(schema, path, number, column=column))
         else:
             skipped.append(number)

@@ -125,8 +125,11 @@ def _tar_members(
     # The checksum of the compressed data stands at its very end, past the last member.
     assert archive.fileobj is not None
     for _ in range(limits.ARCHIVE_BYTES // _BLOCK + 1):
-        if not archive.fileobj.read(_BLOCK):
+        padding = archive.fileobj.read(_BLOCK)
+        if not padding:
             return
+        if padding.strip(b"\0"):  # A header that was wiped looks like the end.
+            raise tarfile.ReadError("it is damaged: data follows the mark of its end")
     raise tarfile.ReadError("too much data follows its last file")
 
 

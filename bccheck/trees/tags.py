@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from packaging.version import Version
 
 _FINAL = re.compile(
-    r"(?:(.*[-_/])v?|v)?((?:\d+!)?(\d+(?:\.\d+)*)(?:[-._]?post\d*)?)(?:\+[\w.]+)?",
+    r"(.*?[-_/])??v?((?:\d+!)?(\d+(?:\.\d+)*)(?:[-._]?post\d*|-\d+)?)(?:\+[\w.]+)?",
     re.IGNORECASE | re.ASCII,
 )
 _FORMAT = "--format=%(refname:lstrip=2) %(objectname) %(*objectname)"
@@ -67,7 +67,7 @@ def _releases(repository: Repository, *filters: str) -> list[_Release]:
     for tag, *object_ids in map(str.split, listed.splitlines()):
         match = _FINAL.fullmatch(tag)
         # A lone number is a build's or a pull request's, unless it follows a `v`.
-        if match and ("." in match[3] or (tag[0] in "vV" and not match[1])):
+        if match and ("." in match[3] or (tag[0] in "vV" and "-" not in tag and not match[1])):
             releases.append(_Release(Version(match[2]), tag, object_ids[-1], match[1] or ""))
     return releases
 

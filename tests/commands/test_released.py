@@ -244,6 +244,7 @@ def test_a_later_tag_that_is_passed_over_is_named(cli):
         ("v0.03 v0.1.0 v0.2.0", "v0.2.0"),
         ("v1.0.0 v1.0.0.post2 v1.0.0.post10 v1.1.0rc1", "v1.0.0.post10"),
         ("v2.0 1!0.5", "1!0.5"),
+        ("v1.0 v1.0-1 v2024-01", "v1.0-1"),
     ],
 )
 def test_releases_are_ordered_as_pep_440_says(cli, tags, latest):

@@ -77,3 +77,10 @@ def test_each_format_has_the_columns(cli):
     assert json.loads(out("lintrunner"))["char"] == 6
     (place,) = json.loads(out("sarif"))["runs"][0]["results"][0]["locations"]
     assert list(place["physicalLocation"]["region"].values()) == [1, 6, 1, 16]
+
+
+def test_colour_codes_count_as_columns(report):
+    line = "\x1b[36mprocessing existing schema:\x1b[0m d::f(Tensor x, {} step) -> Tensor"
+    write({"a.log": line.format("int"), "b.log": line.format("float")})
+    place = report("a.log", "b.log").json["findings"][0]["new_location"]
+    assert line.format("float")[place["column"] - 1 : place["end_column"] - 1] == "float step"

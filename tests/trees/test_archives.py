@@ -95,6 +95,16 @@ def test_the_checksum_at_the_end_is_checked(cli, damage):
     assert (result.code, "not a readable archive" in result.err) == (2, True)
 
 
+def test_a_header_that_was_wiped_is_not_the_end(cli):
+    name = packed("acme", {"a.cpp": OLD, "b.cpp": NEW}, ".tar")
+    data = Path(name).read_bytes()
+    with tarfile.open(name) as archive:
+        start = archive.getmembers()[-1].offset
+    write({name: data[:start] + bytes(512) + data[start + 512 :]})
+    result = cli("dump", name)
+    assert (result.code, "data follows" in result.err) == (2, True)
+
+
 def test_what_macos_adds_does_not_hide_the_top_folder(report):
     files = {"acme/tests.cpp": OLD, "__MACOSX/acme/._tests.cpp": "\0", "._acme": "\0"}
     result = report(wheel("a.zip", files), packed("acme", {"tests.cpp": NEW}))
