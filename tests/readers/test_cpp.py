@@ -261,6 +261,15 @@ def test_a_macro_from_a_header_that_the_build_configures():
     assert read_tree(files) == (["acme::scan(float _0) -> bool _0"], [])
 
 
+@pytest.mark.parametrize("header", ["cmake/ops.h", "cmake/ops.h.in"])
+def test_a_header_that_the_build_puts_into_another_folder(header):
+    files = {
+        header: "#define OP(text) TORCH_LIBRARY_FRAGMENT(d, m) { m.def(text); }",
+        "src/a.cpp": f'#include <acme/ops.h>\nOP("{F}")',
+    }
+    assert read_tree(files) == ([f"d::{F}"], [])
+
+
 def test_a_macro_that_is_undefined_stands_for_itself_again():
     source = '#define NS acme\n#undef NS\nTORCH_LIBRARY(NS, m) { m.def("f() -> ()"); }'
     assert read_tree({"a.cpp": source}) == (["NS::f() -> ()"], [])

@@ -28,6 +28,38 @@ def test_a_helper_that_is_no_plain_function(helper, use, is_read):
     assert (schemas, bool(unknowns)) == ([SCAN] if is_read else [], not is_read)
 
 
+@pytest.mark.parametrize(
+    ("helper", "call"),
+    [
+        ("def add(m, text): m.define(text)", "add(lib, {})"),
+        ("add = lambda m, text: m.define(text)", "add(lib, {})"),
+        ("def add(text, m=lib): m.define(text)", "add({})"),
+        ("class Kit:\n  M = lib\n  @classmethod\n  def add(c, t): c.M.define(t)", "Kit.add({})"),
+        ("@dataclass\nclass Kit:\n  add: object\nkit = Kit(lib.define)", "kit.add({})"),
+    ],
+)
+def test_a_helper_whose_library_has_no_telling_name(helper, call):
+    user = "import kit\nfrom kit import lib\nkit." + call.format('"scan(Tensor x) -> Tensor"')
+    assert read_tree({"kit.py": LIBRARY + helper, "ops.py": user}) == ([SCAN], [])
+
+
+def test_a_method_of_a_library_in_another_projects_object():
+    helper = LIBRARY + "import types\nheld = types.SimpleNamespace(add=lib.define)"
+    user = 'from kit import held\nheld.add("scan(Tensor x) -> Tensor")'
+    schemas, unknowns = read_tree({"kit.py": helper, "ops.py": user})
+    assert (schemas, "cannot be followed" in unknowns[0]) == ([], True)
+
+
+def test_defining_something_else_declares_nothing():
+    helper = "def add(module, source): module.define(source)"
+    user = 'from kit import add\nimport torch\nadd(torch.jit.CompilationUnit(), "def f(): pass")'
+    assert read_tree({"kit.py": helper, "ops.py": user}) == ([], [])
+
+
+def test_a_helper_in_a_package_below_another_root():
+    assert read_tree({"libs/kit/kit/__init__.py": MAKE, "ops.py": USER}) == ([SCAN], [])
+
+
 @pytest.mark.parametrize("folder", ["tests", "examples", "benchmarks", "build"])
 def test_a_helper_in_a_skipped_folder(folder):
     user = USER.replace("from kit", f"from {folder}.kit")

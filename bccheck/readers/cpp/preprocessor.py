@@ -27,6 +27,7 @@ from bccheck.readers.project import Project, SourceFile, Unparsable, folders_abo
 _DIRECTIVE = re.compile(r"\s*#\s*(\w*)(.*)", re.DOTALL)
 _INCLUDED = re.compile(r'\s*["<]([^">\n]+)')
 _REGISTERS = re.compile(rf"\.(?:{DECLARING_METHOD}|impl|op)\s*\(|LIBRARY|Operator")
+_PYTORCHS_FOLDERS = ("torch", "ATen", "c10")
 _SYSTEM_HEADER = re.compile(r"(?:assert|cuda|errno|float|limits|math|signal|string|time)\.h")
 _CONDITIONAL_WORDS = ("if", "ifdef", "ifndef", "elif", "elifdef", "elifndef", "else", "endif")
 # Beside the names of macros and declarations, a reading may have looked up these.
@@ -149,7 +150,8 @@ class Unit:
             spellings = (name, f"{name}.in") if "." in name else ()
             candidates = (path for each in spellings for path in self._candidates(each, includer))
             try:
-                return next(filter(None, map(self._project.open, candidates)), None)
+                found = next(filter(None, map(self._project.open, candidates)), None)
+                return found or next(filter(None, map(self._copied_by_the_build, spellings)), None)
             except Unparsable:  # It is too large. A schema that needs it will be unknown.
                 return None
 
@@ -157,6 +159,20 @@ class Unit:
         if key not in self._found:
             self._found[key] = self._project.remembered(key, find)
         return self._found[key]
+
+    def _copied_by_the_build(self, name: str) -> SourceFile | None:
+        """A build may put a header into another folder, as `cmake/ops.h.in` into `acme/ops.h`.
+
+        A namesake is as likely another project's, so only one whose macros register counts.
+        """
+        folder, _, basename = name.rpartition("/")
+        if not folder or folder.partition("/")[0] in _PYTORCHS_FOLDERS:
+            return None
+        namesakes = self._project.files_named(basename)
+        header = self._project.open(namesakes[0]) if len(namesakes) == 1 else None
+        directives = _header_directives(header.text) if header else ()
+        bodies = (each.rest for each in directives if each.word == "define")
+        return header if any(map(_REGISTERS.search, bodies)) else None
 
     def _candidates(self, name: str, includer: str) -> list[str]:
         namesakes = self._project.files_named(posixpath.basename(name))

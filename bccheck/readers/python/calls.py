@@ -241,7 +241,7 @@ class Calls:
             return False
         if self.is_registering(callee):
             return True
-        return isinstance(callee, Function | Ref) and any(
+        return isinstance(callee, Function | Class | Ref) and any(
             map(self.is_registering, arguments.values)
         )
 
@@ -328,7 +328,9 @@ class Calls:
         if isinstance(callee, Opaque) and (callee.may_declare or self._is_lost_helper(named)):
             evaluator.recorder.note_unfollowed(arguments)
         is_argument = isinstance(callee, Opaque) and callee.is_argument
-        inputs = [evaluator.force(e) if isinstance(e, Ref) else e for e in arguments.values]
+        # Pending calls are costly, and matter only where one may give a declaring function.
+        wanted = Ref | Lazy if scope.module.outline.may_register(node) else Ref
+        inputs = [evaluator.force(e) if isinstance(e, wanted) else e for e in arguments.values]
         # As in `functools.cache(custom_op)`, what comes back may do the work of what went in.
         may_declare = not isinstance(callee, Opaque) and any(map(declares, inputs))
         return Opaque(node, (callee, *inputs), is_argument, label, may_declare)

@@ -177,6 +177,7 @@ class Modules:
     def _candidates(self, ref: Ref, importer: str) -> Iterator[tuple[str, list[str]]]:
         parts = ref.dotted.split(".")
         # In PyTorch's own tree, only its helpers are looked into. Its types are known by name.
+        is_helper = ref.importer and not ref.importer.outline.exports.helpers.isdisjoint(parts)
         is_torchs_helper = (
             parts[0] == "torch"
             and ref.importer
@@ -189,11 +190,13 @@ class Modules:
             return
         # The project may put any of its folders on `sys.path`.
         for length in range(len(parts) - 1, 0, -1):
-            ending = f"/{'/'.join(parts[:length])}.py"
-            namesakes = self._project.files_named(f"{parts[length - 1]}.py")
-            fitting = [path for path in namesakes if path.endswith(ending)]
-            if len(fitting) == 1:
-                yield fitting[0], parts[length:]
+            module = "/".join(parts[:length])
+            # A tree has very many packages, so they are searched only where operators are at stake.
+            for ending in [f"/{module}.py"] + [f"/{module}/__init__.py"] * bool(is_helper):
+                namesakes = self._project.files_named(posixpath.basename(ending))
+                fitting = [path for path in namesakes if path.endswith(ending)]
+                if len(fitting) == 1:
+                    yield fitting[0], parts[length:]
 
     def _bound_in(self, scope: Scope, name: str, seen: set[Scope]) -> Any:
         """What a module binds to a name, itself or through `import *`. OPAQUE if nothing."""

@@ -28,6 +28,7 @@ from bccheck.readers.python.values import (
     Ref,
     as_text,
     derived,
+    is_argument,
     is_constant,
     origin_of,
     text_from,
@@ -212,6 +213,9 @@ def call_unknown_method(
         if (is_text and looks_like_schema(first)) or (is_named_so and not is_plain_word):
             placeholder = re.sub(r"[^A-Za-z0-9]+", "_", spelled)
             evaluator.recorder.declare(first, _namespace_of(receiver), placeholder)
+        elif not evaluator.is_muted and not is_plain_word:
+            # Whether this declares anything is known only to a caller, who has the arguments.
+            evaluator.recorder.needs_a_caller |= is_argument(first) or is_argument(receiver)
         return OPAQUE
     if name == "py_impl" and isinstance(receiver, Ref) and receiver.dotted.startswith("torch.ops."):
         return _kernel(evaluator, receiver, "", None, is_plain=False)
