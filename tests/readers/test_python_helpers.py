@@ -2,6 +2,9 @@
 
 import pytest
 
+from bccheck.index.tree_files import TreeFiles, Visible
+from bccheck.readers.options import SourceOptions
+from bccheck.trees.directory import DirectoryTree
 from tests.helpers import commit, library, read_tree, write
 
 SCAN = "acme::scan(Tensor x) -> Tensor"
@@ -54,6 +57,20 @@ def test_defining_something_else_declares_nothing():
     helper = "def add(module, source): module.define(source)"
     user = 'from kit import add\nimport torch\nadd(torch.jit.CompilationUnit(), "def f(): pass")'
     assert read_tree({"kit.py": helper, "ops.py": user}) == ([], [])
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "class Script:\n  def define(self, source): self.inner.define(source)",
+        "def fill(module, n): module.define(f'def size(self): return {n}')",
+    ],
+)
+def test_what_defines_torchscript_is_no_helper(code):
+    """Its callers would all be followed, which in PyTorch's tree is most of the code."""
+    write({"kit.py": code})
+    files = TreeFiles(DirectoryTree("."), SourceOptions(), ["kit.py"])
+    assert not files.read_aside("kit.py", Visible({}, {})).exports
 
 
 def test_a_helper_in_a_package_below_another_root():

@@ -50,6 +50,7 @@ class _CallSite(NamedTuple):
     has_arguments: bool
     decorated: Function | None
     """The function that is its one argument, as under a decorator."""
+    caller: Function | None
 
 
 class _Signature(NamedTuple):
@@ -97,7 +98,8 @@ class Recorder:
     def at(self, node: ast.expr, scope: Scope, arguments: Arguments) -> Iterator[None]:
         given = arguments.values
         decorated = given[0] if len(given) == 1 and isinstance(given[0], Function) else None
-        self._sites.append(_CallSite(node, scope.origin_at(node), bool(given), decorated))
+        site = _CallSite(node, scope.origin_at(node), bool(given), decorated, scope.function)
+        self._sites.append(site)
         try:
             yield
         finally:
@@ -110,6 +112,10 @@ class Recorder:
         yield
         if self._count > before:
             self.followed.add(function.location)
+
+    def is_in_function(self, name: str) -> bool:
+        caller = self._sites[-1].caller if self._sites else None
+        return caller is not None and caller.node.name == name
 
     def note_unreadable_import(self, path: str, error: Unparsable) -> None:
         location = Location(path, error.line)

@@ -213,7 +213,7 @@ def call_unknown_method(
         if (is_text and looks_like_schema(first)) or (is_named_so and not is_plain_word):
             placeholder = re.sub(r"[^A-Za-z0-9]+", "_", spelled)
             evaluator.recorder.declare(first, _namespace_of(receiver), placeholder)
-        elif not evaluator.is_muted and not is_plain_word:
+        elif not evaluator.is_muted and not is_plain_word and not _is_script(first, evaluator):
             # Whether this declares anything is known only to a caller, who has the arguments.
             evaluator.recorder.needs_a_caller |= is_argument(first) or is_argument(receiver)
         return OPAQUE
@@ -231,6 +231,12 @@ def call_unknown_method(
             is_plain=False,
         )
     return OPAQUE
+
+
+def _is_script(source: Any, evaluator: Evaluator) -> bool:
+    """TorchScript's modules have a `define` too. One that only hands on needs no following."""
+    is_code = isinstance(source, str) and source.lstrip().startswith("def ")
+    return is_code or evaluator.recorder.is_in_function("define")
 
 
 def method_of(owner: Library | CustomOp, name: str) -> Any:
