@@ -184,6 +184,9 @@ class Scan:
     def _settle(self, offered: Exported, workers: Workers[TreeFiles]) -> None:
         """Reads until each file of the first phase has been read with the exports that it sees."""
         marked, entries = self._marked(), self.state.entries
+        if self._with_uses:
+            unseen = marked - entries.keys() - self._tests
+            offered = {p: e for p in unseen if (e := self._search.likely_exports(p))} | {**offered}
         for rounds in count():
             self._visible = Visible(
                 self._search.seen({**offered, **self._configured_exports()}), offered
@@ -224,6 +227,11 @@ class Scan:
 
     def _first_to_read(self, unread: set[str]) -> set[str]:
         """A file that imports another waits for that one's exports, or it might be read twice."""
+        # Most exports come from the files that declare, so the others wait for all of those.
+        declaring = self._search.having([terms.DECLARES])
+        python = {path for path in unread if language_of(path) == "python"}
+        if not python.isdisjoint(declaring):
+            unread = unread - (python - declaring)
         modules = (path for path in unread if language_of(path) == "python" or is_header(path))
         waiting = {importer for path in modules for importer in self._search.importing(path)}
         # Of C++, only a header's reading rests on exports.

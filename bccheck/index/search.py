@@ -88,6 +88,11 @@ class Search:
     def imports_of(self, path: str) -> list[str]:
         return self._store.imports_of(self.numbers[path]) if path in self.numbers else []
 
+    def likely_exports(self, path: str) -> frozenset[Export]:
+        """A guess from the text, which spares most importers a second reading."""
+        pairs = (each.partition(terms.BOUND) for each in self.imports_of(path))
+        return frozenset(Export(name, tuple(rest.split("."))) for name, _, rest in pairs if rest)
+
     def calling(self, packets: Set[Packet], seen: Exported) -> set[str]:
         """The files that may call one of these operators, given the exports that each can see."""
         paths = self.having([terms.COMPUTES])

@@ -53,6 +53,11 @@ REGISTERING_CALL = re.compile(
 )
 # The end of a schema in quotes. It may be handed to code that cannot be followed.
 _QUOTED_SCHEMA = r"""\) ?-> ?(?:\(|Tensor|SymInt|int|float|bool|str)[^"'\n:;{]{0,1000}["']"""
+
+# Its start. Those of PyTorch's own operators are only quoted, as in a compiler's passes.
+_QUOTED_NAME = (
+    r'"(?:\w*\()?\s*(?!aten::|prim::)[\w:.]+\((?=\s*(?:[)*"]|Tensor|Sym|Scalar|int|float|bool|str))'
+)
 # The search ahead is bounded, or a long line of such calls would take quadratic time.
 _SCHEMA_AS_ARGUMENT = (
     r'\s*\(\s*(?:\w+\s*\(\s*)?(?:R?"\(?\s*)?[\w:.]+\s*\((?:[^;\n]{500}|[^;\n]*(?:Tensor|->|"\s*$))'
@@ -82,7 +87,7 @@ _DECLARING: _Markers = {
         ("class_", r"""(?:(?:torch|jit) ?:: ?|selective_)class_\b"""),
         ("class_", r'''class_\s*<[^;{}"]{0,300}>\s*\w*\s*[({]\s*"\w+"\s*,\s*"'''),
         ("register_privateuse1_backend", ""),
-        ("->", _QUOTED_SCHEMA),
+        ("->", rf"{_QUOTED_NAME}(?:[^;]{{2000}}|[^;]*?{_QUOTED_SCHEMA})"),
         *((method, rf"(?m){method}{_SCHEMA_AS_ARGUMENT}") for method in DECLARING_METHODS),
     ],
 }
@@ -172,6 +177,24 @@ def may_declare(text: str, language: Language) -> bool:
 
 def may_register(text: str, language: Language) -> bool:
     return _has_any(text, _REGISTERING.get(language, []))
+
+
+_KERNEL_BLOCK = re.compile(r"TORCH_LIBRARY_IMPL\([^(){]*\)\s*\{((?s:.*?))(?:\n\}|\Z)")
+_PLAIN_STATEMENT = re.compile(
+    r'\w+\.(?:impl\(\s*(?:\w+\(\s*)?"[\w:.]+"\s*[,)]|fallback\()[^;]*;'
+    r"|//.*|/\*(?s:.*?)(?:\*/|\Z)|#\s*(?:if|el|endif).*"
+)
+
+
+def spells_its_operators(text: str) -> bool:
+    """Whether a C++ file has the name of each operator that it implements or looks up."""
+    blocks = _KERNEL_BLOCK.findall(text)
+    if len(blocks) != text.count("TORCH_LIBRARY_IMPL"):
+        return False
+    if any(_PLAIN_STATEMENT.sub("", block).strip() for block in blocks):
+        return False
+    computed_look_up = r'(?:findSchema\w*|call_dispatcher)\((?!\s*\{?\s*"[\w:]+"\s*,)'
+    return not re.search(rf"#\s*define|{computed_look_up}", text)
 
 
 def may_call(code: str) -> bool:

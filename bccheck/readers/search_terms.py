@@ -45,9 +45,11 @@ _COMPUTED_ATTRIBUTE = r"""getattr(?:__)?\(\s*(?:([\w.]*?)\s*,(?!\s*["']\w+["']\s
 _DEFINITION = r"(?m)^([ \t]*)(?:async )?(?:def|class) \w+(\(\s*\))?.*\n(?:\1[ \t)].*\n|\s*\n)*"
 _ASSIGNMENT = r"""(?m)^[ \t]*(?!aten\b)\w[^=\n]*=(?!\s*[\[{"'=])(.*(?:\n[ \t)].*)*)"""
 
+_PLAIN_ALIAS = r"\n(?!aten\b)(\w+) = torch\.ops\.([\w.]+)(?=\n)"
+
 
 def terms_of(text: str, language: Language) -> tuple[str, str]:
-    """The terms of a file, and the words of its imports, each with spaces between."""
+    """The terms of a file, and its imports and plain aliases, each with spaces between."""
     terms = [NAMES] if markers.may_name(text, language) else []
     if language != "python":
         terms += _markers_in(text, language)
@@ -69,16 +71,20 @@ def terms_of(text: str, language: Language) -> tuple[str, str]:
         terms += _namespaces(code)
     else:
         terms = [term for term in terms if term not in _OF_A_CALLER]
-    return " ".join([*terms, *_words(text)]), " ".join([*imports, *map(RENAMED.join, renames)])
+    aliases = map(BOUND.join, re.findall(_PLAIN_ALIAS, code))
+    return " ".join([*terms, *_words(text)]), " ".join(
+        [*imports, *map(RENAMED.join, renames), *aliases]
+    )
 
 
 def _markers_in(text: str, language: Language) -> list[str]:
-    found = {
-        DECLARES: markers.may_declare(text, language),
-        REGISTERS: markers.may_register(text, language),
-        CALLS: language == "python" and markers.may_call(text),
-    }
-    return [marker for marker, is_there in found.items() if is_there]
+    found = [DECLARES] if markers.may_declare(text, language) else []
+    if markers.may_register(text, language):
+        is_plain = language == "cpp" and markers.spells_its_operators(text)
+        found += [CALLS, ANY_NAMESPACE] if is_plain else [REGISTERS]
+    if language == "python" and markers.may_call(text):
+        found.append(CALLS)
+    return found
 
 
 def as_word(name: str) -> str:

@@ -97,3 +97,23 @@ def test_old_versions_of_a_file_are_forgotten(report, repository, monkeypatch):
     assert sizes[-1] < 2 * sizes[0]
     with closing(sqlite3.connect(stored())) as database:
         assert database.execute("SELECT count(*) FROM contents").fetchone()[0] < 12
+
+
+@pytest.mark.parametrize(
+    ("statement", "is_read"),
+    [
+        ('m.impl("other", &other);', False),
+        ('m.impl(TORCH_SELECTIVE_NAME("demo::scan"), &scan);', True),
+        ('m.impl("sc" "an", &scan);', True),
+        ("m.impl(NAME, &scan);", True),
+        ("ADD_KERNELS(m);", True),
+    ],
+)
+def test_the_gate_reads_only_the_kernels_that_may_be_for_the_change(
+    cli, repository, parsed, statement, is_read
+):
+    kernels = f"TORCH_LIBRARY_IMPL(demo, CPU, m) {{\n  {statement}\n}}\n"
+    commit({"ops.cpp": library("scan(Tensor x) -> Tensor"), "cpu.cpp": kernels})
+    write({"ops.cpp": library("scan(Tensor x, int n=1) -> Tensor")})
+    cli("check", "--base", "HEAD")
+    assert ("cpu.cpp" in parsed) == is_read

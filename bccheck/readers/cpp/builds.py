@@ -18,7 +18,7 @@ from bccheck.readers.project import Unparsable
 LIBRARY_MACRO = re.compile(r"(?:STABLE_)?TORCH_LIBRARY(?:_FRAGMENT|_IMPL)?(?:_EXPAND)?")
 
 # Macros whose meaning the reader knows, and PyTorch's own that never hold a registration.
-_NEVER_EXPANDED = re.compile(
+NEVER_EXPANDED = re.compile(
     rf"{LIBRARY_MACRO.pattern}|TORCH_(?:SELECTIVE_|FN|BOX|CHECK|INTERNAL_ASSERT|WARN).*"
     r"|MAKE_TORCH_LIBRARY(?:_IMPL)?|ATEN_(?:OP|FN)2?|AT_(?:DISPATCH|ASSERT|ERROR).*"
 )
@@ -103,7 +103,7 @@ class Build:
         given = self._given.get(name)
         if given and not given.is_fallback:
             return Macro(None, given.value)
-        if name in self.unit.macros and not _NEVER_EXPANDED.fullmatch(name):
+        if name in self.unit.macros and not NEVER_EXPANDED.fullmatch(name):
             condition = condition_of(token.branch)
             if alternatives := self.unit.macros.alternatives(name, self._position, condition):
                 return self.choose(alternatives)

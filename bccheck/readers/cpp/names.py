@@ -13,6 +13,9 @@ from bccheck.readers.cpp.prototypes import Kind, Prototype, Prototypes, Scope
 
 _DEEPEST = 16
 _ACCESS = ("public", "private", "protected", "virtual")
+
+# Nearly every header has these words, and to cut all of those into statements takes seconds.
+_NEVER_DECLARED = ("at", "c10", "torch", "std", "native", "true", "false")
 _DECLARED = re.compile(r"\b(\w+)(?=\s*(?:[(=;{<\[#/]|:(?!:)|final\b|[A-Z_]{2,}\b))")
 
 
@@ -76,7 +79,7 @@ class Names:
         if name not in self._namesakes:
             self.build.unit.looked_up.add(name)
             found: list[Prototype] = []
-            for header in self.build.unit.headers:
+            for header in () if name in _NEVER_DECLARED else self.build.unit.headers:
                 if name in _declarable(header.file.text):
                     found += _of_header(header).by_name.get(name, ())
             self._namesakes[name] = found + self.own.by_name.get(name, [])

@@ -20,7 +20,7 @@ from bccheck.model.facts import (
     Use,
 )
 from bccheck.model.location import Location
-from bccheck.readers.cpp.builds import Build, builds_of
+from bccheck.readers.cpp.builds import NEVER_EXPANDED, Build, builds_of
 from bccheck.readers.cpp.conditionals import condition_of, per_build
 from bccheck.readers.cpp.definitions import Definitions, describe_kernel
 from bccheck.readers.cpp.lexer import Token, source_of, span_of, string_value
@@ -106,7 +106,8 @@ def _exports(build: Build, project: Project) -> frozenset[Export]:
         bodies = " ".join(macro.body for macro in unit.macros.every_definition(name))
         return build.registers(name) or not borrowed.isdisjoint(re.findall(r"\w+", bodies))
 
-    return frozenset(map(Export, filter(registers, unit.own_macros)))
+    expanded = (name for name in unit.own_macros if not NEVER_EXPANDED.fullmatch(name))
+    return frozenset(map(Export, filter(registers, expanded)))
 
 
 def _facts_of(
