@@ -3,7 +3,7 @@
 This module is the whole public API; every other one is internal. See docs/api.md.
 """
 
-from bccheck.api import check, compare_schemas, dump, lint, render, support
+from bccheck.api import check, compare_schemas, dump, lint, render, support, uses
 from bccheck.common.errors import BccheckError
 from bccheck.model.findings import (
     Deprecation,
@@ -15,6 +15,7 @@ from bccheck.model.findings import (
     Report,
     Summary,
     Support,
+    Uses,
 )
 from bccheck.model.location import Location
 from bccheck.version import __version__
@@ -34,6 +35,7 @@ __all__ = [
     "Summary",
     "Support",
     "Unreadable",
+    "Uses",
     "__version__",
     "check",
     "compare_schemas",
@@ -41,4 +43,5 @@ __all__ = [
     "lint",
     "render",
     "support",
+    "uses",
 ]

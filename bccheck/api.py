@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from bccheck.common.errors import BccheckError
-from bccheck.model.findings import Dump, Report, Support
+from bccheck.model.findings import Dump, Report, Support, Uses
 
 if TYPE_CHECKING:
     from datetime import date
@@ -97,6 +97,23 @@ def lint(
     )
     with workspace:
         return run_lint(_texts(inputs), _texts(on), workspace)
+
+
+def uses(
+    *inputs: Path,
+    on: Sequence[Path] = (),
+    op: str | Sequence[str] = (),
+    unchecked: bool = False,
+    macros: Mapping[str, str] | None = None,
+    config: Path | bool = False,
+) -> Uses:
+    """What `bccheck uses` lists. Raises BccheckError for bad arguments or input."""
+    from bccheck.commands.uses import run_uses
+
+    with _workspace(config, macros) as workspace:
+        return run_uses(
+            _texts(inputs), _texts(on), workspace, globs=_texts(op), only_unchecked=unchecked
+        )
 
 
 def support(

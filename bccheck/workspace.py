@@ -136,7 +136,11 @@ class Workspace:
                 raise BccheckError(f"--define {definition}: {problem}")
             macros.append(BuildMacro(name, value if equals else "1"))
         return SourceOptions(
-            tuple(macros), config.wrappers, self.config.exclude, config.written_sources
+            tuple(macros),
+            config.wrappers,
+            self.config.exclude,
+            config.written_sources,
+            config.written_uses_in,
         )
 
     @cached_property

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import os
-import posixpath
-import re
+from typing import Any
 
 import click
 import yaml
@@ -13,16 +12,21 @@ from bccheck.cli import output
 from bccheck.cli.options import workspace_of
 from bccheck.common.errors import BccheckError, counted
 from bccheck.common.files import ALLOWLIST_NAME, CONFIG_NAME, find_upward
+from bccheck.common.matching import group
 from bccheck.common.writing import replace_file
 from bccheck.inputs.snapshots import require_schemas, size_of
-from bccheck.model.snapshot import Snapshot
+from bccheck.model.snapshot import Question, Snapshot
 from bccheck.readers.options import SourceOptions
+from bccheck.rules.linting.side import Side
+from bccheck.schema.names import is_unset_macro
 
 _TEMPLATE = """\
 version: 1
 
-# Files and folders that declare operators. Leave this out to search the whole repository.
-{sources}
+# The whole repository is searched, but for tests, examples and vendored code.
+# To hold the calls in tests to the schemas too:
+# uses_in: [., tests]
+
 # standard, torch or strict; `bccheck explain` shows the level of each rule in each.
 profile: standard
 allowlist: {allowlist}
@@ -43,24 +47,43 @@ def init(force: bool) -> None:
     if os.path.lexists(path) and not force:
         raise BccheckError(f"{path}: exists already; --force replaces it")
     loader = workspace_of({"finds_files": False}).loader
-    snapshot = require_schemas(loader.load(top or ".", SourceOptions()))
+    snapshot = require_schemas(loader.load(top or ".", SourceOptions(), with_uses=True))
+    snapshot = snapshot.with_uses(Question(snapshot.own_packets()))
     files = {d.site.file for d in snapshot.declarations if d.site} | {
         u.file for u in snapshot.unknowns
     }
-    # Whole top-level folders, so that an operator can move or a new file appear in them.
-    sources = sorted({file.partition("/")[0] if posixpath.dirname(file) else "." for file in files})
-    listed = yaml.safe_dump({"sources": ["."] if "." in sources else sources}, allow_unicode=True)
-    text = _TEMPLATE.format(sources=listed.replace("\n- ", "\n  - "), allowlist=ALLOWLIST_NAME)
-    replace_file(path, (text + _macro_hints(snapshot) + _internal_hints(snapshot)).encode())
+    text = _TEMPLATE.format(allowlist=ALLOWLIST_NAME)
+    replace_file(path, (text + _macros(snapshot) + _internal_hints(snapshot)).encode())
     found = f"{counted(size_of(snapshot), 'schema')} in {counted(len(files), 'file')}"
     output.write_lines([f"wrote {path}: {found}, {len(snapshot.unknowns):,} unknown"])
 
 
-def _macro_hints(snapshot: Snapshot) -> str:
-    """A namespace in capitals is most likely a build macro that stands for itself."""
-    found = (re.match(r"[A-Z]{2,}(?:_[A-Z]+)+", d.text) for d in snapshot.declarations)
-    names = sorted({match[0] for match in found if match})
-    hints = "".join(f"#   {name}: its_value\n" for name in names)
+def _macros(snapshot: Snapshot) -> str:
+    """The namespace macros, with the values that the uses of each file's operators agree on."""
+    side = Side([snapshot])
+    spelled: dict[tuple[str, str], set[str]] = {}
+    for declaration, schema in side.entries:
+        if is_unset_macro(schema.namespace):
+            spelled[schema.namespace, declaration.path] = set()
+    for use in side.uses:
+        places = {(e.schema.namespace, e.declaration.path) for e in side.meant_by(use)}
+        # A name that two files declare tells nothing of either.
+        if len(places) == 1 and use.namespace and not is_unset_macro(use.namespace):
+            spelled.get(places.pop(), set()).add(use.namespace)
+    macros: dict[str, Any] = {}
+    hints = ""
+    for name, places_of_macro in sorted(group(spelled, lambda place: place[0]).items()):
+        values = {value for place in places_of_macro for value in spelled[place]}
+        if len(values) == 1:
+            macros[name] = values.pop()
+            continue
+        for _, file in places_of_macro:
+            if len(spelled[name, file]) == 1:
+                macros.setdefault(file, {})[name] = min(spelled[name, file])
+        if any(len(spelled[place]) != 1 for place in places_of_macro):
+            hints += f"#   {name}: its_value\n"
+    if macros:
+        return "\n" + yaml.safe_dump({"macros": macros}, allow_unicode=True) + hints
     return f"# macros:\n{hints}" if hints else ""
 
 
@@ -78,6 +101,6 @@ def _internal_hints(snapshot: Snapshot) -> str:
     )
     hints = "".join(f'#   - "{glob}"\n' for glob in globs)
     heading = (
-        "# These look private. Internal operators may change while their users in the tree fit."
+        "# These look private. Internal operators may change while their uses in the tree fit."
     )
     return f"\n{heading}\n# internal:\n{hints}" if hints else ""

@@ -11,24 +11,19 @@ from bccheck.cli.options import (
     PATH,
     level_options,
     live_options,
+    reference_option,
     report_options,
     source_options,
     unknown_option,
 )
 from bccheck.cli.publishing import publish
 from bccheck.commands.lint import run_lint
+from bccheck.common.files import repository_top
 
 
 @click.command()
 @click.argument("inputs", nargs=-1, type=PATH, metavar="[INPUT]...")
-@click.option(
-    "--on",
-    "references",
-    multiple=True,
-    type=PATH,
-    metavar="INPUT",
-    help="Also hold kernels and calls to the schemas of this input, such as torch@2.13.",
-)
+@reference_option
 @level_options
 @unknown_option
 @source_options
@@ -36,5 +31,5 @@ from bccheck.commands.lint import run_lint
 @report_options
 def lint(inputs: tuple[str, ...], references: tuple[str, ...], **options: Any) -> int:
     """Report what is wrong with one side's schemas, kernels and calls."""
-    read = (*(inputs or ["."]), *references)
+    read = (*(inputs or [repository_top() or "."]), *references)
     return publish(partial(run_lint, inputs, references), read, options)

@@ -16,7 +16,18 @@ from bccheck.version import __version__
 BAD_INPUT, BUG, INTERRUPTED = 2, 3, 130
 
 _MODULES = {"diff": "check"}
-_COMMANDS = ("check", "diff", "dump", "lint", "allow", "explain", "history", "support", "init")
+_COMMANDS = (
+    "check",
+    "diff",
+    "dump",
+    "lint",
+    "uses",
+    "allow",
+    "explain",
+    "history",
+    "support",
+    "init",
+)
 
 
 class _LazyGroup(click.Group):

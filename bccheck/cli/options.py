@@ -49,6 +49,15 @@ unknown_option = click.option(
     "--fail-on-unknown", is_flag=True, help="Fail if a declaration or a use cannot be read."
 )
 
+reference_option = click.option(
+    "--on",
+    "references",
+    multiple=True,
+    type=PATH,
+    metavar="INPUT",
+    help="Also hold kernels and calls to the schemas of this input, such as torch@2.13.",
+)
+
 
 def live_options(import_flag: str = "--import") -> Callable[[Any], Any]:
     return _all(
@@ -133,7 +142,7 @@ _narrowing_options = _all(
         "--internal",
         multiple=True,
         metavar="GLOB",
-        help="These operators may change while their users in the tree fit.",
+        help="These operators may change while their uses in the tree fit.",
     ),
 )
 

@@ -77,6 +77,7 @@ class _Check:
             old, new = with_changed_uses(old, new)
         old, new, self._notes, self._left_out = comparable(old, new, policy.namespaces)
         self._remarks: list[str] = []
+        self._use_counts: tuple[int | None, int | None] = None, None
         self._warnings = [*old.warnings, *new.warnings]
         self._sizes = size_of(old), size_of(new)
         accounted = account_for_unread(old, new, lists_all=not is_in_git)
@@ -145,7 +146,7 @@ class _Check:
         return level in (ERROR, WARNING) or self._policy.usage is not None
 
     def _ceiling(self, found: Detection) -> str:
-        """The users of what is internal or unreleased are all in the tree, and are held to it."""
+        """The uses of what is internal or unreleased are all in the tree, and are held to it."""
         if self._is_internal(found.subject.declaration.name):
             return INFO
         if not self._blames or not self._may_be_listed(found):
@@ -161,14 +162,16 @@ class _Check:
             if all(blame.may_have(edit.name) for blame in self._blames)
         ]
         if self._old.is_source and self._new.is_source:
-            from bccheck.commands.mismatches import new_problems
+            from bccheck.commands.mismatches import find_mismatches
 
             unguarded = frozenset(
                 found.schema.op
                 for found in self._detections
                 if CALLERS in found.breaks and self._ceiling(found) == INFO
             )
-            problems += new_problems(self._old, self._new, unguarded)
+            mismatches = find_mismatches(self._old, self._new, self._detections, unguarded)
+            problems += mismatches.problems
+            self._use_counts = mismatches.uses_checked, mismatches.uses_unchecked
         return problems
 
     def _narrow_to_uses(
@@ -253,7 +256,14 @@ class _Check:
         is_partly_unread = bool(unknowns or (usage and usage.warnings))
         return Report(
             ok=not broken and not (self._policy.fail_on_unknown and is_partly_unread),
-            summary=Summary(*self._sizes, len(broken), len(allowed), len(added), len(unknowns)),
+            summary=Summary(
+                *self._sizes,
+                len(broken),
+                len(allowed),
+                len(added),
+                len(unknowns),
+                *self._use_counts,
+            ),
             findings=tuple(each for each in findings if self._is_changelog or each.level != INFO),
             unknowns=tuple(unknowns),
             notes=tuple(self._notes),

@@ -69,7 +69,8 @@ def run_check(inputs: Sequence[str], workspace: Workspace, *, is_changelog: bool
 
 def _report_of_no_change(sides: Sides, is_changelog: bool) -> Report:
     remark = "no other operator source changed" if sides.warnings else "no operator source changed"
-    return Report(True, Summary(), presentation=Presentation(is_changelog, (remark,)))
+    summary = Summary(uses_checked=0, uses_unchecked=0)
+    return Report(True, summary, presentation=Presentation(is_changelog, (remark,)))
 
 
 def judge_sides(

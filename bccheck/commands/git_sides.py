@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import os
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -100,7 +101,17 @@ class _Change:
     def _selection(self) -> Selection:
         from bccheck.index.selection import Selection
 
-        return Selection(self._roots, self._workspace.config.exclude)
+        workspace, roots = self._workspace, self._roots
+        selection = Selection(roots, workspace.config.exclude)
+        uses_in = self._project.roots(workspace.config.uses_in)
+        if workspace.options.paths:
+            inside = [each for each in uses_in if any(is_under(each, root) for root in roots)]
+            selection.seek_uses("", [*roots, *inside])
+        else:
+            folder = os.path.dirname(workspace.config_path or "") or "."
+            project = self._project.relative(folder) if workspace.config.sources else ""
+            selection.seek_uses(project or "", uses_in)
+        return selection
 
     def _touches_a_source(self) -> bool:
         """Readers see only files with a source's suffix, so no other change can alter a fact."""

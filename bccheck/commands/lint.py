@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from bccheck.commands.comparison import repeated_options
 from bccheck.commands.deprecations import Deprecations, calls_in
-from bccheck.commands.one_side import load_inputs
+from bccheck.commands.one_side import load_with_uses
 from bccheck.commands.unread import listed_once
 from bccheck.inputs.snapshots import size_of
 from bccheck.model.findings import ERROR, INFO, Presentation, Report, Summary
@@ -19,9 +19,9 @@ from bccheck.workspace import Workspace
 
 def run_lint(inputs: Sequence[str], on: Sequence[str], workspace: Workspace) -> Report:
     today, profile, entries = workspace.today, workspace.profile, workspace.read_allowlist()
-    snapshots = load_inputs(inputs, workspace, with_uses=True, has_references=bool(on))
-    references = load_inputs(on, workspace) if on else []
-    problems = find_problems(Side(snapshots, references))
+    snapshots, references = load_with_uses(inputs, on, workspace)
+    side = Side(snapshots, references)
+    problems = find_problems(side)
     deprecations = Deprecations(entries, [*snapshots, *references], today)
     problems += deprecations.problems(use for each in snapshots for use in calls_in(each))
     judged = judge_problems(dict.fromkeys(problems), profile, Allowlist(entries, today))
@@ -33,11 +33,14 @@ def run_lint(inputs: Sequence[str], on: Sequence[str], workspace: Workspace) -> 
     unread = (each for snapshot in snapshots for each in snapshot.unknowns if not each.is_refused)
     unknowns = tuple(listed_once(unread))
     errors = sum(finding.fails for finding in findings)
+    reasons = list(map(side.why_unchecked, side.listed()))
     summary = Summary(
         new=sum(size_of(snapshot) + len(snapshot.malformed) for snapshot in snapshots),
         broken=errors,
         allowed=sum(finding.level == ERROR for finding in findings) - errors,
         unknown=len(unknowns),
+        uses_checked=reasons.count(""),
+        uses_unchecked=len(reasons) - reasons.count(""),
     )
     ok = not errors and not (workspace.fail_on_unknown and unknowns)
     repeated = tuple(repeated_options(workspace.options, ("config", "allowlist")))

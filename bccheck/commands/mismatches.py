@@ -6,14 +6,16 @@ Those that were there before are not its fault.
 from __future__ import annotations
 
 import re
-from collections import Counter
-from collections.abc import Callable, Hashable
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Sequence
 from operator import attrgetter
+from typing import NamedTuple
 
 from bccheck.common.matching import without
-from bccheck.model.facts import Declaration, Unknown
+from bccheck.model.facts import Declaration, Unknown, Use
 from bccheck.model.location import Location
 from bccheck.model.snapshot import Question, Snapshot, packet_of_fact
+from bccheck.rules.compare.engine import Detection
 from bccheck.rules.linting import find_problems
 from bccheck.rules.linting.changes import ChangedTree
 from bccheck.rules.linting.side import Side
@@ -43,14 +45,41 @@ def with_changed_uses(old: Snapshot, new: Snapshot) -> tuple[Snapshot, Snapshot]
     return old.with_uses(question), new.with_uses(question)
 
 
-def new_problems(old: Snapshot, new: Snapshot, internal: frozenset[str]) -> list[_Found]:
+class Mismatches(NamedTuple):
+    problems: list[_Found]
+    uses_checked: int
+    uses_unchecked: int
+    """These two count the uses of the operators that changed."""
+
+
+def find_mismatches(
+    old: Snapshot, new: Snapshot, detections: Sequence[Detection], internal: frozenset[str]
+) -> Mismatches:
     """Both sides must be source: a dump has no kernels or calls, so against one nothing is new."""
     touched = _touched(old, new)
     before, after = Side([old], only=touched), Side([new], only=touched)
-    left_behind = find_problems(ChangedTree(before, after, internal), Scope.USERS)
+    # What was missing from a fragment already cancels out, so only a new use is reported.
+    before.owned = after.owned = before.namespaces | after.namespaces
+    breaks: dict[str, set[str]] = defaultdict(set)
+    for found in detections:
+        if found.old is not None and found.direction == "backward":
+            breaks[found.schema.op].update(found.breaks)
+
+    def is_changed(use: Use) -> bool:
+        if not use.name:
+            return any(op.startswith(f"{use.namespace}::") or not use.namespace for op in breaks)
+        return any(entry.schema.op in breaks for entry in after.meant_by(use))
+
+    reasons = [after.why_unchecked(use) for use in after.listed() if is_changed(use)]
+    problems = _new_problems(ChangedTree(before, after, internal, breaks))
+    return Mismatches(problems, reasons.count(""), len(reasons) - reasons.count(""))
+
+
+def _new_problems(tree: ChangedTree) -> list[_Found]:
+    left_behind = find_problems(tree, Scope.USES)
     places = {problem.location for _, problem in left_behind}
-    earlier, fresh = _reportable(before), _reportable(after)
-    # First the very same users go, then edited ones that were wrong for the same schema already,
+    earlier, fresh = _reportable(tree.old), _reportable(tree.new)
+    # First the very same uses go, then edited ones that were wrong for the same schema already,
     # and last those that a changed schema has left wrong in the same way.
     keys: tuple[Callable[[_Found], Hashable], ...] = (
         lambda found: (*_kind(*found), found[1].text, found[1].subject),
@@ -61,6 +90,13 @@ def new_problems(old: Snapshot, new: Snapshot, internal: frozenset[str]) -> list
         earlier, fresh = without(earlier, fresh, key), without(fresh, earlier, key)
     fresh = [
         (rule, p) for rule, p in fresh if rule.id != "operator-missing" or p.location not in places
+    ]
+    # A use that is seen to be wrong needs no look by hand.
+    wrong = {p.location for rule, p in (*fresh, *left_behind) if rule.severity is Severity.MISMATCH}
+    left_behind = [
+        (rule, p)
+        for rule, p in left_behind
+        if rule.id != "use-unchecked" or p.location not in wrong
     ]
     # Under the `torch` profile, only PyTorch's own rule makes an error.
     return left_behind + [

@@ -11,7 +11,7 @@ from bccheck.commands.usage.collect import Usage, collect_uses
 from bccheck.commands.usage.fitting import Needs, fit_of, fit_of_each_release, misfit, side_of
 from bccheck.common.errors import BccheckError, counted
 from bccheck.inputs.snapshots import require_schemas, require_well_formed
-from bccheck.model.facts import Declaration, Use
+from bccheck.model.facts import Declaration, Role, Use
 from bccheck.model.findings import Fit, Obstacle, Support
 from bccheck.model.location import Location
 from bccheck.model.snapshot import Order, Snapshot
@@ -55,6 +55,7 @@ def _of_others(usage: Usage, torchs: Catalogue) -> list[Use]:
         use
         for use in distinct.values()
         if torchs.named(use) or not (own.meant_by(use) or own.is_unread(use))
+        if use.role is not Role.FUNCTION
     ]
 
 
@@ -72,7 +73,21 @@ def _on_each_release(paths: Sequence[str], usage: Usage, built_for: str | None) 
         raise BccheckError(f"{', '.join(paths)}: uses none of PyTorch's operators{others}")
     fits = fit_of_each_release(Needs(judged, usage.requirements), bundled(), built_for)
     is_ok = any(fit.fits for fit in fits)
-    return Support(is_ok, tuple(fits), tuple(sorted(left_out)), warnings=tuple(usage.warnings))
+    warnings = usage.warnings
+    for release in bundled().builds:
+        warnings += _lost_functions(usage, Catalogue(bundled().schemas(release)), release, warnings)
+    return Support(is_ok, tuple(fits), tuple(sorted(left_out)), warnings=tuple(warnings))
+
+
+def _lost_functions(usage: Usage, present: Catalogue, name: str, said: list[str]) -> list[str]:
+    """A public function may live on in Python when its operator has gone."""
+    functions = {use.op: use for use in reversed(usage.uses) if use.role is Role.FUNCTION}
+    return [
+        f"{use.location}: `torch.{use.name}` may not work on {name}, which lacks `{op}`"
+        for op, use in sorted(functions.items())
+        if not present.named(use) and not (use.is_guarded or use.is_versioned)
+        if not any(each.endswith(f"`{op}`") for each in said)
+    ]
 
 
 def _on_inputs(usage: Usage, inputs: list[Snapshot], built_for: str | None) -> Support:
@@ -103,6 +118,8 @@ def _on_inputs(usage: Usage, inputs: list[Snapshot], built_for: str | None) -> S
     reference = side_of(built_for, bundled(), packets) if built_for else None
     fit = fit_of(Needs(judged, usage.requirements), side, reference)
     warnings = [*usage.warnings, *(each for one in inputs for each in one.warnings)]
+    if side.torch_version:
+        warnings += _lost_functions(usage, declared, side.name, [])
     warnings += _doubts(fit, inputs, usage, side)
     return Support(fit.fits, (fit,), (), tuple(sorted(unchecked.values())), tuple(warnings))
 

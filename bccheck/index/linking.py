@@ -16,6 +16,7 @@ from bccheck.model.facts import (
     Requirement,
     Unknown,
     Use,
+    names_starting,
 )
 from bccheck.schema.model import CLASS_PREFIX
 from bccheck.schema.names import name_of
@@ -80,7 +81,10 @@ def link(readings: Sequence[Reading]) -> Linked:
         for handover in handovers[receiver]:
             if handover.may_declare:
                 location = handover.location
-                linked.unknowns.append(Unknown(location, reason, "", location.path, receiver))
+                unknown = Unknown(location, reason, "", location.path, receiver)
+                linked.unknowns.append(
+                    unknown._replace(could_be=names_starting(handover.namespace))
+                )
     quoted = [each for reading in readings for each in reading.quoted_schemas]
     if quoted and any(not unknown.op and not unknown.is_whole_file for unknown in linked.unknowns):
         wanted = {name_of(each.source).name for each in quoted}

@@ -27,11 +27,13 @@ from bccheck.index.selection import (
 from bccheck.index.states import UNSTAMPED, Inheritance, State, is_header, keep_headers
 from bccheck.index.store import Store
 from bccheck.index.tree_files import (
+    ANY_NAME,
     ANY_NAMESPACE,
     Exported,
     RecordingProject,
     TreeFiles,
     Visible,
+    words_of,
 )
 from bccheck.index.workers import Work, Workers
 from bccheck.model.facts import Export, Reading, Unknown, Use
@@ -106,6 +108,8 @@ class Scan:
         self.files = files
         self.chosen = {path for paths in files.chosen.values() for path in paths}
         """The files whose facts count. Others are read only for the helpers that they offer."""
+        self._using = self.chosen if files.using is None else set(files.using)
+        """The files whose uses count."""
         self.state = State(
             dict.fromkeys(files.every, UNSTAMPED),
             files.every,
@@ -125,6 +129,7 @@ class Scan:
         self._files = TreeFiles(tree, options, files.every)
         self._search = Search(store, self._files)
         self._tests = {path for paths in files.named_as_tests.values() for path in paths}
+        self._tests -= self._using
         self._declaring: set[str] = set()
         """The files of the first phase."""
         self._visible = Visible({}, {})
@@ -156,6 +161,7 @@ class Scan:
         for path in sorted(self._tests & marked):
             if not self.chosen.isdisjoint(search.importing(path)):
                 self.chosen.add(path)
+                self._using.add(path)
                 self._tests.remove(path)
         skipped, folders = self.files.skipped_modules, self.files.skipped_names
         on_the_path = search.having(folders, [terms.IMPORTED + "sys"], ["path"]) & self.chosen
@@ -275,7 +281,8 @@ class Scan:
 
     @property
     def skipped(self) -> Counter[str]:
-        return Counter(self.files.skipped.values()) + Counter(test=len(self._tests))
+        reasons = (why for path, why in self.files.skipped.items() if path not in self._using)
+        return Counter(reasons) + Counter(test=len(self._tests))
 
     @property
     def skipped_files(self) -> list[str]:
@@ -289,6 +296,11 @@ class Scan:
 
     def readings(self, *, chosen: bool = True) -> list[Reading]:
         return list(map(self._store.value, self.definitions(chosen=chosen).values()))
+
+    def readings_for_uses(self) -> list[Reading]:
+        """Those of the files that are read for their uses alone."""
+        keys = self.definitions(chosen=False).items()
+        return [self._store.value(key) for path, key in keys if path in self._using]
 
     def has_same_facts(self, other: Scan) -> bool:
         """Whether the two trees declare the same, and make the same uses of it."""
@@ -315,20 +327,21 @@ class Scan:
         versions: dict[str, Hashable] = {
             path: (stamps[path], self._visible.seen.get(path)) for path in self._callers
         }
-        read = self._declaring & self.chosen
+        read = self._declaring & (self.chosen | self._using)
         versions.update((path, entries[path].uses) for path in read)
         return versions
 
     @cached_property
     def _callers(self) -> set[str]:
-        return self._search.having([terms.CALLS]).union(self._visible.seen) & self.chosen
+        markers = [terms.CALLS, terms.NAMES] if self._options.reads_names else [terms.CALLS]
+        return self._search.having(markers).union(self._visible.seen) & self._using
 
     def _files_using(self, packets: Set[Packet] | None) -> set[str]:
         """The files that may use one of these, or with None any operator."""
         paths = self._callers
         if packets is not None:
             paths = paths & self._search.calling(packets, self._visible.seen)
-        return (self._declaring & self.chosen) | paths
+        return (self._declaring & self._using) | paths
 
     def uses(self, question: Question | None) -> Answer:
         if question is None:
@@ -336,30 +349,36 @@ class Scan:
         else:
             whole = self._files_using(question.known) & question.files if question.files else set()
             paths = self._files_using(question.packets) if question.packets else set()
+        has_registrations = question is not None and question.has_registrations
+        if has_registrations:
+            paths |= (self._search.having([terms.IMPLEMENTS]) | self._declaring) & self._using
         self._ensure_read(paths | whole)
         # Uses are matched by their bare names, as the namespace may be another on each side.
         words = {name or namespace for namespace, name in question.packets} if question else set()
         if question and any(not name for _, name in question.packets):
             words.add(ANY_NAMESPACE)
+        if words:
+            words.add(ANY_NAME)
         answer = Answer([], [])
         for path in sorted(paths | whole):
             entry = self.state.entries[path]
-            if entry.definitions and path not in self._declaring:
+            if entry.definitions and not (path in self._declaring and path in self.chosen):
                 unknowns = self._store.value(entry.definitions).unknowns
                 answer.unreadable.extend(each for each in unknowns if each.is_whole_file)
             if entry.uses and path in whole:
                 answer.uses.extend(self._store.value(entry.uses))
-            elif not words.isdisjoint(entry.used.split()):
+            elif entry.uses and (has_registrations or not words.isdisjoint(entry.used.split())):
                 answer.uses.extend(
                     use
                     for use in self._store.value(entry.uses)
-                    if use.name in words or (use.namespace or ANY_NAMESPACE) in words
+                    if not words.isdisjoint(words_of(use))
+                    or (has_registrations and use.kind not in ("call", "lookup"))
                 )
         return answer
 
     def names(self) -> Iterator[Use]:
         """The strings that may name operators."""
-        paths = sorted((self._search.having([terms.NAMES]) | self._declaring) & self.chosen)
+        paths = sorted((self._search.having([terms.NAMES]) | self._declaring) & self._using)
         self._ensure_read(paths)
         for key in filter(None, (self.state.entries[path].names for path in paths)):
             yield from self._store.value(key)

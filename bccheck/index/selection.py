@@ -14,7 +14,7 @@ from bccheck.common.errors import BccheckError
 from bccheck.index.store import digest
 from bccheck.model.facts import Unknown
 from bccheck.model.location import Location
-from bccheck.readers.markers import Language, can_be_imported, language_of
+from bccheck.readers.markers import LANGUAGES, Language, can_be_imported, language_of
 from bccheck.readers.search_terms import module_name
 from bccheck.trees.tree import Listing, is_under
 
@@ -51,6 +51,8 @@ class Sorted(NamedTuple):
     """The modules of skipped folders by name, which count as `beside` if they are imported."""
     skipped_names: set[str]
     """The names of the folders and files for which those are skipped."""
+    using: set[str] | None = None
+    """The files whose uses count, if they are not the chosen ones."""
 
 
 class Selection:
@@ -72,14 +74,45 @@ class Selection:
         self._named = {*roots, *sources}
         self._is_wheel = is_wheel
         self._exclude = [pattern.strip("/").removeprefix("./") for pattern in exclude]
+        self._for_uses: Selection | None = None
+
+    def seek_uses(self, project: str, uses_in: Sequence[str]) -> None:
+        """Has uses sought in all of the project, or else in `uses_in`, beside the named roots."""
+        roots = {*(uses_in or [project]), *(root for root in self.roots if root != project)}
+        if roots != set(self.roots):
+            self._for_uses = Selection(list(roots), self._exclude, list(self._named))
 
     def key_for(self, listing: Listing) -> str:
         """A text that is the same wherever `sort` gives the same."""
         options = ascii((self.roots, sorted(self._named), self._exclude, self._is_wheel))
+        options += ascii(self._for_uses and sorted(self._for_uses.roots))
         paths = "\n".join("\0".join(each) for each in listing)
         return digest(os.fsencode(options + paths))
 
     def sort(self, listing: Listing) -> Sorted:
+        files, wider = self._sort(listing), self._for_uses
+        if wider is None:
+            return files
+        for root in filter(None, wider.roots):
+            if root not in self.roots and not any(is_under(path, root) for path in listing.files):
+                raise BccheckError(f"`uses_in` names {root}, which has no file that is read")
+        found = wider._sort(listing._replace(unreadable=[]))
+        # Whoever names a folder of tests wants the files that are named as tests too.
+        named = [root for root in wider.roots if any(map(_SKIPPED.fullmatch, root.split("/")))]
+        using = set()
+        for language in LANGUAGES:
+            paths = set(found.chosen[language])
+            paths.update(p for p in found.named_as_tests[language] if wider.root_of(p) in named)
+            searched = (
+                files.chosen[language],
+                files.named_as_tests[language],
+                files.beside[language],
+            )
+            files.beside[language] += sorted(paths.difference(*searched))
+            using |= paths
+        return files._replace(using=using)
+
+    def _sort(self, listing: Listing) -> Sorted:
         files = Sorted(
             [],
             defaultdict(list),

@@ -13,7 +13,7 @@ from bccheck.common.errors import BccheckError
 from bccheck.common.matching import group
 from bccheck.index.reading import read_source, require_small, unreadable
 from bccheck.index.store import digest, packed
-from bccheck.model.facts import Declaration, Export, Exports, Reading, Unknown
+from bccheck.model.facts import Declaration, Export, Exports, Reading, Unknown, Use
 from bccheck.model.snapshot import PYTORCHS_NAMESPACES, Packet, own_packets
 from bccheck.readers.markers import language_of
 from bccheck.readers.options import SourceOptions
@@ -26,6 +26,7 @@ _NOTHING: frozenset[Export] = frozenset()
 _Found = TypeVar("_Found")
 ANY_NAMESPACE = "?"
 """Stands among the words that a file uses for a namespace which only linking can tell."""
+ANY_NAME = "*"
 Exported = Mapping[str, frozenset[Export]]
 """Exports by path: those that each file offers, or those that it can see."""
 
@@ -63,6 +64,10 @@ class Read(NamedTuple):
 def mark_of(key: str) -> bytes:
     """Two keys that share a mark by chance only make a file be read again."""
     return zlib.crc32(os.fsencode(key)).to_bytes(4, "big")
+
+
+def words_of(use: Use) -> tuple[str, str]:
+    return use.name or ANY_NAME, use.namespace or ANY_NAMESPACE
 
 
 def name_key(path: str) -> str:
@@ -139,9 +144,7 @@ class TreeFiles:
                 project.asked,
                 b"".join(map(mark_of, project.found | project.sought)),
                 " ".join(map(":".join, _own_packets(parts))),
-                " ".join(
-                    {word for use in uses for word in (use.name, use.namespace or ANY_NAMESPACE)}
-                ),
+                " ".join({word for use in uses for word in words_of(use)}),
             ]
         )
         probed = {each: project.probed[each] for each in project.probed.keys() - self._reported}

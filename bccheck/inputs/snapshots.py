@@ -84,8 +84,14 @@ def of_scan(scan: Scan, name: str, placement: Placement) -> Snapshot:
     # A module that only offers helpers can be unreadable too, and its users' operators with it.
     beside = (unknown for each in scan.readings(chosen=False) for unknown in each.unknowns)
     unreadable = [placement.unknown(each) for each in beside if each.is_whole_file]
+    elsewhere = None
+    if others := scan.readings_for_uses():
+        elsewhere = of_readings(others, name, placement)
+        # Either kind of file may hand a library to a function of the other.
+        linked = link([*(each._replace(declarations=()) for each in readings), *others])
     return snapshot._replace(
         uses=(),
+        elsewhere=elsewhere,
         tree=_ScannedTree(scan, linked, placement),
         skipped_files=scan.skipped_files,
         skipped=scan.skipped,

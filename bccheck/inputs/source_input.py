@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import posixpath
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from bccheck.common.errors import BccheckError
@@ -67,14 +68,18 @@ class SourceInput(NamedTuple):
 
     def _scanned(self, tree: Tree, placement: Placement) -> Snapshot:
         # The config's folder may be the input, or any folder above it.
-        folders = {placement.root, *folders_above(placement.root)}
-        sources = [
-            posixpath.normpath(posixpath.join(folder, each))
-            for folder in folders
-            for each in self.options.sources
-        ]
+        root, options = placement.root, self.options
+        folders = {root} if options.is_project else {root, *folders_above(root)}
+        sources, uses_in = (_inside(root, folders, e) for e in (options.sources, options.uses_in))
         is_wheel = self.spelling.lower().endswith(".whl")
-        selection = Selection([placement.root], self.options.exclude, sources, is_wheel=is_wheel)
+        roots = sources if options.is_project and options.sources else [root]
+        selection = Selection(roots, options.exclude, sources, is_wheel=is_wheel)
+        if options.is_project:
+            selection.seek_uses(root, uses_in)
+        elif self.with_uses and uses_in:
+            listed = tree.listing().files
+            present = [each for each in uses_in if any(is_under(path, each) for path in listed)]
+            selection.seek_uses(root, [root, *present])
         scan = self.source_index.scan(
             tree, selection, self.options, self.spelling, with_uses=self.with_uses
         )
@@ -94,6 +99,13 @@ class SourceInput(NamedTuple):
             reading = unreadable(placement.root, error, digest(text.encode(errors="replace")))
         name = placement.spelling if self.spelling == "-" else self.spelling
         return snapshots.of_readings([reading], name, placement)
+
+
+def _inside(root: str, folders: Iterable[str], written: Sequence[str]) -> list[str]:
+    """The paths under `root` that a config in one of these folders means."""
+    paths = (posixpath.normpath(posixpath.join(top, each)) for top in folders for each in written)
+    meant = ("" if path == "." else path for path in paths if path.split("/")[0] != "..")
+    return [path for path in meant if is_under(path, root)]
 
 
 def _as_package(snapshot: Snapshot, tree: Tree, placement: Placement) -> Snapshot:

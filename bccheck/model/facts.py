@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable
 from enum import Enum, auto
 from itertools import count, repeat
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
+from bccheck.common.matching import matches
 from bccheck.model.conditions import Condition
 from bccheck.model.location import Location, Piece, span_in
 from bccheck.model.signatures import Call, CppKernel, PythonKernel
@@ -140,12 +141,27 @@ class Unknown(NamedTuple):
     """For a method its class, as `namespace.Class`. `op` is then `Class.method`."""
     is_compiled: bool = False
     """Whether it stands for the compiled libraries of a package."""
+    could_be: str = "*"
+    """If it has no name, a glob of the operators that it may declare."""
 
     @property
     def name(self) -> OperatorName:
         if self.owner:
             return OperatorName("", self.op.rpartition(".")[2], "", self.owner)
         return name_of(self.op)
+
+    def may_declare(self, name: OperatorName) -> bool:
+        """For one with no name. A class may be registered under any namespace."""
+        return bool(name.owner) or not name.namespace or matches(self.could_be, name.packet)
+
+
+def names_starting(namespace: str, start: str = "") -> str:
+    """The glob of the operators that a schema with this start may be, in that library."""
+    own, colons, name = start.strip().rpartition("::")
+    namespace = own if colons else namespace
+    if not namespace or is_unset_macro(namespace):
+        return f"*::{name.partition('.')[0]}*" if colons else "*"
+    return f"{namespace}::{name.partition('.')[0]}*"
 
 
 class Handover(NamedTuple):
@@ -190,8 +206,23 @@ class Role(Enum):
     """An AOTInductor package calls it through PyTorch's C shim."""
     NAMED = auto()
     """A string names it, as in a converter's table."""
+    FUNCTION = auto()
+    """The public `torch.NAME` is called, which may be wrapped in Python."""
     LISTED = auto()
     """Named in a plain list, so it may be any of the above."""
+
+
+Kind = Literal[
+    "kernel", "fake", "call", "lookup", "backward", "setup", "decomposition", "converter", ""
+]
+
+"""What `bccheck uses` calls a use. It is empty for one that only matters under `--used-by`."""
+
+
+MEANT_TO_FAIL = "it is meant to fail"
+FALLS_THROUGH = "it falls through to the next kernel"
+CANNOT_BREAK = (MEANT_TO_FAIL, FALLS_THROUGH)
+"""The reasons for which a use is unchecked, and yet safe from any change of its schema."""
 
 
 class Use(NamedTuple):
@@ -216,7 +247,7 @@ class Use(NamedTuple):
     source: str = ""
     """The call as it is written, or the kernel's name."""
     is_guarded: bool = False
-    """Whether it stands under `hasattr` or `try`, so that the operator need not exist."""
+    """Whether it stands under `try` or a test for something of PyTorch's, and so may not run."""
     is_versioned: bool = False
     """Whether it stands under a test of a version, so that it need not fit every release."""
     is_alias: bool = False
@@ -232,9 +263,15 @@ class Use(NamedTuple):
     owner: str = ""
     """For a method its class, as `namespace.Class`."""
     results: int | None = None
-    """How many results a saved model takes from the call, if it shows that."""
+    """How many results are taken from the call, if that can be seen."""
     marks_effect: bool = False
     """Whether it tells compilers that the operator has a side effect."""
+    kind: Kind = "kernel"
+    reason: str = ""
+    """Why its reader could not make out its function or its arguments."""
+    doubt: str = ""
+    """Why a mismatch would only be a warning."""
+    dispatch_key: str = ""
 
     @property
     def operator(self) -> OperatorName:

@@ -94,6 +94,33 @@ class Dump(list[str]):
     """The declarations that it lacks."""
 
 
+class ListedUse(NamedTuple):
+    """A kernel, fake or call. `op` is None if its operator cannot be told."""
+
+    op: str | None
+    kind: str
+    location: Location
+    checked: bool
+    reason: str | None
+    """Why it is not checked."""
+    source: str = ""
+    """The call as it is written, or the function's name."""
+
+
+class ListedOperator(NamedTuple):
+    op: str
+    schema: str
+    location: Location
+
+
+class Uses(NamedTuple):
+    """The operators of a project, and their uses."""
+
+    operators: tuple[ListedOperator, ...]
+    uses: tuple[ListedUse, ...]
+    unknowns: tuple[ListedUnknown, ...] = ()
+
+
 class Summary(NamedTuple):
     """Counts of schemas, each counted once."""
 
@@ -103,6 +130,9 @@ class Summary(NamedTuple):
     allowed: int = 0
     added: int = 0
     unknown: int = 0
+    uses_checked: int | None = None
+    uses_unchecked: int | None = None
+    """These two count uses. They are None where a side is no source."""
 
 
 class Presentation(NamedTuple):

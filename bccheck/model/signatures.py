@@ -21,6 +21,10 @@ UNSEEN = Value("unseen")
 class Call(NamedTuple):
     positional: tuple[Value, ...]
     keywords: Mapping[str, Value]
+    is_open: bool = False
+    """Whether `*` or `**` passes more, so that these are only the arguments that can be seen."""
+    is_of_function: bool = False
+    """Whether it calls `torch._name`, whose parser takes more than the schema shows."""
 
 
 class CppKernel(NamedTuple):
@@ -36,6 +40,12 @@ class CppKernel(NamedTuple):
     """Whether it is behind the stable ABI's wrapper, so that nothing is checked at load."""
     writes: frozenset[int] = frozenset()
     """The parameters that its body plainly writes to."""
+    names: tuple[str, ...] = ()
+    """Those of its parameters."""
+
+    @property
+    def label(self) -> str:
+        return self.function
 
 
 class Parameter(NamedTuple):
@@ -58,3 +68,12 @@ class PythonKernel(NamedTuple):
     writes: frozenset[int] = frozenset()
     taken_by_wrapper: int | None = None
     """If a wrapper only forwards to it, how many leading arguments that keeps for itself."""
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """Those of the parameters that take a value by position."""
+        return tuple(each.name for each in self.parameters if each.by_position)
+
+    @property
+    def label(self) -> str:
+        return f"the {'fake' if self.is_fake else 'kernel'} `{self.function}`"

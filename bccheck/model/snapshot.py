@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence, Set
 from enum import Enum, auto
 from typing import NamedTuple, Protocol
@@ -43,6 +44,14 @@ Packet = tuple[str, str]
 """A namespace and a name, either of which stands for any if it is empty."""
 # A tree may add operators to these, but what it calls there is mostly PyTorch's.
 PYTORCHS_NAMESPACES = frozenset({"aten", "prim", "prims"})
+_ALSO_PYTORCHS = re.compile(
+    r"_?(?:c10d\w*|quantized)|\w+prims|mkl\w*|onednn|cuda|fsdp|inductor|onnx|prepacked|profiler"
+    r"|quantization|sparse|static_runtime|symm_mem"
+)
+
+
+def is_pytorchs(namespace: str) -> bool:
+    return namespace in PYTORCHS_NAMESPACES or _ALSO_PYTORCHS.fullmatch(namespace) is not None
 
 
 class Question(NamedTuple):
@@ -53,6 +62,8 @@ class Question(NamedTuple):
     files: Set[str] = frozenset()
     """All uses in these files, in the terms of a `Site`, unless they can name nothing `known`."""
     known: Set[Packet] = frozenset()
+    has_registrations: bool = False
+    """Whether it asks for every kernel and fake too, whichever operator that is for."""
 
 
 class Answer(NamedTuple):
@@ -135,6 +146,8 @@ class Snapshot(NamedTuple):
     """What would have been unknown but for a helper's callers, as its `file` and `source`."""
     tree: SourceTree | None = None
     """None for a dump, and for a lone file, whose facts are all here."""
+    elsewhere: Snapshot | None = None
+    """What the files that are read for their uses alone declare."""
 
     def with_uses(self, question: Question | None) -> Snapshot:
         if self.tree is None:

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 class Config(NamedTuple):
-    """All fields but the last are the file's keys. Paths are relative to the working directory."""
+    """All but the last two fields are the keys. Paths are relative to the working directory."""
 
     sources: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
@@ -33,8 +33,10 @@ class Config(NamedTuple):
     internal: tuple[str, ...] = ()
     fail_on_unknown: bool = False
     released: str | None = None
+    uses_in: tuple[str, ...] = ()
     written_sources: tuple[str, ...] = ()
-    """`sources`, relative to the config's own folder."""
+    written_uses_in: tuple[str, ...] = ()
+    """`sources` and `uses_in`, relative to the config's own folder."""
 
 
 def load_config(path: str) -> Config:
@@ -44,7 +46,7 @@ def load_config(path: str) -> Config:
 def parse_config(data: bytes, path: str) -> Config:
     from bccheck.policy.document import Document
 
-    document = Document(decode(data, path, limits.YAML_BYTES), path, Config._fields[:-1])
+    document = Document(decode(data, path, limits.YAML_BYTES), path, Config._fields[:-2])
     fields = document.fields
 
     def written(key: str) -> tuple[str, ...]:
@@ -62,6 +64,8 @@ def parse_config(data: bytes, path: str) -> Config:
     return Config(
         sources=paths("sources"),
         written_sources=written("sources"),
+        uses_in=paths("uses_in"),
+        written_uses_in=written("uses_in"),
         exclude=document.texts(fields.get("exclude"), "exclude"),
         profile=choice("profile", PROFILES),
         forward=choice("forward", tuple(FORWARD_LEVELS)),

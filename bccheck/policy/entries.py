@@ -52,7 +52,7 @@ class AllowEntry(NamedTuple):
     @property
     def is_for_lint(self) -> bool:
         """Whether it names one of lint's rules, which were imported when it was checked."""
-        return self.rule in RULES and RULES[self.rule].scope in (Scope.LINT, Scope.USERS)
+        return self.rule in RULES and RULES[self.rule].scope in (Scope.LINT, Scope.USES)
 
     def covers(self, change: Excusable) -> bool:
         """Whether its `rule`, `old` and `new` fit. The index has seen to `op` and `regex`."""

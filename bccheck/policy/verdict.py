@@ -129,14 +129,17 @@ def judge_problems(
 ) -> Iterator[Judged]:
     for rule, problem in problems:
         level = profile.level(rule._replace(severity=problem.severity or rule.severity))
+        if rule.id not in profile.overrides:
+            level = profile.overrides.get(problem.formerly, level)
         if level == OFF:
             continue
-        is_lint = rule.scope in (Scope.LINT, Scope.USERS)
+        is_lint = rule.scope in (Scope.LINT, Scope.USES)
         text = problem.old_text or problem.text or ""
         old, new = _schema_in(text), _schema_in(problem.text or "")
-        entry, obstacle, reasons = allowlist.excuse(
-            Excusable(rule.id, problem.name, text, old, new, is_lint=is_lint)
-        )
+        subject = Excusable(rule.id, problem.name, text, old, new, is_lint=is_lint)
+        entry, obstacle, reasons = allowlist.excuse(subject)
+        if problem.formerly and not entry and not obstacle:
+            entry, obstacle, reasons = allowlist.excuse(subject._replace(rule=problem.formerly))
         finding = Finding(
             rule=rule.id,
             level=level,

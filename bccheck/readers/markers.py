@@ -111,6 +111,8 @@ _REGISTERING: _Markers = {
             "call_dispatcher",
             "ATEN_OP",
             "ATEN_FN",
+            '.impl("',
+            ".impl(TORCH_SELECTIVE_NAME",
         )
     ],
 }
@@ -118,6 +120,7 @@ _REGISTERING: _Markers = {
 _NAMING: _Markers = {
     "python": [
         ("::", r"""["'][A-Za-z_]\w*::\w+(?:\.\w+)?[ ("']"""),
+        ("torch", r"torch\.[a-z_]\w*\(|from torch import"),
         *(
             (f"{quote}{start}", "")
             for quote in "\"'"
@@ -191,6 +194,8 @@ def spells_its_operators(text: str) -> bool:
     blocks = _KERNEL_BLOCK.findall(text)
     if len(blocks) != text.count("TORCH_LIBRARY_IMPL"):
         return False
+    if text.count(".impl(") > sum(block.count(".impl(") for block in blocks):
+        return False  # Only the file that hands it a library knows its namespace.
     if any(_PLAIN_STATEMENT.sub("", block).strip() for block in blocks):
         return False
     computed_look_up = r'(?:findSchema\w*|call_dispatcher)\((?!\s*\{?\s*"[\w:]+"\s*,)'

@@ -47,7 +47,8 @@ def uses_in_yaml(documents: list[Node], path: str, *, is_named: bool) -> Iterato
 
 
 def _kernel(node: Node, path: str) -> Use | None:
-    return named_use(node.text, "aten", Role.KERNEL, Location(path, node.line))
+    use = named_use(node.text, "aten", Role.KERNEL, Location(path, node.line))
+    return use and use._replace(reason="a list names its operator, but not its function")
 
 
 def uses_in_list(text: str, path: str) -> Iterator[Use]:
@@ -84,7 +85,8 @@ _TABLEGEN_TOKEN = re.compile(
 def _use(match: re.Match[str], location: Location) -> Use:
     """C++ names look the same, so it counts only where some schema has that name."""
     overload = "" if match[3] in (None, "default") else match[3]
-    return Use(match[1], match[2], overload, Role.NAMED, location, is_tentative=True)
+    use = Use(match[1], match[2], overload, Role.NAMED, location)
+    return use._replace(is_tentative=True, kind="converter")
 
 
 def names_in_python(tree: ast.Module, file: SourceFile) -> Iterator[Use]:

@@ -46,7 +46,8 @@ def read_native_yaml(text: str, path: str, project: Project, *, is_named: bool) 
     if not lists_kernels and (functions := _entry_by_entry(text, path, project)):
         unknowns: list[Unknown] = []
         places = ((each.declaration.text, each.declaration.location) for each in functions)
-        kernels = [use for head, at in places if (use := named_use(head, "", Role.KERNEL, at))]
+        named = (named_use(head, "", Role.KERNEL, at) for head, at in places)
+        kernels = [use._replace(kind="") for use in named if use]
     else:
         try:
             documents = load_documents(text, path, unique_keys=False)

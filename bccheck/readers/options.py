@@ -46,6 +46,10 @@ class SourceOptions(NamedTuple):
     exclude: tuple[str, ...] = ()
     sources: tuple[str, ...] = ()
     """The config's `sources`, from its folder. None of them is skipped for its name."""
+    uses_in: tuple[str, ...] = ()
+    """The config's `uses_in`, from its folder."""
+    is_project: bool = False
+    """Whether the input is the config's folder, in which only `sources` declare operators."""
     reads_names: bool = False
     """Whether to look for strings that name operators, which only a downstream project needs."""
     lists_compiled: bool = False

@@ -2,7 +2,7 @@
 
 import re
 
-from bccheck.model.facts import Declaration, Role, Site, Unknown, Use
+from bccheck.model.facts import Declaration, Kind, Role, Site, Unknown, Use
 from bccheck.model.location import Location, Piece
 from bccheck.schema.names import name_of
 
@@ -41,9 +41,11 @@ def declare(
     return Declaration(text, *location, site, frozenset(), pieces, refusal, placeholder)
 
 
-def computed_use(location: Location) -> Use:
-    """A kernel or look-up whose operator text cannot tell. It has no name."""
-    return Use("", "", None, Role.KERNEL, location)
+def computed_use(location: Location, kind: Kind = "kernel", namespace: str = "") -> Use:
+    """A use whose operator text cannot tell. It has no name."""
+    role = Role.CALLER if kind == "call" else Role.KERNEL
+    reason = "the name of its operator is computed"
+    return Use(namespace, "", None, role, location, kind=kind, reason=reason)
 
 
 def named_use(text: str, namespace: str, role: Role, location: Location) -> Use | None:
@@ -109,4 +111,6 @@ def quoted_schema(text: str, location: Location) -> list[Unknown]:
     ):
         return []
     reason = "this schema may be registered by a declaration that is computed"
-    return [Unknown(location, reason, "", location.path, _on_one_line(text))]
+    name = name_of(text)
+    found = Unknown(location, reason, "", location.path, _on_one_line(text))
+    return [found._replace(could_be=f"{name.namespace or '*'}::{name.name}")]

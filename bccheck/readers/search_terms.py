@@ -26,6 +26,8 @@ NAMESPACE = "."
 TERM_MARKS = f"{IMPORTED}{TAKEN}{RENAMED}{BOUND}{NAMESPACE}<>"
 
 DECLARES, REGISTERS, CALLS, NAMES = "<declares>", "<registers>", "<calls>", "<names>"
+IMPLEMENTS = "<implements>"
+"""It registers functions, for operators whose names stand in it."""
 COMPUTES = "<computes>"
 """It takes an attribute of something from `torch.ops` by a name that is not written out."""
 ANY_NAMESPACE = "<namespace>"
@@ -81,7 +83,7 @@ def _markers_in(text: str, language: Language) -> list[str]:
     found = [DECLARES] if markers.may_declare(text, language) else []
     if markers.may_register(text, language):
         is_plain = language == "cpp" and markers.spells_its_operators(text)
-        found += [CALLS, ANY_NAMESPACE] if is_plain else [REGISTERS]
+        found += [IMPLEMENTS, CALLS, ANY_NAMESPACE] if is_plain else [REGISTERS]
     if language == "python" and markers.may_call(text):
         found.append(CALLS)
     return found

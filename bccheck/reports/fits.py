@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from bccheck.common.errors import counted
 from bccheck.model.findings import Fit, Obstacle, Support
 from bccheck.reports.escapes import as_json
-from bccheck.reports.json import place
+from bccheck.reports.json import as_data
 
 
 def render_json(support: Support) -> str:
@@ -15,8 +15,8 @@ def render_json(support: Support) -> str:
         {
             "release": fit.release,
             "fits": fit.fits,
-            "problems": list(map(_as_data, fit.problems)),
-            "changes": list(map(_as_data, fit.changes)),
+            "problems": list(map(as_data, fit.problems)),
+            "changes": list(map(as_data, fit.changes)),
         }
         for fit in support.releases
     ]
@@ -26,14 +26,10 @@ def render_json(support: Support) -> str:
             "ok": support.ok,
             "releases": releases,
             "in_no_release": support.in_no_release,
-            "unchecked": list(map(_as_data, support.unchecked)),
+            "unchecked": list(map(as_data, support.unchecked)),
             "warnings": support.warnings,
         }
     )
-
-
-def _as_data(obstacle: Obstacle) -> dict[str, object]:
-    return obstacle._asdict() | {"location": place(obstacle.location)}
 
 
 def table(support: Support, most: int | None) -> Iterator[str]:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from bccheck.model.findings import Finding, Report
 from bccheck.model.location import Location
 from bccheck.reports.escapes import as_json
@@ -11,11 +13,7 @@ VERSION = 1
 
 
 def render(report: Report) -> str:
-    unknowns = [
-        {"op": unknown.op, "reason": unknown.reason, "location": place(unknown.location)}
-        for unknown in report.unknowns
-    ]
-    summary = report.summary._asdict()
+    summary = {key: count for key, count in report.summary._asdict().items() if count is not None}
     findings = [_finding(finding) for finding in report.findings]
     if report.presentation.is_lint:
         summary |= {
@@ -31,7 +29,7 @@ def render(report: Report) -> str:
             "ok": report.ok,
             "summary": summary,
             "findings": findings,
-            "unknowns": unknowns,
+            "unknowns": list(map(as_data, report.unknowns)),
             "notes": [*report.notes, *report.presentation.remarks],
             "warnings": report.warnings,
             "deprecated": [
@@ -46,6 +44,11 @@ def render(report: Report) -> str:
 def place(location: Location | None) -> dict[str, object] | None:
     fields = ("path", "line", "column", "end_line", "end_column")
     return {field: getattr(location, field) for field in fields} if location else None
+
+
+def as_data(listed: Any) -> dict[str, object]:
+    """The fields of a named tuple that has a `location`."""
+    return {**listed._asdict(), "location": place(listed.location)}
 
 
 def _finding(finding: Finding) -> dict[str, object]:

@@ -23,8 +23,8 @@ def _levels(rule: Rule) -> list[str]:
 def _breaks(rule: Rule) -> str:
     if rule.scope is Scope.LINT:
         return "(lint)"
-    if rule.scope is Scope.USERS:
-        return "users in the tree"
+    if rule.scope is Scope.USES:
+        return "uses in the tree"
     return (", ".join(rule.breaks) or "nobody") + (" (can be silent)" if rule.silent else "")
 
 

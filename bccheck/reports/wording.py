@@ -20,12 +20,13 @@ SILENT = "silent: wrong results with no error"
 
 def summary_line(report: Report) -> str:
     summary = report.summary
+    uses = describe_uses(summary.uses_checked or 0, summary.uses_unchecked or 0)
     if report.presentation.is_lint:
         counts = [counted(summary.broken, "error"), counted(count_warnings(report), "warning")]
         if summary.allowed:
             counts.append(f"{summary.allowed:,} allowed")
         read = f"{counted(summary.new, 'schema')} read"
-        return f"{', '.join(counts)}, {summary.unknown:,} unknown; {read}"
+        return f"{', '.join(counts)}, {summary.unknown:,} unknown; {read}" + (uses and f"; {uses}")
     counts = [
         f"{summary.broken:,} broken",
         f"{summary.allowed:,} allowed",
@@ -36,7 +37,15 @@ def summary_line(report: Report) -> str:
     if report.deprecated:
         counts.append(f"{len(report.deprecated):,} deprecated")
     compared = f"{counted(summary.old, 'schema')} compared"
-    return "; ".join([", ".join(counts), compared, *report.presentation.remarks])
+    return "; ".join(
+        filter(None, [", ".join(counts), compared, uses, *report.presentation.remarks])
+    )
+
+
+def describe_uses(checked: int, unchecked: int) -> str:
+    if unchecked:
+        return f"{counted(checked, 'use')} checked, {unchecked:,} not (see `bccheck uses`)"
+    return f"{counted(checked, 'use')} checked" if checked else ""
 
 
 def count_warnings(report: Report) -> int:

@@ -39,7 +39,7 @@ class Scope(Enum):
     """An old and a new schema. The example is schemas, one a line."""
     SOURCES = auto()
     """How two source trees declare an operator. The example is files."""
-    USERS = auto()
+    USES = auto()
     """The kernels and calls of two source trees. The example is files."""
     LINT = auto()
     """One side alone. The example is files, and has no old side."""
@@ -78,6 +78,8 @@ class Problem(NamedTuple):
     fix: str = ""
     """Set where the rule's usual advice does not apply."""
     argument: str = ""
+    formerly: str = ""
+    """The rule that earlier releases reported it under, whose levels and entries still hold."""
 
 
 RULES: dict[str, Rule] = {}

@@ -60,7 +60,7 @@ def test_init_writes_a_config_that_finds_the_same_operators(cli, repository):
     assert cli("init").code == 0
     written = yaml.safe_load(Path("../bccheck.yaml").read_text())
     jsonschema.validate(written, SCHEMA)
-    assert written["sources"] == ["csrc"]
+    assert "sources" not in written  # An operator that a new folder declares is guarded too.
     assert cli("dump").out == "demo::f() -> int\n"
     assert "exists already" in cli("init").err
 
@@ -68,7 +68,7 @@ def test_init_writes_a_config_that_finds_the_same_operators(cli, repository):
 def test_the_json_schema_and_the_manual_have_every_key():
     example = yaml.safe_load(dict(fences(ROOT / "docs" / "config.md"))["yaml title=bccheck.yaml"])
     jsonschema.validate(example, SCHEMA)
-    assert set(SCHEMA["properties"]) == set(example) == {"version", *Config._fields[:-1]}
+    assert set(SCHEMA["properties"]) == set(example) == {"version", *Config._fields[:-2]}
 
 
 def test_macros_for_a_path_hold_when_a_folder_below_the_config_is_the_input(cli):

@@ -39,6 +39,7 @@ def test_json(rendered, command):
     report = json.loads(rendered("json", command))
     jsonschema.validate(report, json.loads((ROOT / "schemas/report.schema.json").read_text()))
     summary = {"old": 4, "new": 3, "broken": 2, "allowed": 1, "added": 1, "unknown": 1}
+    summary |= {"uses_checked": 0, "uses_unchecked": 0}
     assert (report["ok"], report["summary"]) == (False, summary)
     (keep,) = (f for f in report["findings"] if f["rule"] == "required-out-argument-added")
     place = {"path": PATH, "line": 2, "column": 81, "end_line": 2, "end_column": 92}

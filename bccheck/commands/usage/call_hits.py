@@ -1,13 +1,14 @@
-"""Decides whether a change to a schema hits one call, in Python or in a model that binds alike."""
+"""Decides whether a change to a schema hits one kernel, or one call that binds as Python's do."""
 
 from __future__ import annotations
 
 from bccheck.model.facts import Role, Use
-from bccheck.model.signatures import NOTHING, UNSEEN, Value
-from bccheck.rules.compare.calls import passed, why_refused
-from bccheck.rules.compare.change import Match, Trigger
+from bccheck.model.signatures import NOTHING, UNSEEN, CppKernel, PythonKernel, Value
+from bccheck.rules.compare.calls import passed, why_not_unpacked, why_refused
+from bccheck.rules.compare.change import Change, Match, Trigger
 from bccheck.rules.compare.engine import Detection
 from bccheck.rules.compare.values import delivered, is_unseen
+from bccheck.rules.linting import cpp_kernels, python_kernels
 from bccheck.rules.registry import CALLERS, SAVED
 from bccheck.schema.model import OPTIONAL, Schema
 
@@ -15,7 +16,51 @@ from bccheck.schema.model import OPTIONAL, Schema
 def _is_written_for_the_new_schema(use: Use, found: Detection) -> bool:
     if use.call is None or found.new is None:
         return False
-    return bool(why_refused(use.call, found.schema)) and not why_refused(use.call, found.new.schema)
+    schemas = found.schema, found.new.schema
+    if found.rule.id == "return-count-changed":
+        before, after = (why_not_unpacked(use.results, schema) for schema in schemas)
+    else:
+        before, after = (why_refused(use.call, schema) for schema in schemas)
+    return (
+        bool(before)
+        and not after
+        and (found.hit.trigger is not Trigger.UNBOUND or bool(use.results))
+    )
+
+
+def fault_of_kernel(kernel: CppKernel | PythonKernel, schema: Schema) -> str:
+    """Why the kernel does not fit, as a sentence, or an empty string."""
+    if isinstance(kernel, CppKernel):
+        fault = cpp_kernels.misfit(kernel, schema)
+    else:
+        as_passed = schema._replace(arguments=schema.arguments[kernel.taken_by_wrapper or 0 :])
+        fault = python_kernels.misfit(kernel, as_passed)
+    return fault and f"{kernel.label} {fault}"
+
+
+def is_kernel_adapted(use: Use, found: Detection) -> bool:
+    """Whether a kernel is seen to fit the new schema, and to get each value where it expects it."""
+    kernel = use.kernel
+    if kernel is None or use.doubt or found.new is None or getattr(kernel, "takes_more", False):
+        return False
+    old, new = found.schema, found.new.schema
+    if fault_of_kernel(kernel, new) or found.rule.id == "default-changed":
+        return False
+    if found.hit.trigger is Trigger.UNBOUND:  # Only new returns can be seen in a function.
+        is_of_returns = found.rule.id.startswith("return")
+        return is_of_returns and bool(fault_of_kernel(kernel, new._replace(returns=old.returns)))
+    if found.hit.match and found.hit.match.old.type != found.hit.match.new.type:
+        index = found.hit.match.new_index
+        if isinstance(kernel, CppKernel) and not kernel.parameters[index]:
+            return False
+    moved = {there for here, there in Change(old, new).new_index_of.items() if here != there}
+    is_rewritten = bool(fault_of_kernel(kernel, old))
+    before = {argument.name for argument in old.arguments}
+    return all(
+        name == argument.name or (is_rewritten and name not in before)
+        for index, (name, argument) in enumerate(zip(kernel.names, new.arguments, strict=False))
+        if index in moved
+    )
 
 
 def is_call_hit(use: Use, found: Detection) -> bool:

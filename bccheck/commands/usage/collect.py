@@ -57,13 +57,16 @@ class _Collector:
     def collect(self, path: str) -> Usage:
         self._add(path)
         usage = self._usage
-        if computed := sorted({use.location for use in usage.uses if not use.name}):
+        if computed := sorted(
+            {use.location for use in usage.uses if not use.name and use.kind != "call"}
+        ):
             count = counted(len(computed), "registration")
             usage.warnings.append(
                 f"not checked, as the operator's name is computed: {count}, first at {computed[0]}"
             )
         usage.uses = sorted(_with_dots_decided(usage.uses), key=lambda use: use.location)
-        if not (usage.uses or usage.requirements or usage.models):
+        is_sure = any(use.role is not Role.FUNCTION for use in usage.uses)
+        if not (is_sure or usage.requirements or usage.models):
             raise BccheckError(
                 "\n  ".join([f"{path}: uses no operators that bccheck can see", *usage.warnings])
             )
@@ -110,7 +113,11 @@ class _Collector:
             if unknown.is_whole_file or unknown.is_compiled:
                 self._usage.warnings.append(f"not searched for uses: {fault}")
         names = snapshot.tree.names() if snapshot.tree else snapshot.names
-        self._usage.uses.extend([*snapshot.uses, *names])
+        for use in (*uses_of_pytorch(snapshot), *names):
+            # What `*` passes is not known, so the call may pass anything.
+            self._usage.uses.append(
+                use._replace(call=None) if use.call and use.call.is_open else use
+            )
         self._usage.requirements.extend(snapshot.requirements)
         self._usage.sources.append(snapshot)
 
@@ -130,6 +137,16 @@ def _with_dots_decided(uses: list[Use]) -> Iterator[Use]:
             yield use._replace(namespace=use.name, name=use.overload or "", overload=None)
         elif use.name:
             yield use
+
+
+def uses_of_pytorch(snapshot: Snapshot) -> list[Use]:
+    """A snapshot's uses, less each `torch.NAME` that has never been an operator."""
+    return [
+        use
+        for use in snapshot.uses
+        if not (use.is_tentative and use.role in (Role.CALLER, Role.FUNCTION))
+        or use.name in _names_in_aten()
+    ]
 
 
 @cache

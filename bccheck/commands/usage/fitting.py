@@ -6,18 +6,18 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from bccheck.commands.usage.call_hits import fault_of_kernel
 from bccheck.commands.usage.catalogue import Catalogue
 from bccheck.commands.usage.relevance import UsedOperators
 from bccheck.commands.usage.runtimes import RUNTIMES, why_unfit
 from bccheck.common.errors import counted
 from bccheck.model.facts import Declaration, Requirement, Role, Use
 from bccheck.model.findings import Fit, Obstacle
-from bccheck.model.signatures import NOTHING, CppKernel
+from bccheck.model.signatures import NOTHING
 from bccheck.model.snapshot import Order, Snapshot
 from bccheck.releases.store import Releases
-from bccheck.rules.compare.calls import passed, why_refused
+from bccheck.rules.compare.calls import passed, why_not_unpacked, why_refused
 from bccheck.rules.compare.engine import compare
-from bccheck.rules.linting import cpp_kernels, python_kernels
 from bccheck.rules.registry import Severity
 from bccheck.schema.model import TENSOR, Schema
 from bccheck.schema.names import packet_of
@@ -78,20 +78,16 @@ def misfit(use: Use, schemas: list[Schema]) -> str:
 
 
 def _fault(use: Use, schema: Schema) -> str:
-    kernel = use.kernel
-    if isinstance(kernel, CppKernel):
-        fault = cpp_kernels.misfit(kernel, schema)
-        return fault and f"{kernel.function} {fault}"
-    if kernel is not None:
-        as_passed = schema._replace(arguments=schema.arguments[kernel.taken_by_wrapper or 0 :])
-        fault = python_kernels.misfit(kernel, as_passed)
-        return fault and f"{python_kernels.name_of_kernel(kernel)} {fault}"
-    if use.call is None or use.is_guarded:
+    if use.kernel is not None:
+        return "" if use.doubt else fault_of_kernel(use.kernel, schema)
+    if use.call is None or use.is_guarded or use.reason:
         return ""
     fault = why_unfit(use, schema) if use.role in RUNTIMES else why_refused(use.call, schema)
     # TorchScript's own operators take more than their schemas say.
     if fault or use.is_tentative:
         return fault
+    if use.role is Role.CALLER:  # A lone tensor may have as many rows as are unpacked.
+        return why_not_unpacked(use.results, schema) if len(schema.returns) != 1 else ""
     for index, value in (passed(use.call, schema) or {}).items():
         argument = schema.arguments[index]
         if use.role is Role.SCRIPTED and value == NOTHING and argument.type == TENSOR:

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from bccheck.commands.usage.call_hits import is_call_hit
+from bccheck.commands.usage.call_hits import is_call_hit, is_kernel_adapted
 from bccheck.commands.usage.catalogue import Catalogue
 from bccheck.commands.usage.runtimes import RUNTIMES, Harm, harm_of
 from bccheck.common.errors import counted
@@ -53,7 +53,7 @@ class UsedOperators:
                 self._by_schema[schema].append(use)
             if not schemas:
                 self._missing.setdefault(use.op, use)
-            if schemas or not use.is_tentative:
+            if (schemas or not use.is_tentative) and use.role is not Role.FUNCTION:
                 used.add(use.op)
         self.count = len(used)
 
@@ -90,7 +90,7 @@ class UsedOperators:
         return Relevance(
             tuple(dict.fromkeys(use.location for use, _ in hits)),
             is_fatal=any(effect.is_fatal for _, effect in hits),
-            is_doubtful=all(use.is_versioned for use, _ in hits),
+            is_doubtful=all(use.is_versioned or use.role is Role.FUNCTION for use, _ in hits),
             remark="; ".join(dict.fromkeys(harm.message for harm in harms)),
             breaks={
                 SAVED if use.role in RUNTIMES else KERNELS for use, effect in hits if effect.harm
@@ -99,6 +99,9 @@ class UsedOperators:
         )
 
     def _effect(self, use: Use, found: Detection) -> _Effect | None:
+        if use.role is Role.FUNCTION:  # It may be wrapped in Python, and take anything.
+            is_gone = found.rule is operators.REMOVED and not self._after.named(use)
+            return _Effect() if is_gone and not use.is_optional else None
         if found.direction == "forward" or found.old is None:
             return _Effect()
         if found.rule is operators.REMOVED:
@@ -115,6 +118,8 @@ class UsedOperators:
             return _effect_of_symint(use, found)
         if use.role is Role.NAMED:
             return None if found.rule.severity in _ONLY_LABELS else _fatal(found, "converter")
+        if is_kernel_adapted(use, found):
+            return None
         if use.role in _KERNELS and KERNELS in found.breaks:
             return _Effect(is_fatal=True)
         if use.role is Role.LISTED or found.rule.severity is Severity.HARMLESS:

@@ -6,17 +6,23 @@ import re
 from collections.abc import Iterator
 
 from bccheck.model.conditions import all_of, describe
-from bccheck.model.facts import TORCHSCRIPT_TAG, ClassName, Declaration, Site, Unknown
+from bccheck.model.facts import (
+    TORCHSCRIPT_TAG,
+    ClassName,
+    Declaration,
+    Site,
+    Unknown,
+    names_starting,
+)
 from bccheck.model.location import Location, Piece
-from bccheck.model.signatures import CppKernel
-from bccheck.readers.cpp.brackets import inside, qualified_name, text_at, texts
+from bccheck.readers.cpp.brackets import inside, qualified_name, text_at
 from bccheck.readers.cpp.classes import ComputedName, CustomClass
 from bccheck.readers.cpp.conditionals import condition_of, per_build
 from bccheck.readers.cpp.lexer import Arm, Token, source_of
 from bccheck.readers.cpp.library_calls import Kind, LibraryCall
-from bccheck.readers.cpp.signatures import Signatures, Unresolved, flat_returns, operator_signature
+from bccheck.readers.cpp.signatures import Signatures, Unresolved, operator_signature
 from bccheck.readers.cpp.strings import Strings
-from bccheck.readers.holes import HOLE, as_partial, has_holes, holes_in, known_start, shown
+from bccheck.readers.holes import as_partial, has_holes, known_start, shown
 from bccheck.readers.schema_text import declare, looks_like_schema, name_in
 from bccheck.schema.names import OperatorName
 
@@ -124,7 +130,8 @@ class Definitions:
         def unknown(reason: str, source: str) -> Unknown:
             start = known_start(text)
             name = name_in(start, namespace) if "(" in start or start == text else ""
-            return Unknown(location, reason, name, self._path, source)
+            could_be = names_starting(namespace, re.split(r"[^\w:.\s]", start)[0])
+            return Unknown(location, reason, name, self._path, source, could_be=could_be)
 
         if "{{" in text or "{%" in text or any(token.text == "%" for token in tokens):
             return unknown("its schema is a template", shown(text))
@@ -170,40 +177,3 @@ def _piece_of(literal: Token, first_line: int) -> Piece:
         fence, _, inside = inside.partition("(")
         prefix, inside = f"{prefix}{fence}(", inside.removesuffix(f"){fence}")
     return Piece(literal.line - first_line, literal.column + len(prefix) + 1, inside)
-
-
-_REFUSED_NUMBERS = ("int", "int32_t", "uint32_t", "size_t", "float")
-
-
-def describe_kernel(
-    signatures: Signatures, function: list[Token], position: int
-) -> CppKernel | None:
-    try:
-        signature = signatures.of_registered(function, position)
-    except Unresolved:
-        return None
-    words = texts(function)
-    if signature.is_member or signature.is_open:
-        return None
-    is_boxed = "TORCH_BOX" in words
-    is_unknown = has_holes(signature.returns) and not signature.returns.startswith("(")
-    names = [token.text for token in function if token.kind == "name"]
-    return CppKernel(
-        "the lambda" if "[" in words else f"`{signature.name or names[-1]}`",
-        tuple(_known(each, is_boxed) for each in signature.parameters),
-        None if is_unknown else tuple(_known(each, is_boxed) for each in flat_returns(signature)),
-        signature.takes_symint,
-        is_boxed,
-        signature.writes,
-    )
-
-
-def _known(written: str, is_boxed: bool) -> str:
-    """The schema's name for a type. One that PyTorch does not take keeps its C++ name."""
-    sources = [hole.source for hole in holes_in(written)]
-    if len(sources) != 1 or sources[0] not in _REFUSED_NUMBERS:
-        return "" if sources else written
-    # A box is read from its low end, which holds a narrower integer but only half of a double.
-    if is_boxed and sources[0] != "float":
-        return HOLE.sub("int", written)
-    return "C++ " + HOLE.sub(sources[0], written)

@@ -26,6 +26,8 @@ from bccheck.readers.markers import DECLARING_METHODS
 
 _LIBRARY_TYPES = ("Library", "StableLibrary")
 _MAKING_MACROS = ("MAKE_TORCH_LIBRARY", "MAKE_TORCH_LIBRARY_IMPL")
+
+_METHODS = (*DECLARING_METHODS, "impl")
 _KIND_OF_LIBRARY = re.compile(r"\b(DEF|FRAGMENT|IMPL)$")
 _MACRO_NAME = re.compile(r"_?[A-Z][A-Z0-9_]+")
 # PyTorch's headers are never at hand, and none of its checks or hints registers an operator.
@@ -46,6 +48,7 @@ class Handle(NamedTuple):
     is_impl: bool
     opening: Token
     """Its `needs` are those of the macros that give the namespace."""
+    dispatch_key: str = ""
 
 
 class Kind(Enum):
@@ -81,9 +84,7 @@ class LibraryCall(NamedTuple):
 @lru_cache(maxsize=16384)
 def _may_start(name: str) -> bool:
     """Whether a name can matter while no library is in scope."""
-    is_word = name in (*_LIBRARY_TYPES, *_MAKING_MACROS, *DECLARING_METHODS) or name.endswith(
-        "class_"
-    )
+    is_word = name in (*_LIBRARY_TYPES, *_MAKING_MACROS, *_METHODS) or name.endswith("class_")
     return is_word or LIBRARY_MACRO.fullmatch(name) is not None
 
 
@@ -163,7 +164,7 @@ class CallFinder:
             handle = self._visible_handle(self._text(index - 2), token) if before == "." else None
             yield LibraryCall(Kind.CLASS, handle, token, index)
         elif before in (".", "->"):
-            is_stray = name in DECLARING_METHODS and index not in self._claimed
+            is_stray = name in _METHODS and index not in self._claimed
             if is_stray and (split := self._arguments(index + 1)):
                 yield LibraryCall(Kind.METHOD, None, token, index, split[0])
         elif (
@@ -287,9 +288,8 @@ class CallFinder:
         # A namespace that stays a macro call stands for itself, as a name.
         namespace = "_".join(part.text for part in first if part.kind == "name") or "_"
         needs = all_of(part.needs for part in (token, *first))
-        handle = Handle(
-            last[-1].text, namespace, "", "_IMPL" in token.text, token._replace(needs=needs)
-        )
+        opening, key = token._replace(needs=needs), "".join(map(source_of, split[0][1:-1]))
+        handle = Handle(last[-1].text, namespace, "", "_IMPL" in token.text, opening, key)
         self._open.append((handle, self._depth))
         if "_IMPL" not in token.text and "_FRAGMENT" not in token.text:
             yield LibraryCall(Kind.OWNER, handle, token, index)

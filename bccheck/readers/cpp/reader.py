@@ -15,14 +15,15 @@ from bccheck.model.facts import (
     Handover,
     Owner,
     Reading,
-    Role,
     Unknown,
     Use,
+    names_starting,
 )
 from bccheck.model.location import Location
 from bccheck.readers.cpp.builds import NEVER_EXPANDED, Build, builds_of
-from bccheck.readers.cpp.conditionals import condition_of, per_build
-from bccheck.readers.cpp.definitions import Definitions, describe_kernel
+from bccheck.readers.cpp.conditionals import condition_of
+from bccheck.readers.cpp.definitions import Definitions
+from bccheck.readers.cpp.kernels import included_kernels, kernels_of
 from bccheck.readers.cpp.lexer import Token, source_of, span_of, string_value
 from bccheck.readers.cpp.library_calls import CallFinder, Kind, LibraryCall
 from bccheck.readers.cpp.names import Names
@@ -33,7 +34,7 @@ from bccheck.readers.cpp.strings import Strings
 from bccheck.readers.markers import DECLARING_METHODS, can_be_imported
 from bccheck.readers.options import BuildMacro
 from bccheck.readers.project import Project, SourceFile, Unparsable, stem_of
-from bccheck.readers.schema_text import computed_use, named_use, quoted_schema
+from bccheck.readers.schema_text import computed_use, quoted_schema
 
 _Fact = TypeVar("_Fact")
 
@@ -123,14 +124,17 @@ def _facts_of(
             all_of([condition_of(call.token.branch), call.needs])
         )
         yield Handover(receiver, handle.namespace, handle.helper, location, condition, may_declare)
+        if call.kind is Kind.INCLUDE:
+            yield from included_kernels(call, strings, signatures)
     elif handle and call.kind is Kind.OWNER:
         yield Owner(handle.namespace, location)
-    elif handle and call.kind is Kind.METHOD and name == "impl":
-        yield from _kernels(call, strings, signatures)
+    elif call.kind is Kind.METHOD and name == "impl":
+        yield from kernels_of(call, strings, signatures, _name_of_file(path))
     elif call.kind is Kind.MACRO and may_declare:
         reason = f"the macro `{name}` is not found, and may declare operators"
         source = f"{name}({', '.join(map(source_of, call.arguments))})"
-        yield Unknown(location, reason, "", path, source)
+        could_be = names_starting(handle.namespace if handle else "")
+        yield Unknown(location, reason, "", path, source, could_be=could_be)
     elif call.kind is Kind.MACRO:
         yield computed_use(location)
     elif not may_declare:
@@ -143,29 +147,10 @@ def _facts_of(
         yield from definitions.of_class(call)
     elif name in DECLARING_METHODS or call.kind in (Kind.REGISTRY, Kind.TORCHSCRIPT):
         yield from definitions.of_call(call)
-        if len(call.arguments) > 1 and (handle or call.kind is Kind.REGISTRY):
-            yield from (use for use in _kernels(call, strings, signatures) if use.kernel)
-
-
-def _kernels(call: LibraryCall, strings: Strings, signatures: Signatures) -> Iterator[Use]:
-    """From `m.impl("f", &f)`, `m.impl("f", key, &f)` or `m.def("f(...) -> ...", &f)`."""
-    named, *rest = call.arguments
-    if not named:
-        return
-    location = span_of([*named, *call.arguments[-1]], signatures.names.build.unit.file.path)
-    function = rest[-1 if call.token.text == "impl" else 0] if rest else []
-    kernel = describe_kernel(signatures, function, call.position)
-    namespace, helper = (call.handle.namespace, call.handle.helper) if call.handle else ("", "")
-    for _, tokens in per_build(named, call.token.branch):
-        for text in strings.each_text_of(tokens, call.position):
-            use = named_use(text, namespace, Role.KERNEL, location)
-            if use is None:
-                yield computed_use(location)
-                continue
-            placeholder = "" if use.namespace else helper
-            yield use._replace(
-                placeholder_namespace=placeholder, kernel=kernel, source=source_of(function)[:80]
-            )
+        second = source_of(call.arguments[1][:6]) if len(call.arguments) > 1 else ""
+        is_function = second and not re.search(r"^\{|\bTag\b|tags?$", second)
+        if is_function and (handle or call.kind is Kind.REGISTRY):
+            yield from kernels_of(call, strings, signatures, "")
 
 
 def _name_of_file(path: str) -> str:

@@ -105,7 +105,8 @@ def look_ups(tokens: list[Token], strings: Strings, path: str) -> Iterator[Use]:
             continue
         location = span_of([token], path)
         if token.text == "_ops" and tokens[index + 1].text == "::":
-            yield Use("aten", tokens[index + 2].text, None, Role.KERNEL, location, is_mangled=True)
+            mangled = Use("aten", tokens[index + 2].text, None, Role.KERNEL, location)
+            yield mangled._replace(is_mangled=True, kind="lookup")
         if token.text == "_ops" or tokens[index + 1].text != "(":
             continue
         arguments, _ = split_arguments(tokens[index + 1 : index + _LONGEST_CALL], 0) or ([], 0)
@@ -118,6 +119,6 @@ def look_ups(tokens: list[Token], strings: Strings, path: str) -> Iterator[Use]:
             index > 0 and tokens[index - 1].kind == "name" and tokens[index - 1].text != "return"
         )
         if use := named_use(".".join(parts), "aten", Role.KERNEL, location):
-            yield use
+            yield use._replace(kind="lookup")
         elif not is_prototype:
-            yield computed_use(location)
+            yield computed_use(location, "lookup")

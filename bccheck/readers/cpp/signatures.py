@@ -38,6 +38,8 @@ class Signature(NamedTuple):
     """Whether it takes any arguments: as a pack, or on the stack as a boxed kernel does."""
     writes: frozenset[int] = frozenset()
     name: str = ""
+    names: tuple[str, ...] = ()
+    """Those of its parameters."""
 
 
 class _Parameter(NamedTuple):
@@ -153,7 +155,9 @@ class Signatures:
             raise Unresolved(f"`{name}` has several prototypes")
         # Only the prototype inside the class says whether a method is static.
         writes = frozenset(index for signature in signatures for index in signature.writes)
-        return min(signatures, key=lambda each: each[2:4])._replace(writes=writes, name=name)
+        names = max(signature.names for signature in signatures)
+        plainest = min(signatures, key=lambda each: each[2:4])
+        return plainest._replace(writes=writes, name=name, names=names)
 
     def _of_prototype(self, found: Prototype, arguments: list[list[Token]], at: Place) -> Signature:
         given = (self.types.of(argument, at) for argument in arguments)
@@ -312,6 +316,7 @@ def _signature(
         any(each.is_symbolic for each in parameters),
         any(each.is_open for each in parameters),
         writes,
+        names=tuple(each.name for each in parameters),
     )
 
 

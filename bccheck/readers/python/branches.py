@@ -7,12 +7,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
 from itertools import takewhile
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from bccheck.model.conditions import Condition, all_of, any_of, implies, negated
 from bccheck.readers.holes import known_start
 from bccheck.readers.python.values import (
     OPAQUE,
+    Arm,
     Class,
     Function,
     Generic,
@@ -30,17 +31,6 @@ from bccheck.readers.python.values import (
 
 if TYPE_CHECKING:
     from bccheck.readers.python.evaluator import Evaluator
-
-
-class Arm(NamedTuple):
-    """One way through a branch that text cannot decide. A `try` and a loop have no test."""
-
-    scope: Scope
-    test: ast.expr | None
-    holds: bool
-    catches: str = ""
-    """The errors in it that are handled, as they are written."""
-    is_handler: bool = False
 
 
 class Branches:
@@ -79,10 +69,13 @@ class Branches:
             return True
         return bool(value) if is_constant(value) or value == {} else None
 
-    def merged(self, values: Sequence[Any], *, are_fallbacks: bool = False) -> Any:
+    def merged(
+        self, values: Sequence[Any], ways: Sequence[Sequence[Arm]] = (), are_fallbacks: bool = False
+    ) -> Any:
         """One value for a name that several arms bind.
 
-        With `are_fallbacks`, the later arms handle an error, such as that of a missing import.
+        `ways` has the tests that lead to each value. With `are_fallbacks`, the later arms handle
+        an error, such as that of a missing import.
         """
         first = values[0]
         if all(
@@ -91,6 +84,8 @@ class Branches:
             # A library that is of the kind `IMPL` in only one arm may well take schemas.
             return next((each for each in values if getattr(each, "takes_schemas", False)), first)
         real = [value for value in values if value is not None]
+        if either := self._evaluator.uses.one_of(values, ways):
+            return either
         if any(isinstance(value, Opaque) and value.is_argument for value in real):
             return derived(None, *values)  # Only a caller can tell which it is.
         if registering := [each for each in real if self._evaluator.calls.is_registering(each)]:

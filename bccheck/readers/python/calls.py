@@ -86,7 +86,7 @@ class Calls:
         arguments = expressions.arguments(node, scope)
         if self._evaluator.uses.note_call(callee, node, scope):
             return Opaque(node)
-        if not arguments.values and self._evaluator.uses.gives_an_alias(callee):
+        if self._evaluator.uses.gives_an_alias(callee):
             return self._evaluator.force(Lazy(lambda: self._follow(callee, arguments, node, scope)))
         if scope.is_skimmed:
             return Opaque(node)
@@ -128,7 +128,7 @@ class Calls:
                 return found
             self._evaluator.uses.note_mention(owner, node.args[0], scope)
             return dataclasses.replace(found, is_optional=True)
-        self._evaluator.uses.note_mention(owner, node, scope)
+        self._evaluator.uses.note_computed(owner, node, scope)
         return derived(node, owner, name)
 
     def _mutated(self, table: Any, method: str, arguments: Arguments, node: ast.Call) -> Any:
@@ -214,6 +214,8 @@ class Calls:
     def decorate(self, decorator: Any, definition: Any, node: ast.expr, scope: Scope) -> Any:
         """What a decorated name stands for. An unknown decorator is taken to keep the signature."""
         result = self.call(decorator, Arguments((definition,), {}), node, scope)
+        if isinstance(result, Lazy) and self.is_registering(decorator):
+            result = self._evaluator.force(result)  # It may be the operator, in a wrapper.
         is_wraps = isinstance(decorator, Decorator) and not decorator.registers
         if is_wraps or isinstance(result, CustomOp):
             return result
@@ -237,6 +239,8 @@ class Calls:
             return True
         if isinstance(callee, Decorator) and not callee.registers:
             return True
+        if isinstance(callee, Class) and any(map(self._evaluator.uses.is_alias, arguments.values)):
+            return True  # The object may forward its calls to that operator.
         if self._evaluator.is_muted:
             return False
         if self.is_registering(callee):
@@ -306,6 +310,8 @@ class Calls:
             return self._follow(
                 evaluator.objects.attribute(callee, "__call__"), arguments, node, scope
             )
+        if not name and isinstance(named, Ref):
+            name = named.last
         # The project may have it from a PyTorch that cannot be told.
         if name in (*KERNEL_WORDS, *DECLARING_FUNCTIONS):
             return torch_api.call_unknown_method(evaluator, OPAQUE, "", name, arguments)
@@ -384,7 +390,8 @@ class Calls:
         self._evaluator.statements.run(function.node.body, scope)
         if not scope.results:
             return OPAQUE
-        return self._evaluator.branches.merged(scope.results)
+        results, ways = zip(*scope.results, strict=True)
+        return self._evaluator.branches.merged(results, ways)
 
 
 def parameter_names(function: Function) -> list[str]:

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any
 
 from bccheck.common import limits
 from bccheck.readers.python import constants
-from bccheck.readers.python.branches import Arm
 from bccheck.readers.python.values import (
     OPAQUE,
     Arguments,
+    Arm,
     Generic,
     Lazy,
     Opaque,
@@ -153,6 +153,10 @@ class Expressions:
             return derived(node, base, key) if found is OPAQUE else found
 
         base = self.evaluate(node.value, scope)
+        if isinstance(base, dict | tuple) and not isinstance(index, slice | Lazy | str | int):
+            items = list(base.values() if isinstance(base, dict) else base)
+            if either := self._evaluator.uses.one_of(items, [[Arm(scope, node.slice, True)]]):
+                return either
         if self._evaluator.calls.names_a_helper(base):  # A table of helpers cannot wait.
             base = self._evaluator.force(base)
         if is_pending(index):
@@ -169,12 +173,12 @@ class Expressions:
         test = self.evaluate(node.test, scope)
         if is_constant(test):
             return self.evaluate(node.body if test else node.orelse, scope)
-        arms = []
-        for arm, holds in (node.body, True), (node.orelse, False):
-            self._evaluator.branches.taken.append(Arm(scope, node.test, holds))
+        arms, ways = [], [[Arm(scope, node.test, holds)] for holds in (True, False)]
+        for arm, way in zip((node.body, node.orelse), ways, strict=True):
+            self._evaluator.branches.taken += way
             arms.append(self.evaluate(arm, scope))
             self._evaluator.branches.taken.pop()
-        either = self._evaluator.branches.merged(arms)
+        either = self._evaluator.branches.merged(arms, ways)
         is_needed_now = self._evaluator.calls.is_registering(
             either
         ) or self._evaluator.uses.is_alias(either)
@@ -212,7 +216,8 @@ class Expressions:
                 )
             return value
 
-        return self.later(node, choose, values[0])
+        either = self._evaluator.uses.one_of(values, ()) if is_or else None
+        return either or self.later(node, choose, values[0])
 
     def _named(self, node: ast.NamedExpr, scope: Scope) -> Any:
         value = self.evaluate(node.value, scope)
@@ -312,6 +317,9 @@ class Expressions:
 
         is_known = run(node.generators)
         firsts = tuple(row[0] for row in rows)
+        if not is_known and firsts and all(isinstance(each, tuple) for each in firsts):
+            # Any row of a table may pass a filter that cannot be decided.
+            is_known, firsts = True, (*firsts, derived(node, *firsts[:1]))
         if is_known and not isinstance(node, ast.DictComp):
             return self.bounded(firsts)
         if is_known and is_constant(firsts):

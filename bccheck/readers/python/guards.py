@@ -8,12 +8,15 @@ from collections.abc import Callable
 from functools import lru_cache, partial
 from typing import TYPE_CHECKING
 
-from bccheck.readers.python.values import Ref, Scope
+from bccheck.model.facts import MEANT_TO_FAIL, Use
+from bccheck.readers.python.values import Arm, Ref, Scope
 
 if TYPE_CHECKING:
     from bccheck.readers.python.evaluator import Evaluator
 
 _HANDLES_A_MISSING_NAME = re.compile(r"\b(?:AttributeError|RuntimeError|(?:Base)?Exception)\b")
+
+_HANDLES_A_FAILED_CALL = re.compile(r"\b(?:TypeError|RuntimeError|(?:Base)?Exception)\b")
 # As in `torch.__version__`, `VERSION <`, `TORCH_VERSION`, `is_torch_equal_or_newer` and
 # `IS_TORCH_24`.
 _NAMES_TORCHS_VERSION = re.compile(
@@ -31,19 +34,37 @@ class Guards:
     def __init__(self, evaluator: Evaluator) -> None:
         self._evaluator = evaluator
 
-    def is_guarded(self, scope: Scope) -> bool:
-        """Whether anything at all is asked or handled around it, so that it may never run."""
-        for arm in self._evaluator.branches.taken:
-            nodes = list(ast.walk(arm.test)) if arm.test else []
-            names = {node.id for node in nodes if isinstance(node, ast.Name)}
-            if arm.catches or not names.isdisjoint({"hasattr", "getattr", "dir"}):
-                return True
-            # `HAS_SCAN = hasattr(...)` makes the name a guard too.
-            if not names.isdisjoint(scope.module.outline.guards):
-                return True
-            if any(getattr(node, "attr", "") == "_schema" for node in nodes):
-                return True
-        return False
+    def applied_to(self, use: Use, dotted: str) -> Use:
+        """The use of the operator `dotted`, with what the tests and handlers around it mean."""
+        taken = self._evaluator.branches.taken
+        if not taken:
+            return use
+        reason = use.reason
+        if any(arm.expects_error for arm in taken):
+            reason = MEANT_TO_FAIL
+        elif any(arm.test and "._schema" in _written(arm.test) for arm in taken):
+            reason = "it stands under a test of a schema"
+        is_handled = any(_HANDLES_A_FAILED_CALL.search(arm.catches) for arm in taken)
+        is_optional = use.is_optional or self.allows_missing(dotted)
+        return use._replace(
+            is_guarded=is_optional or reason != use.reason or any(map(self._is_guard, taken)),
+            is_optional=is_optional,
+            is_versioned=self.is_versioned(),
+            reason=reason,
+            doubt="but a `try` handles the error" if is_handled else "",
+        )
+
+    def _is_guard(self, arm: Arm) -> bool:
+        """Whether it handles an error, or asks whether PyTorch has something."""
+        for node in ast.walk(arm.test) if arm.test else ():
+            match node:
+                case ast.Call(ast.Name("hasattr" | "getattr" | "dir"), [owner, *_]):
+                    if self._asks(owner, ast.Constant(None), arm.scope, _is_pytorchs):
+                        return True
+                # `HAS_SCAN = hasattr(...)` makes the name a guard too.
+                case ast.Name(name) if name in arm.scope.module.outline.guards:
+                    return True
+        return bool(arm.catches)
 
     def is_versioned(self) -> bool:
         """Whether it stands under a test of PyTorch's version."""
@@ -65,7 +86,7 @@ class Guards:
 
     def is_fallback(self) -> bool:
         """Whether it runs only once an operator has been found missing, or after an error."""
-        for scope, test, holds, _, is_handler in self._evaluator.branches.taken:
+        for scope, test, holds, _, is_handler, _ in self._evaluator.branches.taken:
             if is_handler or (
                 test and self._implies(test, holds, scope, _is_operator, exists=False)
             ):
@@ -116,7 +137,7 @@ class Guards:
         evaluator = self._evaluator
         with evaluator.muted():
             found = evaluator.uses.resolved(evaluator.expressions.reference(owner, scope))
-            attribute = evaluator.known(name, scope)
+            attribute = evaluator.known(name, scope) if isinstance(found, Ref) else None
         if not isinstance(found, Ref):
             return False
         dotted = evaluator.uses.plain_path(found)
@@ -126,3 +147,7 @@ class Guards:
 
 def _is_operator(dotted: str) -> bool:
     return f"{dotted}.".startswith("torch.ops.")
+
+
+def _is_pytorchs(dotted: str) -> bool:
+    return f"{dotted}.".startswith("torch.")

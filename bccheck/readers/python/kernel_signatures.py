@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from bccheck.model.signatures import NOTHING, UNSEEN, Parameter, PythonKernel, Value
 from bccheck.readers.python.outline import own_statements
@@ -14,6 +14,7 @@ from bccheck.readers.python.values import (
     Arguments,
     Function,
     FunctionNode,
+    Instance,
     Partial,
     is_constant,
 )
@@ -34,17 +35,18 @@ def describe_kernel(
 ) -> tuple[PythonKernel, Function] | None:
     """The signature that the dispatcher's arguments must fit, and the function that has it."""
     function, bound = _callable(evaluator, value)
-    taken = None
+    taken, returns_its_result = None, True
     for _ in range(_MOST_WRAPPERS):
-        target = _forwarded_to(evaluator, function) if function else None
-        if function is None or target is None:
+        forwarding = forwarded_to(evaluator, function, bound) if function else None
+        if forwarding is None:
             break
-        taken = (taken or 0) + len(function.node.args.args) - bound
-        function, bound = _callable(evaluator, target)
+        taken = (taken or 0) + forwarding.taken
+        returns_its_result &= forwarding.returns_its_result
+        function, bound = _callable(evaluator, forwarding.target)
     if function is None:
         return None
     node = function.node
-    parameters = tuple(_parameters(evaluator, function))[bound:]
+    parameters = tuple(_parameters(evaluator, function))[len(bound) :]
     names = [parameter.name for parameter in parameters]
     kernel = PythonKernel(
         node.name,
@@ -52,7 +54,7 @@ def describe_kernel(
         node.args.vararg is not None,
         node.args.kwarg is not None,
         is_fake,
-        _results(node) if taken is None else (),
+        _results(node) if returns_its_result else (),
         frozenset()
         if is_fake or taken
         else frozenset(map(names.index, _written(node) & set(names))),
@@ -61,11 +63,13 @@ def describe_kernel(
     return kernel, function
 
 
-def _callable(evaluator: Evaluator, value: Any) -> tuple[Function | None, int]:
-    """The function that a call reaches first, and how many of its parameters are bound already."""
-    value, bound = evaluator.force(value), 0
+def _callable(evaluator: Evaluator, value: Any) -> tuple[Function | None, tuple[Any, ...]]:
+    """The function that a call reaches first, and the arguments that are bound already."""
+    value, bound = evaluator.force(value), ()
+    if isinstance(value, Instance):
+        value = evaluator.force(evaluator.objects.attribute(value, "__call__"))
     if isinstance(value, Partial) and not value.arguments.keywords:
-        value, bound = evaluator.force(value.callee), len(value.arguments.positional)
+        value, bound = evaluator.force(value.callee), value.arguments.positional
     # A decorator that cannot be followed may give its function any signature.
     while isinstance(value, Function) and value.decorated is not None:
         evaluator.spend()
@@ -76,26 +80,41 @@ def _callable(evaluator: Evaluator, value: Any) -> tuple[Function | None, int]:
     return value if isinstance(value, Function) else None, bound
 
 
-def _forwarded_to(evaluator: Evaluator, wrapper: Function) -> Any:
+class Forwarding(NamedTuple):
+    target: Any
+    taken: int
+    """How many leading arguments the wrapper keeps for itself."""
+    returns_its_result: bool
+
+
+def forwarded_to(
+    evaluator: Evaluator, wrapper: Function, bound: tuple[Any, ...]
+) -> Forwarding | None:
     """The one function that `def wrapper(*args, **kwargs)` hands those to, unchanged."""
     parameters = wrapper.node.args
-    if parameters.vararg is None or parameters.kwarg is None or parameters.kwonlyargs:
+    if parameters.vararg is None or parameters.kwonlyargs:
         return None
-    names = [parameters.vararg.arg, parameters.kwarg.arg]
-    forwarded = f"(*{names[0]}, **{names[1]})"
+    stars = {parameters.vararg.arg: "*"} | (
+        {parameters.kwarg.arg: "**"} if parameters.kwarg else {}
+    )
+    forwarded = f"({', '.join(star + name for name, star in stars.items())})"
     nodes = list(ast.walk(wrapper.node))
     calls = [
-        n
-        for n in nodes
-        if isinstance(n, ast.Call) and ast.unparse(n) == ast.unparse(n.func) + forwarded
+        node
+        for node in nodes
+        if isinstance(node, ast.Call) and len(node.args) == 1
+        if ast.unparse(node) == ast.unparse(node.func) + forwarded
     ]
-    mentions = sum(isinstance(node, ast.Name) and node.id in names for node in nodes)
-    if not calls or mentions != 2 * len(calls):
+    mentions = sum(isinstance(node, ast.Name) and node.id in stars for node in nodes)
+    if not calls or mentions != len(stars) * len(calls):
         return None
-    given = Arguments((OPAQUE,) * len(parameters.args), {"**": OPAQUE})
+    taken = len(parameters.args) - len(bound)
+    given = Arguments((*bound, *(OPAQUE,) * taken), {"**": OPAQUE})
     targets = [evaluator.force(each) for each in evaluator.calls.callees_at(calls, wrapper, given)]
-    is_one = targets and all(each is targets[0] for each in targets)
-    return targets[0] if is_one else None
+    if not targets or any(each != targets[0] for each in targets):
+        return None
+    returned = [each.value for each in own_statements(wrapper.node) if isinstance(each, ast.Return)]
+    return Forwarding(targets[0], taken, bool(returned) and all(e in calls for e in returned))
 
 
 def _parameters(evaluator: Evaluator, function: Function) -> Iterator[Parameter]:

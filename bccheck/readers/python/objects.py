@@ -6,7 +6,7 @@ import ast
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from bccheck.readers.python.torch_api import method_of
+from bccheck.readers.python.torch_api import CUSTOM_OP_METHODS, method_of
 from bccheck.readers.python.values import (
     Arguments,
     Class,
@@ -34,8 +34,10 @@ class Objects:
         self._evaluator = evaluator
 
     def attribute(self, owner: Any, name: str) -> Any:
+        if name in CUSTOM_OP_METHODS and (operator := self._evaluator.uses.as_operator(owner)):
+            return Partial(Ref(f"torch.library.{name}"), Arguments((operator,), {}))
         if isinstance(owner, Ref):
-            return Ref(f"{owner.dotted}.{name}", owner.importer, owner.is_optional)
+            return owner.child(name)
         if isinstance(owner, Lazy):
             return Lazy(lambda: self.attribute(self._evaluator.force(owner), name))
         if isinstance(owner, Instance | Class | Function) and name in owner.attributes:
@@ -55,8 +57,8 @@ class Objects:
             self._evaluator.modules.rebind(owner, name, value)
         if not isinstance(owner, Instance | Class | Function):
             return
-        if name in owner.attributes and self._evaluator.branches.taken:
-            value = self._evaluator.branches.merged([value, owner.attributes[name]])
+        if name in owner.attributes and (taken := self._evaluator.branches.taken):
+            value = self._evaluator.branches.merged([value, owner.attributes[name]], [taken, []])
         owner.attributes[name] = value
 
     def fill_fields(self, instance: Instance, arguments: Arguments) -> None:

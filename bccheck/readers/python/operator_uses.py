@@ -3,13 +3,19 @@
 from __future__ import annotations
 
 import ast
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import chain, repeat
 from typing import TYPE_CHECKING, Any
 
 from bccheck.model.facts import Role, Use
 from bccheck.model.location import Location
 from bccheck.readers.holes import has_holes
-from bccheck.readers.python.values import CustomOp, Function, Ref, Scope
+from bccheck.readers.python.kernel_signatures import forwarded_to
+from bccheck.readers.python.values import Arm, CustomOp, Function, Instance, Ref, Scope
 from bccheck.readers.python.visible_calls import visible_call
+from bccheck.readers.schema_text import computed_use
 
 if TYPE_CHECKING:
     from bccheck.readers.python.evaluator import Evaluator
@@ -18,6 +24,12 @@ _ROOTS = ("torch.ops.", "torch._ops.ops.", "executorch.exir.dialects._ops.ops.ed
 _NOT_NAMESPACES = ("load_library", "import_module", "loaded_libraries", "higher_order")
 _NOT_OVERLOADS = ("overloads", "op", "name", "tags", "py_impl")
 _NOWHERE = Location("", 0)
+
+_NAMED = (ast.Name, ast.Attribute)
+_ANY = {"self", "torch", "len", "isinstance", "hasattr", "getattr"}
+"""Two tests that share only these words have nothing to do with each other."""
+_MOST_CHOICES = 16
+_MOST_WRAPPERS = 4
 
 
 def path_in_torch_ops(ref: Ref) -> list[str] | None:
@@ -28,12 +40,18 @@ def path_in_torch_ops(ref: Ref) -> list[str] | None:
     return None
 
 
-def _may_be_another(node: ast.expr, scope: Scope) -> bool:
-    """A caller may pass something else for a parameter, and any function may rebind a global."""
-    if not isinstance(node, ast.Name):
+def _names_in(test: ast.expr | None) -> set[str]:
+    return (
+        {ast.unparse(each) for each in ast.walk(test) if isinstance(each, _NAMED)} - _ANY
+        if test
+        else set()
+    )
+
+
+def _is_same_test(one: Arm, other: Arm) -> bool:
+    if one.test is None or other.test is None:
         return False
-    is_parameter = scope.function is not None and node.id in scope.function.defaults
-    return is_parameter or node.id in scope.module.outline.rebound
+    return one.test is other.test or ast.dump(one.test) == ast.dump(other.test)
 
 
 class OperatorUses:
@@ -41,6 +59,8 @@ class OperatorUses:
         self._evaluator = evaluator
         self._uses: dict[tuple[ast.AST, str], Use] = {}
         self._aliases: dict[tuple[ast.AST, str], Use] = {}
+        self._unpacked: dict[ast.AST, int] = {}
+        self._forwarded: dict[Function | Instance, Any] = {}
 
     def resolved(self, value: Any) -> Any:
         """An imported name is looked into if some module of the project binds it to an operator."""
@@ -58,14 +78,63 @@ class OperatorUses:
         parts = path_in_torch_ops(resolved) if isinstance(resolved, Ref) else None
         return ref.dotted if parts is None else ".".join(["torch", "ops", *parts])
 
-    def target_of(self, value: Any) -> tuple[str, ...] | None:
-        """For an operator or a namespace of them, what follows `torch.ops` in its name."""
-        value = self.resolved(self._as_reference(value))
-        parts = path_in_torch_ops(value) if isinstance(value, Ref) else None
-        return None if parts is None else tuple(parts)
+    def as_operator(self, value: Any) -> Ref | None:
+        """The name in `torch.ops` of an operator or a namespace, also behind a wrapper."""
+        force, found = self._evaluator.force, self.resolved(value)
+        for _ in range(_MOST_WRAPPERS):
+            if isinstance(found, Ref):
+                return found if path_in_torch_ops(found) is not None else None
+            if isinstance(found, CustomOp):
+                name = force(found.name)
+                if not isinstance(name, str) or has_holes(name) or "::" not in name:
+                    return None
+                return Ref(
+                    f"torch.ops.{name.replace('::', '.')}{'' if '.' in name else '.default'}"
+                )
+            if isinstance(found, Function) and found.decorated is not None:
+                # An import does not run its decorators.
+                is_imported = found.scope.module.path != self._evaluator.path
+                found = force(found.decorated) if is_imported else found.decorated
+            elif isinstance(found, Function | Instance):
+                found = self._forwarded_by(found)
+            else:
+                break
+        return None
+
+    def _forwarded_by(self, wrapper: Function | Instance) -> Any:
+        if wrapper not in self._forwarded:
+            self._forwarded[wrapper] = None
+            function: Any = wrapper
+            bound: tuple[Any, ...] = ()
+            if isinstance(wrapper, Instance):
+                method = self._evaluator.objects.attribute(wrapper, "__call__")
+                function, bound = getattr(method, "callee", None), (wrapper,)
+            if isinstance(function, Function):
+                found = forwarded_to(self._evaluator, function, bound)
+                if found and found.returns_its_result and not found.taken:
+                    self._forwarded[wrapper] = found.target
+        return self._forwarded[wrapper]
+
+    def targets_of(self, value: Any) -> list[tuple[str, ...]]:
+        """What follows `torch.ops` in each name that an operator or a namespace may have."""
+        found = self.as_operator(value)
+        return (
+            [tuple(path_in_torch_ops(each) or ()) for each in (found, *found.others)]
+            if found
+            else []
+        )
+
+    def one_of(self, values: Sequence[Any], ways: Sequence[Sequence[Arm]]) -> Ref | None:
+        """A value that stands for each operator among those that the arms of a branch chose."""
+        choices: list[Ref] = []
+        for value, arms in zip(values, chain(ways, repeat(ways[-1] if ways else ())), strict=False):
+            found = self.as_operator(value) if isinstance(value, Ref | CustomOp) else None
+            for each in (found, *found.others) if found else ():
+                choices.append(replace(each, arms=(*arms, *each.arms), others=()))
+        return replace(choices[0], others=tuple(choices[1:_MOST_CHOICES])) if choices else None
 
     def is_alias(self, value: Any) -> bool:
-        return self.target_of(value) is not None
+        return self.as_operator(value) is not None
 
     def gives_an_alias(self, callee: Any) -> bool:
         """Whether it is a function such as `def ops(): return torch.ops.acme`."""
@@ -92,58 +161,93 @@ class OperatorUses:
         use = Use(namespace, name, "" if overload == "default" else overload, role, location)
         return use, not rest
 
-    def _found(self, value: Any, node: ast.expr, scope: Scope) -> tuple[Use, bool] | None:
-        if not isinstance(value, Ref) or self._evaluator.is_muted:
+    def _found(self, value: Any, node: ast.expr, scope: Scope) -> Iterator[tuple[Use, bool]]:
+        """A use of each operator that the value may be at this place."""
+        # In a function of another file, that file's own reading has it.
+        is_ours = not self._evaluator.is_muted and scope.module.path == self._evaluator.path
+        value = self.resolved(value) if is_ours else None
+        if not isinstance(value, Ref):
+            return
+        taken, choices = self._evaluator.branches.taken, (value, *value.others)
+        for choice in choices:
+            found = self.operator(choice, Role.CALLER, _NOWHERE) or self._function(choice, scope)
+            pairs = [(own, arm) for own in choice.arms for arm in taken if _is_same_test(own, arm)]
+            if found is None or any(own.holds != arm.holds for own, arm in pairs):
+                continue
+            use = found[0]._replace(
+                location=scope.module.span(node),
+                kind="lookup",
+                is_optional=choice.is_optional,
+                is_guarded=choice.is_optional,
+                is_at_import=scope.function is None and not taken and not choice.arms,
+            )
+            choosing = {n for each in choices for arm in each.arms for n in _names_in(arm.test)}
+            open_tests = (arm.test for arm in taken if all(arm is not same for _, same in pairs))
+            if choosing and any(choosing & _names_in(test) for test in open_tests):
+                use = use._replace(reason="a test around it may decide which operator it calls")
+            # A test that chose the operator guards it, but a `try` there is long over.
+            depth = len(taken)
+            doubt = self._evaluator.guards.applied_to(use, "").doubt if choice.arms else None
+            taken += choice.arms
+            use = self._evaluator.guards.applied_to(use, self.plain_path(choice))
+            del taken[depth:]
+            yield use if doubt is None else use._replace(doubt=doubt), found[1]
+
+    def _function(self, ref: Ref, scope: Scope) -> tuple[Use, bool] | None:
+        """`torch.NAME` stands for ATen's operator of that name, if there is one."""
+        name = ref.dotted.removeprefix("torch.")
+        if "torch" not in scope.module.outline.exports.aliases or name == ref.dotted:
             return None
-        if scope.module.path != self._evaluator.path:
-            return None  # That file's own reading has it.
-        found = self.operator(value, Role.CALLER, _NOWHERE)
-        if found is None:
+        if not re.fullmatch(r"_?[a-z]\w*", name):
             return None
-        branches, guards, use = self._evaluator.branches, self._evaluator.guards, found[0]
-        is_optional = value.is_optional or guards.allows_missing(self.plain_path(value))
-        use = use._replace(
-            location=scope.module.span(node),
-            is_guarded=is_optional or _may_be_another(node, scope) or guards.is_guarded(scope),
-            is_optional=is_optional,
-            is_versioned=guards.is_versioned(),
-            is_at_import=scope.function is None and not branches.taken,
-        )
-        return use, found[1]
+        role = Role.CALLER if name.startswith("_") else Role.FUNCTION
+        return Use("aten", name, None, role, _NOWHERE, is_tentative=True), True
 
     def note_mention(self, value: Any, node: ast.expr, scope: Scope) -> None:
         """An operator that is handed on, as in `{aten.relu: lower}`, may be called in any way."""
-        if found := self._found(value, node, scope):
-            self._uses.setdefault((node, found[0].op), found[0])
+        for use, _ in self._found(value, node, scope) if isinstance(value, Ref) else ():
+            if not use.is_tentative:
+                self._uses.setdefault((node, use.op), use)
+
+    def note_computed(self, owner: Any, node: ast.Call, scope: Scope) -> None:
+        """For a `getattr` whose name is not known."""
+        self.note_mention(owner, node, scope)
+        if self._evaluator.is_muted or scope.module.path != self._evaluator.path:
+            return
+        for target in self.targets_of(owner):
+            if len(target) == 1:
+                use = computed_use(scope.module.span(node), "call", target[0])
+                self._uses[node, use.op] = use._replace(source=ast.unparse(node))
 
     def note_alias(self, value: Any, node: ast.expr, scope: Scope) -> None:
         """`relu = torch.ops.aten.relu` counts only if the uses of `relu` are not seen."""
-        if found := self._found(value, node, scope):
-            self._aliases[node, found[0].op] = found[0]._replace(is_alias=True)
+        for use, _ in self._found(value, node, scope) if isinstance(value, Ref) else ():
+            if not use.is_tentative:
+                self._aliases[node, use.op] = use._replace(is_alias=True)
 
-    def _as_reference(self, callee: Any) -> Any:
-        """To call what `custom_op` returns is to call its operator."""
-        made = self.resolved(callee)
-        if isinstance(callee, Ref) and isinstance(made, Function):
-            made = self._evaluator.force(made.decorated)  # An import does not run its decorators.
-        name = self._evaluator.force(made.name) if isinstance(made, CustomOp) else None
-        if not isinstance(name, str) or has_holes(name) or "::" not in name:
-            return callee
-        overload = "" if "." in name else ".default"
-        return Ref(f"torch.ops.{name.replace('::', '.')}{overload}")
+    def note_unpacking(self, value: ast.expr, target: ast.expr) -> None:
+        items = target.elts if isinstance(target, ast.Tuple | ast.List) else []
+        if items and not any(isinstance(item, ast.Starred) for item in items):
+            self._unpacked[value] = len(items)
 
     def note_call(self, callee: Any, node: ast.Call, scope: Scope) -> bool:
         """Returns whether it is a call of an operator."""
-        found = self._found(self._as_reference(callee), node.func, scope)
-        if found is None or getattr(node.func, "attr", "") == "py_impl":
+        if getattr(node.func, "attr", "") == "py_impl" or self._evaluator.is_muted:
             return False
-        use, is_operator = found
-        if is_operator:  # Else it is a method of the operator, such as `overloads()`.
-            use = use._replace(
-                location=scope.module.span(node), call=visible_call(node), source=ast.unparse(node)
-            )
-        self._uses[node, use.op] = use
-        return True
+        found = list(self._found(self.as_operator(callee) or callee, node.func, scope))
+        for use, is_operator in found:
+            if use.role is Role.FUNCTION:
+                use = use._replace(kind="")
+            elif is_operator:  # Else it is a method of the operator, such as `overloads()`.
+                call = visible_call(node)._replace(is_of_function=use.is_tentative)
+                use = use._replace(
+                    location=scope.module.span(node),
+                    call=call,
+                    source=ast.unparse(node),
+                    kind="call",
+                )
+            self._uses[node, use.op] = use
+        return any(not use.is_tentative for use, _ in found)
 
     def forget_mention(self, kernel: Use, first: int, last: int) -> None:
         """The operator in `register_fake(op)` is no call of it."""
@@ -155,4 +259,5 @@ class OperatorUses:
     def all(self) -> tuple[Use, ...]:
         seen = {(use.namespace, use.name) for use in self._uses.values()}
         unseen = [use for use in self._aliases.values() if (use.namespace, use.name) not in seen]
-        return tuple(sorted([*self._uses.values(), *unseen], key=lambda use: use.location))
+        uses = (use._replace(results=self._unpacked.get(at)) for (at, _), use in self._uses.items())
+        return tuple(sorted([*uses, *unseen], key=lambda use: use.location))

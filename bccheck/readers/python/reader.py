@@ -53,7 +53,9 @@ def read_python(file: SourceFile, options: SourceOptions, project: Project) -> R
     if torch_api.is_implemented_in(file.path):
         return Reading()
     try:
-        own, wrappers = Exports(), (VLLM_WRAPPER, *options.wrappers)
+        # As an alias, `torch` makes the reader look for the operators behind its functions.
+        own = Exports(aliases=frozenset({"torch"} if options.reads_names else ()))
+        wrappers = (VLLM_WRAPPER, *options.wrappers)
         while True:
             with closing(Evaluator(file.path, wrappers, project)) as evaluator:
                 reader = _Reader(evaluator)
@@ -112,7 +114,8 @@ class _Reader:
         self._evaluator = evaluator
         self._helper_names: set[str] = set()
         self._helper_functions: set[FunctionNode] = set()
-        self._alias_functions: dict[str, tuple[str, ...]] = {}
+        self._alias_functions: set[tuple[str, tuple[str, ...]]] = set()
+        """The functions that return an operator or a namespace, each with what it returns."""
         self._results: list[tuple[Function, Any]] = []
         self.own_exports = Exports()
         self._instances: dict[Class, Instance] = {}
@@ -186,8 +189,9 @@ class _Reader:
         if not was_followed:  # A function that calls itself has not found a caller.
             evaluator.recorder.followed.discard(function.location)
         is_at_top = name_in_module(function) == function.node.name
-        if is_at_top and not names and (target := evaluator.uses.target_of(result)) is not None:
-            self._alias_functions[function.node.name] = target
+        if is_at_top and not function.of_class:
+            targets = evaluator.uses.targets_of(result)
+            self._alias_functions.update((function.node.name, target) for target in targets)
         # Only its callers can supply its arguments, and say in which builds it runs.
         needs_arguments = evaluator.recorder.needs_a_caller and (names or not is_at_top)
         declares = is_at_top and evaluator.recorder.has_own_declaration
@@ -238,19 +242,21 @@ class _Reader:
         return declares(value) or (isinstance(value, Decorator) and value.registers)
 
     def _exports(self, scope: Scope) -> frozenset[Export]:
-        helpers, aliases = set(self._helper_names), dict(self._alias_functions)
+        helpers, aliases = set(self._helper_names), set(self._alias_functions)
+        functions = {name for name, _ in aliases}
         for name, value in list(scope.names.items()):
             is_renamed = not isinstance(value, Ref) or value.last != name
             if is_renamed and self._is_helper(value):
                 helpers.add(name)
             is_own = is_renamed or value.dotted.startswith("torch.ops.")
-            if is_own and (target := self._evaluator.uses.target_of(value)) is not None:
-                aliases[name] = target
+            targets = self._evaluator.uses.targets_of(value) if is_own else []
+            if name not in ("_", "aten"):  # Every reader knows `aten`.
+                aliases.update((name, target) for target in targets)
+            if targets and isinstance(value, Function) and value.decorated is None:
+                functions.add(name)  # It forwards its arguments.
         helpers -= {"_", "<lambda>"}
-        aliases.pop("_", None)
-        aliases.pop("aten", None)  # Every reader knows that name.
-        self.own_exports = Exports(frozenset(helpers), frozenset(self._alias_functions))
-        return frozenset([*map(Export, helpers), *starmap(Export, aliases.items())])
+        self.own_exports = Exports(frozenset(helpers), frozenset(functions))
+        return frozenset([*map(Export, helpers), *starmap(Export, aliases)])
 
 
 def _held_by(value: Any) -> Iterable[Any]:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from bccheck.model.facts import (
     CustomOpOptions,
     Declaration,
+    Kind,
     Owner,
     Reading,
     Requirement,
@@ -18,6 +19,7 @@ from bccheck.model.facts import (
     Unknown,
     UnknownPart,
     Use,
+    names_starting,
 )
 from bccheck.model.location import Location
 from bccheck.readers.holes import HOLE, as_partial, has_holes, holes_in, known_start, shown
@@ -266,55 +268,53 @@ class Recorder:
             self._evaluator.path,
             shown(text),
             worst.is_refused,
+            could_be=names_starting(namespace, start),
         )
 
     def note_library(self, namespace: str) -> None:
         if not self._evaluator.is_muted and self._sites and not has_holes(namespace):
             self._found[Owner(namespace, self._own_site().location)] = None
 
-    def kernel(
-        self,
-        operator: Any,
-        namespace: Any,
-        function: Any = None,
-        *,
-        is_fake: bool = False,
-        marks_effect: bool = False,
-    ) -> None:
+    def _use_of(self, operator: Any, namespace: Any) -> Use | None:
         """`operator` is a name, or the operator itself."""
-        if self._evaluator.is_muted or not self._sites:
-            return
-        origin = self._own_site()
+        uses, origin = self._evaluator.uses, self._own_site()
         operator = self._evaluator.force(operator)
         if isinstance(operator, CustomOp):
             operator = self._evaluator.force(operator.name)
-        known_namespace = _known(namespace)
-        use = None
-        if found := self._evaluator.uses.operator(operator, Role.PYTHON_KERNEL, origin.location):
-            use = found[0]
-            self._evaluator.uses.forget_mention(
-                use, origin.node.lineno, origin.node.end_lineno or 0
-            )
-        elif isinstance(operator, str):
-            use = named_use(operator, known_namespace, Role.PYTHON_KERNEL, origin.location)
-        if marks_effect:
-            self.needs_a_caller |= is_argument(operator)
-            if use:
-                self._add(use._replace(role=Role.CALLER, marks_effect=True))
+        if isinstance(operator, str):
+            return named_use(operator, _known(namespace), Role.PYTHON_KERNEL, origin.location)
+        found = uses.operator(uses.as_operator(operator), Role.PYTHON_KERNEL, origin.location)
+        if found:
+            uses.forget_mention(found[0], origin.node.lineno, origin.node.end_lineno or 0)
+        return found and found[0]
+
+    def mark_effect(self, operator: Any, namespace: Any) -> None:
+        if not self._evaluator.is_muted and self._sites:
+            self.needs_a_caller |= is_argument(self._evaluator.force(operator))
+            if use := self._use_of(operator, namespace):
+                self._add(use._replace(role=Role.CALLER, kind="lookup", marks_effect=True))
+
+    def kernel(
+        self, operator: Any, namespace: Any, function: Any, kind: Kind = "kernel", key: Any = ""
+    ) -> None:
+        """Records a function that is registered for an operator under a dispatch key."""
+        if self._evaluator.is_muted or not self._sites:
             return
+        kind = "fake" if key in ("Meta", "meta") else kind
+        use = self._use_of(operator, namespace)
         if use is None:
-            self._add(computed_use(origin.location), operator)
+            computed = computed_use(self._own_site().location, kind, _known(namespace))
+            self._add(computed, self._evaluator.force(operator))
             return
-        guards = self._evaluator.guards
         dotted = f"torch.ops.{use.namespace}.{use.name}.{use.overload or 'default'}"
-        use = use._replace(
-            is_guarded=guards.is_guarded(Scope(origin.module)),
-            is_optional=guards.allows_missing(dotted),
-            is_versioned=guards.is_versioned(),
-        )
-        if described := describe_kernel(self._evaluator, function, is_fake=is_fake):
+        use = self._evaluator.guards.applied_to(use, dotted)
+        # To register a function fails for no mismatch, so a `try` around that hides none.
+        use = use._replace(kind=kind, dispatch_key=_known(key), doubt="")
+        if described := describe_kernel(self._evaluator, function, is_fake=kind == "fake"):
             kernel, definition = described
             use = use._replace(kernel=kernel, source=kernel.function, location=definition.location)
+        else:
+            use = use._replace(reason="its function, or a decorator of that, cannot be followed")
         # A caller may supply the function, as it may the namespace.
         self._add(use, *(each for each in (namespace, function) if is_argument(each)))
 

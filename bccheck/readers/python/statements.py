@@ -8,8 +8,9 @@ from enum import Enum, auto
 from itertools import takewhile
 from typing import TYPE_CHECKING, Any
 
-from bccheck.readers.python.branches import Arm, import_test, is_type_checking
+from bccheck.readers.python.branches import import_test, is_type_checking
 from bccheck.readers.python.values import (
+    Arm,
     Class,
     Function,
     FunctionNode,
@@ -81,7 +82,8 @@ class Statements:
             case ast.Global(names) | ast.Nonlocal(names):
                 scope.outer_names |= frozenset(names)
             case ast.Return(value):
-                scope.results.append(self._evaluate(value, scope))
+                result = self._evaluate(value, scope)
+                scope.results.append((result, list(self._evaluator.branches.taken)))
                 return Exit.RETURN
             case ast.Raise(value):
                 self._evaluate(value, scope)
@@ -114,6 +116,10 @@ class Statements:
                 if isinstance(manager, ast.Call) and dotted_name(manager.func)[-1:] == ["suppress"]:
                     tried = Arm(scope, None, True, catches=ast.unparse(manager))
                     self._either([([tried], body), ([], [])], scope, are_fallbacks=True)
+                    return None
+                if any(_expects_error(item.context_expr) for item in items):
+                    failing = Arm(scope, None, True, "Exception", expects_error=True)
+                    self._either([([failing], body), ([], [])], scope, are_fallbacks=True)
                     return None
                 leaves = self.run(body, scope)
                 return None if leaves is Exit.RAISE else leaves  # The manager may swallow it.
@@ -223,16 +229,17 @@ class Statements:
                 staying.append(arms)
             # What a loop's body binds before `break` or `continue` is still there after the loop.
             if leaves not in (Exit.RETURN, Exit.RAISE):
-                outcomes.append(scope.names)
+                outcomes.append((scope.names, arms))
         changed = {
             name
-            for names in outcomes
+            for names, _ in outcomes
             for name, value in names.items()
             if before.get(name, self) is not value
         }
         for name in sorted(changed):
-            values = [names[name] for names in outcomes if name in names]
-            before[name] = branches.merged(values, are_fallbacks=are_fallbacks)
+            values = [names[name] for names, _ in outcomes if name in names]
+            tests = [arms for names, arms in outcomes if name in names]
+            before[name] = branches.merged(values, tests, are_fallbacks)
         scope.names = before
         if not staying:
             return exits[0] if len(set(exits)) == 1 else None
@@ -248,6 +255,7 @@ class Statements:
             self._evaluator.uses.note_alias(value, assigned, scope)
         else:
             value = self._evaluate(assigned, scope)
+            self._evaluator.uses.note_unpacking(assigned, targets[0])
         for target in targets:
             self.assign(target, value, scope)
 
@@ -376,3 +384,8 @@ def _handled_by(handler: ast.ExceptHandler) -> str:
     if isinstance(handler.body[-1], ast.Raise):
         return "none"
     return ast.unparse(handler.type) if handler.type else "Exception"
+
+
+def _expects_error(manager: ast.expr) -> bool:
+    name = "".join(dotted_name(manager.func)[-1:]) if isinstance(manager, ast.Call) else ""
+    return name == "raises" or name.startswith(("assertRaises", "assert_raises"))

@@ -8,8 +8,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from bccheck.model.facts import CustomOpOptions
-from bccheck.readers.forms import At, Form, Makes, forms_in
+from bccheck.model.facts import CustomOpOptions, Kind
+from bccheck.readers.forms import FORMS, At, Form, Makes, forms_in
 from bccheck.readers.holes import has_holes, known_start
 from bccheck.readers.markers import DECLARING_FUNCTIONS
 from bccheck.readers.python import first_releases
@@ -127,7 +127,7 @@ def _may_have_out_tag(evaluator: Evaluator, tags: Any) -> bool:
 def _mark_effect(form: Form, evaluator: Evaluator, arguments: Arguments) -> Any:
     operator = _at(arguments, form.subject)
     namespace = _namespace_given(form, evaluator, arguments)
-    evaluator.recorder.kernel(operator, namespace, marks_effect=True)
+    evaluator.recorder.mark_effect(operator, namespace)
     return operator
 
 
@@ -144,20 +144,10 @@ def _infer_schema(form: Form, evaluator: Evaluator, arguments: Arguments) -> Any
 
 
 def _kernel(
-    evaluator: Evaluator,
-    operator: Any,
-    namespace: Any,
-    function: Any,
-    *,
-    is_fake: bool = False,
-    is_plain: bool = True,
+    evaluator: Evaluator, operator: Any, namespace: Any, function: Any, kind: Kind, key: Any = ""
 ) -> Any:
-    """Without `is_plain`, the function may be passed more than the schema's arguments."""
-
     def apply(kernel: Any) -> Any:
-        evaluator.recorder.kernel(
-            operator, namespace, kernel if is_plain else None, is_fake=is_fake
-        )
+        evaluator.recorder.kernel(operator, namespace, kernel, kind, key)
         return kernel
 
     return now_or_as_decorator(function, apply)
@@ -168,22 +158,21 @@ def _impl(form: Form, evaluator: Evaluator, arguments: Arguments) -> Any:
     first = evaluator.force(_at(arguments, form.subject))
     second = evaluator.force(arguments.get(1, "name"))
     if not isinstance(first, str) and second is not None and "func" not in arguments.keywords:
-        is_fake = _at(arguments, form.dispatch_key) == "Meta"
-        return _kernel(evaluator, second, _namespace_of(first), None, is_fake=is_fake)
-    return _kernel(evaluator, first, "", _at(arguments, form.function))
+        key = _at(arguments, form.dispatch_key)
+        return _kernel(evaluator, second, _namespace_of(first), None, "kernel", key)
+    key = arguments.get(1, "types")
+    return _kernel(evaluator, first, "", _at(arguments, form.function), "kernel", key)
 
 
 def _register(form: Form, evaluator: Evaluator, arguments: Arguments) -> Any:
     # A library's methods are no decorators, so they have their function even if it is not seen.
     function = _at(arguments, form.function, OPAQUE if form.home == "Library" else None)
-    return _kernel(
-        evaluator,
-        _at(arguments, form.subject),
-        _namespace_given(form, evaluator, arguments),
-        function,
-        is_fake=form.makes == "fake" or _at(arguments, form.dispatch_key) == "Meta",
-        is_plain=not arguments.get(None, "with_keyset"),
-    )
+    if function is not None and arguments.get(None, "with_keyset"):
+        function = Partial(function, Arguments((OPAQUE,), {}))
+    operator, key = _at(arguments, form.subject), _at(arguments, form.dispatch_key)
+    namespace = _namespace_given(form, evaluator, arguments)
+    kind: Kind = "fake" if form.makes == "fake" else "kernel"
+    return _kernel(evaluator, operator, namespace, function, kind, key)
 
 
 def _namespace_given(form: Form, evaluator: Evaluator, arguments: Arguments) -> Any:
@@ -218,18 +207,17 @@ def call_unknown_method(
             evaluator.recorder.needs_a_caller |= is_argument(first) or is_argument(receiver)
         return OPAQUE
     if name == "py_impl" and isinstance(receiver, Ref) and receiver.dotted.startswith("torch.ops."):
-        return _kernel(evaluator, receiver, "", None, is_plain=False)
+        return _kernel(evaluator, receiver, "", None, "", "")
     if not spelled and name == "impl":
         is_library = isinstance(first, Library)
         return _impl(_FUNCTIONS[name], evaluator, arguments) if is_library else OPAQUE
-    if is_text or is_named_so:
-        return _kernel(
-            evaluator,
-            first,
-            _namespace_of(receiver),
-            arguments.get(1, "fn", "func"),
-            is_plain=False,
-        )
+    if name == "impl" and (is_text or is_named_so):
+        return _register(_METHODS[name], evaluator, arguments.after(receiver))
+    if name in _FUNCTIONS and name != "impl":
+        # As a method it belongs to what `custom_op` returned, and else it is PyTorch's function.
+        is_method = spelled and not is_text and not evaluator.uses.as_operator(first)
+        given = arguments.after(receiver) if is_method else arguments
+        return _register(_FUNCTIONS[name], evaluator, given)
     return OPAQUE
 
 
@@ -244,11 +232,7 @@ def method_of(owner: Library | CustomOp, name: str) -> Any:
         return owner.namespace
     if isinstance(owner, Library) and name in _METHODS:
         return Partial(Ref(f"{_LIBRARY}.{name}"), Arguments((owner,), {}))
-    if (
-        isinstance(owner, CustomOp)
-        and name in _FUNCTIONS
-        and _FUNCTIONS[name].is_method_of_custom_op
-    ):
+    if isinstance(owner, CustomOp) and name in CUSTOM_OP_METHODS:
         return Partial(Ref(f"torch.library.{name}"), Arguments((owner,), {}))
     return OPAQUE
 
@@ -291,6 +275,8 @@ _TORCH_MODULES = ("torch.library.", "torch._library.", "torch._custom_op")
 _LIBRARY = "torch.library.Library"
 _FUNCTIONS, _METHODS, _ANYWHERE = forms_in("torch.library"), forms_in("Library"), forms_in("torch")
 NAMES = frozenset(_FUNCTIONS)
+
+CUSTOM_OP_METHODS = frozenset(form.name for form in FORMS if form.is_method_of_custom_op)
 """A project may hand these on under the same name, as a module for older PyTorch does."""
 _READERS: dict[Makes, Callable[[Form, Evaluator, Arguments], Any]] = {
     "library": _library,

@@ -69,7 +69,8 @@ class Scope:
     """Set where only uses of operators can be found, so that no value is worth following."""
     outer_names: frozenset[str] = frozenset()
     """The names under `global` or `nonlocal`."""
-    results: list[Any] = field(default_factory=list)
+    results: list[tuple[Any, list[Arm]]] = field(default_factory=list)
+    """What each `return` gives, with the tests that lead to it."""
     define: Callable[[str], bool] | None = None
     """In an imported module, runs the definition of a name that was put off, if there is one."""
 
@@ -87,6 +88,19 @@ class Scope:
     def inner(self) -> Scope:
         """A scope for a comprehension or a lambda."""
         return Scope(self.module, self, function=self.function, is_skimmed=self.is_skimmed)
+
+
+class Arm(NamedTuple):
+    """One way through a branch that text cannot decide. A `try` and a loop have no test."""
+
+    scope: Scope
+    test: ast.expr | None
+    holds: bool
+    catches: str = ""
+    """The errors in it that are handled, as they are written."""
+    is_handler: bool = False
+    expects_error: bool = False
+    """Whether it is the block of a `pytest.raises`."""
 
 
 class Origin(NamedTuple):
@@ -176,6 +190,14 @@ class Ref:
     importer: Module | None = field(default=None, compare=False)
     is_optional: bool = field(default=False, compare=False)
     """Whether the code has a fallback for where it does not exist."""
+    arms: tuple[Arm, ...] = field(default=(), compare=False)
+    """For an operator that one arm of a branch chose, the tests that led there."""
+    others: tuple[Ref, ...] = field(default=(), compare=False)
+    """The operators that the other arms chose."""
+
+    def child(self, name: str) -> Ref:
+        others = self.others and tuple(each.child(name) for each in self.others)
+        return Ref(f"{self.dotted}.{name}", self.importer, self.is_optional, self.arms, others)
 
     @property
     def last(self) -> str:

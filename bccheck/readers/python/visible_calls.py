@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from itertools import takewhile
 
 from bccheck.model.signatures import NOTHING, UNSEEN, Call, Value
 
@@ -21,14 +22,12 @@ _DTYPES = {
 }
 
 
-def visible_call(node: ast.Call) -> Call | None:
-    """The arguments of a call, or None if `*` or `**` hides which are passed."""
-    if any(isinstance(each, ast.Starred) for each in node.args) or not all(
-        k.arg for k in node.keywords
-    ):
-        return None
-    keywords = {str(keyword.arg): _value(keyword.value) for keyword in node.keywords}
-    return Call(tuple(map(_value, node.args)), keywords)
+def visible_call(node: ast.Call) -> Call:
+    """The arguments of a call, as far as no `*` hides their places."""
+    placed = list(takewhile(lambda each: not isinstance(each, ast.Starred), node.args))
+    keywords = {keyword.arg: _value(keyword.value) for keyword in node.keywords if keyword.arg}
+    is_open = len(placed) + len(keywords) < len(node.args) + len(node.keywords)
+    return Call(tuple(map(_value, placed)), keywords, is_open)
 
 
 def _value(node: ast.expr) -> Value:

@@ -62,7 +62,7 @@ def call_wrapper(evaluator: Evaluator, wrapper: Wrapper, callee: Any, arguments:
             name or own_name, namespace, None if wrapper.named_by == "function" else function
         )
         if (fake := rest.get(None, wrapper.fake or "fake_impl")) is not None:
-            evaluator.recorder.kernel(name or own_name, namespace, fake, is_fake=True)
+            evaluator.recorder.kernel(name or own_name, namespace, fake, "fake")
         return function
 
     function = rest.get(0 if is_bare else 1, "op_func", "fn", "func")

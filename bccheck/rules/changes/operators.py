@@ -8,7 +8,7 @@ REMOVED = define(
     EVERYONE,
     old="demo::scan(Tensor x) -> Tensor\ndemo::fold(Tensor x) -> Tensor",
     new="demo::scan(Tensor x) -> Tensor",
-    fix="keep the old operator as a thin wrapper until its users have moved",
+    fix="keep the old operator as a thin wrapper until its callers have moved",
     doc="""An operator or overload is gone.
 
     Calls fail, saved programs that hold it do not load, and kernels for it have no schema.

@@ -12,7 +12,7 @@ from bccheck.rules.compare.values import (
     is_unseen,
     usual_values,
 )
-from bccheck.schema.model import Schema
+from bccheck.schema.model import LIST, TENSOR, Schema
 
 # Attributes that torch.ops objects have themselves, and that so hide an operator or overload.
 _SHADOWED = frozenset({"name", "op", "overloads", "load_library", "import_module", "higher_order"})
@@ -20,7 +20,7 @@ _SHADOWED = frozenset({"name", "op", "overloads", "load_library", "import_module
 
 def passed(call: Call, schema: Schema) -> dict[int, Value] | None:
     """What the call gives for each argument index, or None if its shape does not fit."""
-    arguments = schema.arguments
+    call, arguments = _as_parsed(call, schema), schema.arguments
     count = len(call.positional)
     if count > sum(not argument.keyword_only for argument in arguments) and not schema.is_vararg:
         return None
@@ -30,9 +30,28 @@ def passed(call: Call, schema: Schema) -> dict[int, Value] | None:
         if argument.name in call.keywords:
             given[index] = call.keywords[argument.name]
             used.add(argument.name)
-        elif argument.default is None:
+        elif argument.default is None and not call.is_open:
             return None
     return given if len(used) == len(call.keywords) else None
+
+
+def _as_parsed(call: Call, schema: Schema) -> Call:
+    """The call that the parser of `torch._name` makes of what it is given."""
+    if not call.is_of_function:
+        return call
+    types = {argument.name: argument.type for argument in schema.arguments}
+    keywords = {}
+    for name, value in call.keywords.items():
+        if name == "input" and name not in types and types.get("self") == TENSOR:
+            keywords["self"] = value
+        elif name in types or name not in ("out", "requires_grad"):
+            keywords[name] = value
+    slots = [each.type for each in schema.arguments if not each.keyword_only]
+    takes_sizes = len(slots) == 1 and slots[0].name == LIST and slots[0].core != TENSOR
+    is_spread = takes_sizes and any(each.kind == "int" for each in call.positional)
+    if is_spread or (takes_sizes and len(call.positional) > 1):
+        return Call((Value("list", call.positional),), keywords, call.is_open)
+    return Call(call.positional, keywords, call.is_open)
 
 
 def bind(call: Call, schema: Schema) -> list[Value] | None:
@@ -145,6 +164,7 @@ def describe(value: Value) -> str:
 
 def why_refused(call: Call, schema: Schema) -> str:
     """Why a call that is seen in source cannot bind, as a clause, or an empty string."""
+    call = _as_parsed(call, schema)
     given = passed(call, schema)
     if given is None:
         names = [argument.name for argument in schema.arguments]
@@ -171,3 +191,13 @@ def why_refused(call: Call, schema: Schema) -> str:
         ):
             return f"does not take {describe(value)} as `{argument.name}`"
     return ""
+
+
+def why_not_unpacked(count: int | None, schema: Schema) -> str:
+    """Why the result cannot be taken apart into so many values, as a clause, or an empty string."""
+    returns = schema.returns
+    if count is None or schema.is_varret or (count == len(returns) > 1):
+        return ""
+    if len(returns) == 1 and returns[0].type.required != TENSOR:  # It may be a list or a tuple.
+        return ""
+    return f"returns {counted(len(returns), 'value')}, but {count} are unpacked"

@@ -1,4 +1,4 @@
-"""Rules on one side alone, and on the users that a change leaves behind.
+"""Rules on one side alone, and on the uses that a change leaves behind.
 
 Importing a module registers its rules.
 """
@@ -20,6 +20,6 @@ __all__ = [
 
 
 def find_problems(subject: Any, scope: Scope = Scope.LINT) -> list[tuple[Rule, Problem]]:
-    """`subject` is a `Side`, or for the scope of users a `ChangedTree`."""
+    """`subject` is a `Side`, or for the scope of uses a `ChangedTree`."""
     found = ((rule, problem) for rule, detect in detectors(scope) for problem in detect(subject))
     return list(dict.fromkeys(found))

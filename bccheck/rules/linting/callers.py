@@ -5,12 +5,18 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from bccheck.model.conditions import any_of, describe, implies
-from bccheck.model.facts import CALLED_FROM_OUTSIDE, Role, Use
+from bccheck.model.facts import CALLED_FROM_OUTSIDE, Use
 from bccheck.model.signatures import Call
-from bccheck.rules.compare.calls import passed, why_refused
+from bccheck.rules.compare.calls import passed, why_not_unpacked, why_refused
 from bccheck.rules.compare.pairing import Entry
 from bccheck.rules.compare.values import foreign_device
-from bccheck.rules.linting.side import Side, describe_foreign_device, example, problem_of
+from bccheck.rules.linting.side import (
+    Side,
+    describe_foreign_device,
+    example,
+    is_named_by,
+    problem_of,
+)
 from bccheck.rules.registry import Problem, Scope, Severity, define, rule
 
 _SCAN = "scan(Tensor x, int step) -> Tensor"
@@ -21,38 +27,34 @@ _SCAN = "scan(Tensor x, int step) -> Tensor"
     Severity.MISMATCH,
     scope=Scope.LINT,
     new=example(_SCAN, python="def run(x): return torch.ops.demo.scan(x, stride=2)"),
-    fix="pass the arguments that the schema has",
+    fix="pass the arguments that the schema has, and take as many results",
 )
 def call_mismatch(side: Side) -> Iterator[Problem]:
-    """No overload takes a call.
+    """No overload takes a call, or gives as many results as it unpacks.
 
-    It raises an error whenever it is run. A call with `*args`, or under `hasattr` or `try`, is not
-    judged, and one that names no overload only if the tree declares the default one.
+    It raises an error whenever it is run. It is only a warning under a `try` that handles the
+    error, and where a lone tensor is unpacked. A call under `pytest.raises` is not judged.
     """
     for use, entries in side.judged():
-        if use.role is not Role.CALLER or use.call is None or use.is_guarded:
+        call = use.call
+        if call is None or any(each.declaration.is_function_signature for each in entries):
             continue
-        faults = [
-            "" if each.declaration.is_function_signature else why_refused(use.call, each.schema)
-            for each in entries
-        ]
-        if all(faults):
-            overloads = {entry.schema.overload for entry in entries}
-            index = next(
-                i
-                for i, entry in enumerate(entries)
-                if entry.schema.overload == (use.overload or "")
-            )
-            opening = (
-                "no overload takes this call; the default one"
-                if len(overloads) > 1
-                else "the operator"
-            )
-            yield problem_of(use, entries[index], f"{opening} {faults[index]}")._replace(
-                witness=use.source
-            )
+        fitting = [entry for entry in entries if not why_refused(call, entry.schema)]
+        faults = [why_not_unpacked(use.results, entry.schema) for entry in fitting]
+        if not fitting:
+            entry = next((each for each in entries if is_named_by(use, each)), entries[0])
+            opening = "the operator"
+            if len({each.schema.overload for each in entries}) > 1:
+                which = f"`{entry.schema.overload}`" if entry.schema.overload else "the default one"
+                opening = f"no overload takes this call; {which}"
+            problem = problem_of(use, entry, f"{opening} {why_refused(call, entry.schema)}")
+            yield problem._replace(witness=use.source)
+        elif all(faults):
+            if any(len(entry.schema.returns) == 1 for entry in fitting):
+                use = use._replace(doubt="unless the tensor has as many rows")
+            yield problem_of(use, fitting[0], f"the operator {faults[0]}")
         elif len(entries) == 1:
-            yield from _doubtful_devices(use, use.call, entries[0], side)
+            yield from _doubtful_devices(use, call, entries[0], side)
 
 
 def _doubtful_devices(use: Use, call: Call, entry: Entry, side: Side) -> Iterator[Problem]:
@@ -68,20 +70,19 @@ def _doubtful_devices(use: Use, call: Call, entry: Entry, side: Side) -> Iterato
     Severity.DOUBTFUL,
     scope=Scope.LINT,
     new=example(_SCAN, python="def run(x): return torch.ops.demo.sweep(x)"),
-    fix="declare the operator, or drop its user",
+    fix="declare the operator, or drop its use",
 )
 def operator_missing(side: Side) -> Iterator[Problem]:
     """A kernel or call is for an operator that the tree's own namespace lacks.
 
     A tree owns the namespaces of its `TORCH_LIBRARY` blocks and its `"DEF"` libraries. Another
-    package may still add the operator, so this is only a warning.
+    package may still add the operator, so this is only a warning. A use that a change adds is
+    also reported in a namespace of which the tree has only fragments.
     """
-    if any(not unknown.op for unknown in side.unknowns):
-        return  # That declaration may be any operator's.
     for use in side.uses:
         is_sure = use.namespace and not (use.is_guarded or use.is_versioned or use.is_mangled)
         is_sought = is_sure and use.namespace in side.owned
-        if is_sought and not side.meant_by(use) and not side.is_unread(use):
+        if is_sought and not side.meant_by(use) and not side.may_be_unread(use):
             yield Problem(
                 use.operator,
                 f"`{use.op}` is used, but not declared",

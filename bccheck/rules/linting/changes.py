@@ -1,33 +1,46 @@
-"""Rules on the users that a change of schema leaves behind. They need both sides."""
+"""Rules on the uses that a change of schema leaves behind. They need both sides."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator, Mapping, Set
 from typing import NamedTuple
 
-from bccheck.model.facts import Role, Use
-from bccheck.model.signatures import PythonKernel
+from bccheck.model.facts import CANNOT_BREAK, Role, Use
+from bccheck.model.signatures import CppKernel, PythonKernel
 from bccheck.rules.compare.calls import passed
 from bccheck.rules.compare.change import Change
 from bccheck.rules.compare.pairing import Entry
-from bccheck.rules.linting.side import Side, example, is_named_by, problem_of
-from bccheck.rules.registry import Problem, Scope, Severity, rule
+from bccheck.rules.linting.side import Side, doubt_of, example, is_named_by, problem_of
+from bccheck.rules.registry import CALLERS, KERNELS, Problem, Scope, Severity, rule
 
 _KEPT = "kept(Tensor x) -> Tensor"
 _CALL = "def run(x): return torch.ops.demo.scan(x, 2)"
+
+_STARRED_CALL = "def run(values): return torch.ops.demo.scan(*values)"
 
 
 class ChangedTree(NamedTuple):
     old: Side
     new: Side
     internal: frozenset[str]
-    """The internal operators that changed in a way which would break a user outside the tree."""
+    """The internal operators that changed in a way which would break a use outside the tree."""
+    breaks: Mapping[str, Set[str]]
+    """For each operator that changed, who that breaks."""
+
+    def unedited(self) -> Iterator[Use]:
+        """The uses that both sides have."""
+        before = {_as_written(use) for use in self.old.uses}
+        return (use for use in self.new.uses if _as_written(use) in before)
+
+
+def _as_written(use: Use) -> Hashable:
+    return use.op, use.kind, use.source, getattr(use.kernel, "parameters", None)
 
 
 @rule(
     "user-left-behind",
     Severity.MISMATCH,
-    scope=Scope.USERS,
+    scope=Scope.USES,
     old=example(_KEPT, "scan(Tensor x, int step) -> Tensor", python=_CALL),
     new=example(_KEPT, python=_CALL),
     fix="remove the kernel, fake or call along with its operator",
@@ -42,16 +55,21 @@ def user_left_behind(tree: ChangedTree) -> Iterator[Problem]:
             continue
         had = [entry for entry in tree.old.meant_by(use) if is_named_by(use, entry)]
         if had:
-            what = "use" if use.role is Role.CALLER else "kernel"
-            removed = had[0].declaration
+            what = "use" if use.kind in ("call", "lookup", "") else use.kind
+            removed, doubt = had[0].declaration, doubt_of(use, had[0])
             message = f"this {what} is for an operator that was removed from {removed.location}"
-            yield Problem(use.operator, message, use.location, removed.text)
+            problem = Problem(use.operator, message, use.location, removed.text)
+            if had[0].schema.namespace != use.namespace:
+                problem = problem._replace(
+                    message=f"{message}, {doubt}", severity=Severity.DOUBTFUL
+                )
+            yield problem
 
 
 @rule(
     "call-rebound",
     Severity.MISMATCH,
-    scope=Scope.USERS,
+    scope=Scope.USES,
     old=example("scan(Tensor x, int step=1) -> Tensor", python=_CALL),
     new=example("scan(Tensor x, int start=0, int step=1) -> Tensor", python=_CALL),
     fix="pass the value by keyword, or in its new place",
@@ -59,12 +77,12 @@ def user_left_behind(tree: ChangedTree) -> Iterator[Problem]:
 def call_rebound(tree: ChangedTree) -> Iterator[Problem]:
     """An internal operator changed, and the values of an unedited call now reach other arguments.
 
-    It is only a warning if the call gets a new default or cannot be seen into, or if a Python
-    kernel or fake has kept the old order of its parameters.
+    It is only a warning if the call gets a new default, if the operator is handed on as a value,
+    or if a kernel or fake has kept the old order of its parameters.
     """
     unedited = {(use.op, use.source) for use in tree.old.uses}
     for use, entries in tree.new.judged():
-        is_passed_values = use.role is Role.CALLER or isinstance(use.kernel, PythonKernel)
+        is_passed_values = use.role is Role.CALLER or use.kernel is not None
         if not is_passed_values or use.is_alias or (use.op, use.source) not in unedited:
             continue
         before = {entry.schema.op: entry for entry in tree.old.meant_by(use)}
@@ -75,7 +93,7 @@ def call_rebound(tree: ChangedTree) -> Iterator[Problem]:
 
 
 def _effect(use: Use, old: Entry, new: Entry) -> Problem | None:
-    if isinstance(use.kernel, PythonKernel):
+    if use.kernel is not None:
         return _effect_on_kernel(use, use.kernel, old, new)
     if use.call is None:
         message = "its schema changed, and the arguments of this use cannot be seen"
@@ -92,21 +110,53 @@ def _effect(use: Use, old: Entry, new: Entry) -> Problem | None:
             message = f"the value that was passed as `{names[0]}` now goes to `{names[1]}`"
             return problem_of(use, new, message)._replace(witness=use.source)
     for match in change.edited:
-        if match.new_index not in now and match.old.default != match.new.default:
+        is_left_out = match.new_index not in now and not use.call.is_open
+        if is_left_out and match.old.default != match.new.default:
             message = f"this call leaves out `{match.new.name}`, whose default changed"
             return problem_of(use, new, message)._replace(severity=Severity.DOUBTFUL)
     return None
 
 
-def _effect_on_kernel(use: Use, kernel: PythonKernel, old: Entry, new: Entry) -> Problem | None:
+def _effect_on_kernel(
+    use: Use, kernel: CppKernel | PythonKernel, old: Entry, new: Entry
+) -> Problem | None:
     """A function may call its parameters anything, so this is only a guess from their names."""
-    own = [parameter.name for parameter in kernel.parameters if parameter.by_position]
     was = [argument.name for argument in old.schema.arguments]
-    now = [argument.name for argument in new.schema.arguments if not argument.keyword_only]
-    if len(own) != len(now):
+    now = [argument.name for argument in new.schema.arguments]
+    if isinstance(kernel, PythonKernel):
+        now = now[: sum(not argument.keyword_only for argument in new.schema.arguments)]
+    if len(kernel.names) != len(now):
         return None
-    for name, old_name, new_name in zip(own, was, now, strict=False):
+    for name, old_name, new_name in zip(kernel.names, was, now, strict=False):
         if name == old_name != new_name and name in now:
-            message = f"the parameter `{name}` of `{kernel.function}` is now passed `{new_name}`"
+            message = f"the parameter `{name}` of {kernel.label} is now passed `{new_name}`"
             return problem_of(use, new, message)._replace(severity=Severity.DOUBTFUL)
     return None
+
+
+@rule(
+    "use-unchecked",
+    Severity.UNCERTAIN,
+    scope=Scope.USES,
+    old=example("scan(Tensor x) -> Tensor", python=_STARRED_CALL),
+    new=example("scan(Tensor x, int step) -> Tensor", python=_STARRED_CALL),
+    fix="make sure by hand that it fits the new schema",
+)
+def use_unchecked(tree: ChangedTree) -> Iterator[Problem]:
+    """An operator changed, and a kernel, fake or call that was not edited cannot be checked.
+
+    The message says why not. It is reported only where the change could break the use: a new
+    argument with a default can break a kernel, but not a call.
+    """
+    for use in tree.unedited():
+        reason = tree.new.why_unchecked(use)
+        if not reason or reason in CANNOT_BREAK or use.kind in ("lookup", ""):
+            continue
+        who = CALLERS if use.kind == "call" else KERNELS
+        for entry in tree.new.meant_by(use):
+            if who in tree.breaks.get(entry.schema.op, ()):
+                message = f"its schema changed, and this {use.kind} is not checked, as {reason}"
+                problem = problem_of(use._replace(doubt=""), entry, message)
+                formerly = "call-rebound" if use.kind == "call" else ""
+                yield problem._replace(severity=None, formerly=formerly)
+                break

@@ -39,14 +39,15 @@ def python_kernel_mismatch(side: Side) -> Iterator[Problem]:
     for use, entries in side.judged():
         if isinstance(kernel := use.kernel, PythonKernel):
             schemas = [_as_passed(kernel, entry) for entry in entries]
-            faults = [misfit(kernel, schema) if schema else "" for schema in schemas]
+            faults = [
+                misfit(kernel, schema) if schema else _misfit_of_results(kernel, entry.schema)
+                for schema, entry in zip(schemas, entries, strict=True)
+            ]
             if all(faults) and (use.op, use.location) not in reported:
                 reported.add((use.op, use.location))
-                yield problem_of(use, entries[0], f"{name_of_kernel(kernel)} {faults[0]}")
-
-
-def name_of_kernel(kernel: PythonKernel) -> str:
-    return f"the {'fake' if kernel.is_fake else 'kernel'} `{kernel.function}`"
+                if not schemas[0]:
+                    use = use._replace(doubt="unless the code that makes the schema changes that")
+                yield problem_of(use, entries[0], f"{kernel.label} {faults[0]}")
 
 
 def _as_passed(kernel: PythonKernel, entry: Entry) -> Schema | None:
@@ -94,6 +95,10 @@ def misfit(kernel: PythonKernel, schema: Schema) -> str:
         ):
             reason = "which is left out when it equals the schema's"
             return f"needs a default for `{parameter.name}`, {reason}"
+    return _misfit_of_results(kernel, schema)
+
+
+def _misfit_of_results(kernel: PythonKernel, schema: Schema) -> str:
     faults = [_misfit_of_result(result, schema) for result in kernel.results]
     # A function may serve several operators, and take another path for each.
     return faults[0] if faults and all(faults) else ""
@@ -189,7 +194,7 @@ def kernel_default_differs(side: Side) -> Iterator[Problem]:
                 continue
             if own.kind in _COMPARABLE and wanted.kind in _COMPARABLE and own.data != wanted.data:
                 message = (
-                    f"{name_of_kernel(kernel)} has the default {describe(own)} for "
+                    f"{kernel.label} has the default {describe(own)} for "
                     f"`{parameter.name}`, but the schema has {describe(wanted)}"
                 )
                 yield problem_of(use, entries[0], message)
@@ -217,9 +222,8 @@ def undeclared_mutation(side: Side) -> Iterator[Problem]:
         schemas = [entry.schema for entry in entries]
         if any(len(schema.arguments) != len(kernel.parameters) for schema in schemas):
             continue
-        name = name_of_kernel(kernel) if isinstance(kernel, PythonKernel) else kernel.function
         for index in sorted(kernel.writes):
             arguments = [schema.arguments[index] for schema in schemas]
             if all(each.type.required == TENSOR and not each.alias for each in arguments):
-                message = f"{name} writes to `{arguments[0].name}`, which is not marked"
+                message = f"{kernel.label} writes to `{arguments[0].name}`, which is not marked"
                 yield problem_of(use, entries[0], message)

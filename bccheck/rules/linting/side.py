@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from functools import cached_property
+from operator import attrgetter
 
 from bccheck.common.matching import group
-from bccheck.model.facts import Declaration, Use
-from bccheck.model.snapshot import Snapshot
+from bccheck.model.facts import Declaration, Role, Unknown, Use
+from bccheck.model.signatures import PythonKernel
+from bccheck.model.snapshot import PYTORCHS_NAMESPACES, Snapshot, is_pytorchs
 from bccheck.rules.compare.pairing import Entry
-from bccheck.rules.registry import Problem
-from bccheck.schema.names import OperatorName
+from bccheck.rules.registry import Problem, Severity
+from bccheck.schema.names import OperatorName, is_unset_macro
 from bccheck.schema.parser import parse
+
+_Judged = tuple[Use, list[Entry]]
 
 
 class Side:
@@ -27,7 +31,7 @@ class Side:
         references: Sequence[Snapshot] = (),
         only: set[str] | None = None,
     ) -> None:
-        declared = (each for snapshot in snapshots for each in snapshot.declarations)
+        declared = [each for snapshot in snapshots for each in snapshot.declarations]
         self.entries = [
             Entry(each, parse(each.text))
             for each in declared
@@ -37,68 +41,141 @@ class Side:
         self.unknowns = [each for snapshot in snapshots for each in snapshot.unknowns]
         self.libraries = [each for snapshot in snapshots for each in snapshot.libraries]
         self.devices = {name for snapshot in (*snapshots, *references) for name in snapshot.devices}
-        uses = (use for snapshot in snapshots for use in snapshot.uses)
+        uses = _once(use for snapshot in snapshots for use in snapshot.uses)
         self.uses = [use for use in uses if use.name and (only is None or use.name in only)]
+        self.nameless = [use for use in uses if not use.name]
+        """The uses whose operator cannot be told."""
         self._meant: dict[tuple[str, str, str | None], list[Entry]] = {}
         self._own = {entry.declaration for entry in self.entries}
         self._referred = [each for snapshot in references for each in snapshot.declarations]
-        self.owned = {each.namespace for each in self.libraries} | {
-            each.name.namespace for each in self._referred
-        }
+        self._elsewhere = [each.elsewhere for each in snapshots if each.elsewhere]
+        self.owned = {each.namespace for each in self.libraries}
         """The namespaces whose operators should all be known."""
+        self.owned.update(each.name.namespace for each in self._referred)
+        self.namespaces = self.owned | (
+            {each.name.namespace for each in declared} - PYTORCHS_NAMESPACES
+        )
+        """Those, and the ones that the tree has only fragments of."""
 
     @cached_property
     def _by_name(self) -> dict[str, list[Declaration]]:
         declarations = [*(entry.declaration for entry in self.entries), *self._referred]
+        if self._elsewhere:  # A test may stand in for an operator, with any schema.
+            known = {each.name for each in declarations}
+            others = (each for side in self._elsewhere for each in side.declarations)
+            declarations += (each for each in others if each.name not in known)
         return group(declarations, lambda declaration: declaration.name.name)
 
     @cached_property
-    def _unread(self) -> dict[str, list[OperatorName]]:
-        names = [each.name for each in self.unknowns if each.op and not each.is_partial]
-        names += (each.declaration.name for each in self.malformed)
-        return group(names, lambda name: name.name)
+    def _unread(self) -> dict[str, list[Unknown]]:
+        """By their bare names, and under an empty one those that have none."""
+        unknowns = [*self.unknowns, *(each for side in self._elsewhere for each in side.unknowns)]
+        for declaration, problem, _ in self.malformed:
+            unknowns.append(Unknown(declaration.location, problem, str(declaration.name)))
+        return group((each for each in unknowns if not each.is_partial), lambda u: u.name.name)
 
     def is_unread(self, use: Use) -> bool:
-        """Whether a declaration that could not be read may be the one that the use means."""
-        return any(_may_mean(use, name) for name in self._unread.get(use.name, ()))
+        """Whether a declaration that has its name, but could not be read, may be the one meant."""
+        return any(_may_mean(use, each.name) for each in self._unread.get(use.name, ()))
+
+    def may_be_unread(self, use: Use) -> bool:
+        """Whether any declaration that could not be read may be the one meant."""
+        nameless = self._unread.get("", ())
+        return self.is_unread(use) or any(each.may_declare(use.operator) for each in nameless)
 
     def meant_by(self, use: Use) -> list[Entry]:
-        """Every declaration that a use may mean, in any build."""
+        """Every declaration that a use may mean, in any build.
+
+        Where the namespace of either is not known the name decides, if nothing fits better.
+        """
         key = use.namespace, use.name, use.overload
         if key not in self._meant:
-            self._meant[key] = [
-                Entry(each, parse(each.text))
-                for each in self._by_name.get(use.name, ())
-                if _may_mean(use, each.name.unqualified if each.has_unset_namespace else each.name)
-                and not each.name.owner
-            ]
+            named = [each for each in self._by_name.get(use.name, ()) if not each.name.owner]
+            found = [each for each in named if each.name.namespace == use.namespace]
+            if not found and not is_pytorchs(use.namespace):
+                is_unset = not use.namespace or is_unset_macro(use.namespace)
+                found = [each for each in named if is_unset or each.has_unset_namespace]
+            found = [each for each in found if use.overload in (None, each.name.overload)]
+            self._meant[key] = [Entry(each, parse(each.text)) for each in found]
         return self._meant[key]
 
-    def judged(self) -> list[tuple[Use, list[Entry]]]:
+    def judged(self) -> list[_Judged]:
         """Each use that can be held to the tree's schemas, with those that it may mean."""
         return self._judged
 
     @cached_property
-    def _judged(self) -> list[tuple[Use, list[Entry]]]:
-        return list(self._each_judged())
+    def _judged(self) -> list[_Judged]:
+        return [(use, self.meant_by(use)) for use in self.uses if not self._why_unjudged(use)]
 
-    def _each_judged(self) -> Iterator[tuple[Use, list[Entry]]]:
-        for use in self.uses:
-            entries = self.meant_by(use)
-            # Another package may supply the default overload, and others beside it.
-            is_declared = any(is_named_by(use, entry) for entry in entries)
-            is_own = any(entry.declaration in self._own for entry in entries)
-            if is_declared and not self.is_unread(use) and (is_own or not use.is_versioned):
-                yield use, entries
+    def _why_unjudged(self, use: Use) -> str:
+        if not use.name:
+            return use.reason
+        entries = self.meant_by(use)
+        if self.is_unread(use):
+            return "the schema of its operator cannot be read"
+        if not entries:
+            return "no input declares its operator; another package or a generator may"
+        is_ours = any(entry.declaration in self._own for entry in entries)
+        if not is_ours and (use.is_versioned or (use.is_guarded and use.role is Role.CALLER)):
+            return "it stands under a test or a `try`, and may be meant for another release"
+        # TorchScript's registry and other packages add overloads to what source declares.
+        is_whole = any(not each.schema.overload or not each.declaration.site for each in entries)
+        if use.call and use.overload is None and not is_whole:
+            return "it names no overload, and another package may supply the default one"
+        return use.reason
+
+    def why_unchecked(self, use: Use) -> str:
+        """Why a wrong number of arguments, or for a look-up a removal, would not be reported."""
+        if reason := self._why_unjudged(use):
+            return reason
+        entries = self.meant_by(use)
+        if use.kind == "lookup":
+            return "it is ready for its operator to be missing" if use.is_guarded else ""
+        is_forwarded = getattr(use.kernel, "taken_by_wrapper", None) is not None
+        if not is_forwarded and any(each.declaration.is_function_signature for each in entries):
+            return "the code that makes the schema of its operator cannot be followed"
+        if any(entry.schema.is_vararg for entry in entries):
+            return "its operator takes any arguments"
+        if use.call and use.call.is_open:
+            return "it passes arguments with `*` or `**`"
+        if isinstance(use.kernel, PythonKernel) and use.kernel.takes_more:
+            return "its function takes `*args`"
+        return ""
+
+    def listed(self) -> list[Use]:
+        """Every registration, and the calls of the namespaces that the inputs have a part in."""
+        has_unset = any(entry.declaration.has_unset_namespace for entry in self.entries)
+
+        def is_listed(use: Use) -> bool:
+            if use.kind not in ("call", "lookup") or use.namespace in ("", *self.namespaces):
+                return bool(use.kind)
+            if use.name:
+                return bool(self.meant_by(use)) or self.is_unread(use)
+            return has_unset and not is_pytorchs(use.namespace)
+
+        return sorted(filter(is_listed, [*self.uses, *self.nameless]), key=attrgetter("location"))
+
+
+def _once(uses: Iterable[Use]) -> list[Use]:
+    """A helper gives its uses with each caller, and an included file with its includer too."""
+    distinct: dict[Hashable, Use] = {}
+    for use in uses:
+        place = use.location, use.location.column, use.location.end_column
+        key = place, use.operator, use.kind, use.dispatch_key, use.source, use.marks_effect
+        if key not in distinct or distinct[key].reason:
+            distinct[key] = use
+    return list(distinct.values())
 
 
 def is_named_by(use: Use, entry: Entry) -> bool:
     """Whether it is the very overload that the use names, or else the default one."""
-    return (entry.schema.namespace, entry.schema.overload) == (use.namespace, use.overload or "")
+    return entry.schema.overload == (use.overload or "")
 
 
 def _may_mean(use: Use, name: OperatorName) -> bool:
-    return name.namespace in ("", use.namespace) and use.overload in (None, name.overload)
+    is_unset = not name.namespace or is_unset_macro(name.namespace)
+    is_in_reach = name.namespace == use.namespace or (is_unset and not is_pytorchs(use.namespace))
+    return is_in_reach and use.overload in (None, name.overload)
 
 
 def problem_with(entry: Entry, message: str, argument: str = "") -> Problem:
@@ -110,10 +187,24 @@ def problem_with(entry: Entry, message: str, argument: str = "") -> Problem:
 
 def problem_of(use: Use, entry: Entry, message: str) -> Problem:
     """A problem at the line to mend, with the schema's line beside it."""
-    declaration = entry.declaration
-    placed = f"{message} (the schema is at {declaration.location})"
+    declaration, doubt = entry.declaration, doubt_of(use, entry)
+    placed = f"{message}{f', {doubt}' if doubt else ''} (the schema is at {declaration.location})"
     problem = Problem(declaration.name, placed, use.location, declaration.text)
-    return problem._replace(subject=use.source, complaint=message)
+    severity = Severity.DOUBTFUL if doubt else None
+    return problem._replace(subject=use.source, complaint=message, severity=severity)
+
+
+def doubt_of(use: Use, entry: Entry) -> str:
+    """What a mismatch rests on that source does not show, as a clause, or an empty string."""
+    declared = entry.schema.namespace
+    if declared == use.namespace:
+        return use.doubt
+    unset, known = use.namespace or use.placeholder_namespace, declared
+    if entry.declaration.has_unset_namespace and use.namespace:
+        unset, known = declared, use.namespace
+    if is_unset_macro(unset):
+        return f"if the macro `{unset}` stands for `{known}`; set it in the config to be sure"
+    return f"if the library of `{unset}` is that of `{known}`"
 
 
 def describe_foreign_device(name: str) -> str:
@@ -121,7 +212,7 @@ def describe_foreign_device(name: str) -> str:
 
 
 def example(*schemas: str, cpp: str = "", python: str = "") -> str:
-    """A rule's example: a C++ file that declares these schemas, and perhaps a user of them."""
+    """A rule's example: a C++ file that declares these schemas, and perhaps a use of them."""
     calls = [f'  m.def("{schema}");' for schema in schemas]
     lines = ["// ops.cpp", "TORCH_LIBRARY(demo, m) {", *calls, "}", *cpp.splitlines()]
     if python:

@@ -65,7 +65,7 @@ def test_an_example_for_lint_fires_its_own_rule_and_no_other(rule, cli):
     assert [found for found, _ in cli("lint", ".", "--format", "json").found] == [rule.id]
 
 
-@rules_of(Scope.USERS)
+@rules_of(Scope.USES)
 def test_an_example_on_users_fails_by_its_own_rule_and_no_other(rule, report):
     write_example("old", rule.old)
     write_example("new", rule.new)

@@ -69,7 +69,8 @@ def test_an_internal_operator_and_its_fake(gate, old, new, expected):
     [
         ("def run(x): torch.ops.demo.scan(x, 2)", ["error call-rebound"]),
         ("def run(x): torch.ops.demo.scan(x, step=2)", []),
-        ("def run(x): torch.ops.demo.scan(*x)", ["warning call-rebound"]),
+        ("def run(x): torch.ops.demo.scan(*x)", ["warning use-unchecked"]),
+        ("TABLE = [torch.ops.demo.scan]", ["warning call-rebound"]),
         ("scan = torch.ops.demo.scan.default", []),
     ],
 )
