@@ -88,9 +88,8 @@ def _new_problems(tree: ChangedTree) -> list[_Found]:
     )
     for key in keys:
         earlier, fresh = without(earlier, fresh, key), without(fresh, earlier, key)
-    fresh = [
-        (rule, p) for rule, p in fresh if rule.id != "operator-missing" or p.location not in places
-    ]
+    # A use that a removal left behind has no schema now, which need not be said twice.
+    fresh = [(rule, p) for rule, p in fresh if p.text or p.location not in places]
     # A use that is seen to be wrong needs no look by hand.
     wrong = {p.location for rule, p in (*fresh, *left_behind) if rule.severity is Severity.MISMATCH}
     left_behind = [

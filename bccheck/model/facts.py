@@ -18,6 +18,8 @@ TORCHSCRIPT_TAG = "torchscript"
 """Marks an operator of TorchScript's own registry, which takes more than the dispatcher does."""
 CALLED_FROM_OUTSIDE = "its function is called from outside"
 """The condition of a declaration in a Python function that the tree is not seen to call."""
+NATIVE_FUNCTIONS = "native_functions.yaml"
+
 ANY_CLASS = "?"
 """The owner of a method that is called on an object whose class is not known."""
 UNLINKED_CLASS = "class."
@@ -195,6 +197,10 @@ class Role(Enum):
     KERNEL = auto()
     """Implements the operator, or calls it through its C++ signature."""
     PYTHON_KERNEL = auto()
+    DERIVATIVE = auto()
+    """An entry of `derivatives.yaml`. Its `source` is the schema that it spells out."""
+    AROUND = auto()
+    """The backward of an `autograd.Function` whose forward calls it."""
     CALLER = auto()
     SCRIPTED = auto()
     EXPORTED = auto()
@@ -263,7 +269,7 @@ class Use(NamedTuple):
     owner: str = ""
     """For a method its class, as `namespace.Class`."""
     results: int | None = None
-    """How many results are taken from the call, if that can be seen."""
+    """How many results are taken from the call or the backward, if that can be seen."""
     marks_effect: bool = False
     """Whether it tells compilers that the operator has a side effect."""
     kind: Kind = "kernel"

@@ -15,7 +15,15 @@ class Value(NamedTuple):
 
 NOTHING = Value("none")
 UNSEEN = Value("unseen")
+
 """An expression in a user's code whose value is not known."""
+
+
+def gradients_in(result: Value) -> tuple[Value, ...] | None:
+    """The gradients that a backward returns, or None if their number cannot be seen."""
+    if result.kind in ("unseen", "list"):
+        return None
+    return result.data if result.kind == "tuple" else (result,)
 
 
 class Call(NamedTuple):
@@ -25,6 +33,14 @@ class Call(NamedTuple):
     """Whether `*` or `**` passes more, so that these are only the arguments that can be seen."""
     is_of_function: bool = False
     """Whether it calls `torch._name`, whose parser takes more than the schema shows."""
+
+
+class Body(NamedTuple):
+    """What a function plainly does. A number stands for the parameter in that position."""
+
+    writes: frozenset[int] = frozenset()
+    unpacks: frozenset[tuple[str, int]] = frozenset()
+    """The names of the parameters that it takes apart, each with the number of parts."""
 
 
 class CppKernel(NamedTuple):
@@ -38,8 +54,7 @@ class CppKernel(NamedTuple):
     """Whether it takes a `SymInt` by value, which is how PyTorch tells a kernel that wants them."""
     is_boxed: bool = False
     """Whether it is behind the stable ABI's wrapper, so that nothing is checked at load."""
-    writes: frozenset[int] = frozenset()
-    """The parameters that its body plainly writes to."""
+    body: Body = Body()
     names: tuple[str, ...] = ()
     """Those of its parameters."""
 
@@ -62,10 +77,11 @@ class PythonKernel(NamedTuple):
     """Whether it has `*args`."""
     takes_more_names: bool
     """Whether it has `**kwargs`."""
-    is_fake: bool = False
+    kind: str = "kernel"
+    """The kind of use that it is, such as `fake` or `backward`."""
     results: tuple[Value, ...] = ()
     """What each of its `return` statements gives, as far as that is plain."""
-    writes: frozenset[int] = frozenset()
+    body: Body = Body()
     taken_by_wrapper: int | None = None
     """If a wrapper only forwards to it, how many leading arguments that keeps for itself."""
 
@@ -76,4 +92,9 @@ class PythonKernel(NamedTuple):
 
     @property
     def label(self) -> str:
-        return f"the {'fake' if self.is_fake else 'kernel'} `{self.function}`"
+        return f"the {self.kind} `{self.function}`"
+
+    @property
+    def is_for_autograd(self) -> bool:
+        """Whether it is passed a context, where others are passed the operator's arguments."""
+        return self.kind in ("backward", "setup")

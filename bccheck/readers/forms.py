@@ -9,7 +9,17 @@ from __future__ import annotations
 from typing import Literal, NamedTuple
 
 Makes = Literal[
-    "library", "schema", "custom_op", "inferred", "impl", "kernel", "fake", "effect", "device"
+    "library",
+    "schema",
+    "custom_op",
+    "inferred",
+    "impl",
+    "kernel",
+    "fake",
+    "backward",
+    "lookup",
+    "effect",
+    "device",
 ]
 Home = Literal["torch.library", "Library", "torch"]
 
@@ -38,6 +48,12 @@ class Form(NamedTuple):
 _NAME, _BODY = At(0, "name qualname"), At(1, "fn func_or_schema")
 _OPERATOR, _IN_LIBRARY = At(0, "op qualname fn"), At(1, "op_name")
 
+_TRANSFORMS: list[tuple[str, Makes, str]] = [
+    ("register_autograd", "backward", "2.4"),
+    ("register_vmap", "lookup", "2.5"),
+    ("register_torch_dispatch", "lookup", "2.5"),
+    ("register_autocast", "lookup", "2.7"),
+]
 FORMS = (
     Form("Library", "library", At(0, "ns")),
     Form("_scoped_library", "library", At(0, "ns")),
@@ -62,6 +78,10 @@ FORMS = (
         At(2, "func fn"),
         first_release="2.4",
         is_method_of_custom_op=True,
+    ),
+    *(
+        Form(name, makes, At(0, "op"), At(1), first_release=release, is_method_of_custom_op=True)
+        for name, makes, release in _TRANSFORMS
     ),
     Form("register_effect", "effect", _OPERATOR, is_method_of_custom_op=True),
     Form("define", "schema", At(0), home="Library"),

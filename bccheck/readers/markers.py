@@ -33,7 +33,9 @@ DECLARING_METHOD = f"(?:{'|'.join(DECLARING_METHODS)})"
 
 DECLARING_FUNCTIONS = words_for("custom_op")
 """The Python functions, besides `define`, that declare an operator."""
-_KERNEL_FUNCTIONS = tuple(word for word in words_for("kernel", "fake") if word != "impl")
+_KERNEL_FUNCTIONS = tuple(
+    word for word in words_for("kernel", "fake", "backward", "lookup") if word != "impl"
+)
 KERNEL_WORDS = ("impl", "py_impl", *_KERNEL_FUNCTIONS)
 OPERATOR_WORDS = ("ops", "aten")
 # `define` and `impl` are common words, so they count only where they are called or handed on.
@@ -62,6 +64,7 @@ _QUOTED_NAME = (
 _SCHEMA_AS_ARGUMENT = (
     r'\s*\(\s*(?:\w+\s*\(\s*)?(?:R?"\(?\s*)?[\w:.]+\s*\((?:[^;\n]{500}|[^;\n]*(?:Tensor|->|"\s*$))'
 )
+DERIVATIVE = re.compile(r"""- name: *["']?[\w:.]+\(.*\bTensor\b.*\) ?->""")
 BACKEND_SECTIONS = ("supported", "autograd", "full_codegen", "ir_gen", "symint")
 
 # A marker is a text that is quick to search for, and a pattern that the file must then match.
@@ -96,6 +99,7 @@ _DECLARING: _Markers = {
 _REGISTERING: _Markers = {
     "yaml": [
         ("op:", "- *op:"),
+        ("- name:", DERIVATIVE.pattern),
         *((f"{key}:", rf"{key}:(?<![^\n]{key}:)") for key in (*BACKEND_SECTIONS, "operators")),
     ],
     "python": [

@@ -11,7 +11,7 @@ from bccheck.common.errors import BccheckError
 from bccheck.common.matching import spans_any
 from bccheck.model.facts import Reading, Role, Use
 from bccheck.model.location import Location
-from bccheck.readers.markers import BACKEND_SECTIONS, may_name
+from bccheck.readers.markers import BACKEND_SECTIONS, DERIVATIVE, may_name
 from bccheck.readers.project import SourceFile
 from bccheck.readers.schema_text import named_use
 
@@ -40,6 +40,9 @@ def uses_in_yaml(documents: list[Node], path: str, *, is_named: bool) -> Iterato
                 # Other tools have lists with these keys too.
                 is_sure = is_named or "(" in entry.text or "kernels" in item.fields
                 use = use and use._replace(is_tentative=not (is_sure or "dispatch" in item.fields))
+            elif (name := item.fields.get("name")) and DERIVATIVE.match(f"- name: {name.text}"):
+                use = named_use(name.text, "aten", Role.DERIVATIVE, _span_of(name, path))
+                use = use and use._replace(kind="backward", source=name.text)
             elif is_named and item is not root:
                 use = _listed(item.text, Location(path, item.line))
             if use:
@@ -49,6 +52,11 @@ def uses_in_yaml(documents: list[Node], path: str, *, is_named: bool) -> Iterato
 def _kernel(node: Node, path: str) -> Use | None:
     use = named_use(node.text, "aten", Role.KERNEL, Location(path, node.line))
     return use and use._replace(reason="a list names its operator, but not its function")
+
+
+def _span_of(scalar: Node, path: str) -> Location:
+    start, end = scalar.start, scalar.end
+    return Location(path, scalar.line).spanning(start.column + 1, end.line + 1, end.column + 1)
 
 
 def uses_in_list(text: str, path: str) -> Iterator[Use]:

@@ -33,3 +33,22 @@ def operators_stay_alive():
 def pytest_terminal_summary(terminalreporter):
     for what, count in sorted(_TALLY.items()):
         terminalreporter.write_line(f"{count:7,} {what}")
+
+
+@pytest.fixture
+def agree(cli, tally):
+    def compare(what, rule, cases, level=None):
+        """`cases` has, for each operator, a description and whether PyTorch fails."""
+        findings = cli("lint", "src", "--format", "json").json["findings"]
+        reported = {
+            each["op"].partition("::")[2]
+            for each in findings
+            if each["rule"] == rule and level in (None, each["level"])
+        }
+        wrong = [case for name, case in cases.items() if case[1] != (name in reported)]
+        assert not wrong, "\n".join(map(str, wrong))
+        assert len(cases) / 5 < len(reported) < len(cases) * 4 / 5
+        tally[f"pairs of schema and {what}"] = len(cases)
+        tally[f"pairs of schema and {what} that fail"] = len(reported)
+
+    return compare

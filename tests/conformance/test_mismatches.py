@@ -71,21 +71,6 @@ def edited(items, choices, rng):
     return items
 
 
-@pytest.fixture
-def agree(cli, tally):
-    def compare(what, rule, cases):
-        """`cases` has, for each operator, a description and whether PyTorch fails."""
-        findings = cli("lint", "src", "--format", "json").json["findings"]
-        reported = {each["op"].partition("::")[2] for each in findings if each["rule"] == rule}
-        wrong = [case for name, case in cases.items() if case[1] != (name in reported)]
-        assert not wrong, "\n".join(map(str, wrong))
-        assert len(cases) / 5 < len(reported) < len(cases) * 4 / 5
-        tally[f"pairs of schema and {what}"] = len(cases)
-        tally[f"pairs of schema and {what} that fail"] = len(reported)
-
-    return compare
-
-
 def test_cpp_kernels(agree):
     rng = random.Random(12)
     kernels = [

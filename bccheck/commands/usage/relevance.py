@@ -24,7 +24,7 @@ from bccheck.rules.registry import KERNELS, SAVED, Scope, Severity
 from bccheck.schema.model import Schema
 from bccheck.schema.names import OperatorName
 
-_KERNELS = (Role.KERNEL, Role.PYTHON_KERNEL, Role.LISTED)
+_KERNELS = (Role.KERNEL, Role.PYTHON_KERNEL, Role.DERIVATIVE, Role.LISTED)
 _ONLY_LABELS = (Severity.RELABELLED, Severity.REPRINTED)
 _SYMINT_RULES = ("symint-made-int", "int-made-symint")
 

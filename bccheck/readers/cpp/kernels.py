@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 
 from bccheck.model.facts import FALLS_THROUGH, Role, Use
-from bccheck.model.signatures import CppKernel
+from bccheck.model.signatures import Body, CppKernel
 from bccheck.readers.cpp.brackets import qualified_name, text_at, texts
 from bccheck.readers.cpp.conditionals import per_build
 from bccheck.readers.cpp.lexer import Token, source_of, span_of
@@ -113,7 +113,7 @@ def kernel_with(signature: Signature, label: str, is_boxed: bool = False) -> Cpp
         None if is_unknown else tuple(_known(each, is_boxed) for each in flat_returns(signature)),
         signature.takes_symint,
         is_boxed,
-        signature.writes,
+        Body(signature.writes),
         signature.names,
     )
 

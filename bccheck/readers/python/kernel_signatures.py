@@ -7,7 +7,9 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from bccheck.model.signatures import NOTHING, UNSEEN, Parameter, PythonKernel, Value
+from bccheck.model.facts import Kind
+from bccheck.model.signatures import UNSEEN, Body, Parameter, PythonKernel
+from bccheck.readers.python.bodies import body_of, results_of
 from bccheck.readers.python.outline import own_statements
 from bccheck.readers.python.values import (
     OPAQUE,
@@ -18,20 +20,20 @@ from bccheck.readers.python.values import (
     Partial,
     is_constant,
 )
-from bccheck.readers.python.visible_calls import literal
+from bccheck.readers.python.visible_calls import dotted_name, literal
 
 if TYPE_CHECKING:
     from bccheck.readers.python.evaluator import Evaluator
 
 _MOST_WRAPPERS = 4
-_PASS_ARGUMENTS_ON = ("staticmethod", "torch.no_grad()", "torch.inference_mode()")
-_FACTORY = re.compile(r"(?:empty|zeros|ones|full)(?:_like|_strided)?")
-_A_TENSOR = Value("Tensor", 0)
-_CHANGES_NO_VALUE = ("requires_grad_", "share_memory_", "detach_")
+# The decorators whose function is passed what its caller passes.
+_PASSES_ARGUMENTS_ON = re.compile(
+    r"staticmethod|no_grad|inference_mode|once_differentiable|custom_[bf]wd"
+)
 
 
 def describe_kernel(
-    evaluator: Evaluator, value: Any, *, is_fake: bool
+    evaluator: Evaluator, value: Any, kind: Kind
 ) -> tuple[PythonKernel, Function] | None:
     """The signature that the dispatcher's arguments must fit, and the function that has it."""
     function, bound = _callable(evaluator, value)
@@ -53,11 +55,9 @@ def describe_kernel(
         parameters,
         node.args.vararg is not None,
         node.args.kwarg is not None,
-        is_fake,
-        _results(node) if returns_its_result else (),
-        frozenset()
-        if is_fake or taken
-        else frozenset(map(names.index, _written(node) & set(names))),
+        kind,
+        results_of(node, are_gradients=kind == "backward") if returns_its_result else (),
+        Body() if taken else body_of(node, names),
         taken,
     )
     return kernel, function
@@ -73,11 +73,16 @@ def _callable(evaluator: Evaluator, value: Any) -> tuple[Function | None, tuple[
     # A decorator that cannot be followed may give its function any signature.
     while isinstance(value, Function) and value.decorated is not None:
         evaluator.spend()
-        decorators = [ast.unparse(each) for each in value.node.decorator_list]
-        if decorators and all(each in _PASS_ARGUMENTS_ON for each in decorators):
+        decorators = _decorator_names(value.node)
+        if decorators and all(map(_PASSES_ARGUMENTS_ON.fullmatch, decorators)):
             break
         value = evaluator.force(value.decorated)
     return value if isinstance(value, Function) else None, bound
+
+
+def _decorator_names(function: FunctionNode) -> list[str]:
+    callees = (getattr(each, "func", each) for each in function.decorator_list)
+    return ["".join(dotted_name(each)[-1:]) for each in callees]
 
 
 class Forwarding(NamedTuple):
@@ -127,57 +132,3 @@ def _parameters(evaluator: Evaluator, function: Function) -> Iterator[Parameter]
         yield Parameter(
             each.arg, default, each not in written.kwonlyargs, each not in written.posonlyargs
         )
-
-
-def _own_nodes(function: FunctionNode) -> Iterator[ast.AST]:
-    """The nodes of a function's body, less those of the functions inside it."""
-    waiting: list[ast.AST] = list(function.body)
-    while waiting:
-        node = waiting.pop()
-        yield node
-        if not isinstance(node, FunctionNode | ast.Lambda | ast.ClassDef):
-            waiting += ast.iter_child_nodes(node)
-
-
-def _results(function: FunctionNode) -> tuple[Value, ...]:
-    if returns := [each for each in own_statements(function) if isinstance(each, ast.Return)]:
-        return tuple(dict.fromkeys(_result(node.value) for node in returns))
-    nodes = list(_own_nodes(function))
-    # One that only raises, or is a stub, says nothing of what it would return.
-    is_unfinished = any(isinstance(node, ast.Raise | ast.Yield | ast.Assert) for node in nodes)
-    is_stub = all(isinstance(node, ast.Expr | ast.Constant | ast.Pass) for node in nodes)
-    return () if is_unfinished or is_stub else (NOTHING,)
-
-
-def _result(node: ast.expr | None) -> Value:
-    match node:
-        case None:
-            return NOTHING
-        case ast.Constant(value):
-            return literal(value)
-        case ast.Tuple(items) | ast.List(items):
-            if not any(isinstance(item, ast.Starred) for item in items):
-                kind = "list" if isinstance(node, ast.List) else "tuple"
-                return Value(kind, tuple(map(_result, items)))
-        case ast.Call(ast.Attribute(ast.Name("torch"), name)) if _FACTORY.fullmatch(name):
-            return _A_TENSOR
-        case ast.Call(ast.Attribute(attr=name)) if _FACTORY.fullmatch(name.removeprefix("new_")):
-            return _A_TENSOR if name.startswith("new_") else UNSEEN
-    return UNSEEN
-
-
-def _written(function: FunctionNode) -> set[str]:
-    """The names in `x.copy_(y)` and `x[i] = y`, if they are never bound to something else."""
-    written, rebound = set(), set()
-    for node in _own_nodes(function):
-        match node:
-            case ast.Call(ast.Attribute(ast.Name(name), method)) if re.fullmatch(
-                r"[a-z]\w*[a-z]_", method
-            ):
-                if method not in _CHANGES_NO_VALUE:
-                    written.add(name)
-            case ast.Subscript(ast.Name(name), ctx=ast.Store()):
-                written.add(name)
-            case ast.Name(name, ast.Store()):
-                rebound.add(name)
-    return written - rebound

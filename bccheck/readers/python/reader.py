@@ -27,6 +27,7 @@ from bccheck.readers.names import lines_matching, names_in_python, strings_on
 from bccheck.readers.options import VLLM_WRAPPER, SourceOptions
 from bccheck.readers.project import Project, SourceFile, Unparsable
 from bccheck.readers.python import torch_api
+from bccheck.readers.python.autograd_functions import backwards_around
 from bccheck.readers.python.calls import parameter_names
 from bccheck.readers.python.evaluator import Evaluator, TooMuchWork
 from bccheck.readers.python.modules import parsed
@@ -148,8 +149,9 @@ class _Reader:
             if (found := self._read_alone(function)) != Reading():
                 helpers.append(Helper(function.location, found))
         self._note_those_that_return_helpers()
+        calls = evaluator.uses.all()
         return at_import._replace(
-            calls=evaluator.uses.all(),
+            calls=(*calls, *backwards_around(calls, tree, scope.module)),
             quoted_schemas=tuple(_quoted_schemas(tree, file, at_import)),
             devices=frozenset(evaluator.recorder.devices),
             helpers=tuple(helpers),

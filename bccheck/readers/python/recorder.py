@@ -288,11 +288,13 @@ class Recorder:
             uses.forget_mention(found[0], origin.node.lineno, origin.node.end_lineno or 0)
         return found and found[0]
 
-    def mark_effect(self, operator: Any, namespace: Any) -> None:
+    def look_up(self, operator: Any, namespace: Any, *, marks_effect: bool) -> None:
+        """Records a registration that only needs its operator to exist."""
         if not self._evaluator.is_muted and self._sites:
             self.needs_a_caller |= is_argument(self._evaluator.force(operator))
             if use := self._use_of(operator, namespace):
-                self._add(use._replace(role=Role.CALLER, kind="lookup", marks_effect=True))
+                use = use._replace(role=Role.CALLER, kind="lookup", marks_effect=marks_effect)
+                self._add(self._evaluator.guards.applied_to(use, _dotted(use)))
 
     def kernel(
         self, operator: Any, namespace: Any, function: Any, kind: Kind = "kernel", key: Any = ""
@@ -306,11 +308,10 @@ class Recorder:
             computed = computed_use(self._own_site().location, kind, _known(namespace))
             self._add(computed, self._evaluator.force(operator))
             return
-        dotted = f"torch.ops.{use.namespace}.{use.name}.{use.overload or 'default'}"
-        use = self._evaluator.guards.applied_to(use, dotted)
+        use = self._evaluator.guards.applied_to(use, _dotted(use))
         # To register a function fails for no mismatch, so a `try` around that hides none.
         use = use._replace(kind=kind, dispatch_key=_known(key), doubt="")
-        if described := describe_kernel(self._evaluator, function, is_fake=kind == "fake"):
+        if described := describe_kernel(self._evaluator, function, kind):
             kernel, definition = described
             use = use._replace(kernel=kernel, source=kernel.function, location=definition.location)
         else:
@@ -321,3 +322,7 @@ class Recorder:
 
 def _known(namespace: Any) -> str:
     return namespace if isinstance(namespace, str) and not has_holes(namespace) else ""
+
+
+def _dotted(use: Use) -> str:
+    return f"torch.ops.{use.namespace}.{use.name}.{use.overload or 'default'}"

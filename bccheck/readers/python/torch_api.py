@@ -124,11 +124,18 @@ def _may_have_out_tag(evaluator: Evaluator, tags: Any) -> bool:
     )
 
 
-def _mark_effect(form: Form, evaluator: Evaluator, arguments: Arguments) -> Any:
-    operator = _at(arguments, form.subject)
+def _look_up(form: Form, evaluator: Evaluator, arguments: Arguments) -> Any:
+    operator, is_effect = _at(arguments, form.subject), form.makes == "effect"
     namespace = _namespace_given(form, evaluator, arguments)
-    evaluator.recorder.mark_effect(operator, namespace)
-    return operator
+    evaluator.recorder.look_up(operator, namespace, marks_effect=is_effect)
+    return operator if is_effect else OPAQUE
+
+
+def _register_autograd(form: Form, evaluator: Evaluator, arguments: Arguments) -> Any:
+    operator = _at(arguments, form.subject)
+    if (setup := arguments.get(None, "setup_context")) is not None:
+        evaluator.recorder.kernel(operator, "", setup, "setup")
+    return _kernel(evaluator, operator, "", arguments.get(1, "backward"), "backward")
 
 
 def _rename_device(form: Form, evaluator: Evaluator, arguments: Arguments) -> Any:
@@ -217,7 +224,7 @@ def call_unknown_method(
         # As a method it belongs to what `custom_op` returned, and else it is PyTorch's function.
         is_method = spelled and not is_text and not evaluator.uses.as_operator(first)
         given = arguments.after(receiver) if is_method else arguments
-        return _register(_FUNCTIONS[name], evaluator, given)
+        return _READERS[_FUNCTIONS[name].makes](_FUNCTIONS[name], evaluator, given)
     return OPAQUE
 
 
@@ -286,7 +293,9 @@ _READERS: dict[Makes, Callable[[Form, Evaluator, Arguments], Any]] = {
     "impl": _impl,
     "kernel": _register,
     "fake": _register,
-    "effect": _mark_effect,
+    "backward": _register_autograd,
+    "lookup": _look_up,
+    "effect": _look_up,
     "device": _rename_device,
 }
 _PREPARING: dict[str, _Known] = {

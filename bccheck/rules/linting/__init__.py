@@ -5,10 +5,19 @@ Importing a module registers its rules.
 
 from typing import Any
 
-from bccheck.rules.linting import callers, changes, cpp_kernels, python_kernels, schemas, twins
+from bccheck.rules.linting import (
+    autograd,
+    callers,
+    changes,
+    cpp_kernels,
+    python_kernels,
+    schemas,
+    twins,
+)
 from bccheck.rules.registry import Problem, Rule, Scope, detectors
 
 __all__ = [
+    "autograd",
     "callers",
     "changes",
     "cpp_kernels",

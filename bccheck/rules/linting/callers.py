@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from bccheck.model.conditions import any_of, describe, implies
-from bccheck.model.facts import CALLED_FROM_OUTSIDE, Use
+from bccheck.model.facts import CALLED_FROM_OUTSIDE, Role, Use
 from bccheck.model.signatures import Call
 from bccheck.rules.compare.calls import passed, why_not_unpacked, why_refused
 from bccheck.rules.compare.pairing import Entry
@@ -81,7 +81,7 @@ def operator_missing(side: Side) -> Iterator[Problem]:
     """
     for use in side.uses:
         is_sure = use.namespace and not (use.is_guarded or use.is_versioned or use.is_mangled)
-        is_sought = is_sure and use.namespace in side.owned
+        is_sought = is_sure and use.namespace in side.owned and use.role is not Role.AROUND
         if is_sought and not side.meant_by(use) and not side.may_be_unread(use):
             yield Problem(
                 use.operator,

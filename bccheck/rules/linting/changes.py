@@ -30,11 +30,16 @@ class ChangedTree(NamedTuple):
     def unedited(self) -> Iterator[Use]:
         """The uses that both sides have."""
         before = {_as_written(use) for use in self.old.uses}
-        return (use for use in self.new.uses if _as_written(use) in before)
+        return (use for use in _of_schemas(self.new) if _as_written(use) in before)
 
 
 def _as_written(use: Use) -> Hashable:
     return use.op, use.kind, use.source, getattr(use.kernel, "parameters", None)
+
+
+def _of_schemas(side: Side) -> Iterator[Use]:
+    """An `autograd.Function` rests on a schema only through its call, which is a use itself."""
+    return (use for use in side.uses if use.role is not Role.AROUND)
 
 
 @rule(
@@ -50,7 +55,7 @@ def user_left_behind(tree: ChangedTree) -> Iterator[Problem]:
 
     A call under `hasattr` or `try` does not count.
     """
-    for use in tree.new.uses:
+    for use in _of_schemas(tree.new):
         if use.is_guarded or tree.new.meant_by(use) or tree.new.is_unread(use):
             continue
         had = [entry for entry in tree.old.meant_by(use) if is_named_by(use, entry)]
@@ -82,7 +87,7 @@ def call_rebound(tree: ChangedTree) -> Iterator[Problem]:
     """
     unedited = {(use.op, use.source) for use in tree.old.uses}
     for use, entries in tree.new.judged():
-        is_passed_values = use.role is Role.CALLER or use.kernel is not None
+        is_passed_values = use.role is Role.CALLER or (use.kernel and use.kind != "backward")
         if not is_passed_values or use.is_alias or (use.op, use.source) not in unedited:
             continue
         before = {entry.schema.op: entry for entry in tree.old.meant_by(use)}

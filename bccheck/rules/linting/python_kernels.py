@@ -36,8 +36,8 @@ def python_kernel_mismatch(side: Side) -> Iterator[Problem]:
     function needs defaults of its own. A fake fails only under `torch.compile` or `torch.export`.
     """
     reported = set()  # One function is often both the kernel and the fake.
-    for use, entries in side.judged():
-        if isinstance(kernel := use.kernel, PythonKernel):
+    for use, kernel, entries in side.implementations():
+        if isinstance(kernel, PythonKernel):
             schemas = [_as_passed(kernel, entry) for entry in entries]
             faults = [
                 misfit(kernel, schema) if schema else _misfit_of_results(kernel, entry.schema)
@@ -178,8 +178,7 @@ def kernel_default_differs(side: Side) -> Iterator[Problem]:
 
     An argument that equals the schema's default is left out, so the function then sees its own.
     """
-    for use, entries in side.judged():
-        kernel = use.kernel
+    for use, kernel, entries in side.implementations():
         schema = _as_passed(kernel, entries[0]) if isinstance(kernel, PythonKernel) else None
         if (
             not isinstance(kernel, PythonKernel)
@@ -215,14 +214,15 @@ def undeclared_mutation(side: Side) -> Iterator[Problem]:
 
     Eager code works, but a compiler may reorder or drop the write.
     """
-    for use, entries in side.judged():
-        kernel = use.kernel
-        if kernel is None or any(entry.declaration.is_function_signature for entry in entries):
+    for use, kernel, entries in side.implementations():
+        if use.kind != "kernel" or any(
+            entry.declaration.is_function_signature for entry in entries
+        ):
             continue
         schemas = [entry.schema for entry in entries]
         if any(len(schema.arguments) != len(kernel.parameters) for schema in schemas):
             continue
-        for index in sorted(kernel.writes):
+        for index in sorted(kernel.body.writes):
             arguments = [schema.arguments[index] for schema in schemas]
             if all(each.type.required == TENSOR and not each.alias for each in arguments):
                 message = f"{kernel.label} writes to `{arguments[0].name}`, which is not marked"

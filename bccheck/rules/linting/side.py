@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from functools import cached_property
 from operator import attrgetter
 
 from bccheck.common.matching import group
-from bccheck.model.facts import Declaration, Role, Unknown, Use
-from bccheck.model.signatures import PythonKernel
+from bccheck.model.facts import NATIVE_FUNCTIONS, Declaration, Role, Unknown, Use
+from bccheck.model.signatures import CppKernel, PythonKernel, gradients_in
 from bccheck.model.snapshot import PYTORCHS_NAMESPACES, Snapshot, is_pytorchs
 from bccheck.rules.compare.pairing import Entry
 from bccheck.rules.registry import Problem, Severity
@@ -56,6 +56,7 @@ class Side:
             {each.name.namespace for each in declared} - PYTORCHS_NAMESPACES
         )
         """Those, and the ones that the tree has only fragments of."""
+        self.is_pytorch = any(each.path.endswith(NATIVE_FUNCTIONS) for each in declared)
 
     @cached_property
     def _by_name(self) -> dict[str, list[Declaration]]:
@@ -103,12 +104,21 @@ class Side:
         """Each use that can be held to the tree's schemas, with those that it may mean."""
         return self._judged
 
+    def implementations(self) -> Iterator[tuple[Use, CppKernel | PythonKernel, list[Entry]]]:
+        """The judged uses whose functions are passed the operator's arguments."""
+        for use, entries in self._judged:
+            if use.kernel is not None and use.kind not in ("backward", "setup"):
+                yield use, use.kernel, entries
+
     @cached_property
     def _judged(self) -> list[_Judged]:
-        return [(use, self.meant_by(use)) for use in self.uses if not self._why_unjudged(use)]
+        pairs = ((use, self.meant_by(use)) for use in self.uses if not self._why_unjudged(use))
+        return [pair for pair in pairs if pair[1]]
 
     def _why_unjudged(self, use: Use) -> str:
         if not use.name:
+            return use.reason
+        if use.role is Role.AROUND:  # It is held to its own forward.
             return use.reason
         entries = self.meant_by(use)
         if self.is_unread(use):
@@ -131,6 +141,11 @@ class Side:
         entries = self.meant_by(use)
         if use.kind == "lookup":
             return "it is ready for its operator to be missing" if use.is_guarded else ""
+        if isinstance(use.kernel, PythonKernel) and use.kind == "backward":
+            if all(gradients_in(result) is None for result in use.kernel.results):
+                return "the gradients that it returns cannot be counted"
+            if use.role is Role.AROUND:
+                return ""
         is_forwarded = getattr(use.kernel, "taken_by_wrapper", None) is not None
         if not is_forwarded and any(each.declaration.is_function_signature for each in entries):
             return "the code that makes the schema of its operator cannot be followed"
@@ -138,7 +153,8 @@ class Side:
             return "its operator takes any arguments"
         if use.call and use.call.is_open:
             return "it passes arguments with `*` or `**`"
-        if isinstance(use.kernel, PythonKernel) and use.kernel.takes_more:
+        is_open = isinstance(use.kernel, PythonKernel) and use.kernel.takes_more
+        if is_open and use.kind not in ("backward", "setup"):
             return "its function takes `*args`"
         return ""
 
@@ -147,7 +163,8 @@ class Side:
         has_unset = any(entry.declaration.has_unset_namespace for entry in self.entries)
 
         def is_listed(use: Use) -> bool:
-            if use.kind not in ("call", "lookup") or use.namespace in ("", *self.namespaces):
+            is_registered = use.kind not in ("call", "lookup") and use.role is not Role.AROUND
+            if is_registered or use.namespace in ("", *self.namespaces):
                 return bool(use.kind)
             if use.name:
                 return bool(self.meant_by(use)) or self.is_unread(use)

@@ -1,0 +1,104 @@
+"""What the body of a Python function plainly returns, and does with its parameters."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Iterator
+
+from bccheck.model.signatures import NOTHING, UNSEEN, Body, Value
+from bccheck.readers.python.outline import own_statements
+from bccheck.readers.python.values import FunctionNode
+from bccheck.readers.python.visible_calls import literal
+
+_FACTORY = re.compile(r"(?:empty|zeros|ones|full)(?:_like|_strided)?")
+_IN_PLACE = re.compile(r"(?!requires_grad_|share_memory_|detach_)[a-z]\w*[a-z]_")
+_A_TENSOR = Value("Tensor", 0)
+_MOST_REPEATS = 256
+
+
+def _own_nodes(function: FunctionNode) -> Iterator[ast.AST]:
+    """The nodes of a function's body, less those of the functions inside it."""
+    waiting: list[ast.AST] = list(function.body)
+    while waiting:
+        node = waiting.pop()
+        yield node
+        if not isinstance(node, FunctionNode | ast.Lambda | ast.ClassDef):
+            waiting += ast.iter_child_nodes(node)
+
+
+def results_of(function: FunctionNode, *, are_gradients: bool = False) -> tuple[Value, ...]:
+    if returns := [each for each in own_statements(function) if isinstance(each, ast.Return)]:
+        read = _gradients if are_gradients else _result
+        return tuple(dict.fromkeys(read(node.value) for node in returns))
+    nodes = list(_own_nodes(function))
+    # One that only raises, or is a stub, says nothing of what it would return.
+    is_unfinished = any(isinstance(node, ast.Raise | ast.Yield | ast.Assert) for node in nodes)
+    is_stub = all(isinstance(node, ast.Expr | ast.Constant | ast.Pass) for node in nodes)
+    return () if is_unfinished or is_stub else (NOTHING,)
+
+
+def _result(node: ast.expr | None) -> Value:
+    match node:
+        case None:
+            return NOTHING
+        case ast.Constant(value):
+            return literal(value)
+        case ast.Tuple(items) | ast.List(items):
+            parts: list[Value] = []
+            for item in items:
+                is_spread = isinstance(item, ast.Starred)
+                part = _result(item.value if isinstance(item, ast.Starred) else item)
+                if is_spread and not _is_sequence(part):
+                    return UNSEEN
+                parts += part.data if is_spread else [part]
+            return Value("list" if isinstance(node, ast.List) else "tuple", tuple(parts))
+        case ast.BinOp(left, ast.Add(), right):  # `(grad,) + (None,) * 5`
+            one, other = _result(left), _result(right)
+            if _is_sequence(one) and _is_sequence(other):
+                return Value(one.kind, one.data + other.data)
+        case ast.BinOp(left, ast.Mult(), ast.Constant(int(times))):
+            if _is_sequence(one := _result(left)) and len(one.data) * times < _MOST_REPEATS:
+                return Value(one.kind, one.data * times)
+        case ast.Call(ast.Attribute(ast.Name("torch"), name)) if _FACTORY.fullmatch(name):
+            return _A_TENSOR
+        case ast.Call(ast.Attribute(attr=name)) if _FACTORY.fullmatch(name.removeprefix("new_")):
+            return _A_TENSOR if name.startswith("new_") else UNSEEN
+    return UNSEEN
+
+
+def _is_sequence(value: Value) -> bool:
+    return value.kind in ("tuple", "list")
+
+
+def _gradients(node: ast.expr | None) -> Value:
+    """In a backward, arithmetic such as `grad * ctx.factor` gives one tensor."""
+    match node:
+        case ast.BinOp(op=ast.Add()):
+            pass  # It may join two tuples.
+        case ast.BinOp(left, _, right) if not any(map(_is_sequence, map(_result, (left, right)))):
+            return _A_TENSOR
+        case ast.UnaryOp(ast.USub()):
+            return _A_TENSOR
+    return _result(node)
+
+
+def body_of(function: FunctionNode, parameters: list[str]) -> Body:
+    """What it does with a parameter counts only if that name is never bound to something else."""
+    written, rebound, unpacked = set(), set(), set()
+    for node in _own_nodes(function):
+        match node:
+            case ast.Name(name, ast.Store()):
+                rebound.add(name)
+            case ast.Call(ast.Attribute(ast.Name(name), method)) if _IN_PLACE.fullmatch(method):
+                written.add(name)
+            case ast.Subscript(ast.Name(name), ctx=ast.Store()):
+                written.add(name)
+            case ast.Assign([ast.Tuple(parts) | ast.List(parts)], ast.Name(name)):
+                if not any(isinstance(part, ast.Starred) for part in parts):
+                    unpacked.add((name, len(parts)))
+    kept = {name: index for index, name in enumerate(parameters) if name not in rebound}
+    return Body(
+        writes=frozenset(kept[name] for name in written if name in kept),
+        unpacks=frozenset(each for each in unpacked if each[0] in kept),
+    )

@@ -1,0 +1,147 @@
+"""Holds backward functions, `setup_context` and `derivatives.yaml` to the schema."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from bccheck.common.errors import counted
+from bccheck.model.facts import Role, Use
+from bccheck.model.signatures import NOTHING, PythonKernel, Value, gradients_in
+from bccheck.rules.compare.pairing import Entry
+from bccheck.rules.linting.side import Side, example, problem_of
+from bccheck.rules.registry import Problem, Scope, Severity, rule
+from bccheck.schema.dialect import SchemaError
+from bccheck.schema.model import LIST, TENSOR, Schema
+from bccheck.schema.parser import parse
+from bccheck.schema.printer import show
+
+
+class Fault(NamedTuple):
+    message: str = ""
+    doubt: str = ""
+    """Why it is only a warning."""
+
+
+@rule(
+    "autograd-mismatch",
+    Severity.MISMATCH,
+    scope=Scope.LINT,
+    new=example(
+        "scan(Tensor x, int step) -> Tensor",
+        python="def backward(ctx, grad): return (grad,)\n"
+        'torch.library.register_autograd("demo::scan", backward)',
+    ),
+    fix="take a gradient for each return, and give one back for each positional argument",
+)
+def autograd_mismatch(side: Side) -> Iterator[Problem]:
+    """A backward, a `setup_context` or an entry of `derivatives.yaml` does not fit the schema.
+
+    The first two fail when a gradient is needed, and the last stops PyTorch's build. The backward
+    of an `autograd.Function` around an operator owes a gradient for each input of its forward. In
+    `register_autograd`, a surplus `None` is a warning, unless the schema has a list of tensors.
+    """
+    registered = Counter(use.location for use, _ in side.judged() if use.kind == "backward")
+    for use, entries in side.judged():
+        faults = [Fault()]
+        if use.role is Role.DERIVATIVE:
+            faults = [Fault(_misspelling(use, entry)) for entry in entries]
+        elif isinstance(use.kernel, PythonKernel) and use.role is Role.AROUND:
+            faults = [_fault_of_function(use.kernel, use.results or 0)]
+        elif isinstance(use.kernel, PythonKernel) and use.kernel.is_for_autograd:
+            is_shared = registered[use.location] > 1
+            known = (each.schema for each in entries if not each.declaration.is_function_signature)
+            faults = [fault_of(use.kernel, schema, is_shared) for schema in known]
+        if faults and all(fault.message for fault in faults):
+            message, doubt = faults[0]
+            label = use.kernel.label if use.kernel else "this entry"
+            use = use._replace(doubt=use.doubt or doubt)
+            yield problem_of(use, entries[0], f"{label} {message}")
+    for use in side.uses if side.is_pytorch else ():
+        if use.role is Role.DERIVATIVE and not side.meant_by(use) and not side.is_unread(use):
+            message = "this entry is for an operator that is not declared"
+            yield Problem(use.operator, message, use.location, subject=use.source)
+
+
+def _misspelling(use: Use, entry: Entry) -> str:
+    declared = entry.declaration.text
+    spelled = use.source if "::" in use.source.partition("(")[0] else f"aten::{use.source}"
+    if spelled == declared:
+        return ""
+    try:
+        schema = parse(spelled)
+    except SchemaError as error:
+        return f"spells a schema that does not parse: {error.problem}"
+    if entry.declaration.site is None:  # A dump prints some types under other names.
+        names = ([each.name for each in one.arguments] for one in (schema, entry.schema))
+        is_same = next(names) == next(names)
+    else:
+        is_same = show(schema) == show(entry.schema)
+    return "" if is_same else f"spells another schema, `{use.source}`"
+
+
+def fault_of(function: PythonKernel, schema: Schema, is_shared: bool = False) -> Fault:
+    """A function that `is_shared` by several operators may take another path for each."""
+    if function.kind == "setup":
+        return Fault(_fault_of_setup(function, schema))
+    passed = 1 + len(schema.returns) - (function.taken_by_wrapper or 0)
+    slots = [each for each in function.parameters if each.by_position]
+    required = sum(each.default is None for each in slots)
+    if required > passed or (len(slots) < passed and not function.takes_more):
+        taken = counted(max(len(slots) - 1, 0), "gradient")
+        return Fault(f"takes {taken}, but the schema has {counted(len(schema.returns), 'return')}")
+    answers = [each for each in map(gradients_in, function.results) if each is not None]
+    faults = [_fault_of_gradients(each, schema, len(answers) > 1) for each in answers]
+    wrong = sorted((each for each in faults if each.message), key=lambda each: each.doubt)
+    is_excused = is_shared and len(wrong) < len(function.results)
+    return wrong[0] if wrong and not is_excused else Fault()
+
+
+def _fault_of_gradients(gradients: tuple[Value, ...], schema: Schema, has_paths: bool) -> Fault:
+    positional = [each for each in schema.arguments if not each.keyword_only]
+    count, owed = len(gradients), len(positional)
+    returned = f"returns {counted(count, 'gradient')}"
+    message = f"{returned}, but the schema has {counted(owed, 'positional argument')}"
+    types = (each.type.required for each in (*schema.arguments, *schema.returns))
+    if any(each.name == LIST and each.core == TENSOR for each in types):
+        # PyTorch then wants one for each argument that is passed, and leaves out trailing defaults.
+        fewest = max((n for n, each in enumerate(positional, 1) if each.default is None), default=0)
+        if not fewest <= count <= owed:
+            return Fault(message)
+        if fewest == owed or has_paths:
+            return Fault()
+        needed = f"{fewest} to {owed}"
+        return Fault(f"always {returned}, but with a list of tensors a call needs {needed}")
+    if count > owed and set(gradients[owed:]) == {NOTHING}:
+        return Fault(message, "though PyTorch 2.13 drops a surplus `None`")
+    return Fault(message if count != owed else "")
+
+
+def _fault_of_setup(function: PythonKernel, schema: Schema) -> str:
+    positional = sum(not each.keyword_only for each in schema.arguments)
+    passed = ["ctx", "inputs", "output"]
+    if positional < len(schema.arguments):
+        passed.append("keyword_only_inputs")
+    named = {each.name for each in function.parameters if each.by_name}
+    for name in passed:
+        if name not in named and not function.takes_more_names:
+            return f"has no parameter `{name}`, which is passed by name"
+    for each in function.parameters:
+        if each.default is None and each.name not in passed:
+            return f"requires `{each.name}`, which is not passed"
+    for name, count in sorted(function.body.unpacks):
+        if name == "inputs" and count != positional:
+            arguments = counted(positional, "positional argument")
+            return f"unpacks {counted(count, 'input')}, but the schema has {arguments}"
+        if name == "output" and count != len(schema.returns) > 1:
+            return f"unpacks {counted(count, 'output')}, but the schema has {len(schema.returns)}"
+    return ""
+
+
+def _fault_of_function(backward: PythonKernel, owed: int) -> Fault:
+    for gradients in map(gradients_in, backward.results):
+        if gradients is not None and len(gradients) < owed:
+            returned, inputs = counted(len(gradients), "gradient"), counted(owed, "input")
+            return Fault(f"returns {returned}, but its forward is passed {inputs}")
+    return Fault()
