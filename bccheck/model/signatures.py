@@ -84,6 +84,8 @@ class PythonKernel(NamedTuple):
     body: Body = Body()
     taken_by_wrapper: int | None = None
     """If a wrapper only forwards to it, how many leading arguments that keeps for itself."""
+    is_in_out_wrapper: bool = False
+    """Whether PyTorch's `out_wrapper` takes the out arguments for it."""
 
     @property
     def names(self) -> tuple[str, ...]:

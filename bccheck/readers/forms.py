@@ -17,11 +17,12 @@ Makes = Literal[
     "kernel",
     "fake",
     "backward",
+    "decomposition",
     "lookup",
     "effect",
     "device",
 ]
-Home = Literal["torch.library", "Library", "torch"]
+Home = Literal["torch.library", "Library", "torch", "registry"]
 
 
 class At(NamedTuple):
@@ -40,7 +41,7 @@ class Form(NamedTuple):
     dispatch_key: At = At()
     home: Home = "torch.library"
     """A method of `Library` counts the library as its first argument. A function of `torch` stands
-    in several of PyTorch's modules."""
+    in several of PyTorch's modules. A registry is a decorator that is known by its name alone."""
     first_release: str | None = None
     is_method_of_custom_op: bool = False
 
@@ -88,6 +89,10 @@ FORMS = (
     Form("impl", "kernel", _IN_LIBRARY, At(2, "fn"), At(3, "dispatch_key"), home="Library"),
     Form("_register_fake", "fake", _IN_LIBRARY, At(2, "fn"), home="Library"),
     Form("_register_effectful_op", "effect", _IN_LIBRARY, home="Library"),
+    Form("register_meta", "fake", At(0, "op"), home="registry"),
+    Form("register_decomposition", "decomposition", At(0, "aten_op ops"), home="registry"),
+    Form("register_lowering", "decomposition", At(0, "aten_fn"), home="registry"),
+    Form("py_impl", "kernel", At(), dispatch_key=At(0, "k"), home="registry"),
     Form("has_side_effect", "effect", _OPERATOR, home="torch"),
     Form("_register_effectful_op", "effect", _OPERATOR, home="torch"),
     Form("_side_effectful_functions.add", "effect", _OPERATOR, home="torch"),
@@ -101,6 +106,9 @@ def forms_in(home: Home) -> dict[str, Form]:
 
 
 def words_for(*makes: Makes) -> tuple[str, ...]:
-    """The words by which the calls that make these can be found."""
-    words = (form.name.partition(".")[0] for form in FORMS if form.makes in makes)
-    return tuple(dict.fromkeys(words))
+    """The words by which the calls that make these can be found, but for the registries'."""
+    forms = (form for form in FORMS if form.makes in makes and form.home != "registry")
+    return tuple(dict.fromkeys(form.name.partition(".")[0] for form in forms))
+
+
+REGISTRIES = forms_in("registry")

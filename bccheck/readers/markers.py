@@ -36,11 +36,11 @@ DECLARING_FUNCTIONS = words_for("custom_op")
 _KERNEL_FUNCTIONS = tuple(
     word for word in words_for("kernel", "fake", "backward", "lookup") if word != "impl"
 )
-KERNEL_WORDS = ("impl", "py_impl", *_KERNEL_FUNCTIONS)
+KERNEL_WORDS = ("impl", *_KERNEL_FUNCTIONS)
 OPERATOR_WORDS = ("ops", "aten")
 # `define` and `impl` are common words, so they count only where they are called or handed on.
 _DEFINE = r"define\b(?<![\w#]define)(?! +(?!as\b|if\b|else\b|or\b)\w)"
-_IMPL = r"impl(?:(?<!\wimpl)|(?<=py_impl))(?:\(| as )|lib(?:rary)?\.impl\b"
+_IMPL = r"impl(?<!\wimpl)(?:\(| as )|lib(?:rary)?\.impl\b"
 _DECLARING_WORDS = [
     ("define", _DEFINE),
     *((word, rf"{word}\b(?<!\w{word})") for word in DECLARING_FUNCTIONS),
@@ -64,7 +64,6 @@ _QUOTED_NAME = (
 _SCHEMA_AS_ARGUMENT = (
     r'\s*\(\s*(?:\w+\s*\(\s*)?(?:R?"\(?\s*)?[\w:.]+\s*\((?:[^;\n]{500}|[^;\n]*(?:Tensor|->|"\s*$))'
 )
-DERIVATIVE = re.compile(r"""- name: *["']?[\w:.]+\(.*\bTensor\b.*\) ?->""")
 BACKEND_SECTIONS = ("supported", "autograd", "full_codegen", "ir_gen", "symint")
 
 # A marker is a text that is quick to search for, and a pattern that the file must then match.
@@ -99,7 +98,7 @@ _DECLARING: _Markers = {
 _REGISTERING: _Markers = {
     "yaml": [
         ("op:", "- *op:"),
-        ("- name:", DERIVATIVE.pattern),
+        ("- name:", r"""- name: *["']?[\w:.]+\(.*\) ?->"""),
         *((f"{key}:", rf"{key}:(?<![^\n]{key}:)") for key in (*BACKEND_SECTIONS, "operators")),
     ],
     "python": [

@@ -11,7 +11,7 @@ from bccheck.common.errors import BccheckError
 from bccheck.common.matching import spans_any
 from bccheck.model.facts import Reading, Role, Use
 from bccheck.model.location import Location
-from bccheck.readers.markers import BACKEND_SECTIONS, DERIVATIVE, may_name
+from bccheck.readers.markers import BACKEND_SECTIONS, may_name
 from bccheck.readers.project import SourceFile
 from bccheck.readers.schema_text import named_use
 
@@ -23,6 +23,7 @@ _DOTTED_NAMESPACE = r"^(?:torch\.ops\.(\w+)|(aten|prims?)|(\w+)(?=\.\w+\.\w))\."
 
 def uses_in_yaml(documents: list[Node], path: str, *, is_named: bool) -> Iterator[Use]:
     """A bare list of words counts only in a file that the user named."""
+    has_derivatives = "derivative" in path.rpartition("/")[2]
     for root in documents:
         is_backend = is_named or "backend" in root.fields
         for section in BACKEND_SECTIONS if is_backend else ():
@@ -40,7 +41,7 @@ def uses_in_yaml(documents: list[Node], path: str, *, is_named: bool) -> Iterato
                 # Other tools have lists with these keys too.
                 is_sure = is_named or "(" in entry.text or "kernels" in item.fields
                 use = use and use._replace(is_tentative=not (is_sure or "dispatch" in item.fields))
-            elif (name := item.fields.get("name")) and DERIVATIVE.match(f"- name: {name.text}"):
+            elif (name := item.fields.get("name")) and "(" in name.text and has_derivatives:
                 use = named_use(name.text, "aten", Role.DERIVATIVE, _span_of(name, path))
                 use = use and use._replace(kind="backward", source=name.text)
             elif is_named and item is not root:

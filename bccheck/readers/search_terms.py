@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from functools import cache
 
 from bccheck.readers import markers
+from bccheck.readers.forms import REGISTRIES
 from bccheck.readers.markers import Language
 
 IMPORTED = "@"
@@ -86,6 +87,7 @@ def _markers_in(text: str, language: Language) -> list[str]:
         found += [IMPLEMENTS, CALLS, ANY_NAMESPACE] if is_plain else [REGISTERS]
     if language == "python" and markers.may_call(text):
         found.append(CALLS)
+        found += [IMPLEMENTS] if any(name in text for name in REGISTRIES) else []
     return found
 
 

@@ -3,7 +3,8 @@
 import pytest
 
 from bccheck.readers import markers
-from bccheck.readers.forms import FORMS
+from bccheck.readers.forms import FORMS, REGISTRIES
+from bccheck.readers.search_terms import IMPLEMENTS, terms_of
 
 # Making a library or inferring a schema registers nothing yet.
 REGISTERING = [form.name for form in FORMS if form.makes not in ("library", "inferred")]
@@ -11,6 +12,9 @@ REGISTERING = [form.name for form in FORMS if form.makes not in ("library", "inf
 
 @pytest.mark.parametrize("name", REGISTERING)
 def test_each_registering_function_is_searched_for(name):
+    if name in REGISTRIES:
+        assert IMPLEMENTS in terms_of(f"{name}(torch.ops.demo.scan)", "python")[0].split()
+        return
     call = f"torch.library.{name}(name)"
     assert markers.may_declare(call, "python") or markers.may_register(call, "python")
     assert markers.REGISTERING_CALL.search(call)

@@ -36,7 +36,7 @@ def fault_of_kernel(kernel: CppKernel | PythonKernel, schema: Schema) -> str:
         message, doubt = autograd.fault_of(kernel, schema)
         fault = "" if doubt else message
     else:
-        as_passed = schema._replace(arguments=schema.arguments[kernel.taken_by_wrapper or 0 :])
+        as_passed = python_kernels.less_what_wrappers_take(kernel, schema)
         fault = python_kernels.misfit(kernel, as_passed)
     return fault and f"{kernel.label} {fault}"
 

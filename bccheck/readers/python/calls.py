@@ -11,6 +11,7 @@ from bccheck.readers.markers import DECLARING_FUNCTIONS, KERNEL_WORDS
 from bccheck.readers.options import Wrapper
 from bccheck.readers.python import constants, first_releases, torch_api, wrappers
 from bccheck.readers.python.outline import MUTATORS
+from bccheck.readers.python.registries import registering_decorator, registry_of
 from bccheck.readers.python.values import (
     OPAQUE,
     Arguments,
@@ -84,6 +85,11 @@ class Calls:
             expressions.evaluate(node.args[0], scope)
             return Opaque(node)  # To ask for a name is no use of it, but only of its owner.
         arguments = expressions.arguments(node, scope)
+        # A project's own function of such a name may register through `torch.library`.
+        if registry_of(callee, node) and not self.is_registering(callee):
+            return registering_decorator(self._evaluator, callee, arguments, node, scope)
+        if isinstance(callee, Decorator) and not callee.registers:
+            return callee.apply(arguments.get(0))
         if self._evaluator.uses.note_call(callee, node, scope):
             return Opaque(node)
         if self._evaluator.uses.gives_an_alias(callee):

@@ -13,6 +13,7 @@ from bccheck.readers.python.values import (
     OPAQUE,
     Arguments,
     Arm,
+    Function,
     Generic,
     Lazy,
     Opaque,
@@ -277,7 +278,12 @@ class Expressions:
     def _dict(self, node: ast.Dict, scope: Scope) -> Any:
         keys = tuple(self.evaluate(key, scope) if key else OPAQUE for key in node.keys)
         values = [self.evaluate(value, scope) for value in node.values]
-        if not is_constant(keys):
+        # A loop may register a table of functions by operator.
+        is_alias = self._evaluator.uses.is_alias
+        is_by_operator = all(isinstance(each, Function) for each in values) and all(
+            isinstance(key, Ref) and is_alias(key) for key in keys
+        )
+        if not is_constant(keys) and not is_by_operator:
             return Opaque(node)
         return self.bounded(dict(zip(keys, values, strict=True)))
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from bccheck.model.facts import Kind
 from bccheck.model.signatures import UNSEEN, Body, Parameter, PythonKernel
+from bccheck.readers.forms import REGISTRIES
 from bccheck.readers.python.bodies import body_of, results_of
 from bccheck.readers.python.outline import own_statements
 from bccheck.readers.python.values import (
@@ -28,7 +29,8 @@ if TYPE_CHECKING:
 _MOST_WRAPPERS = 4
 # The decorators whose function is passed what its caller passes.
 _PASSES_ARGUMENTS_ON = re.compile(
-    r"staticmethod|no_grad|inference_mode|once_differentiable|custom_[bf]wd"
+    r"staticmethod|no_grad|inference_mode|once_differentiable|custom_[bf]wd|out_wrapper"
+    rf"|\w*pw_cast_for_\w+|elementwise_\w+_wrapper|_inplace_wrapper|{'|'.join(REGISTRIES)}"
 )
 
 
@@ -49,6 +51,11 @@ def describe_kernel(
         return None
     node = function.node
     parameters = tuple(_parameters(evaluator, function))[len(bound) :]
+    adds_out = "out_wrapper" in _decorator_names(node)
+    if adds_out:  # It may be told to pass `is_out`.
+        parameters = tuple(each for each in parameters if each.name != "is_out")
+    # A lowering returns a compiler's nodes, and a decomposition's result is not converted.
+    has_results = returns_its_result and kind != "decomposition"
     names = [parameter.name for parameter in parameters]
     kernel = PythonKernel(
         node.name,
@@ -56,9 +63,10 @@ def describe_kernel(
         node.args.vararg is not None,
         node.args.kwarg is not None,
         kind,
-        results_of(node, are_gradients=kind == "backward") if returns_its_result else (),
+        results_of(node, are_gradients=kind == "backward") if has_results else (),
         Body() if taken else body_of(node, names),
         taken,
+        adds_out,
     )
     return kernel, function
 

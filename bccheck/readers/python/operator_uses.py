@@ -59,6 +59,7 @@ class OperatorUses:
         self._evaluator = evaluator
         self._uses: dict[tuple[ast.AST, str], Use] = {}
         self._aliases: dict[tuple[ast.AST, str], Use] = {}
+        self._registered: dict[Use, None] = {}
         self._unpacked: dict[ast.AST, int] = {}
         self._forwarded: dict[Function | Instance, Any] = {}
 
@@ -232,7 +233,7 @@ class OperatorUses:
 
     def note_call(self, callee: Any, node: ast.Call, scope: Scope) -> bool:
         """Returns whether it is a call of an operator."""
-        if getattr(node.func, "attr", "") == "py_impl" or self._evaluator.is_muted:
+        if self._evaluator.is_muted:
             return False
         found = list(self._found(self.as_operator(callee) or callee, node.func, scope))
         for use, is_operator in found:
@@ -249,15 +250,18 @@ class OperatorUses:
             self._uses[node, use.op] = use
         return any(not use.is_tentative for use, _ in found)
 
-    def forget_mention(self, kernel: Use, first: int, last: int) -> None:
-        """The operator in `register_fake(op)` is no call of it."""
-        for key, use in list(self._uses.items())[-8:]:
-            is_same = use.op == kernel.op and first <= use.location.line <= last
-            if is_same and not isinstance(key[0], ast.Call):
-                del self._uses[key]
+    def note_registered(self, use: Use, node: ast.Call) -> None:
+        self._registered[use] = None
+        self.forget_mention(use, node)
+
+    def forget_mention(self, kernel: Use, node: ast.AST) -> None:
+        """The operator in `register_fake(op)` is no look-up of its own."""
+        for each in ast.walk(node):
+            if getattr(self._uses.get((each, kernel.op)), "kind", "") == "lookup":
+                del self._uses[each, kernel.op]
 
     def all(self) -> tuple[Use, ...]:
-        seen = {(use.namespace, use.name) for use in self._uses.values()}
+        seen = {(use.namespace, use.name) for use in (*self._uses.values(), *self._registered)}
         unseen = [use for use in self._aliases.values() if (use.namespace, use.name) not in seen]
         uses = (use._replace(results=self._unpacked.get(at)) for (at, _), use in self._uses.items())
-        return tuple(sorted([*uses, *unseen], key=lambda use: use.location))
+        return tuple(sorted([*uses, *unseen, *self._registered], key=lambda use: use.location))

@@ -16,6 +16,7 @@ from bccheck.common.matching import spans_any
 from bccheck.model.facts import Exports
 from bccheck.readers.markers import (
     DECLARING_CALL,
+    KERNEL_WORDS,
     OPERATOR_MENTION,
     REGISTERING_CALL,
     python_code,
@@ -48,7 +49,7 @@ class Outline:
         self.guards: set[str] = set()
         """The variables and functions that hold the answer of a `hasattr` on `torch.ops`."""
         self._variables: list[_Binding] = []
-        self._loops: list[_Binding] = []
+        self._loops: list[ast.For] = []
         self._definitions: list[_Binding] = []
         self._decorated: list[_Binding] = []
         """Functions with the lines of their decorators, one of which may make an operator."""
@@ -62,11 +63,20 @@ class Outline:
         seeds = [*self._lines_matching(REGISTERING_CALL), *self.lines_naming(exports.helpers)]
         declaring = self._lines_matching(DECLARING_CALL)
         self.registries = {
-            name for name, first, last in self._loops if spans_any(declaring, first, last)
+            each.id
+            for loop in self._loops
+            if spans_any(declaring, loop.lineno, loop.end_lineno or 0)
+            for each in ast.walk(loop.iter)
+            if isinstance(each, ast.Name) and each.id in self.filled_later
         }
         """The lists and dicts that functions fill, and whose items a loop then declares."""
-        self.registries &= self.filled_later
-        seeds += self.lines_naming(self.registries)
+        seeds.sort()
+        loops = (
+            each for each in self._loops if spans_any(seeds, each.lineno, each.end_lineno or 0)
+        )
+        self.kernel_tables = set(map(_table_registered_by, loops)) & self.filled_later
+        """The dicts that functions fill, and whose values a loop registers for their keys."""
+        seeds += self.lines_naming(self.registries | self.kernel_tables)
         self._registering = self._lines_reached(seeds, self._variables)
         self._leading_there = self._lines_reached(
             self._registering, self._variables + self._definitions
@@ -163,8 +173,7 @@ class Outline:
         elif isinstance(node, ast.Import | ast.ImportFrom):
             self._note_import(node)
         elif isinstance(node, ast.For):
-            names = (each.id for each in ast.walk(node.iter) if isinstance(each, ast.Name))
-            self._loops += ((name, *span) for name in names)
+            self._loops.append(node)
         elif isinstance(node, ast.Global | ast.Nonlocal):
             self.rebound.update(node.names)
         elif isinstance(node, ast.Assign | ast.AnnAssign | ast.AugAssign):
@@ -205,6 +214,17 @@ class Outline:
                 self._variables.append((name, *span))
             case ast.Subscript(ast.Name(name)) if is_in_function:
                 self._note_filled(name)
+
+
+def _table_registered_by(loop: ast.For) -> str:
+    """The `TABLE` in `for op, fn in TABLE.items(): lib.impl(op, fn)`, or an empty string."""
+    match loop.target, loop.iter:
+        case ast.Tuple([ast.Name(key), ast.Name(value)]), ast.Call(
+            ast.Attribute(ast.Name(table), "items")
+        ):
+            registering = rf"\b(?:{'|'.join(KERNEL_WORDS)})\({key}(?:, |\)\(){value}[,)]"
+            return table if re.search(registering, ast.unparse(loop)) else ""
+    return ""
 
 
 def _single_targets(targets: Iterable[ast.expr]) -> Iterator[ast.expr]:

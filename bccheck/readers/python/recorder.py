@@ -285,7 +285,7 @@ class Recorder:
             return named_use(operator, _known(namespace), Role.PYTHON_KERNEL, origin.location)
         found = uses.operator(uses.as_operator(operator), Role.PYTHON_KERNEL, origin.location)
         if found:
-            uses.forget_mention(found[0], origin.node.lineno, origin.node.end_lineno or 0)
+            uses.forget_mention(found[0], origin.node)
         return found and found[0]
 
     def look_up(self, operator: Any, namespace: Any, *, marks_effect: bool) -> None:
@@ -308,16 +308,18 @@ class Recorder:
             computed = computed_use(self._own_site().location, kind, _known(namespace))
             self._add(computed, self._evaluator.force(operator))
             return
-        use = self._evaluator.guards.applied_to(use, _dotted(use))
-        # To register a function fails for no mismatch, so a `try` around that hides none.
-        use = use._replace(kind=kind, dispatch_key=_known(key), doubt="")
-        if described := describe_kernel(self._evaluator, function, kind):
-            kernel, definition = described
-            use = use._replace(kernel=kernel, source=kernel.function, location=definition.location)
-        else:
-            use = use._replace(reason="its function, or a decorator of that, cannot be followed")
+        use = self.with_function(use._replace(kind=kind), function, key)
         # A caller may supply the function, as it may the namespace.
         self._add(use, *(each for each in (namespace, function) if is_argument(each)))
+
+    def with_function(self, use: Use, function: Any, key: Any) -> Use:
+        use = self._evaluator.guards.applied_to(use, _dotted(use))
+        # To register a function fails for no mismatch, so a `try` around that hides none.
+        use = use._replace(dispatch_key=_known(key), doubt="")
+        if described := describe_kernel(self._evaluator, function, use.kind):
+            kernel, definition = described
+            return use._replace(kernel=kernel, source=kernel.function, location=definition.location)
+        return use._replace(reason="its function, or a decorator of that, cannot be followed")
 
 
 def _known(namespace: Any) -> str:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from bccheck.readers.python.branches import import_test, is_type_checking
 from bccheck.readers.python.values import (
+    Arguments,
     Arm,
     Class,
     Function,
@@ -274,7 +275,10 @@ class Statements:
                 self._evaluator.objects.set_attribute(holder, "__annotations__", Opaque(target))
             case ast.Subscript(owner, index):
                 table, key = self._evaluate(owner, scope), self._evaluate(index, scope)
-                if isinstance(table, dict):
+                if getattr(owner, "id", "") in scope.module.outline.kernel_tables:
+                    with self._evaluator.recorder.at(target, scope, Arguments((key, value), {})):
+                        self._evaluator.recorder.kernel(key, "", value)
+                elif isinstance(table, dict):
                     self.replace(
                         owner, table | {key if is_constant(key) else Opaque(index): value}, scope
                     )

@@ -65,7 +65,8 @@ def _library(form: Form, evaluator: Evaluator, arguments: Arguments) -> Any:
     namespace = as_text(evaluator.force(_at(arguments, form.subject)))
     if arguments.get(1, "kind") == "DEF":
         evaluator.recorder.note_library(namespace)
-    return Library(namespace, takes_schemas=arguments.get(1, "kind") != "IMPL")
+    key = as_text(evaluator.force(arguments.get(2, "dispatch_key", default="")))
+    return Library(namespace, arguments.get(1, "kind") != "IMPL", key)
 
 
 def _define(form: Form, evaluator: Evaluator, arguments: Arguments) -> Any:
@@ -165,7 +166,7 @@ def _impl(form: Form, evaluator: Evaluator, arguments: Arguments) -> Any:
     first = evaluator.force(_at(arguments, form.subject))
     second = evaluator.force(arguments.get(1, "name"))
     if not isinstance(first, str) and second is not None and "func" not in arguments.keywords:
-        key = _at(arguments, form.dispatch_key)
+        key = _at(arguments, form.dispatch_key) or getattr(first, "dispatch_key", "")
         return _kernel(evaluator, second, _namespace_of(first), None, "kernel", key)
     key = arguments.get(1, "types")
     return _kernel(evaluator, first, "", _at(arguments, form.function), "kernel", key)
@@ -178,6 +179,8 @@ def _register(form: Form, evaluator: Evaluator, arguments: Arguments) -> Any:
         function = Partial(function, Arguments((OPAQUE,), {}))
     operator, key = _at(arguments, form.subject), _at(arguments, form.dispatch_key)
     namespace = _namespace_given(form, evaluator, arguments)
+    if form.home == "Library" and not key:
+        key = getattr(evaluator.force(arguments.get(0)), "dispatch_key", "")
     kind: Kind = "fake" if form.makes == "fake" else "kernel"
     return _kernel(evaluator, operator, namespace, function, kind, key)
 
@@ -213,8 +216,6 @@ def call_unknown_method(
             # Whether this declares anything is known only to a caller, who has the arguments.
             evaluator.recorder.needs_a_caller |= is_argument(first) or is_argument(receiver)
         return OPAQUE
-    if name == "py_impl" and isinstance(receiver, Ref) and receiver.dotted.startswith("torch.ops."):
-        return _kernel(evaluator, receiver, "", None, "", "")
     if not spelled and name == "impl":
         is_library = isinstance(first, Library)
         return _impl(_FUNCTIONS[name], evaluator, arguments) if is_library else OPAQUE

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -199,6 +199,10 @@ class Ref:
         others = self.others and tuple(each.child(name) for each in self.others)
         return Ref(f"{self.dotted}.{name}", self.importer, self.is_optional, self.arms, others)
 
+    def parent(self) -> Ref:
+        others = tuple(each.parent() for each in self.others)
+        return replace(self, dotted=self.dotted.rpartition(".")[0], others=others)
+
     @property
     def last(self) -> str:
         return self.dotted.rpartition(".")[2]
@@ -217,6 +221,7 @@ class Library:
     namespace: str
     takes_schemas: bool = field(default=True, compare=False)
     """False for one of the kind `IMPL`."""
+    dispatch_key: str = field(default="", compare=False)
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from difflib import SequenceMatcher
 
 from bccheck.common.errors import counted
+from bccheck.model.facts import Use
 from bccheck.model.signatures import NOTHING, UNSEEN, Parameter, PythonKernel, Value
 from bccheck.rules.compare.calls import describe
 from bccheck.rules.compare.pairing import Entry
@@ -29,25 +30,46 @@ _COMPARABLE = ("none", "bool", "int", "float", "str")
     fix="give the function the schema's arguments, with their defaults, and its number of returns",
 )
 def python_kernel_mismatch(side: Side) -> Iterator[Problem]:
-    """A Python kernel or fake cannot take what it is passed, or returns too many or few values.
+    """A Python kernel, fake or decomposition cannot take its arguments, or has other returns.
 
     Positional arguments come by position, whatever the function calls them, and keyword-only ones
     by name. Trailing and keyword-only arguments that equal their default are left out, so the
     function needs defaults of its own. A fake fails only under `torch.compile` or `torch.export`.
+    A function for a whole packet need fit only one overload, but `check` holds it to each that it
+    fitted before.
     """
     reported = set()  # One function is often both the kernel and the fake.
     for use, kernel, entries in side.implementations():
         if isinstance(kernel, PythonKernel):
-            schemas = [_as_passed(kernel, entry) for entry in entries]
-            faults = [
-                misfit(kernel, schema) if schema else _misfit_of_results(kernel, entry.schema)
-                for schema, entry in zip(schemas, entries, strict=True)
-            ]
-            if all(faults) and (use.op, use.location) not in reported:
+            problems = [_problem(use, kernel, entry) for entry in entries]
+            if all(problems) and (use.op, use.location) not in reported:
                 reported.add((use.op, use.location))
-                if not schemas[0]:
-                    use = use._replace(doubt="unless the code that makes the schema changes that")
-                yield problem_of(use, entries[0], f"{kernel.label} {faults[0]}")
+                yield from filter(None, problems[:1])
+
+
+def overloads_lost(old: Side, new: Side) -> Iterator[Problem]:
+    """Where a function for a whole packet still fits some overload, but no longer another."""
+    fitted = {
+        (entry.schema.op, use.kind, use.source)
+        for use, kernel, entries in old.implementations()
+        for entry in entries
+        if isinstance(kernel, PythonKernel) and not _problem(use, kernel, entry)
+    }
+    for use, kernel, entries in new.implementations():
+        if isinstance(kernel, PythonKernel) and use.overload is None:
+            problems = {entry.schema.op: _problem(use, kernel, entry) for entry in entries}
+            for op, problem in () if all(problems.values()) else problems.items():
+                if problem and (op, use.kind, use.source) in fitted:
+                    yield problem
+
+
+def _problem(use: Use, kernel: PythonKernel, entry: Entry) -> Problem | None:
+    if schema := _as_passed(kernel, entry):
+        fault = misfit(kernel, schema)
+    else:
+        fault = _misfit_of_results(kernel, entry.schema)
+        use = use._replace(doubt="unless the code that makes the schema changes that")
+    return problem_of(use, entry, f"{kernel.label} {fault}") if fault else None
 
 
 def _as_passed(kernel: PythonKernel, entry: Entry) -> Schema | None:
@@ -56,7 +78,14 @@ def _as_passed(kernel: PythonKernel, entry: Entry) -> Schema | None:
     if declaration.is_function_signature:
         # A helper that adds to the function's signature also takes that off again in its wrapper.
         return None if kernel.taken_by_wrapper is None else schema
-    return schema._replace(arguments=schema.arguments[kernel.taken_by_wrapper or 0 :])
+    return less_what_wrappers_take(kernel, schema)
+
+
+def less_what_wrappers_take(kernel: PythonKernel, schema: Schema) -> Schema:
+    arguments = schema.arguments[kernel.taken_by_wrapper or 0 :]
+    if kernel.is_in_out_wrapper:
+        arguments = tuple(each for each in arguments if not each.is_out)
+    return schema._replace(arguments=arguments)
 
 
 def misfit(kernel: PythonKernel, schema: Schema) -> str:
@@ -191,6 +220,8 @@ def kernel_default_differs(side: Side) -> Iterator[Problem]:
             own, wanted = parameter.default, default_value(argument)
             if own is None or wanted is None or wanted.data == COMPUTED_DEFAULT:
                 continue
+            if wanted == NOTHING and use.kind == "decomposition":
+                continue  # Many are public functions too, whose defaults say what None means.
             if own.kind in _COMPARABLE and wanted.kind in _COMPARABLE and own.data != wanted.data:
                 message = (
                     f"{kernel.label} has the default {describe(own)} for "

@@ -7,7 +7,7 @@ from functools import cached_property
 from operator import attrgetter
 
 from bccheck.common.matching import group
-from bccheck.model.facts import NATIVE_FUNCTIONS, Declaration, Role, Unknown, Use
+from bccheck.model.facts import NATIVE_FUNCTIONS, TORCHSCRIPT_TAG, Declaration, Role, Unknown, Use
 from bccheck.model.signatures import CppKernel, PythonKernel, gradients_in
 from bccheck.model.snapshot import PYTORCHS_NAMESPACES, Snapshot, is_pytorchs
 from bccheck.rules.compare.pairing import Entry
@@ -105,10 +105,14 @@ class Side:
         return self._judged
 
     def implementations(self) -> Iterator[tuple[Use, CppKernel | PythonKernel, list[Entry]]]:
-        """The judged uses whose functions are passed the operator's arguments."""
+        """The judged uses whose functions are passed the operator's arguments.
+
+        A function for a whole packet comes with the overloads of which it must fit one.
+        """
         for use, entries in self._judged:
             if use.kernel is not None and use.kind not in ("backward", "setup"):
-                yield use, use.kernel, entries
+                plain = [each for each in entries if _is_plain_overload(each)]
+                yield use, use.kernel, plain if use.overload is None and plain else entries
 
     @cached_property
     def _judged(self) -> list[_Judged]:
@@ -182,6 +186,11 @@ def _once(uses: Iterable[Use]) -> list[Use]:
         if key not in distinct or distinct[key].reason:
             distinct[key] = use
     return list(distinct.values())
+
+
+def _is_plain_overload(entry: Entry) -> bool:
+    has_out = any(argument.is_out for argument in entry.schema.arguments)
+    return not has_out and TORCHSCRIPT_TAG not in entry.declaration.tags
 
 
 def is_named_by(use: Use, entry: Entry) -> bool:
