@@ -46,7 +46,7 @@ source_options = _all(
 )
 
 unknown_option = click.option(
-    "--fail-on-unknown", is_flag=True, help="Fail if a declaration or a use cannot be read."
+    "--fail-on-unknown", is_flag=True, help="Fail if a declaration or a file cannot be read."
 )
 
 reference_option = click.option(

@@ -7,7 +7,7 @@ from datetime import date
 from typing import TYPE_CHECKING, NamedTuple
 
 from bccheck.commands.comparable import comparable
-from bccheck.commands.unread import account_for_unread
+from bccheck.commands.unread import account_for_unread, listed_once
 from bccheck.common.errors import BccheckError, counted
 from bccheck.inputs.snapshots import describe_skipped, size_of
 from bccheck.model.findings import ERROR, INFO, WARNING, Deprecation, Presentation, Report, Summary
@@ -82,6 +82,8 @@ class _Check:
         self._sizes = size_of(old), size_of(new)
         accounted = account_for_unread(old, new, lists_all=not is_in_git)
         self._old, self._new, self._edits, self._unknowns = accounted
+        unsearched = listed_once(new.unsearched)
+        self._unknowns += [each for each in unsearched if each not in self._unknowns]
         is_forward = policy.profile.forward_level != OFF
         self._detections = compare(self._old, self._new, forward=is_forward)
         self._allowlist = Allowlist(

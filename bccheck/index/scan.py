@@ -362,7 +362,7 @@ class Scan:
         answer = Answer([], [])
         for path in sorted(paths | whole):
             entry = self.state.entries[path]
-            if entry.definitions and not (path in self._declaring and path in self.chosen):
+            if entry.definitions and (path not in self._declaring or path in self._callers):
                 unknowns = self._store.value(entry.definitions).unknowns
                 answer.unreadable.extend(each for each in unknowns if each.is_whole_file)
             if entry.uses and path in whole:

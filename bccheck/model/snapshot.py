@@ -130,6 +130,8 @@ class Snapshot(NamedTuple):
     is_wheel: bool = False
     uses: Sequence[Use] = ()
     """The kernels and calls that have been asked for."""
+    unsearched: Sequence[Unknown] = ()
+    """The files that may have more of them, but cannot be read."""
     names: Sequence[Use] = ()
     """For a lone file, the strings in it that may name operators."""
     requirements: Sequence[Requirement] = ()
@@ -153,7 +155,8 @@ class Snapshot(NamedTuple):
         if self.tree is None:
             return self
         uses, unreadable = self.tree.uses(question)
-        return self._replace(uses=uses, unknowns=[*self.unknowns, *unreadable])
+        unknowns = [*self.unknowns, *(each for each in unreadable if each not in self.unknowns)]
+        return self._replace(uses=uses, unknowns=unknowns, unsearched=unreadable)
 
     def own_packets(self) -> set[Packet]:
         if self.tree:

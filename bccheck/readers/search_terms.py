@@ -136,7 +136,7 @@ def _python_terms(text: str, imports: list[str], renamed: set[str]) -> Iterator[
 
 
 def _namespaces(text: str) -> Iterator[str]:
-    found = set(re.findall(r"ops\s*\.\s*(?:edge\s*\.\s*)?(\w+)", text))
+    found = set(re.findall(r"ops\s*\.\s*(?:(?:edge|ops)\s*\.\s*)?(\w+)", text))
     if "aten" in text:
         found.add("aten")
     yield from (NAMESPACE + name for name in found)

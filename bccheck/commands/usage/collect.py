@@ -130,7 +130,10 @@ class _Collector:
 
 def _with_dots_decided(uses: list[Use]) -> Iterator[Use]:
     """The uses that have a name. In a list, `add.out` is ATen's, but `acme.scan` is a library's."""
+    seen = {use.op for use in uses if not use.is_alias}
     for use in uses:
+        if use.is_alias and use.op in seen:
+            continue  # Another module calls it, and that call decides.
         is_dotted = use.role is Role.LISTED and use.overload and "::" not in use.source
         if is_dotted and use.name not in _names_in_aten():
             yield use._replace(is_tentative=True)

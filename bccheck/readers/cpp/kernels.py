@@ -16,6 +16,7 @@ from bccheck.readers.cpp.library_calls import CallFinder, LibraryCall
 from bccheck.readers.cpp.preprocessor import WHOLE_HEADER
 from bccheck.readers.cpp.signatures import Signature, Signatures, Unresolved, flat_returns
 from bccheck.readers.cpp.strings import Strings
+from bccheck.readers.cpp.types import Place
 from bccheck.readers.holes import HOLE, has_holes, holes_in
 from bccheck.readers.schema_text import computed_use, named_use
 
@@ -37,6 +38,9 @@ def kernels_of(
     given_key = _KEY.search(" ".join(map(source_of, rest)))
     key = given_key[1] if given_key else call.handle.dispatch_key if call.handle else ""
     template = _described(computed_use(location), function, signatures, call.position)
+    if template.doubt and key.startswith("FuncTorch"):
+        reason = "its adapter passes a batch dimension with each tensor"
+        template = template._replace(kernel=None, doubt="", reason=reason)
     for _, tokens in per_build(named, call.token.branch):
         for text in strings.each_text_of(tokens, call.position):
             if use := named_use(text, namespace, Role.KERNEL, location):
@@ -103,6 +107,19 @@ def _behind_adapter(tokens: list[Token], signatures: Signatures, position: int) 
     return CppKernel(
         f"`{inner.name}`", ("",) * len(inner.parameters), None, False, names=inner.names
     )
+
+
+def typed_call(use: Use, tokens: list[Token], signatures: Signatures, position: int) -> Use:
+    """A look-up with `.typed<Tensor(const Tensor&)>()` calls its operator by that signature."""
+    use = use._replace(kind="call", source=f"typed<{source_of(tokens)}>"[:80])
+    try:
+        signature = signatures.of_type(tokens, Place(signatures.names.own.scope_at(position)))
+    except Unresolved as error:
+        return use._replace(reason=str(error))
+    if signature.is_open:
+        return use._replace(reason="it passes any arguments")
+    kernel = kernel_with(signature, "the signature in `typed`")
+    return use._replace(kernel=kernel._replace(body=Body()))
 
 
 def kernel_with(signature: Signature, label: str, is_boxed: bool = False) -> CppKernel:

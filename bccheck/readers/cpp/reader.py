@@ -59,7 +59,7 @@ def _read(unit: Unit, macros: Mapping[str, BuildMacro], project: Project) -> Rea
         definitions = Definitions(signatures, strings, _name_of_file(path))
         for call in (*finder.calls(), *registry_calls(build.tokens)):
             found.update(dict.fromkeys(_facts_of(call, definitions, strings, signatures)))
-        calls.update(dict.fromkeys(look_ups(build.tokens, strings, path)))
+        calls.update(dict.fromkeys(look_ups(strings, signatures)))
         receivers |= finder.helpers
 
     def of_kind(kind: type[_Fact]) -> tuple[_Fact, ...]:

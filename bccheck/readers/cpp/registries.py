@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from bccheck.model.facts import Role, Use
 from bccheck.readers.cpp.brackets import (
+    find,
     inside,
     items,
     past,
@@ -15,8 +16,10 @@ from bccheck.readers.cpp.brackets import (
     text_at,
     texts,
 )
+from bccheck.readers.cpp.kernels import typed_call
 from bccheck.readers.cpp.lexer import Token, span_of
 from bccheck.readers.cpp.library_calls import Kind, LibraryCall
+from bccheck.readers.cpp.signatures import Signatures
 from bccheck.readers.cpp.strings import Strings
 from bccheck.readers.schema_text import computed_use, named_use
 
@@ -98,8 +101,11 @@ _ATEN_MACROS = ("ATEN_OP", "ATEN_OP2", "ATEN_FN", "ATEN_FN2")
 _WORDS = frozenset({"_ops", *_METHODS, *_FUNCTIONS, *_ATEN_MACROS})
 _LONGEST_CALL = 200
 
+_LONGEST_CHAIN = 12
 
-def look_ups(tokens: list[Token], strings: Strings, path: str) -> Iterator[Use]:
+
+def look_ups(strings: Strings, signatures: Signatures) -> Iterator[Use]:
+    tokens, path = signatures.names.build.tokens, signatures.names.build.unit.file.path
     for index, token in enumerate(tokens[:-2]):
         if token.text not in _WORDS:
             continue
@@ -119,6 +125,13 @@ def look_ups(tokens: list[Token], strings: Strings, path: str) -> Iterator[Use]:
             index > 0 and tokens[index - 1].kind == "name" and tokens[index - 1].text != "return"
         )
         if use := named_use(".".join(parts), "aten", Role.KERNEL, location):
-            yield use._replace(kind="lookup")
+            end = past(tokens, index + 1)
+            typed = find(tokens, "typed", ";", start=end, stop=end + _LONGEST_CHAIN)
+            if typed and text_at(tokens, typed + 1) == "<":
+                yield typed_call(use, inside(tokens, typed + 1), signatures, index)
+            elif "call_dispatcher" in token.text:
+                yield use._replace(kind="call", reason="it passes its arguments on a stack")
+            else:
+                yield use._replace(kind="lookup")
         elif not is_prototype:
             yield computed_use(location, "lookup")

@@ -92,6 +92,9 @@ class Calls:
             return callee.apply(arguments.get(0))
         if self._evaluator.uses.note_call(callee, node, scope):
             return Opaque(node)
+        for value in arguments.values if callee != Ref("builtins.dir") else ():
+            if isinstance(value, Ref) and value.dotted.startswith("torch.ops."):
+                self._evaluator.uses.note_computed(value, node, scope)
         if self._evaluator.uses.gives_an_alias(callee):
             return self._evaluator.force(Lazy(lambda: self._follow(callee, arguments, node, scope)))
         if scope.is_skimmed:
@@ -134,6 +137,7 @@ class Calls:
                 return found
             self._evaluator.uses.note_mention(owner, node.args[0], scope)
             return dataclasses.replace(found, is_optional=True)
+        self._evaluator.uses.note_mention(owner, node, scope)
         self._evaluator.uses.note_computed(owner, node, scope)
         return derived(node, owner, name)
 
@@ -219,6 +223,9 @@ class Calls:
 
     def decorate(self, decorator: Any, definition: Any, node: ast.expr, scope: Scope) -> Any:
         """What a decorated name stands for. An unknown decorator is taken to keep the signature."""
+        is_fake = getattr(node, "attr", "") == "register_fake" and not self._evaluator.is_muted
+        if is_fake and isinstance(self._evaluator.force(decorator), Opaque):
+            decorator = Partial(Ref("torch.library.register_fake"), Arguments((decorator,), {}))
         result = self.call(decorator, Arguments((definition,), {}), node, scope)
         if isinstance(result, Lazy) and self.is_registering(decorator):
             result = self._evaluator.force(result)  # It may be the operator, in a wrapper.

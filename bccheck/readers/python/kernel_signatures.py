@@ -124,6 +124,8 @@ def forwarded_to(
     taken = len(parameters.args) - len(bound)
     given = Arguments((*bound, *(OPAQUE,) * taken), {"**": OPAQUE})
     targets = [evaluator.force(each) for each in evaluator.calls.callees_at(calls, wrapper, given)]
+    # A wrapper may call the operator on one path, and on another spare the dispatcher.
+    targets = list(filter(evaluator.uses.is_alias, targets)) or targets
     if not targets or any(each != targets[0] for each in targets):
         return None
     returned = [each.value for each in own_statements(wrapper.node) if isinstance(each, ast.Return)]

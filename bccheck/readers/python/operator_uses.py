@@ -25,8 +25,7 @@ _NOT_NAMESPACES = ("load_library", "import_module", "loaded_libraries", "higher_
 _NOT_OVERLOADS = ("overloads", "op", "name", "tags", "py_impl")
 _NOWHERE = Location("", 0)
 
-_NAMED = (ast.Name, ast.Attribute)
-_ANY = {"self", "torch", "len", "isinstance", "hasattr", "getattr"}
+_ANY = {"self", "torch", "len", "isinstance", "hasattr", "getattr", "none", "not", "and", "has"}
 """Two tests that share only these words have nothing to do with each other."""
 _MOST_CHOICES = 16
 _MOST_WRAPPERS = 4
@@ -40,12 +39,10 @@ def path_in_torch_ops(ref: Ref) -> list[str] | None:
     return None
 
 
-def _names_in(test: ast.expr | None) -> set[str]:
-    return (
-        {ast.unparse(each) for each in ast.walk(test) if isinstance(each, _NAMED)} - _ANY
-        if test
-        else set()
-    )
+def _words_in(test: ast.expr | None) -> set[str]:
+    """Names are cut into words, as a test may ask about a local copy of what another asked."""
+    words = re.findall(r"[a-z]{3,}|\b[a-z]\d*\b", ast.unparse(test).lower()) if test else ()
+    return set(words) - _ANY
 
 
 def _is_same_test(one: Arm, other: Arm) -> bool:
@@ -182,9 +179,9 @@ class OperatorUses:
                 is_guarded=choice.is_optional,
                 is_at_import=scope.function is None and not taken and not choice.arms,
             )
-            choosing = {n for each in choices for arm in each.arms for n in _names_in(arm.test)}
+            choosing = {n for each in choices for arm in each.arms for n in _words_in(arm.test)}
             open_tests = (arm.test for arm in taken if all(arm is not same for _, same in pairs))
-            if choosing and any(choosing & _names_in(test) for test in open_tests):
+            if choosing and any(choosing & _words_in(test) for test in open_tests):
                 use = use._replace(reason="a test around it may decide which operator it calls")
             # A test that chose the operator guards it, but a `try` there is long over.
             depth = len(taken)
@@ -206,13 +203,17 @@ class OperatorUses:
 
     def note_mention(self, value: Any, node: ast.expr, scope: Scope) -> None:
         """An operator that is handed on, as in `{aten.relu: lower}`, may be called in any way."""
+        if not isinstance(value, Ref | CustomOp | Function) or self._evaluator.is_muted:
+            return
+        value = self.resolved(value)
+        if isinstance(value, CustomOp) or getattr(value, "decorated", None):
+            value = self.as_operator(value)
         for use, _ in self._found(value, node, scope) if isinstance(value, Ref) else ():
             if not use.is_tentative:
                 self._uses.setdefault((node, use.op), use)
 
     def note_computed(self, owner: Any, node: ast.Call, scope: Scope) -> None:
-        """For a `getattr` whose name is not known."""
-        self.note_mention(owner, node, scope)
+        """For a `getattr` whose name is not known, or a call that is handed a namespace."""
         if self._evaluator.is_muted or scope.module.path != self._evaluator.path:
             return
         for target in self.targets_of(owner):

@@ -32,6 +32,7 @@ from bccheck.readers.python.calls import parameter_names
 from bccheck.readers.python.evaluator import Evaluator, TooMuchWork
 from bccheck.readers.python.modules import parsed
 from bccheck.readers.python.values import (
+    Arm,
     OPAQUE,
     Class,
     Decorator,
@@ -170,17 +171,19 @@ class _Reader:
     def _read_alone(self, function: Function) -> Reading:
         evaluator = self._evaluator
         may_register = function.scope.module.outline.may_register(function.node)
-        if not may_register and not function.scope.module.outline.may_use(function.node):
+        # An inner function may use an operator that a local name of the outer one holds.
+        outer = function.scope.function or function
+        if not may_register and not function.scope.module.outline.may_use(outer.node):
             return Reading()
         names = parameter_names(function)
         parameters: dict[str, Any] = {
             name: Opaque(ast.Name(name), is_argument=True) for name in names
         }
-        parameters |= {
-            name: value
-            for name, value in function.defaults.items()
-            if evaluator.uses.is_alias(value)
-        }
+        # A caller may pass another operator than the default, and other arguments with it.
+        if_left_out = [[Arm(function.scope, ast.Name(" ".join(names)), True)]]
+        for name, value in function.defaults.items():
+            if operator := evaluator.uses.as_operator(value):
+                parameters[name] = evaluator.uses.one_of([operator], if_left_out)
         is_unbound = any(map(function.is_decorated_with, ("staticmethod", "classmethod")))
         if function.of_class and function.node.args.args and not is_unbound:
             shared = Instance(function.of_class, is_argument=True)

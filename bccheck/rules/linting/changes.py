@@ -82,8 +82,8 @@ def user_left_behind(tree: ChangedTree) -> Iterator[Problem]:
 def call_rebound(tree: ChangedTree) -> Iterator[Problem]:
     """An internal operator changed, and the values of an unedited call now reach other arguments.
 
-    It is only a warning if the call gets a new default, if the operator is handed on as a value,
-    or if a kernel or fake has kept the old order of its parameters.
+    It is only a warning if the call gets a new default or other returns, if the operator is handed
+    on as a value, or if a kernel or fake has kept the old order of its parameters.
     """
     unedited = {(use.op, use.source) for use in tree.old.uses}
     for use, entries in tree.new.judged():
@@ -114,6 +114,10 @@ def _effect(use: Use, old: Entry, new: Entry) -> Problem | None:
             names = old.schema.arguments[index].name, new.schema.arguments[index].name
             message = f"the value that was passed as `{names[0]}` now goes to `{names[1]}`"
             return problem_of(use, new, message)._replace(witness=use.source)
+    before, after = ([each.type for each in entry.schema.returns] for entry in (old, new))
+    if before and before != after and use.results is None:
+        message = "its returns changed, and what this call does with them cannot be seen"
+        return problem_of(use, new, message)._replace(severity=Severity.DOUBTFUL)
     for match in change.edited:
         is_left_out = match.new_index not in now and not use.call.is_open
         if is_left_out and match.old.default != match.new.default:
@@ -157,7 +161,7 @@ def use_unchecked(tree: ChangedTree) -> Iterator[Problem]:
         reason = tree.new.why_unchecked(use)
         if not reason or reason in CANNOT_BREAK or use.kind in ("lookup", ""):
             continue
-        who = CALLERS if use.kind == "call" else KERNELS
+        who = CALLERS if use.role is Role.CALLER else KERNELS
         for entry in tree.new.meant_by(use):
             if who in tree.breaks.get(entry.schema.op, ()):
                 message = f"its schema changed, and this {use.kind} is not checked, as {reason}"

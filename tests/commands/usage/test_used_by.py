@@ -168,7 +168,7 @@ def test_a_hit_kernel_is_an_error_unless_the_level_is_pinned(report, options, co
         ({"c.py": f"{TORCH_LIB}def put(name, f):\n  lib.impl(name, f)",
           "u.py": 'from c import put\nput("f.ov", f)'}, KERNEL),
         ({"a.py": f"{ATEN}scan = aten.f.ov", "b.py": "from a import scan as run",
-          "u.py": "import b\ndef g(x):\n  return b.run(x, n=3)"}, ANY_CALL),
+          "u.py": "import b\ndef g(x):\n  return b.run(x, n=3)"}, "renamed removed"),
         ({"u.py": f"{ATEN}class A:\n  def __init__(s): s.o = aten\n  def g(s): s.o.f(x, 3)"},
          "removed"),
         ({"u.py": f"{ATEN}def ns(): return aten\ndef g(o=aten): ns().f(x), o.f(x, n=3)"}, ANY_CALL),
