@@ -61,4 +61,5 @@ def _generated(
             return
     for name in function.autogen:
         if text := project.piece(f"{name} {declaration.text}", _variant):
-            yield declaration._replace(text=text, tags=frozenset({"generated"}))
+            tags = frozenset({"generated"})
+            yield declaration._replace(text=text, tags=tags, dispatch=(), bindings=())

@@ -17,6 +17,7 @@ from collections.abc import Collection, Hashable, Iterable, Iterator, Set
 from functools import cached_property
 from itertools import chain, count
 
+from bccheck.index.native_kernels import native_kernels
 from bccheck.index.search import Search
 from bccheck.index.selection import (
     EXCLUDED,
@@ -36,7 +37,7 @@ from bccheck.index.tree_files import (
     words_of,
 )
 from bccheck.index.workers import Work, Workers
-from bccheck.model.facts import Export, Reading, Unknown, Use
+from bccheck.model.facts import NATIVE_FUNCTIONS, Export, Reading, Unknown, Use
 from bccheck.model.snapshot import Answer, Packet, Question
 from bccheck.readers import search_terms as terms
 from bccheck.readers.markers import LANGUAGES, OPERATOR_WORDS, language_of
@@ -329,12 +330,39 @@ class Scan:
         }
         read = self._declaring & (self.chosen | self._using)
         versions.update((path, entries[path].uses) for path in read)
+        versions.update((path, (stamps[path], versions.get(path))) for path in self._native_files)
         return versions
 
     @cached_property
     def _callers(self) -> set[str]:
         markers = [terms.CALLS, terms.NAMES] if self._options.reads_names else [terms.CALLS]
         return self._search.having(markers).union(self._visible.seen) & self._using
+
+    @cached_property
+    def _native_lists(self) -> list[str]:
+        listed = (path for path in self.files.chosen["yaml"] if path.endswith(NATIVE_FUNCTIONS))
+        return [self.state.entries[path].definitions for path in listed if path in self._declaring]
+
+    @cached_property
+    def _native_files(self) -> set[str]:
+        """The files that may define a kernel which `dispatch:` names."""
+        paths = self._search.having([terms.NATIVE]) if self._native_lists else set()
+        return paths & self._using
+
+    def _native_kernels(self, question: Question | None) -> Iterator[Use]:
+        readings = (self._store.value(key) for key in self._native_lists if key)
+        declarations = [d for reading in readings for d in reading.declarations if d.dispatch]
+        if question and not question.has_registrations:
+            names, functions = {name for _, name in question.packets}, set()
+            for path in self._native_files & question.files:
+                functions.update(self._files.terms_in(path)[0].split())
+            names.update(
+                each.name.name
+                for each in (declarations if functions else ())
+                if any(function in functions for _, function in each.dispatch)
+            )
+            declarations = [each for each in declarations if each.name.name in names]
+        return native_kernels(declarations, self._native_files, self._search, self._files)
 
     def _files_using(self, packets: Set[Packet] | None) -> set[str]:
         """The files that may use one of these, or with None any operator."""
@@ -359,7 +387,7 @@ class Scan:
             words.add(ANY_NAMESPACE)
         if words:
             words.add(ANY_NAME)
-        answer = Answer([], [])
+        answer = Answer(list(self._native_kernels(question)), [])
         for path in sorted(paths | whole):
             entry = self.state.entries[path]
             if entry.definitions and (path not in self._declaring or path in self._callers):

@@ -19,6 +19,7 @@ TORCHSCRIPT_TAG = "torchscript"
 CALLED_FROM_OUTSIDE = "its function is called from outside"
 """The condition of a declaration in a Python function that the tree is not seen to call."""
 NATIVE_FUNCTIONS = "native_functions.yaml"
+STRUCTURED = "structured "
 
 ANY_CLASS = "?"
 """The owner of a method that is called on an object whose class is not known."""
@@ -80,6 +81,11 @@ class Declaration(NamedTuple):
     """For a static method its class, as `namespace.Class`, which the schema does not show."""
     through: tuple[tuple[str, str], ...] = ()
     """The calls of Python helpers that lead to it, each as its file and its source."""
+    dispatch: tuple[tuple[str, str], ...] = ()
+    """In `native_functions.yaml`, its dispatch keys with the names of their C++ functions. A
+    structured kernel has `STRUCTURED` before its name."""
+    bindings: tuple[str, ...] = ()
+    """For ATen, what has a function of its name in Python, such as `torch` and `Tensor`."""
     column: int = 0
     """For a line of a dump, where the text starts."""
 
@@ -197,6 +203,8 @@ class Role(Enum):
     KERNEL = auto()
     """Implements the operator, or calls it through its C++ signature."""
     PYTHON_KERNEL = auto()
+    NATIVE = auto()
+    """A C++ function of the name that `dispatch:` gives. It may be another overload's."""
     DERIVATIVE = auto()
     """An entry of `derivatives.yaml`. Its `source` is the schema that it spells out."""
     AROUND = auto()

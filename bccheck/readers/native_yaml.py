@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from bccheck.common.errors import BccheckError
 from bccheck.common.yaml_nodes import Node, YamlError, load_documents
-from bccheck.model.facts import Declaration, Role, Site, Unknown, Use
+from bccheck.model.facts import STRUCTURED, Declaration, Role, Site, Unknown, Use
 from bccheck.model.location import Location, Piece
 from bccheck.readers.markers import may_register
 from bccheck.readers.names import uses_in_yaml
@@ -24,6 +24,8 @@ _ENTRY_WITH_SCHEMA = re.compile(r"""(?m)^[ \t-]*["']?func["']? *:.*\(.*?(?:\bTen
 # A larger file is read whole, so that the limits on YAML apply to all of it.
 _LONGEST_CUT = 2**20
 _MOST_ENTRIES = 8192
+
+_NEVER_STRUCTURED = re.compile("Sparse|Nested|Quantized|Mkldnn|Zero")
 
 
 class NativeFunction(NamedTuple):
@@ -134,6 +136,8 @@ def _function(entry: Node, location: Location, piece: Piece) -> NativeFunction:
     )
     if "tags" in fields:
         declaration = declaration._replace(tags=frozenset(_words(fields["tags"])))
+    if namespace:
+        declaration = declaration._replace(bindings=_bindings(entry), dispatch=_dispatch(entry))
     if "dispatch" in fields:
         keys = (key.strip() for keys in fields["dispatch"].fields for key in keys.split(","))
         is_composite = "CompositeImplicitAutograd" in keys
@@ -141,6 +145,24 @@ def _function(entry: Node, location: Location, piece: Piece) -> NativeFunction:
         is_composite = not _is_set(entry, "structured") and "structured_delegate" not in fields
     autogen = _words(fields["autogen"]) if "autogen" in fields else ()
     return NativeFunction(declaration, autogen, is_composite, _is_set(entry, "manual_cpp_binding"))
+
+
+def _bindings(entry: Node) -> tuple[str, ...]:
+    fields = entry.fields
+    variants = _words(fields["variants"]) if "variants" in fields else ("function",)
+    module = f"torch._C._{fields['python_module'].text}" if "python_module" in fields else "torch"
+    return tuple(sorted("Tensor" if each == "method" else module for each in variants))
+
+
+def _dispatch(entry: Node) -> tuple[tuple[str, str], ...]:
+    kernels = []
+    for keys, kernel in (
+        entry.fields["dispatch"].fields.items() if "dispatch" in entry.fields else ()
+    ):
+        is_structured = _is_set(entry, "structured") and not _NEVER_STRUCTURED.search(keys)
+        name = kernel.text.rpartition("::")[2]
+        kernels.append((keys, STRUCTURED + name if is_structured else name))
+    return tuple(kernels)
 
 
 def _words(node: Node) -> tuple[str, ...]:

@@ -29,6 +29,8 @@ TERM_MARKS = f"{IMPORTED}{TAKEN}{RENAMED}{BOUND}{NAMESPACE}<>"
 DECLARES, REGISTERS, CALLS, NAMES = "<declares>", "<registers>", "<calls>", "<names>"
 IMPLEMENTS = "<implements>"
 """It registers functions, for operators whose names stand in it."""
+NATIVE = "<native>"
+"""It opens the namespace in which ATen's kernels are defined."""
 COMPUTES = "<computes>"
 """It takes an attribute of something from `torch.ops` by a name that is not written out."""
 ANY_NAMESPACE = "<namespace>"
@@ -59,6 +61,7 @@ def terms_of(text: str, language: Language) -> tuple[str, str]:
     if language == "cpp":
         terms += (IMPORTED + as_word(name) for name in re.findall(_INCLUDE, text))
         terms += _words(text)
+        terms += [NATIVE] if re.search(r"namespace\s+(?:at::)?native\b", text) else []
     if language != "python":
         return " ".join(terms), ""
     # Few files have a marker, so only theirs is the prose cut from.

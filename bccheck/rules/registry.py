@@ -21,6 +21,7 @@ class Severity(Enum):
     REPRINTED = "PyTorch's check rejects it, but only the printer differs"
     NAMED = "PyTorch's check rejects it, but only an exported program knew the old names"
     MISSED = "PyTorch's check passes it, but calls fail or change meaning"
+    UNBOUND = "PyTorch's check does not look at it, but Python calls fail"
     RISKY = "PyTorch's check passes it, but some Python calls are affected"
     UNCERTAIN = "source alone cannot tell whether it breaks anybody"
     SIGNATURE = "calls keep working, but the C++ signature changes"

@@ -8,7 +8,7 @@ from bccheck.rules.compare.calls import passed, why_not_unpacked, why_refused
 from bccheck.rules.compare.change import Change, Match, Trigger
 from bccheck.rules.compare.engine import Detection
 from bccheck.rules.compare.values import delivered, is_unseen
-from bccheck.rules.linting import autograd, cpp_kernels, python_kernels
+from bccheck.rules.linting import autograd, cpp_types, python_kernels
 from bccheck.rules.registry import CALLERS, SAVED
 from bccheck.schema.model import OPTIONAL, Schema
 
@@ -31,7 +31,7 @@ def _is_written_for_the_new_schema(use: Use, found: Detection) -> bool:
 def fault_of_kernel(kernel: CppKernel | PythonKernel, schema: Schema) -> str:
     """Why the kernel does not fit, as a sentence, or an empty string."""
     if isinstance(kernel, CppKernel):
-        fault = cpp_kernels.misfit(kernel, schema)
+        fault = cpp_types.misfit(kernel, schema)
     elif kernel.is_for_autograd:
         message, doubt = autograd.fault_of(kernel, schema)
         fault = "" if doubt else message

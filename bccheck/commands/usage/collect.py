@@ -138,7 +138,7 @@ def _with_dots_decided(uses: list[Use]) -> Iterator[Use]:
         if is_dotted and use.name not in _names_in_aten():
             yield use._replace(is_tentative=True)
             yield use._replace(namespace=use.name, name=use.overload or "", overload=None)
-        elif use.name and use.role is not Role.AROUND:
+        elif use.name and use.role not in (Role.AROUND, Role.NATIVE):
             yield use
 
 

@@ -99,6 +99,9 @@ class UsedOperators:
         )
 
     def _effect(self, use: Use, found: Detection) -> _Effect | None:
+        if found.rule is operators.BINDING_REMOVED:  # Only `torch.NAME` is seen, and no method.
+            is_lost = found.new is not None and "torch" not in found.new.declaration.bindings
+            return _Effect() if is_lost and use.is_tentative and use.kind != "converter" else None
         if use.role is Role.FUNCTION:  # It may be wrapped in Python, and take anything.
             is_gone = found.rule is operators.REMOVED and not self._after.named(use)
             return _Effect() if is_gone and not use.is_optional else None

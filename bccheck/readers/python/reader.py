@@ -32,8 +32,8 @@ from bccheck.readers.python.calls import parameter_names
 from bccheck.readers.python.evaluator import Evaluator, TooMuchWork
 from bccheck.readers.python.modules import parsed
 from bccheck.readers.python.values import (
-    Arm,
     OPAQUE,
+    Arm,
     Class,
     Decorator,
     Function,

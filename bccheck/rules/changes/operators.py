@@ -100,6 +100,19 @@ TWIN_REMOVED = define(
     has lost it.""",
 )
 
+BINDING_REMOVED = define(
+    "binding-removed",
+    Severity.UNBOUND,
+    (CALLERS,),
+    scope=Scope.SOURCES,
+    old="# ops.yaml\n- func: scan(Tensor self) -> Tensor\n  variants: function, method",
+    new="# ops.yaml\n- func: scan(Tensor self) -> Tensor\n  variants: function",
+    fix="keep the variant and the module, or deprecate the old spelling first",
+    doc="""An entry of `native_functions.yaml` lost a variant, or moved to another `python_module`.
+
+    Its schema stays, but Python calls such as `x.scan()` or `torch.scan(x)` no longer reach it.""",
+)
+
 UNKNOWN_EDITED = define(
     "unknown-edited",
     Severity.UNCERTAIN,

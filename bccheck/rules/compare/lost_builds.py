@@ -1,11 +1,11 @@
-"""Finds operators that are still declared, but that some builds may have lost."""
+"""Finds operators that are still declared, but that some builds or callers have lost."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from bccheck.common.matching import group
 from bccheck.model.conditions import Condition, any_of, describe, implies
-from bccheck.rules.changes.operators import CONDITION_ADDED, TWIN_REMOVED
+from bccheck.rules.changes.operators import BINDING_REMOVED, CONDITION_ADDED, TWIN_REMOVED
 from bccheck.rules.compare.pairing import Entry, Packet
 from bccheck.rules.registry import Rule
 
@@ -27,6 +27,7 @@ def losses(packet: Packet) -> Iterator[Loss]:
         if after := new.get(op):
             yield from _left_a_file(before, after)
             yield from _gained_a_condition(before, after)
+            yield from _lost_a_binding(before, after)
 
 
 def _left_a_file(before: list[Entry], after: list[Entry]) -> Iterator[Loss]:
@@ -50,6 +51,15 @@ def _gained_a_condition(before: list[Entry], after: list[Entry]) -> Iterator[Los
             if was is not True:
                 message += f", and was declared if `{describe(was)}`"
             yield Loss(CONDITION_ADDED, message, old[0], new[0])
+
+
+def _lost_a_binding(before: list[Entry], after: list[Entry]) -> Iterator[Loss]:
+    was, now = ({b for e in side for b in e.declaration.bindings} for side in (before, after))
+    if now and (lost := sorted(was - now)):
+        spellings = " or ".join(f"`{owner}.{before[0].schema.name}`" for owner in lost)
+        yield Loss(
+            BINDING_REMOVED, f"it can no longer be called as {spellings}", before[0], after[0]
+        )
 
 
 def _file(entry: Entry) -> str:

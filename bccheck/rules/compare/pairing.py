@@ -41,7 +41,7 @@ class Packet(NamedTuple):
     new: list[Entry]
 
 
-_identity = attrgetter("text", "site", "static_of")
+_identity = attrgetter("text", "site", "static_of", "bindings")
 
 
 def changed_packets(old: Sequence[Declaration], new: Sequence[Declaration]) -> Iterator[Packet]:
@@ -50,13 +50,13 @@ def changed_packets(old: Sequence[Declaration], new: Sequence[Declaration]) -> I
     gone, fresh = before - after, after - before
     del before, after
     names, reprinted = set(), set()
-    for text, site, owner in gone:
-        if (same := (_with_bare_return(text), site, owner)) in fresh:
+    for text, *rest in gone:
+        if (same := (_with_bare_return(text), *rest)) in fresh:
             fresh.remove(same)
             reprinted.add(packet_of(text))
         else:
             names.add(packet_of(text))
-    names.update(packet_of(text) for text, _, _ in fresh)
+    names.update(packet_of(text) for text, *_ in fresh)
     names |= _reordered(old, new, reprinted)
     sides: dict[str, tuple[list[Declaration], list[Declaration]]] = {n: ([], []) for n in names}
     for index, side in enumerate((old, new) if names else ()):

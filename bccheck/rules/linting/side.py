@@ -11,6 +11,7 @@ from bccheck.model.facts import NATIVE_FUNCTIONS, TORCHSCRIPT_TAG, Declaration, 
 from bccheck.model.signatures import CppKernel, PythonKernel, gradients_in
 from bccheck.model.snapshot import PYTORCHS_NAMESPACES, Snapshot, is_pytorchs
 from bccheck.rules.compare.pairing import Entry
+from bccheck.rules.linting.cpp_types import misfit
 from bccheck.rules.registry import Problem, Severity
 from bccheck.schema.names import OperatorName, is_unset_macro
 from bccheck.schema.parser import parse
@@ -57,6 +58,31 @@ class Side:
         )
         """Those, and the ones that the tree has only fragments of."""
         self.is_pytorch = any(each.path.endswith(NATIVE_FUNCTIONS) for each in declared)
+
+        self.uses = self._with_definitions_chosen(self.uses)
+
+    def _with_definitions_chosen(self, uses: list[Use]) -> list[Use]:
+        """Of the functions that have the name of a `dispatch:` kernel, the one that is meant."""
+        native = [use for use in uses if use.role is Role.NATIVE and use.kernel]
+        fitting = [use for use in native if self._fits_natively(use)]
+        taken = {use.location for use in fitting}
+        chosen = {(use.op, use.dispatch_key): use for use in reversed(fitting)}
+        for key, same in group(native, lambda use: (use.op, use.dispatch_key)).items():
+            if key not in chosen:
+                # The overloads with no `dispatch:` have functions of their own name too.
+                own = (u for u in same if u.location not in taken and not self._fits_a_namesake(u))
+                reason = "the only functions of its name are other overloads'"
+                chosen[key] = next(own, None) or same[0]._replace(kernel=None, reason=reason)
+        others = (use for use in uses if use.role is not Role.NATIVE or not use.kernel)
+        return [*others, *chosen.values()]
+
+    def _fits_natively(self, use: Use) -> bool:
+        assert isinstance(use.kernel, CppKernel)
+        return any(not misfit(use.kernel, entry.schema) for entry in self.meant_by(use))
+
+    def _fits_a_namesake(self, use: Use) -> bool:
+        name = use.source.removesuffix("_symint").removesuffix("_out")
+        return self._fits_natively(use._replace(name=name, overload=None))
 
     @cached_property
     def _by_name(self) -> dict[str, list[Declaration]]:
