@@ -38,6 +38,7 @@ def check(
     staged: bool = False,
     released: Path | None = None,
     internal: Sequence[str] = (),
+    compile: bool = False,
 ) -> Report:
     """Compares two inputs, or with none the change at hand in git, as `bccheck check` does.
 
@@ -59,6 +60,7 @@ def check(
         staged=staged,
         released=released and os.fspath(released),
         internal=_texts(internal),
+        compile=compile,
     )
     inputs = [os.fspath(each) for each in (old, new) if each is not None]
     with workspace:
@@ -84,6 +86,7 @@ def lint(
     today: date | None = None,
     macros: Mapping[str, str] | None = None,
     config: Path | bool = False,
+    compile: bool = False,
 ) -> Report:
     """What `bccheck lint` reports. Raises BccheckError for bad arguments or input."""
     from bccheck.commands.lint import run_lint
@@ -94,6 +97,7 @@ def lint(
         profile=profile,
         allowlist=allowlist and os.fspath(allowlist),
         today=today and str(today),
+        compile=compile,
     )
     with workspace:
         return run_lint(_texts(inputs), _texts(on), workspace)

@@ -50,6 +50,7 @@ class Options(NamedTuple):
     used_by: tuple[str, ...] = ()
     internal: tuple[str, ...] = ()
     fail_on_unknown: bool = False
+    compile: bool = False
     released: str | None = None
     finds_files: bool = True
     """Whether a config and an allowlist are looked for. The Python API does so only if asked."""
@@ -141,6 +142,7 @@ class Workspace:
             self.config.exclude,
             config.written_sources,
             config.written_uses_in,
+            config.converters,
         )
 
     @cached_property
@@ -173,11 +175,11 @@ class Workspace:
             profiles.require(problem and f"--level {setting}: {problem}")
             overrides[rule_id] = level
         if options.existing_schemas:
-            return profiles.Profile(
-                options.profile or "torch", options.forward or "warn", overrides
-            )
-        name = options.profile or config.profile or "standard"
-        return profiles.Profile(name, options.forward or config.forward or "ignore", overrides)
+            name, forward = options.profile or "torch", options.forward or "warn"
+        else:
+            name = options.profile or config.profile or "standard"
+            forward = options.forward or config.forward or "ignore"
+        return profiles.Profile(name, forward, overrides, options.compile or config.compile)
 
     @cached_property
     def today(self) -> date:

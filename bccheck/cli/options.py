@@ -119,6 +119,7 @@ level_options = _all(
         metavar="FILE",
         help=f"Use this instead of the nearest {ALLOWLIST_NAME}.",
     ),
+    click.option("--compile", is_flag=True, help="Also warn of what torch.compile cannot take."),
     click.option("--today", metavar="YYYY-MM-DD", help="The date that entries expire against."),
 )
 

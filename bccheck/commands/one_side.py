@@ -11,6 +11,7 @@ from bccheck.commands.unread import listed_once
 from bccheck.common.errors import BccheckError
 from bccheck.common.files import CONFIG_NAME, repository_top
 from bccheck.inputs.snapshots import canonical_lines, describe_skipped, require_schemas
+from bccheck.model.facts import Use
 from bccheck.model.findings import Dump
 from bccheck.model.snapshot import Question, Snapshot
 from bccheck.trees.tree import is_under
@@ -41,7 +42,13 @@ def load_with_uses(
     if on:
         from bccheck.commands.usage.collect import uses_of_pytorch
 
-        snapshots = [each._replace(uses=uses_of_pytorch(each)) for each in snapshots]
+        known = {each.name.packet for side in references for each in side.declarations}
+
+        def all_uses(snapshot: Snapshot) -> list[Use]:
+            converters = (use for use in snapshot.converters() if use.operator.packet in known)
+            return [*uses_of_pytorch(snapshot), *converters]
+
+        snapshots = [each._replace(uses=all_uses(each)) for each in snapshots]
     # One input may have the kernels for the schemas of another.
     may_only_use = on or any(each.declarations for each in snapshots)
     for snapshot in snapshots:

@@ -36,9 +36,10 @@ def read_source(
 
             return read_tablegen(file)
         case "cpp":
-            from bccheck.readers.cpp.reader import read_cpp
+            from bccheck.readers.cpp.reader import converters_in, read_cpp
 
-            return read_cpp(file, options.macros_for(named_as or file.path), project)
+            reading = read_cpp(file, options.macros_for(named_as or file.path), project)
+            return reading.with_names(converters_in(file)) if options.reads_names else reading
         case "python":
             from bccheck.readers.python.reader import read_python
 

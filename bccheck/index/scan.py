@@ -116,8 +116,8 @@ class Scan:
             files.every,
             tree.links(),
             {
-                "cpp": ascii(options.macros),
-                "python": ascii((options.wrappers, options.reads_names)),
+                "cpp": ascii((options.macros, options.reads_names)),
+                "python": ascii((options.wrappers, options.converters, options.reads_names)),
             },
             entries={},
             offering=[],
@@ -406,7 +406,8 @@ class Scan:
 
     def names(self) -> Iterator[Use]:
         """The strings that may name operators."""
-        paths = sorted((self._search.having([terms.NAMES]) | self._declaring) & self._using)
+        wanted = [terms.NAMES, *(each.function for each in self._options.converters)]
+        paths = sorted((self._search.having(wanted) | self._declaring) & self._using)
         self._ensure_read(paths)
         for key in filter(None, (self.state.entries[path].names for path in paths)):
             yield from self._store.value(key)

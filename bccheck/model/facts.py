@@ -367,3 +367,10 @@ class Reading(NamedTuple):
     """The names that it sought in the headers that it includes."""
     files_read: tuple[str, ...] = ()
     """If it declares operators, the files that it opened."""
+
+    def with_names(self, names: Iterable[Use]) -> Reading:
+        """Adds the strings that name operators, but for those that it declares or implements."""
+        parts = [self, *(helper.reading for helper in self.helpers)]
+        own = {kernel.operator for part in parts for kernel in part.kernels}
+        own.update(each.name for part in parts for each in part.declarations)
+        return self._replace(names=tuple(use for use in names if use.operator not in own))

@@ -158,6 +158,10 @@ class Snapshot(NamedTuple):
         unknowns = [*self.unknowns, *(each for each in unreadable if each not in self.unknowns)]
         return self._replace(uses=uses, unknowns=unknowns, unsearched=unreadable)
 
+    def converters(self) -> Sequence[Use]:
+        """The strings and the functions' names that may be those of operators."""
+        return self.tree.names() if self.tree else self.names
+
     def own_packets(self) -> set[Packet]:
         if self.tree:
             return self.tree.own_packets()

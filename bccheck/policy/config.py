@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from bccheck.common import limits
 from bccheck.common.files import read_file
 from bccheck.policy.profiles import FORWARD_LEVELS, LEVELS, PROFILES, rule_problem
-from bccheck.readers.options import BuildMacro, Wrapper
+from bccheck.readers.options import BuildMacro, Converter, Wrapper
 from bccheck.readers.text import decode
 
 if TYPE_CHECKING:
@@ -34,6 +34,8 @@ class Config(NamedTuple):
     fail_on_unknown: bool = False
     released: str | None = None
     uses_in: tuple[str, ...] = ()
+    converters: tuple[Converter, ...] = ()
+    compile: bool = False
     written_sources: tuple[str, ...] = ()
     written_uses_in: tuple[str, ...] = ()
     """`sources` and `uses_in`, relative to the config's own folder."""
@@ -60,7 +62,12 @@ def parse_config(data: bytes, path: str) -> Config:
 
     if "allowlist" in fields:
         document.text(fields["allowlist"], "allowlist")
-    wrappers = fields["wrappers"].items if "wrappers" in fields else []
+
+    def items(key: str) -> list[Node]:
+        return (
+            [node for node in fields[key].items if node.value is not None] if key in fields else []
+        )
+
     return Config(
         sources=paths("sources"),
         written_sources=written("sources"),
@@ -72,7 +79,9 @@ def parse_config(data: bytes, path: str) -> Config:
         rules=_rules(document, fields.get("rules")),
         allowlist=next(iter(paths("allowlist")), None),
         macros=_macros(document, fields.get("macros")),
-        wrappers=tuple(_wrapper(document, node) for node in wrappers if node.value is not None),
+        wrappers=tuple(_wrapper(document, node) for node in items("wrappers")),
+        converters=tuple(_converter(document, node) for node in items("converters")),
+        compile=document.truth(fields.get("compile"), "compile"),
         ignore=tuple(map(with_namespace, document.texts(fields.get("ignore"), "ignore"))),
         internal=tuple(map(with_namespace, document.texts(fields.get("internal"), "internal"))),
         fail_on_unknown=document.truth(fields.get("fail_on_unknown"), "fail_on_unknown"),
@@ -134,3 +143,10 @@ def _wrapper(document: Document, node: Node) -> Wrapper:
     if "named_by" in fields:
         document.choice(fields["named_by"], "named_by", ("function", "string"))
     return Wrapper(**{key: document.text(value, key) for key, value in fields.items()})
+
+
+def _converter(document: Document, node: Node) -> Converter:
+    fields = document.mapping(node, Converter._fields)
+    if "name" not in fields:
+        raise document.error(node, "a converter needs a `name`")
+    return Converter(**{key: document.text(value, key) for key, value in fields.items()})

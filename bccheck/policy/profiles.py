@@ -40,12 +40,16 @@ class Profile(NamedTuple):
     name: str = "standard"
     forward: str = "ignore"
     overrides: Mapping[str, str] = {}
+    compile: bool = False
+    """Whether the rules on what `torch.compile` cannot take are on."""
 
     def level(self, rule: Rule, direction: str = "backward") -> str:
         levels = _LEVELS.get(rule.severity.name)
         own = levels[PROFILES.index(self.name)] if levels else None
         if own is None or (direction == "forward" and own != OFF):
             own = self.forward_level
+        if rule.needs_compile and not self.compile:
+            own = OFF
         return self.overrides.get(rule.id, own)
 
     @property

@@ -130,6 +130,7 @@ _NAMING: _Markers = {
             for start in ("aten.", "prims.", "torch.ops.")
         ),
     ],
+    "cpp": [("::", r'"\s*\w+::[\w.]+\(|%[\w.]+[^=\n]*= *\w+::\w+[(\[]')],
     "tablegen": [("::", "")],
 }
 # These are read only if they also have the name of an operator in question.

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from bccheck.common.errors import BccheckError
@@ -12,8 +12,9 @@ from bccheck.common.matching import spans_any
 from bccheck.model.facts import Reading, Role, Use
 from bccheck.model.location import Location
 from bccheck.readers.markers import BACKEND_SECTIONS, may_name
+from bccheck.readers.options import Converter
 from bccheck.readers.project import SourceFile
-from bccheck.readers.schema_text import named_use
+from bccheck.readers.schema_text import looks_like_schema, named_use
 
 if TYPE_CHECKING:
     from bccheck.common.yaml_nodes import Node
@@ -85,6 +86,9 @@ _NAME = r"(?<![\w:])([A-Za-z_]\w*)::([A-Za-z_]\w*)(?:\.(\w+))?(?![\w:])"
 # A name may have its types after it, as in `aten::relu : (Tensor) -> (Tensor)`.
 _WHOLE_STRING = re.compile(rf"{_NAME}(?:\s*:?\s*\(.*)?", re.DOTALL)
 _DOTTED = re.compile(r"(?:torch\.ops\.|(?=aten\.|prims\.))(\w+)\.(\w+)\.(\w+)")
+
+_GRAPH_NODE = re.compile(rf"%[\w.]+[^=\n]*= *{_NAME}(?=[(\[])")
+_ONLY_NAMED = "it only names its operator"
 _NEAR_A_NAME = re.compile(r"""::|["'](?:aten|prims|torch)\.""")
 _TABLEGEN_TOKEN = re.compile(
     r'//[^\n]*|/\*.*?(?:\*/|\Z)|\[\{.*?(?:\}\]|\Z)|"((?:\\.|[^"\\\n])*)"?', re.DOTALL
@@ -95,7 +99,34 @@ def _use(match: re.Match[str], location: Location) -> Use:
     """C++ names look the same, so it counts only where some schema has that name."""
     overload = "" if match[3] in (None, "default") else match[3]
     use = Use(match[1], match[2], overload, Role.NAMED, location)
-    return use._replace(is_tentative=True, kind="converter")
+    return use._replace(is_tentative=True, kind="converter", reason=_ONLY_NAMED)
+
+
+def names_in_cpp(text: str, location: Location) -> Iterator[Use]:
+    """From a string that is a whole schema, or a pattern of TorchScript's graphs."""
+    if (match := _WHOLE_STRING.fullmatch(text.strip())) and looks_like_schema(text):
+        yield _use(match, location)._replace(source=" ".join(text.split()), reason="")
+    for match in _GRAPH_NODE.finditer(text):
+        line = location.line + text.count("\n", 0, match.start(1))
+        yield _use(match, Location(location.path, line))._replace(overload=None)
+
+
+def converters_in(tree: ast.Module, path: str, converters: Sequence[Converter]) -> Iterator[Use]:
+    """A function has its operator's name. Strings that its decorator is given are further names."""
+    namespaces = {each.function: each.namespace for each in converters}
+    for node in ast.walk(tree):
+        if not isinstance(node, ast.FunctionDef):
+            continue
+        for decorator in node.decorator_list:
+            name = ast.unparse(getattr(decorator, "func", decorator)).rpartition(".")[2]
+            if name not in namespaces:
+                continue
+            given = (each.value for each in ast.walk(decorator) if isinstance(each, ast.Constant))
+            for written in (node.name, *(each for each in given if isinstance(each, str))):
+                location = Location(path, node.lineno)
+                if use := named_use(written, namespaces[name], Role.NAMED, location):
+                    use = use._replace(overload=use.overload or None, source=node.name)
+                    yield use._replace(is_tentative=True, kind="converter", reason=_ONLY_NAMED)
 
 
 def names_in_python(tree: ast.Module, file: SourceFile) -> Iterator[Use]:

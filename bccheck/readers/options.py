@@ -28,6 +28,17 @@ class Wrapper(NamedTuple):
 VLLM_WRAPPER = Wrapper("direct_register_custom_op", named_by="string")
 
 
+class Converter(NamedTuple):
+    """A project's decorator, whose function converts the operator that it is named after."""
+
+    name: str
+    namespace: str = "aten"
+
+    @property
+    def function(self) -> str:
+        return self.name.rpartition(".")[2]
+
+
 class BuildMacro(NamedTuple):
     """A build macro for C++."""
 
@@ -48,6 +59,7 @@ class SourceOptions(NamedTuple):
     """The config's `sources`, from its folder. None of them is skipped for its name."""
     uses_in: tuple[str, ...] = ()
     """The config's `uses_in`, from its folder."""
+    converters: tuple[Converter, ...] = ()
     is_project: bool = False
     """Whether the input is the config's folder, in which only `sources` declare operators."""
     reads_names: bool = False

@@ -17,6 +17,8 @@ def _filled(text: str, width: int) -> str:
 def _levels(rule: Rule) -> list[str]:
     if rule.severity is Severity.FORWARD:
         return ["--forward"] * len(PROFILES)
+    if rule.needs_compile:
+        return ["--compile"] * len(PROFILES)
     return [Profile(name).level(rule) for name in PROFILES]
 
 

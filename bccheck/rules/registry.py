@@ -57,6 +57,8 @@ class Rule(NamedTuple):
     old: tuple[str, ...]
     new: tuple[str, ...]
     scope: Scope
+    needs_compile: bool
+    """Whether it is off without `--compile`."""
 
 
 class Problem(NamedTuple):
@@ -101,6 +103,7 @@ def define(
     old: str = "",
     silent: bool = False,
     scope: Scope = Scope.SCHEMAS,
+    needs_compile: bool = False,
 ) -> Rule:
     """Registers a rule. `old` and `new` are its example.
 
@@ -108,7 +111,9 @@ def define(
     """
     summary, _, explanation = (" ".join(part.split()) for part in doc.partition("\n\n"))
     examples = tuple(old.splitlines()), tuple(new.splitlines())
-    RULES[id] = Rule(id, severity, breaks, silent, summary, explanation, fix, *examples, scope)
+    RULES[id] = Rule(
+        id, severity, breaks, silent, summary, explanation, fix, *examples, scope, needs_compile
+    )
     return RULES[id]
 
 

@@ -112,8 +112,7 @@ class _Collector:
                 raise BccheckError(fault)
             if unknown.is_whole_file or unknown.is_compiled:
                 self._usage.warnings.append(f"not searched for uses: {fault}")
-        names = snapshot.tree.names() if snapshot.tree else snapshot.names
-        for use in (*uses_of_pytorch(snapshot), *names):
+        for use in (*uses_of_pytorch(snapshot), *snapshot.converters()):
             # What `*` passes is not known, so the call may pass anything.
             self._usage.uses.append(
                 use._replace(call=None) if use.call and use.call.is_open else use

@@ -20,6 +20,7 @@ from bccheck.rules.compare.calls import bind
 from bccheck.rules.compare.change import Trigger
 from bccheck.rules.compare.engine import Detection
 from bccheck.rules.compare.torch_verdict import is_backward_compatible
+from bccheck.rules.linting.cpp_kernels import spelled_arguments
 from bccheck.rules.registry import KERNELS, SAVED, Scope, Severity
 from bccheck.schema.model import Schema
 from bccheck.schema.names import OperatorName
@@ -120,7 +121,10 @@ class UsedOperators:
         if found.rule.id in _SYMINT_RULES and use.role in (*_KERNELS, Role.NAMED):
             return _effect_of_symint(use, found)
         if use.role is Role.NAMED:
-            return None if found.rule.severity in _ONLY_LABELS else _fatal(found, "converter")
+            is_adapted = found.new and spelled_arguments(use) == _argument_names(found.new.schema)
+            is_adapted = is_adapted and spelled_arguments(use) != _argument_names(found.schema)
+            is_harmless = is_adapted or found.rule.severity in _ONLY_LABELS
+            return None if is_harmless else _fatal(found, "converter")
         if is_kernel_adapted(use, found):
             return None
         if use.role in _KERNELS and KERNELS in found.breaks:
@@ -144,7 +148,7 @@ class UsedOperators:
         if use.overload is not None or use.is_mangled or use.role is Role.LISTED:
             return True
         remaining = self._after.named(use)
-        if use.role is Role.CALLER and not use.source:  # It is only named, as in a table.
+        if use.role is Role.NAMED or (use.role is Role.CALLER and not use.source):  # As in a table.
             return not remaining
         # A call that names no overload does not notice one being renamed.
         renamed = (schema._replace(overload=gone.overload) for schema in remaining)
@@ -165,6 +169,10 @@ class UsedOperators:
 def _in_use(uses: list[Use]) -> str:
     listed = ", ".join(f"{use.op} ({use.location})" for use in uses)
     return f"{counted(len(uses), 'operator')} in use: {listed}"
+
+
+def _argument_names(schema: Schema) -> list[str]:
+    return [argument.name for argument in schema.arguments]
 
 
 def _is_seen_by(role: Role, found: Detection) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping
-from itertools import groupby
+from itertools import chain, groupby, starmap
 from typing import Any, TypeVar
 
 from bccheck.model.conditions import all_of
@@ -24,14 +24,15 @@ from bccheck.readers.cpp.builds import NEVER_EXPANDED, Build, builds_of
 from bccheck.readers.cpp.conditionals import condition_of
 from bccheck.readers.cpp.definitions import Definitions
 from bccheck.readers.cpp.kernels import included_kernels, kernels_of
-from bccheck.readers.cpp.lexer import Token, source_of, span_of, string_value
+from bccheck.readers.cpp.lexer import Token, lex, source_of, span_of, string_value
 from bccheck.readers.cpp.library_calls import CallFinder, Kind, LibraryCall
 from bccheck.readers.cpp.names import Names
 from bccheck.readers.cpp.preprocessor import Unit
 from bccheck.readers.cpp.registries import look_ups, registry_calls
 from bccheck.readers.cpp.signatures import Signatures
 from bccheck.readers.cpp.strings import Strings
-from bccheck.readers.markers import DECLARING_METHODS, can_be_imported
+from bccheck.readers.markers import DECLARING_METHODS, can_be_imported, may_name
+from bccheck.readers.names import names_in_cpp
 from bccheck.readers.options import BuildMacro
 from bccheck.readers.project import Project, SourceFile, Unparsable, stem_of
 from bccheck.readers.schema_text import computed_use, quoted_schema
@@ -75,7 +76,9 @@ def _read(unit: Unit, macros: Mapping[str, BuildMacro], project: Project) -> Rea
         receivers=frozenset(receivers),
         libraries=of_kind(Owner),
         classes=of_kind(ClassName),
-        quoted_schemas=tuple(_quoted_schemas(unit)),
+        quoted_schemas=tuple(
+            chain.from_iterable(starmap(quoted_schema, _strings(unit.tokens, path)))
+        ),
         exports=_exports(build, project),
         looked_up=frozenset(unit.looked_up),
     )
@@ -87,12 +90,19 @@ def _device_names(tokens: list[Token]) -> Iterator[str]:
             yield string_value(tokens[index + 2].text)
 
 
-def _quoted_schemas(unit: Unit) -> Iterator[Unknown]:
-    for is_literal, run in groupby(unit.tokens, lambda token: token.kind == "string"):
+def _strings(tokens: list[Token], path: str) -> Iterator[tuple[str, Location]]:
+    for is_literal, run in groupby(tokens, lambda token: token.kind == "string"):
         if is_literal:
-            tokens = list(run)
-            text = "".join(string_value(token.text) for token in tokens)
-            yield from quoted_schema(text, Location(unit.file.path, tokens[0].line))
+            parts = list(run)
+            yield (
+                "".join(string_value(token.text) for token in parts),
+                Location(path, parts[0].line),
+            )
+
+
+def converters_in(file: SourceFile) -> Iterator[Use]:
+    for text, location in _strings(lex(file.text), file.path) if may_name(file.text, "cpp") else ():
+        yield from names_in_cpp(text, location)
 
 
 def _exports(build: Build, project: Project) -> frozenset[Export]:

@@ -23,7 +23,7 @@ from bccheck.model.facts import (
 )
 from bccheck.model.location import Location
 from bccheck.readers.markers import has_quoted_schema
-from bccheck.readers.names import lines_matching, names_in_python, strings_on
+from bccheck.readers.names import converters_in, lines_matching, names_in_python, strings_on
 from bccheck.readers.options import VLLM_WRAPPER, SourceOptions
 from bccheck.readers.project import Project, SourceFile, Unparsable
 from bccheck.readers.python import torch_api
@@ -67,7 +67,7 @@ def read_python(file: SourceFile, options: SourceOptions, project: Project) -> R
                 if not reader.has_overlooked(
                     found.helpers - own.helpers, found.aliases - own.aliases
                 ):
-                    return _with_names(reading, file) if options.reads_names else reading
+                    return _with_names(reading, file, options) if options.reads_names else reading
             own = Exports(own.helpers | found.helpers, own.aliases | found.aliases)
     except TooMuchWork:
         steps = f"{limits.EVALUATION_STEPS:,} steps"
@@ -285,13 +285,11 @@ def _if_called(declaration: Declaration) -> Declaration:
     )
 
 
-def _with_names(reading: Reading, file: SourceFile) -> Reading:
-    """Adds the strings that name operators, but for those that the file declares or implements."""
-    parts = [reading, *(helper.reading for helper in reading.helpers)]
-    registered = {kernel.operator for part in parts for kernel in part.kernels}
-    registered.update(each.name for part in parts for each in part.declarations)
-    names = names_in_python(parsed(file.text), file)
-    return reading._replace(names=tuple(use for use in names if use.operator not in registered))
+def _with_names(reading: Reading, file: SourceFile, options: SourceOptions) -> Reading:
+    names = list(names_in_python(parsed(file.text), file))
+    if converters := [each for each in options.converters if each.function in file.text]:
+        names += converters_in(parsed(file.text), file.path, converters)
+    return reading.with_names(names)
 
 
 def _quoted_schemas(tree: ast.Module, file: SourceFile, found: Reading) -> Iterator[Unknown]:

@@ -81,6 +81,7 @@ def operator_missing(side: Side) -> Iterator[Problem]:
     """
     for use in side.uses:
         is_sure = use.namespace and not (use.is_guarded or use.is_versioned or use.is_mangled)
+        is_sure = is_sure and (use.role is not Role.NAMED or not use.reason)
         is_sought = is_sure and use.namespace in side.owned and use.role is not Role.AROUND
         if is_sought and not side.meant_by(use) and not side.may_be_unread(use):
             yield Problem(

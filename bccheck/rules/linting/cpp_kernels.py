@@ -4,10 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from bccheck.common.errors import counted
+from bccheck.model.facts import Role, Use
 from bccheck.model.signatures import CppKernel
 from bccheck.rules.linting.cpp_types import misfit
 from bccheck.rules.linting.side import Side, example, problem_of
 from bccheck.rules.registry import Problem, Scope, Severity, rule
+from bccheck.schema.dialect import SchemaError
+from bccheck.schema.parser import parse
 
 
 @rule(
@@ -36,3 +40,22 @@ def cpp_kernel_mismatch(side: Side) -> Iterator[Problem]:
             ]
             if all(faults):
                 yield problem_of(use, entries[0], f"{kernel.function} {faults[0]}")
+        elif (spelled := spelled_arguments(use)) is not None:
+            if all(len(spelled) != len(entry.schema.arguments) for entry in entries):
+                message = f"this converter spells {counted(len(spelled), 'argument')}"
+                message += f", but the schema has {len(entries[0].schema.arguments)}"
+                yield problem_of(
+                    use._replace(doubt="which matters if it reads them by position"),
+                    entries[0],
+                    message,
+                )
+
+
+def spelled_arguments(use: Use) -> list[str] | None:
+    """For a converter that spells out a schema, the names of the arguments there."""
+    try:
+        return (
+            [each.name for each in parse(use.source).arguments] if use.role is Role.NAMED else None
+        )
+    except SchemaError:
+        return None
