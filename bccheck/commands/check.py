@@ -13,6 +13,7 @@ from bccheck.inputs.snapshots import describe_skipped, size_of
 from bccheck.model.findings import ERROR, INFO, WARNING, Deprecation, Presentation, Report, Summary
 from bccheck.model.snapshot import Snapshot
 from bccheck.policy.allowlist import Allowlist, describe_stale
+from bccheck.policy.comments import Comments
 from bccheck.policy.entries import AllowEntry
 from bccheck.policy.entry_index import names_operator
 from bccheck.policy.profiles import FORWARD_RULE, OFF, Profile
@@ -104,7 +105,9 @@ class _Check:
             relevance=relevance,
             ceiling=self._ceiling,
         )
-        judged = worst_first(of_schemas, judge_problems(problems, policy.profile, self._allowlist))
+        comments = Comments([self._new])
+        of_uses = judge_problems(problems, policy.profile, self._allowlist, comments)
+        judged = worst_first(of_schemas, of_uses)
         stale = self._stale_entries()
         return Outcome(self._report(judged, deprecated), judged, stale)
 

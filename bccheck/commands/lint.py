@@ -11,6 +11,7 @@ from bccheck.commands.unread import listed_once
 from bccheck.inputs.snapshots import size_of
 from bccheck.model.findings import ERROR, INFO, Presentation, Report, Summary
 from bccheck.policy.allowlist import Allowlist
+from bccheck.policy.comments import Comments
 from bccheck.policy.verdict import judge_problems
 from bccheck.rules.linting import find_problems
 from bccheck.rules.linting.side import Side
@@ -24,7 +25,8 @@ def run_lint(inputs: Sequence[str], on: Sequence[str], workspace: Workspace) -> 
     problems = find_problems(side)
     deprecations = Deprecations(entries, [*snapshots, *references], today)
     problems += deprecations.problems(use for each in snapshots for use in calls_in(each))
-    judged = judge_problems(dict.fromkeys(problems), profile, Allowlist(entries, today))
+    allowlist, comments = Allowlist(entries, today), Comments(snapshots)
+    judged = judge_problems(dict.fromkeys(problems), profile, allowlist, comments)
     findings = sorted(
         (each.finding for each in judged if each.finding.level != INFO),
         key=lambda finding: (finding.allowed is not None, finding.level != ERROR, finding.location),

@@ -36,15 +36,21 @@ def with_changed_uses(old: Snapshot, new: Snapshot) -> tuple[Snapshot, Snapshot]
     if old.tree is None or new.tree is None:
         return old.with_uses(None), new.with_uses(None)
     files = {path for path, _ in old.tree.versions().items() ^ new.tree.versions().items()}
-    touched = _touched(old, new) - {""}
-    facts: list[Declaration | Unknown] = [
-        each for side in (old, new) for each in side.declarations if each.name.name in touched
-    ]
-    facts += (each for side in (old, new) for each in side.unknowns if each.name.name in touched)
-    question = Question(
-        set(map(packet_of_fact, facts)), files, old.own_packets() | new.own_packets()
-    )
-    return old.with_uses(question), new.with_uses(question)
+    known = old.own_packets() | new.own_packets()
+
+    def with_uses_of(names: set[str]) -> tuple[Snapshot, Snapshot]:
+        facts: list[Declaration | Unknown] = [*old.declarations, *old.unknowns]
+        facts += (*new.declarations, *new.unknowns)
+        wanted = (each for each in facts if each.name.name in names and each.name.name)
+        question = Question(set(map(packet_of_fact, wanted)), files, known)
+        return old.with_uses(question), new.with_uses(question)
+
+    redeclared = _touched(old, new)
+    sides = with_uses_of(redeclared)
+    # Some rules look at all of an operator's kernels, so one that comes or goes needs the others.
+    before, after = ({(u.name, u.kind, u.dispatch_key) for u in side.uses} for side in sides)
+    registered = {name for name, kind, _ in before ^ after if kind in ("kernel", "fake")}
+    return sides if registered <= redeclared else with_uses_of(redeclared | registered)
 
 
 class Mismatches(NamedTuple):

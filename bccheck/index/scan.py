@@ -412,6 +412,12 @@ class Scan:
         for key in filter(None, (self.state.entries[path].names for path in paths)):
             yield from self._store.value(key)
 
+    def text_of(self, path: str) -> str:
+        """It is empty for a file that cannot be read."""
+        with contextlib.suppress(Unparsable):
+            return self._files.text_of(path) if self._files.stamps[path] else ""
+        return ""
+
     def declared_in(self, path: str) -> list[str]:
         """The schemas and the unknowns' source in a file, even one that was not chosen."""
         if language_of(path) is None or not self._files.stamps[path]:

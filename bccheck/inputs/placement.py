@@ -34,6 +34,13 @@ class Placement(NamedTuple):
         folder = posixpath.dirname(self.spelling) if self.is_file else self.spelling
         return posixpath.normpath(posixpath.join(folder, self._from_root(path)))
 
+    def unshown(self, path: str) -> str:
+        """The inverse of `shown`."""
+        if self.spelling == self.root:
+            return path
+        folder = posixpath.dirname(self.spelling) if self.is_file else self.spelling
+        return self.in_tree(posixpath.relpath(path, folder or "."))
+
     def _from_root(self, path: str) -> str:
         folder = posixpath.dirname(self.root) if self.is_file else self.root
         if not folder or path.startswith(f"{folder}/"):

@@ -92,6 +92,7 @@ def of_scan(scan: Scan, name: str, placement: Placement) -> Snapshot:
     return snapshot._replace(
         uses=(),
         elsewhere=elsewhere,
+        text_of=lambda path: scan.text_of(placement.unshown(path)),
         tree=_ScannedTree(scan, linked, placement),
         skipped_files=scan.skipped_files,
         skipped=scan.skipped,

@@ -98,7 +98,9 @@ class SourceInput(NamedTuple):
         except Unparsable as error:
             reading = unreadable(placement.root, error, digest(text.encode(errors="replace")))
         name = placement.spelling if self.spelling == "-" else self.spelling
-        return snapshots.of_readings([reading], name, placement)
+        texts = {placement.shown(placement.root): text}
+        snapshot = snapshots.of_readings([reading], name, placement)
+        return snapshot._replace(text_of=lambda path: texts.get(path, ""))
 
 
 def _inside(root: str, folders: Iterable[str], written: Sequence[str]) -> list[str]:

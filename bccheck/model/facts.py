@@ -18,6 +18,9 @@ TORCHSCRIPT_TAG = "torchscript"
 """Marks an operator of TorchScript's own registry, which takes more than the dispatcher does."""
 CALLED_FROM_OUTSIDE = "its function is called from outside"
 """The condition of a declaration in a Python function that the tree is not seen to call."""
+ANY_BACKEND = "any backend"
+"""The dispatch key of a kernel that `custom_op` or its like registers, which serves no fake."""
+
 NATIVE_FUNCTIONS = "native_functions.yaml"
 STRUCTURED = "structured "
 
@@ -81,6 +84,8 @@ class Declaration(NamedTuple):
     """For a static method its class, as `namespace.Class`, which the schema does not show."""
     through: tuple[tuple[str, str], ...] = ()
     """The calls of Python helpers that lead to it, each as its file and its source."""
+    repeats_namespace: bool = False
+    """Whether Python's `Library.define` is given a name with the library's own namespace."""
     dispatch: tuple[tuple[str, str], ...] = ()
     """In `native_functions.yaml`, its dispatch keys with the names of their C++ functions. A
     structured kernel has `STRUCTURED` before its name."""

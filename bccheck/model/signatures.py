@@ -41,6 +41,14 @@ class Body(NamedTuple):
     writes: frozenset[int] = frozenset()
     unpacks: frozenset[tuple[str, int]] = frozenset()
     """The names of the parameters that it takes apart, each with the number of parts."""
+    returns: frozenset[tuple[int, int]] = frozenset()
+    """Each place in its result that may be a parameter or a view of one, with that parameter."""
+    asks: frozenset[tuple[int, str]] = frozenset()
+    """The parameters of which it asks `bool`, `len` or `data_ptr`, each with that word."""
+    returns_meta: bool = False
+    """Whether it returns a tensor that it made on the literal device `meta`."""
+    concrete_size: str = ""
+    """A call such as `x.size`, if it makes a tensor of sizes that are not symbolic."""
 
 
 class CppKernel(NamedTuple):
@@ -86,6 +94,8 @@ class PythonKernel(NamedTuple):
     """If a wrapper only forwards to it, how many leading arguments that keeps for itself."""
     is_in_out_wrapper: bool = False
     """Whether PyTorch's `out_wrapper` takes the out arguments for it."""
+    may_be_extended: bool = False
+    """Whether a wrapper adds to its results on some path."""
 
     @property
     def names(self) -> tuple[str, ...]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence, Set
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence, Set
 from enum import Enum, auto
 from typing import NamedTuple, Protocol
 
@@ -148,6 +148,8 @@ class Snapshot(NamedTuple):
     """What would have been unknown but for a helper's callers, as its `file` and `source`."""
     tree: SourceTree | None = None
     """None for a dump, and for a lone file, whose facts are all here."""
+    text_of: Callable[[str], str] = lambda path: ""
+    """Gives the text of one of its source files, by the path that its facts have."""
     elsewhere: Snapshot | None = None
     """What the files that are read for their uses alone declare."""
 

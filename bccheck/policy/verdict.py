@@ -8,6 +8,7 @@ from bccheck.model.findings import ERROR, INFO, UNNAMED, WARNING, Finding
 from bccheck.model.location import Location
 from bccheck.model.snapshot import Build
 from bccheck.policy.allowlist import Allowlist, Excuse
+from bccheck.policy.comments import Comments
 from bccheck.policy.entries import AllowEntry, Excusable
 from bccheck.policy.profiles import OFF, Profile
 from bccheck.rules.changes.operators import REMOVED
@@ -29,6 +30,8 @@ _CALLERS = {
     Trigger.UNBOUND: "callers that rely on it",
 }
 _UPGRADER = "a TorchScript upgrader stands in for this schema"
+
+_COMMENTED = "a comment on its line accepts it"
 
 
 class Relevance(NamedTuple):
@@ -125,7 +128,10 @@ def _as_it_hits_uses(found: Detection, uses: Relevance) -> Detection:
 
 
 def judge_problems(
-    problems: Iterable[tuple[Rule, Problem]], profile: Profile, allowlist: Allowlist
+    problems: Iterable[tuple[Rule, Problem]],
+    profile: Profile,
+    allowlist: Allowlist,
+    comments: Comments,
 ) -> Iterator[Judged]:
     for rule, problem in problems:
         level = profile.level(rule._replace(severity=problem.severity or rule.severity))
@@ -140,6 +146,9 @@ def judge_problems(
         entry, obstacle, reasons = allowlist.excuse(subject)
         if problem.formerly and not entry and not obstacle:
             entry, obstacle, reasons = allowlist.excuse(subject._replace(rule=problem.formerly))
+        if is_lint and problem.location and comments.accept(rule.id, problem.location):
+            op = str(problem.name or UNNAMED)
+            entry, obstacle = entry or AllowEntry(op=op, rule=rule.id, reason=_COMMENTED), ""
         finding = Finding(
             rule=rule.id,
             level=level,

@@ -112,3 +112,13 @@ def words_for(*makes: Makes) -> tuple[str, ...]:
 
 
 REGISTRIES = forms_in("registry")
+
+REORDERING_METHODS = ("t", "T", "transpose", "permute", "expand", "expand_as")
+COPYING_METHODS = ("contiguous", "reshape", "flatten")
+"""These copy a tensor that has been reordered, and otherwise give a view."""
+VIEW_METHODS = (
+    *("view", "view_as", "detach", "squeeze", "unsqueeze", "narrow", "select", "slice"),
+    *REORDERING_METHODS,
+    *COPYING_METHODS,
+)
+"""The methods of a tensor, in Python and C++, whose result may share its memory."""

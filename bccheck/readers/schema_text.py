@@ -41,6 +41,11 @@ def declare(
     return Declaration(text, *location, site, frozenset(), pieces, refusal, placeholder)
 
 
+def tags_in(source: str) -> frozenset[str]:
+    """The tags with which an operator may return what it writes to, and still be compiled."""
+    return frozenset(re.findall(r"\bTag(?:\.|::)(inplace|out)\b", source))
+
+
 def computed_use(location: Location, kind: Kind = "kernel", namespace: str = "") -> Use:
     """A use whose operator text cannot tell. It has no name."""
     role = Role.CALLER if kind == "call" else Role.KERNEL

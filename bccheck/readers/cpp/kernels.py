@@ -130,7 +130,7 @@ def kernel_with(signature: Signature, label: str, is_boxed: bool = False) -> Cpp
         None if is_unknown else tuple(_known(each, is_boxed) for each in flat_returns(signature)),
         signature.takes_symint,
         is_boxed,
-        Body(signature.writes),
+        signature.body,
         signature.names,
     )
 

@@ -35,7 +35,7 @@ from bccheck.readers.markers import DECLARING_METHODS, can_be_imported, may_name
 from bccheck.readers.names import names_in_cpp
 from bccheck.readers.options import BuildMacro
 from bccheck.readers.project import Project, SourceFile, Unparsable, stem_of
-from bccheck.readers.schema_text import computed_use, quoted_schema
+from bccheck.readers.schema_text import computed_use, quoted_schema, tags_in
 
 _Fact = TypeVar("_Fact")
 
@@ -156,7 +156,9 @@ def _facts_of(
     elif call.kind is Kind.CLASS:
         yield from definitions.of_class(call)
     elif name in DECLARING_METHODS or call.kind in (Kind.REGISTRY, Kind.TORCHSCRIPT):
-        yield from definitions.of_call(call)
+        tags = tags_in(" ".join(map(source_of, call.arguments[1:])))
+        for found in definitions.of_call(call):
+            yield found._replace(tags=tags) if tags and isinstance(found, Declaration) else found
         second = source_of(call.arguments[1][:6]) if len(call.arguments) > 1 else ""
         is_function = second and not re.search(r"^\{|\bTag\b|tags?$", second)
         if is_function and (handle or call.kind is Kind.REGISTRY):

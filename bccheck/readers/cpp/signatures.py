@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-import re
 from functools import cached_property
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from bccheck.common.matching import group
+from bccheck.model.signatures import Body
+from bccheck.readers.cpp.bodies import body_of
 from bccheck.readers.cpp.brackets import find, inside, items, past, qualified_name, text_at, texts
 from bccheck.readers.cpp.conditionals import excludes
 from bccheck.readers.cpp.lexer import Token, source_of
@@ -36,7 +37,7 @@ class Signature(NamedTuple):
     takes_symint: bool = False
     is_open: bool = False
     """Whether it takes any arguments: as a pack, or on the stack as a boxed kernel does."""
-    writes: frozenset[int] = frozenset()
+    body: Body = Body()
     name: str = ""
     names: tuple[str, ...] = ()
     """Those of its parameters."""
@@ -154,10 +155,11 @@ class Signatures:
         if len({signature[:2] for signature in signatures}) > 1:
             raise Unresolved(f"`{name}` has several prototypes")
         # Only the prototype inside the class says whether a method is static.
-        writes = frozenset(index for signature in signatures for index in signature.writes)
+        bodies = {signature.body for signature in signatures} - {Body()}
+        body = bodies.pop() if len(bodies) == 1 else Body()
         names = max(signature.names for signature in signatures)
         plainest = min(signatures, key=lambda each: each[2:4])
-        return plainest._replace(writes=writes, name=name, names=names)
+        return plainest._replace(body=body, name=name, names=names)
 
     def _of_prototype(self, found: Prototype, arguments: list[list[Token]], at: Place) -> Signature:
         given = (self.types.of(argument, at) for argument in arguments)
@@ -301,22 +303,15 @@ class Signatures:
 def _signature(
     parameters: list[_Parameter], returns: str, body: list[Token], is_member: bool
 ) -> Signature:
-    # A statement such as `out.copy_(x);` plainly writes, unless `out` is ever given another value.
-    code = f";{''.join(texts(body))}"
-    writes = frozenset(
-        index
-        for index, (_, name, *_) in enumerate(parameters)
-        if name and re.search(rf"[;{{}}]{name}\.(?!requires_grad)[a-z]\w*[a-z]_\(", code)
-        if not re.search(rf"{name}=(?!=)", code)
-    )
+    names = [each.name for each in parameters]
     return Signature(
         tuple(each.kind for each in parameters),
         returns,
         is_member,
         any(each.is_symbolic for each in parameters),
         any(each.is_open for each in parameters),
-        writes,
-        names=tuple(each.name for each in parameters),
+        body_of(body, names),
+        names=tuple(names),
     )
 
 

@@ -5,8 +5,10 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from bccheck.model.signatures import NOTHING, UNSEEN, Body, Value
+from bccheck.readers.forms import COPYING_METHODS, REORDERING_METHODS, VIEW_METHODS
 from bccheck.readers.python.outline import own_statements
 from bccheck.readers.python.values import FunctionNode
 from bccheck.readers.python.visible_calls import literal
@@ -15,6 +17,16 @@ _FACTORY = re.compile(r"(?:empty|zeros|ones|full)(?:_like|_strided)?")
 _IN_PLACE = re.compile(r"(?!requires_grad_|share_memory_|detach_)[a-z]\w*[a-z]_")
 _A_TENSOR = Value("Tensor", 0)
 _MOST_REPEATS = 256
+
+_ON_META = -1
+"""Stands among the parameters that a value may come from, for a new tensor on that device."""
+
+
+class _Origin(NamedTuple):
+    """A parameter that a value may be a view of."""
+
+    parameter: int
+    is_reordered: bool = False
 
 
 def _own_nodes(function: FunctionNode) -> Iterator[ast.AST]:
@@ -85,7 +97,7 @@ def _gradients(node: ast.expr | None) -> Value:
 
 def body_of(function: FunctionNode, parameters: list[str]) -> Body:
     """What it does with a parameter counts only if that name is never bound to something else."""
-    written, rebound, unpacked = set(), set(), set()
+    written, rebound, unpacked, asked = set(), set(), set(), set()
     for node in _own_nodes(function):
         match node:
             case ast.Name(name, ast.Store()):
@@ -97,8 +109,80 @@ def body_of(function: FunctionNode, parameters: list[str]) -> Body:
             case ast.Assign([ast.Tuple(parts) | ast.List(parts)], ast.Name(name)):
                 if not any(isinstance(part, ast.Starred) for part in parts):
                     unpacked.add((name, len(parts)))
+            case ast.Call(ast.Name("bool" | "len" as word), [ast.Name(name)]) | ast.Call(
+                ast.Attribute(ast.Name(name), "data_ptr" as word)
+            ):
+                asked.add((name, word))
+            case ast.If(test) | ast.IfExp(test):
+                asked.update((name, "bool") for name in _tested_for_truth(test))
     kept = {name: index for index, name in enumerate(parameters) if name not in rebound}
+    returned: set[tuple[int, int]] = set()
+    origins = {name: {_Origin(index)} for index, name in enumerate(parameters)}
+    _follow(function.body, origins, returned)
     return Body(
         writes=frozenset(kept[name] for name in written if name in kept),
         unpacks=frozenset(each for each in unpacked if each[0] in kept),
+        returns=frozenset(each for each in returned if each[1] != _ON_META),
+        asks=frozenset((kept[name], word) for name, word in asked if name in kept),
+        returns_meta=any(origin == _ON_META for _, origin in returned),
     )
+
+
+def _tested_for_truth(test: ast.expr) -> Iterator[str]:
+    match test:
+        case ast.Name(name):
+            yield name
+        case ast.UnaryOp(ast.Not(), operand):
+            yield from _tested_for_truth(operand)
+        case ast.BoolOp(values=parts):
+            for part in parts:
+                yield from _tested_for_truth(part)
+
+
+def _follow(
+    block: list[ast.stmt], origins: dict[str, set[_Origin]], returned: set[tuple[int, int]]
+) -> dict[str, set[_Origin]]:
+    """Follows which parameters each name may be a view of, and gives those at the block's end."""
+    origins = dict(origins)
+    for node in block:
+        match node:
+            case ast.Return(value):
+                parts = value.elts if isinstance(value, ast.Tuple) else [value]
+                for place, part in enumerate(parts):
+                    returned.update((place, each.parameter) for each in _origins(part, origins))
+                return {}
+            case ast.Raise():
+                return {}
+            case ast.Assign([ast.Name(name)], value) | ast.AnnAssign(ast.Name(name), value=value):
+                origins[name] = _origins(value, origins)
+            case ast.If(_, body, orelse):
+                ends = [_follow(arm, origins, returned) for arm in (body, orelse)]
+                names = ends[0].keys() | ends[1].keys()
+                origins = {n: ends[0].get(n, set()) | ends[1].get(n, set()) for n in names}
+            case ast.With(body=body):
+                origins = _follow(body, origins, returned)
+            case _:
+                for each in ast.walk(node) if not isinstance(node, ast.Expr) else ():
+                    if isinstance(each, ast.Name) and isinstance(each.ctx, ast.Store):
+                        origins.pop(each.id, None)
+    return origins
+
+
+def _origins(node: ast.expr | None, origins: dict[str, set[_Origin]]) -> set[_Origin]:
+    match node:
+        case ast.Name(name):
+            return origins.get(name, set())
+        case ast.IfExp(_, body, orelse):
+            return _origins(body, origins) | _origins(orelse, origins)
+        case ast.Call(ast.Attribute(owner, method)) | ast.Attribute(owner, method) if (
+            method in VIEW_METHODS or _IN_PLACE.fullmatch(method)
+        ):
+            viewed = _origins(owner, origins)
+            if method in REORDERING_METHODS:
+                return {_Origin(each.parameter, is_reordered=True) for each in viewed}
+            return {e for e in viewed if not (e.is_reordered and method in COPYING_METHODS)}
+        case ast.Call(keywords=keywords):
+            devices = (ast.unparse(each.value) for each in keywords if each.arg == "device")
+            if any(each in ("'meta'", "torch.device('meta')") for each in devices):
+                return {_Origin(_ON_META)}
+    return set()

@@ -39,13 +39,14 @@ def describe_kernel(
 ) -> tuple[PythonKernel, Function] | None:
     """The signature that the dispatcher's arguments must fit, and the function that has it."""
     function, bound = _callable(evaluator, value)
-    taken, returns_its_result = None, True
+    taken, returns_its_result, may_return_it = None, True, True
     for _ in range(_MOST_WRAPPERS):
         forwarding = forwarded_to(evaluator, function, bound) if function else None
         if forwarding is None:
             break
         taken = (taken or 0) + forwarding.taken
         returns_its_result &= forwarding.returns_its_result
+        may_return_it &= forwarding.may_return_it
         function, bound = _callable(evaluator, forwarding.target)
     if function is None:
         return None
@@ -55,7 +56,9 @@ def describe_kernel(
     if adds_out:  # It may be told to pass `is_out`.
         parameters = tuple(each for each in parameters if each.name != "is_out")
     # A lowering returns a compiler's nodes, and a decomposition's result is not converted.
-    has_results = returns_its_result and kind != "decomposition"
+    has_results = (
+        returns_its_result or (may_return_it and kind != "backward")
+    ) and kind != "decomposition"
     names = [parameter.name for parameter in parameters]
     kernel = PythonKernel(
         node.name,
@@ -67,6 +70,7 @@ def describe_kernel(
         Body() if taken else body_of(node, names),
         taken,
         adds_out,
+        not returns_its_result,
     )
     return kernel, function
 
@@ -98,6 +102,8 @@ class Forwarding(NamedTuple):
     taken: int
     """How many leading arguments the wrapper keeps for itself."""
     returns_its_result: bool
+    may_return_it: bool
+    """Whether it does so on some path. On others it may add to the result."""
 
 
 def forwarded_to(
@@ -129,7 +135,8 @@ def forwarded_to(
     if not targets or any(each != targets[0] for each in targets):
         return None
     returned = [each.value for each in own_statements(wrapper.node) if isinstance(each, ast.Return)]
-    return Forwarding(targets[0], taken, bool(returned) and all(e in calls for e in returned))
+    are_plain = [each in calls for each in returned]
+    return Forwarding(targets[0], taken, bool(returned) and all(are_plain), any(are_plain))
 
 
 def _parameters(evaluator: Evaluator, function: Function) -> Iterator[Parameter]:

@@ -40,7 +40,7 @@ from bccheck.readers.python.values import (
     source_of,
     text_from,
 )
-from bccheck.readers.schema_text import computed_use, declare, name_in, named_use
+from bccheck.readers.schema_text import computed_use, declare, name_in, named_use, tags_in
 
 if TYPE_CHECKING:
     from bccheck.readers.python.evaluator import Evaluator
@@ -164,6 +164,7 @@ class Recorder:
         refusal: str = "",
         named_by_wrapper: tuple[str, ...] = (),
         custom_op: CustomOpOptions | None = None,
+        tags: Any = None,
     ) -> None:
         """Records a schema. `placeholder` stands for the `namespace` if that is unknown."""
         if self._evaluator.is_muted or not self._sites:
@@ -171,6 +172,7 @@ class Recorder:
         written = as_text(self._evaluator.force(schema))
         text, origin = str(written), origin_of(written)
         unknown_values = [written] if has_holes(written) else []
+        repeats_namespace = bool(namespace) and text.lstrip().startswith(f"{namespace}::")
         if (hole := HOLE.match(text)) and text.startswith("::", hole.end()):
             text, namespace, placeholder = text[hole.end() + 2 :], "", "library"
         known_namespace = _known(namespace)
@@ -197,6 +199,8 @@ class Recorder:
             is_function_signature=bool(signature),
             named_by_wrapper=named_by_wrapper,
             custom_op=custom_op,
+            tags=tags_in(source_of(self._evaluator.force(tags))),
+            repeats_namespace=repeats_namespace,
             through=self._helper_calls(is_by_wrapper=placeholder in self._evaluator.calls.wrappers),
             is_fallback=self._evaluator.guards.is_fallback(),
         )
@@ -268,7 +272,8 @@ class Recorder:
             self._evaluator.path,
             shown(text),
             worst.is_refused,
-            could_be=names_starting(namespace, start),
+            # In Python, a namespace in capitals is no macro.
+            could_be=f"{namespace}::*" if namespace.isupper() else names_starting(namespace, start),
         )
 
     def note_library(self, namespace: str) -> None:

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from bccheck.model.facts import CustomOpOptions, Kind
+from bccheck.model.facts import ANY_BACKEND, CustomOpOptions, Kind
 from bccheck.readers.forms import FORMS, At, Form, Makes, forms_in
 from bccheck.readers.holes import has_holes, known_start
 from bccheck.readers.markers import DECLARING_FUNCTIONS
@@ -71,17 +71,18 @@ def _library(form: Form, evaluator: Evaluator, arguments: Arguments) -> Any:
 
 def _define(form: Form, evaluator: Evaluator, arguments: Arguments) -> Any:
     first, second = evaluator.force(_at(arguments, form.subject)), arguments.get(1, "schema")
+    declare = partial(evaluator.recorder.declare, tags=arguments.get(None, "tags"))
     if isinstance(first, Library):
         refusal = "" if first.takes_schemas else 'a library of the kind "IMPL" takes only kernels'
-        evaluator.recorder.declare(second, first.namespace, refusal=refusal)
+        declare(second, first.namespace, refusal=refusal)
         return derived(None, second)
     if looks_like_schema(as_text(evaluator.force(second))):
-        evaluator.recorder.declare(second, first)
+        declare(second, first)
     else:
         signature, refusal = as_text(evaluator.force(second)), ""
         if not has_holes(signature) and not re.fullmatch(r"\(.*\) -> .*", signature):
             refusal = "`torch.library.define` takes `(...) -> ...`, spaced so and on one line"
-        evaluator.recorder.declare(joined(evaluator, first, second), "", refusal=refusal)
+        declare(joined(evaluator, first, second), "", refusal=refusal)
     return OPAQUE
 
 
@@ -110,8 +111,10 @@ def _custom_op(form: Form, evaluator: Evaluator, arguments: Arguments) -> Any:
         )
         refusal = "`mutates_args` is None, not a list of names" if mutated is None else ""
         text = joined(evaluator, name, signature)
-        evaluator.recorder.declare(text, "", refusal=refusal, custom_op=options)
-        evaluator.recorder.kernel(name, "", function)
+        evaluator.recorder.declare(text, "", refusal=refusal, custom_op=options, tags=tags)
+        # The function of a `triton_op` is its own fake.
+        key = "CompositeExplicitAutograd" if form.name == "triton_op" else ANY_BACKEND
+        evaluator.recorder.kernel(name, "", function, key=key)
         return CustomOp(name)
 
     return now_or_as_decorator(given, apply)
@@ -169,6 +172,7 @@ def _impl(form: Form, evaluator: Evaluator, arguments: Arguments) -> Any:
         key = _at(arguments, form.dispatch_key) or getattr(first, "dispatch_key", "")
         return _kernel(evaluator, second, _namespace_of(first), None, "kernel", key)
     key = arguments.get(1, "types")
+    key = ANY_BACKEND if isinstance(key, tuple) and "meta" not in key else key
     return _kernel(evaluator, first, "", _at(arguments, form.function), "kernel", key)
 
 
@@ -179,6 +183,8 @@ def _register(form: Form, evaluator: Evaluator, arguments: Arguments) -> Any:
         function = Partial(function, Arguments((OPAQUE,), {}))
     operator, key = _at(arguments, form.subject), _at(arguments, form.dispatch_key)
     namespace = _namespace_given(form, evaluator, arguments)
+    if form.name == "register_kernel":
+        key = "Meta" if arguments.get(1, "device_types") == "meta" else ANY_BACKEND
     if form.home == "Library" and not key:
         key = getattr(evaluator.force(arguments.get(0)), "dispatch_key", "")
     kind: Kind = "fake" if form.makes == "fake" else "kernel"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+from bccheck.model.facts import ANY_BACKEND
 from bccheck.readers.holes import known_start
 from bccheck.readers.options import VLLM_WRAPPER, Wrapper
 from bccheck.readers.python.inference import infer_signature
@@ -58,9 +59,10 @@ def call_wrapper(evaluator: Evaluator, wrapper: Wrapper, callee: Any, arguments:
             joined(evaluator, name or own_name, signature),
             (wrapper.function, own_name) if is_guess else (),
         )
-        evaluator.recorder.kernel(
-            name or own_name, namespace, None if wrapper.named_by == "function" else function
-        )
+        # A wrapper that is given no fake may make one of its own.
+        key = ANY_BACKEND if wrapper.fake or wrapper == VLLM_WRAPPER else ""
+        kernel = None if wrapper.named_by == "function" else function
+        evaluator.recorder.kernel(name or own_name, namespace, kernel, key=key)
         if (fake := rest.get(None, wrapper.fake or "fake_impl")) is not None:
             evaluator.recorder.kernel(name or own_name, namespace, fake, "fake")
         return function

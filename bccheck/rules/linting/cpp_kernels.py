@@ -40,15 +40,12 @@ def cpp_kernel_mismatch(side: Side) -> Iterator[Problem]:
             ]
             if all(faults):
                 yield problem_of(use, entries[0], f"{kernel.function} {faults[0]}")
-        elif (spelled := spelled_arguments(use)) is not None:
-            if all(len(spelled) != len(entry.schema.arguments) for entry in entries):
-                message = f"this converter spells {counted(len(spelled), 'argument')}"
-                message += f", but the schema has {len(entries[0].schema.arguments)}"
-                yield problem_of(
-                    use._replace(doubt="which matters if it reads them by position"),
-                    entries[0],
-                    message,
-                )
+        spelled = spelled_arguments(use)
+        if spelled is not None and all(len(spelled) != len(e.schema.arguments) for e in entries):
+            message = f"this converter spells {counted(len(spelled), 'argument')}"
+            message += f", but the schema has {len(entries[0].schema.arguments)}"
+            use = use._replace(doubt="which matters if it reads them by position")
+            yield problem_of(use, entries[0], message)
 
 
 def spelled_arguments(use: Use) -> list[str] | None:

@@ -64,11 +64,11 @@ def overloads_lost(old: Side, new: Side) -> Iterator[Problem]:
 
 
 def _problem(use: Use, kernel: PythonKernel, entry: Entry) -> Problem | None:
-    if schema := _as_passed(kernel, entry):
-        fault = misfit(kernel, schema)
-    else:
+    schema = _as_passed(kernel, entry)
+    fault = misfit(kernel, schema) if schema else ""
+    if not fault and (schema is None or kernel.may_be_extended):
         fault = _misfit_of_results(kernel, entry.schema)
-        use = use._replace(doubt="unless the code that makes the schema changes that")
+        use = use._replace(doubt="unless the helper that registers it changes that")
     return problem_of(use, entry, f"{kernel.label} {fault}") if fault else None
 
 
@@ -124,7 +124,7 @@ def misfit(kernel: PythonKernel, schema: Schema) -> str:
         ):
             reason = "which is left out when it equals the schema's"
             return f"needs a default for `{parameter.name}`, {reason}"
-    return _misfit_of_results(kernel, schema)
+    return "" if kernel.may_be_extended else _misfit_of_results(kernel, schema)
 
 
 def _misfit_of_results(kernel: PythonKernel, schema: Schema) -> str:
@@ -227,34 +227,4 @@ def kernel_default_differs(side: Side) -> Iterator[Problem]:
                     f"{kernel.label} has the default {describe(own)} for "
                     f"`{parameter.name}`, but the schema has {describe(wanted)}"
                 )
-                yield problem_of(use, entries[0], message)
-
-
-@rule(
-    "undeclared-mutation",
-    Severity.DOUBTFUL,
-    scope=Scope.LINT,
-    new=example(
-        "scan(Tensor x) -> Tensor",
-        python='@torch.library.impl("demo::scan", "cpu")\ndef scan(x): return x.add_(1)',
-    ),
-    fix="mark the argument as `Tensor(a!)`, or list it in `mutates_args`",
-)
-def undeclared_mutation(side: Side) -> Iterator[Problem]:
-    """A kernel, in C++ or Python, plainly writes to an argument that the schema does not mark.
-
-    Eager code works, but a compiler may reorder or drop the write.
-    """
-    for use, kernel, entries in side.implementations():
-        if use.kind != "kernel" or any(
-            entry.declaration.is_function_signature for entry in entries
-        ):
-            continue
-        schemas = [entry.schema for entry in entries]
-        if any(len(schema.arguments) != len(kernel.parameters) for schema in schemas):
-            continue
-        for index in sorted(kernel.body.writes):
-            arguments = [schema.arguments[index] for schema in schemas]
-            if all(each.type.required == TENSOR and not each.alias for each in arguments):
-                message = f"{kernel.label} writes to `{arguments[0].name}`, which is not marked"
                 yield problem_of(use, entries[0], message)

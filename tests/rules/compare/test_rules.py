@@ -62,7 +62,8 @@ def test_an_example_in_source_fires_its_own_rule_and_no_other(rule, report):
 @rules_of(Scope.LINT)
 def test_an_example_for_lint_fires_its_own_rule_and_no_other(rule, cli):
     write_example(".", rule.new)
-    assert [found for found, _ in cli("lint", ".", "--format", "json").found] == [rule.id]
+    flags = ["--compile"] * rule.needs_compile
+    assert [found for found, _ in cli("lint", ".", "--format", "json", *flags).found] == [rule.id]
 
 
 @rules_of(Scope.USES)

@@ -176,17 +176,17 @@ def test_a_kernel_need_fit_only_one_of_two_builds(lint):
 @pytest.mark.parametrize(
     ("function", "expected"),
     [
-        ("(other, name=1, *, exact=False): return x", ""),
+        ("(other, name=1, *, exact=False): return x + 1", ""),
         ("(*args, **kwargs): return args[0]", ""),
-        ("(x, step=1, exact=False, spare=0): return x", ""),
-        ("(x, *, exact=False): return x", "it lacks `step`"),
-        ("(x, step=1): return x", "has no parameter `exact`"),
-        ("(x, step, *, exact=False): return x", "needs a default for `step`"),
-        ("(x, step=1, *, exact): return x", "needs a default for `exact`"),
-        ("(x, step=1, *, exact=False, more): return x", "requires `more`"),
-        ("(x, exact=1): return x", "gets `exact` both by position and by name"),
-        ("(x, step=1, *, exact=False): return x, x", "returns 2 values"),
-        ("(x, step=2, *, exact=False): return x", "warning kernel-default-differs"),
+        ("(x, step=1, exact=False, spare=0): return x + 1", ""),
+        ("(x, *, exact=False): return x + 1", "it lacks `step`"),
+        ("(x, step=1): return x + 1", "has no parameter `exact`"),
+        ("(x, step, *, exact=False): return x + 1", "needs a default for `step`"),
+        ("(x, step=1, *, exact): return x + 1", "needs a default for `exact`"),
+        ("(x, step=1, *, exact=False, more): return x + 1", "requires `more`"),
+        ("(x, exact=1): return x + 1", "gets `exact` both by position and by name"),
+        ("(x, step=1, *, exact=False): return x + 1, y", "returns 2 values"),
+        ("(x, step=2, *, exact=False): return x + 1", "warning kernel-default-differs"),
     ],
 )
 @pytest.mark.parametrize(
