@@ -13,7 +13,7 @@ from __future__ import annotations
 import contextlib
 import posixpath
 from collections import Counter
-from collections.abc import Collection, Hashable, Iterable, Iterator, Set
+from collections.abc import Hashable, Iterable, Iterator, Set
 from functools import cached_property
 from itertools import chain, count
 
@@ -40,7 +40,13 @@ from bccheck.index.workers import Work, Workers
 from bccheck.model.facts import NATIVE_FUNCTIONS, Export, Reading, Unknown, Use
 from bccheck.model.snapshot import Answer, Packet, Question
 from bccheck.readers import search_terms as terms
-from bccheck.readers.markers import LANGUAGES, OPERATOR_WORDS, language_of
+from bccheck.readers.markers import (
+    DECLARING_FUNCTIONS,
+    LANGUAGES,
+    OPERATOR_WORDS,
+    can_be_imported,
+    language_of,
+)
 from bccheck.readers.options import VLLM_WRAPPER, SourceOptions
 from bccheck.readers.project import Unparsable
 from bccheck.trees.tree import Tree
@@ -232,18 +238,21 @@ class Scan:
             if any(e.is_helper or self._search.has(path, terms.BOUND + e.name) for e in seen)
         }
 
-    def _first_to_read(self, unread: set[str]) -> set[str]:
+    def _first_to_read(self, unread: set[str]) -> list[str]:
         """A file that imports another waits for that one's exports, or it might be read twice."""
-        # Most exports come from the files that declare, so the others wait for all of those.
-        declaring = self._search.having([terms.DECLARES])
-        python = {path for path in unread if language_of(path) == "python"}
+        modules = set(filter(can_be_imported, unread))
+        others = sorted(unread - modules)
+        # Most exports come from the files that call `define` or its like, so the rest wait.
+        declaring = self._search.having([terms.DECLARES], ["define", *DECLARING_FUNCTIONS])
+        python = {path for path in modules if language_of(path) == "python"}
         if not python.isdisjoint(declaring):
-            unread = unread - (python - declaring)
-        modules = (path for path in unread if language_of(path) == "python" or is_header(path))
+            modules -= python - declaring
         waiting = {importer for path in modules for importer in self._search.importing(path)}
-        # Of C++, only a header's reading rests on exports.
-        waiting = {path for path in waiting if language_of(path) == "python" or is_header(path)}
-        return unread - waiting or unread
+        # In a circle of imports, a package more likely takes from its modules than they from it.
+        packages = {path for path in modules if path.endswith("__init__.py")}
+        first = sorted(modules - waiting or modules - packages or modules)
+        # Nothing waits for the others, so some fill each round while a long module is read.
+        return first + others[: len(others) // 4 + 1] if first else others
 
     def _is_read(self, path: str) -> bool:
         entry = self.state.entries.get(path)
@@ -252,12 +261,12 @@ class Scan:
             for asked, answer in entry.asked.items()
         )
 
-    def _read(self, paths: Collection[str], workers: Workers[TreeFiles]) -> None:
+    def _read(self, paths: list[str], workers: Workers[TreeFiles]) -> None:
         if not paths:
             return
         state, missed = self.state, set()
         for path, read in workers.map(
-            TreeFiles.read, sorted(paths), self._visible, worth_sharing=_WORTH_SHARING
+            TreeFiles.read, paths, self._visible, worth_sharing=_WORTH_SHARING
         ):
             state.entries[path] = read.entry
             self._store.put(read.blobs)
@@ -278,7 +287,7 @@ class Scan:
             others = (state for state in self._of_this_run if state is not self.state)
             Inheritance(self.state, self._files, self._store).take_over(others)
         with Workers(self._work, self._files) as workers:
-            self._read([path for path in unread if not self._is_read(path)], workers)
+            self._read(sorted(path for path in unread if not self._is_read(path)), workers)
 
     @property
     def skipped(self) -> Counter[str]:

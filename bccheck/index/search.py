@@ -45,8 +45,9 @@ class Search:
 
     def add(self, paths: Mapping[Language, list[str]], workers: Workers[TreeFiles]) -> None:
         stamps, known = self._files.stamps, self._store.numbers
+        kind = "named " if self._files.options.reads_names else ""
         keys = {
-            path: language + stamp
+            path: kind + language + stamp
             for language, listed in paths.items()
             for path in listed
             if (stamp := stamps[path])

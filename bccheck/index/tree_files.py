@@ -98,7 +98,7 @@ class TreeFiles:
         self.remembered: dict[Hashable, tuple[Any, set[str], set[str]]] = {}
         self.pieces_of: Callable[[str], Mapping[bytes, Any] | None] = lambda path: None
         """Gives the pieces of an earlier version of a file."""
-        self._options = options
+        self.options = options
         self._listed = listed
         self._reported: set[str] = set()
 
@@ -120,7 +120,8 @@ class TreeFiles:
     def terms_in(self, path: str) -> tuple[str, str]:
         data = self.tree.read(path) or b""
         try:
-            return terms_of(decode(data, path), language_of(path) or "python")
+            language = language_of(path) or "python"
+            return terms_of(decode(data, path), language, with_names=self.options.reads_names)
         except BccheckError:  # Reading it in full will say why it cannot be read.
             return DECLARES, ""
 
@@ -158,7 +159,7 @@ class TreeFiles:
     def _reading(self, path: str, project: RecordingProject) -> Reading:
         try:
             file = SourceFile(path, self.text_of(path))
-            return read_source(file, language_of(path) or "python", self._options, project)
+            return read_source(file, language_of(path) or "python", self.options, project)
         except Unparsable as error:
             content = " ".join(self.stamps[each] for each in sorted(project.found))
             return unreadable(path, error, digest(content.encode()))

@@ -40,19 +40,17 @@ KERNEL_WORDS = ("impl", *_KERNEL_FUNCTIONS)
 OPERATOR_WORDS = ("ops", "aten")
 # `define` and `impl` are common words, so they count only where they are called or handed on.
 _DEFINE = r"define\b(?<![\w#]define)(?! +(?!as\b|if\b|else\b|or\b)\w)"
-_IMPL = r"impl(?<!\wimpl)(?:\(| as )|lib(?:rary)?\.impl\b"
+_IMPL = r"impl(?:(?<!\wimpl)(?:\(| as )|(?:(?<=lib\.impl)|(?<=library\.impl))\b)"
 _DECLARING_WORDS = [
     ("define", _DEFINE),
     *((word, rf"{word}\b(?<!\w{word})") for word in DECLARING_FUNCTIONS),
 ]
 # Within a Python file, only the functions that have one of these, or lead to one, are followed.
-DECLARING_CALL = re.compile("|".join(pattern for _, pattern in _DECLARING_WORDS))
-REGISTERING_CALL = re.compile(
-    "|".join(
-        [DECLARING_CALL.pattern, _IMPL]
-        + [rf"{word}\b" for word in _KERNEL_FUNCTIONS + words_for("inferred", "effect", "device")]
-    )
-)
+# Each pattern starts with a plain word, which is found many times as fast as one of several.
+DECLARING_CALLS = [re.compile(pattern) for _, pattern in _DECLARING_WORDS]
+_OTHER_WORDS = _KERNEL_FUNCTIONS + words_for("inferred", "effect", "device")
+REGISTERING_CALLS = [re.compile(each) for each in (_IMPL, *(rf"{w}\b" for w in _OTHER_WORDS))]
+
 # The end of a schema in quotes. It may be handed to code that cannot be followed.
 _QUOTED_SCHEMA = r"""\) ?-> ?(?:\(|Tensor|SymInt|int|float|bool|str)[^"'\n:;{]{0,1000}["']"""
 
@@ -135,10 +133,11 @@ _NAMING: _Markers = {
 }
 # These are read only if they also have the name of an operator in question.
 # Much else is called `ops`. PyTorch's is an attribute, or is imported from `torch` or `_ops`.
-OPERATOR_MENTION = re.compile(
-    r"aten\b(?<!\waten)|ops\b(?<=\.ops)|import\b(?:(?<=torch import)|(?<=_ops import))"
-    r"(?:\s*\([^)]*|[^\n]*)\bops\b"
-)
+OPERATOR_MENTIONS = [
+    re.compile(r"aten\b(?<!\waten)"),
+    re.compile(r"\.ops\b"),
+    re.compile(r"import\b(?:(?<=torch import)|(?<=_ops import))(?:\s*\([^)]*|[^\n]*)\bops\b"),
+]
 COMMENT_OR_STRING = re.compile(
     r"#.*"
     + "".join(
@@ -178,12 +177,12 @@ def guess_language(text: str) -> Language | None:
     return "python" if re.search(r"(?m)^(?:import|from) torch\b", text) else None
 
 
-def may_declare(text: str, language: Language) -> bool:
-    return _has_any(text, _DECLARING.get(language, []))
+def may_declare(text: str, language: Language, words: str = "") -> bool:
+    return _has_any(text, _DECLARING.get(language, []), words)
 
 
-def may_register(text: str, language: Language) -> bool:
-    return _has_any(text, _REGISTERING.get(language, []))
+def may_register(text: str, language: Language, words: str = "") -> bool:
+    return _has_any(text, _REGISTERING.get(language, []), words)
 
 
 _KERNEL_BLOCK = re.compile(r"TORCH_LIBRARY_IMPL\([^(){]*\)\s*\{((?s:.*?))(?:\n\}|\Z)")
@@ -208,15 +207,21 @@ def spells_its_operators(text: str) -> bool:
 
 def may_call(code: str) -> bool:
     """Such a file is read only if it also names an operator in question."""
-    return ("ops" in code or "aten" in code) and OPERATOR_MENTION.search(code) is not None
+    return ("ops" in code or "aten" in code) and any(
+        each.search(code) for each in OPERATOR_MENTIONS
+    )
 
 
 def may_name(text: str, language: Language) -> bool:
     return _has_any(text, _NAMING.get(language, []))
 
 
-def _has_any(text: str, markers: list[tuple[str, str]]) -> bool:
-    return any(word in text and re.search(pattern, text) for word, pattern in markers)
+def _has_any(text: str, markers: list[tuple[str, str]], words: str = "") -> bool:
+    """`words` has each word of the text once, and so is quicker to search for a plain one."""
+    return any(
+        word in (words if words and word.isidentifier() else text) and re.search(pattern, text)
+        for word, pattern in markers
+    )
 
 
 def has_quoted_schema(text: str) -> bool:

@@ -53,23 +53,24 @@ _ASSIGNMENT = r"""(?m)^[ \t]*(?!aten\b)\w[^=\n]*=(?!\s*[\[{"'=])(.*(?:\n[ \t)].*
 _PLAIN_ALIAS = r"\n(?!aten\b)(\w+) = torch\.ops\.([\w.]+)(?=\n)"
 
 
-def terms_of(text: str, language: Language) -> tuple[str, str]:
+def terms_of(text: str, language: Language, *, with_names: bool = False) -> tuple[str, str]:
     """The terms of a file, and its imports and plain aliases, each with spaces between."""
-    terms = [NAMES] if markers.may_name(text, language) else []
+    terms = [NAMES] if with_names and markers.may_name(text, language) else []
+    words = " ".join(_words(text)) if language in ("python", "cpp") else ""
     if language != "python":
-        terms += _markers_in(text, language)
+        terms += _markers_in(text, language, words)
     if language == "cpp":
         terms += (IMPORTED + as_word(name) for name in re.findall(_INCLUDE, text))
-        terms += _words(text)
+        terms.append(words)
         terms += [NATIVE] if re.search(r"namespace\s+(?:at::)?native\b", text) else []
     if language != "python":
         return " ".join(terms), ""
     # Few files have a marker, so only theirs is the prose cut from.
-    code = markers.python_code(text) if _markers_in(text, language) else ""
+    code = markers.python_code(text) if _markers_in(text, language, words) else ""
     statements = list(_import_statements(text))
     imports = _words(" ".join(statements))
     renames = set(re.findall(r"\b(\w+)\s+as\s+(\w+)", "\0".join(statements)))
-    terms += _markers_in(code, language)
+    terms += _markers_in(code, language, words)
     terms += [DECLARES] if markers.has_quoted_schema(text) else []
     terms += (IMPORTED + word for word in imports)
     terms += _python_terms(code or text, statements, {old for old, new in renames if old != new})
@@ -78,14 +79,12 @@ def terms_of(text: str, language: Language) -> tuple[str, str]:
     else:
         terms = [term for term in terms if term not in _OF_A_CALLER]
     aliases = map(BOUND.join, re.findall(_PLAIN_ALIAS, code))
-    return " ".join([*terms, *_words(text)]), " ".join(
-        [*imports, *map(RENAMED.join, renames), *aliases]
-    )
+    return " ".join([*terms, words]), " ".join([*imports, *map(RENAMED.join, renames), *aliases])
 
 
-def _markers_in(text: str, language: Language) -> list[str]:
-    found = [DECLARES] if markers.may_declare(text, language) else []
-    if markers.may_register(text, language):
+def _markers_in(text: str, language: Language, words: str) -> list[str]:
+    found = [DECLARES] if markers.may_declare(text, language, words) else []
+    if markers.may_register(text, language, words):
         is_plain = language == "cpp" and markers.spells_its_operators(text)
         found += [IMPLEMENTS, CALLS, ANY_NAMESPACE] if is_plain else [REGISTERS]
     if language == "python" and markers.may_call(text):

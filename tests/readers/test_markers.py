@@ -17,7 +17,7 @@ def test_each_registering_function_is_searched_for(name):
         return
     call = f"torch.library.{name}(name)"
     assert markers.may_declare(call, "python") or markers.may_register(call, "python")
-    assert markers.REGISTERING_CALL.search(call)
+    assert any(each.search(call) for each in markers.DECLARING_CALLS + markers.REGISTERING_CALLS)
 
 
 @pytest.mark.parametrize("language", markers.LANGUAGES)

@@ -37,10 +37,8 @@ def kernels_of(
     namespace, helper = call.handle[1:3] if call.handle else ("", name_of_file)
     given_key = _KEY.search(" ".join(map(source_of, rest)))
     key = given_key[1] if given_key else call.handle.dispatch_key if call.handle else ""
-    template = _described(computed_use(location), function, signatures, call.position)
-    if template.doubt and key.startswith("FuncTorch"):
-        reason = "its adapter passes a batch dimension with each tensor"
-        template = template._replace(kernel=None, doubt="", reason=reason)
+    template = computed_use(location)._replace(dispatch_key=key)
+    template = _described(template, function, signatures, call.position)
     for _, tokens in per_build(named, call.token.branch):
         for text in strings.each_text_of(tokens, call.position):
             if use := named_use(text, namespace, Role.KERNEL, location):
@@ -51,7 +49,6 @@ def kernels_of(
                     placeholder_namespace="" if use.namespace else helper,
                     source=source_of(function)[:80],
                     kind="fake" if key == "Meta" else "kernel",
-                    dispatch_key=key,
                 )
             elif call.handle:
                 yield computed_use(location, namespace=namespace)
@@ -82,6 +79,8 @@ def _described(use: Use, function: list[Token], signatures: Signatures, position
     try:
         signature = signatures.of_registered(function, position)
     except Unresolved as error:
+        if use.dispatch_key.startswith("FuncTorch") and {"(", "<"} & set(words):
+            return use._replace(reason="a macro or an adapter makes its batching rule")
         adapted = _behind_adapter(function, signatures, position)
         doubt = "unless its adapter changes the arguments" if adapted else ""
         return use._replace(kernel=adapted, doubt=doubt, reason="" if adapted else str(error))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
 from functools import cached_property, lru_cache
 
 from bccheck.readers.cpp.brackets import items, qualified_name
@@ -44,7 +43,7 @@ class Names:
             if found := self._members(scope[:length], parts):
                 return found
         found = []
-        for place, namespace in self._used_namespaces():
+        for place, namespace in self._used_namespaces:
             for length in range(len(place), -1, -1):
                 found += self._members((*place[:length], *namespace), parts)
         return found
@@ -68,11 +67,11 @@ class Names:
                     )
         return []
 
-    def _used_namespaces(self) -> Iterator[tuple[Scope, Scope]]:
-        yield from self.own.used_namespaces
-        for header in self.build.unit.headers:
-            if "using namespace" in header.file.text:
-                yield from _of_header(header).used_namespaces
+    @cached_property
+    def _used_namespaces(self) -> list[tuple[Scope, Scope]]:
+        headers = (each for each in self.build.unit.headers if _uses_a_namespace(each.file.text))
+        files = (self.own, *map(_of_header, headers))
+        return list(dict.fromkeys(pair for each in files for pair in each.used_namespaces))
 
     def _named(self, name: str) -> list[Prototype]:
         """Only the headers that have the name are cut into statements."""
@@ -84,6 +83,11 @@ class Names:
                     found += _of_header(header).by_name.get(name, ())
             self._namesakes[name] = found + self.own.by_name.get(name, [])
         return self._namesakes[name]
+
+
+@lru_cache(maxsize=4096)
+def _uses_a_namespace(text: str) -> bool:
+    return "using namespace" in text
 
 
 @lru_cache(maxsize=512)

@@ -39,16 +39,16 @@ class Branches:
         self.taken: list[Arm] = []
         """The undecided arms around the statement at hand."""
 
-    def truth(self, test: ast.expr, scope: Scope) -> bool | None:
+    def truth(self, test: ast.expr, scope: Scope, *, is_needed: bool = True) -> bool | None:
         """Whether the test holds, or None if that may differ from one run to another."""
         if isinstance(test, ast.UnaryOp) and isinstance(test.op, ast.Not):
-            inner = self.truth(test.operand, scope)
+            inner = self.truth(test.operand, scope, is_needed=is_needed)
             return None if inner is None else not inner
         if isinstance(test, ast.BoolOp):
             decisive = isinstance(test.op, ast.Or)
             is_known = True
             for part in test.values:
-                outcome = self.truth(part, scope)
+                outcome = self.truth(part, scope, is_needed=is_needed)
                 if outcome is decisive:
                     return decisive
                 is_known &= outcome is not None
@@ -61,7 +61,7 @@ class Branches:
         # Only on the way to a registration is a test worth an import, and a call is seldom known.
         calls = self._evaluator.calls
         is_at_import = not (calls.is_reading_alone or self._evaluator.is_muted)
-        if (calls.running or is_at_import) and not _has_call(test):
+        if is_needed and (calls.running or is_at_import) and not _has_call(test):
             value = self._evaluator.force(value)
         if isinstance(value, Function | Library | Class) or (
             isinstance(value, str) and known_start(value)

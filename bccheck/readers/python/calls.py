@@ -29,6 +29,7 @@ from bccheck.readers.python.values import (
     Super,
     declares,
     derived,
+    is_argument,
     is_constant,
     is_pending,
     name_in_module,
@@ -69,6 +70,8 @@ class Calls:
         expressions = self._evaluator.expressions
         if getattr(node.func, "id", "") == "getattr" and len(node.args) > 1:
             return self._getattr(node, scope)
+        if scope.is_skimmed and node not in self._watched and not _may_hold_a_use(node, scope):
+            return Opaque(node)
         receiver, method = None, ""
         if isinstance(node.func, ast.Attribute):
             receiver, method = expressions.reference(node.func.value, scope), node.func.attr
@@ -77,11 +80,12 @@ class Calls:
             callee = expressions.reference(node.func, scope)
         if node in self._watched:
             self._watched[node].append(callee)
-        if callee == Ref("importlib.import_module") and node.args and not scope.is_skimmed:
+        dotted = callee.dotted if isinstance(callee, Ref) else ""
+        if dotted == "importlib.import_module" and node.args and not scope.is_skimmed:
             return self._imported(node, scope)
-        if isinstance(callee, Ref) and callee.dotted in _RETURN_THEIR_ARGUMENT and node.args:
+        if dotted in _RETURN_THEIR_ARGUMENT and node.args:
             return expressions.reference(node.args[0], scope)
-        if callee == Ref("builtins.hasattr") and node.args:
+        if dotted == "builtins.hasattr" and node.args:
             expressions.evaluate(node.args[0], scope)
             return Opaque(node)  # To ask for a name is no use of it, but only of its owner.
         arguments = expressions.arguments(node, scope)
@@ -92,7 +96,7 @@ class Calls:
             return callee.apply(arguments.get(0))
         if self._evaluator.uses.note_call(callee, node, scope):
             return Opaque(node)
-        for value in arguments.values if callee != Ref("builtins.dir") else ():
+        for value in arguments.values if dotted != "builtins.dir" else ():
             if isinstance(value, Ref) and value.dotted.startswith("torch.ops."):
                 self._evaluator.uses.note_computed(value, node, scope)
         if self._evaluator.uses.gives_an_alias(callee):
@@ -106,7 +110,7 @@ class Calls:
                 self._evaluator.statements.replace(node.func.value, changed, scope)
                 self._evaluator.statements.note_stored(node.func.value, arguments.values, scope)
             return self._constant_method(receiver, method, arguments, node)
-        if callee == Ref("builtins.super") and scope.function and scope.function.of_class:
+        if dotted == "builtins.super" and scope.function and scope.function.of_class:
             parameters = scope.function.node.args.args
             own = scope.names.get(parameters[0].arg) if parameters else OPAQUE
             return Super(own, scope.function.of_class)
@@ -411,6 +415,20 @@ def parameter_names(function: Function) -> list[str]:
     parameters = function.node.args
     named = [*parameters.posonlyargs, *parameters.args, *parameters.kwonlyargs]
     return [each.arg for each in (*named, parameters.vararg, parameters.kwarg) if each]
+
+
+def _may_hold_a_use(node: ast.Call, scope: Scope) -> bool:
+    """Whether its lines name an operator, or a local variable that may hold one."""
+    if scope.module.outline.may_use(node):
+        return True
+    written = " ".join(scope.module.lines[node.lineno - 1 : node.end_lineno])
+    around = scope
+    while around.parent is not None:
+        for name, value in around.names.items():
+            if type(value) not in (Opaque, str, int) and name in written and not is_argument(value):
+                return True
+        around = around.parent
+    return False
 
 
 def _for_any_round(arguments: Arguments, node: ast.expr | None) -> Arguments:

@@ -149,7 +149,8 @@ class Expressions:
         def item(base: Any) -> Any:
             if isinstance(base, Ref):
                 return Generic(base, index if isinstance(index, tuple) else (index,))
-            key = self._evaluator.force(index)
+            is_in_vain = isinstance(base, Opaque) and isinstance(index, Lazy)
+            key = index if is_in_vain else self._evaluator.force(index)
             found = constants.operate(ast.Subscript, base, key)
             return derived(node, base, key) if found is OPAQUE else found
 

@@ -72,8 +72,8 @@ def _outlined(text: str, exports: Exports) -> tuple[list[str], Outline]:
 
 
 @lru_cache(maxsize=_MODULES_KEPT)
-def _split_by_need(tree: ast.Module) -> tuple[list[ast.stmt], dict[str, ast.stmt]]:
-    """The statements that must run in their order, and by name those that may run at any time."""
+def _free_definitions(tree: ast.Module) -> dict[str, ast.stmt]:
+    """By name, the statements that mean the same whenever they run."""
     bound: Counter[str] = Counter()
     for node in own_statements(tree):
         if isinstance(node, ast.FunctionDef | ast.ClassDef):
@@ -82,16 +82,13 @@ def _split_by_need(tree: ast.Module) -> tuple[list[ast.stmt], dict[str, ast.stmt
             bound.update(each.asname or each.name for each in node.names)
         for target in getattr(node, "targets", None) or [getattr(node, "target", ast.Pass())]:
             bound.update(each.id for each in ast.walk(target) if isinstance(each, ast.Name))
-    at_once, deferred = [], {}
+    deferred = {}
     for node in tree.body:
         name, inputs = _definition_in(node)
         read = (each.id for part in inputs for each in ast.walk(part) if isinstance(each, ast.Name))
-        # It must mean the same whenever it runs.
         if name and bound[name] == 1 and all(bound[each] < 2 for each in read):
             deferred[name] = node
-        else:
-            at_once.append(node)
-    return at_once, deferred
+    return deferred
 
 
 def _definition_in(node: ast.stmt) -> tuple[str, list[ast.AST]]:
@@ -228,14 +225,22 @@ class Modules:
                 self._scopes[path] = self._module(file.path)
             elif file is not None:
                 tree, scope = self.start(file)
-                self._run_imported(tree, scope)
+                with self._evaluator.importing():
+                    self.run(tree, scope)
         except Unparsable as error:
             self._evaluator.recorder.note_unreadable_import(path, error)
         return self._scopes[path]
 
-    def _run_imported(self, tree: ast.Module, scope: Scope) -> None:
-        """Many files import a name each from one large module, so definitions wait until needed."""
-        at_once, deferred = _split_by_need(tree)
+    def run(self, tree: ast.Module, scope: Scope) -> None:
+        """A definition that has nothing to record waits until its name is needed."""
+        outline, deferred = scope.module.outline, _free_definitions(tree)
+        if not self._evaluator.is_muted:
+            deferred = {
+                name: node
+                for name, node in deferred.items()
+                if isinstance(node, ast.ClassDef) and not node.decorator_list
+                if not (outline.may_register(node) or outline.may_use(node))
+            }
         under_way: set[str] = set()
 
         def define(name: str) -> bool:
@@ -247,8 +252,8 @@ class Modules:
             return name in scope.names
 
         scope.define = define
-        with self._evaluator.importing():
-            self._evaluator.statements.run(at_once, scope)
+        waiting = set(deferred.values())
+        self._evaluator.statements.run([each for each in tree.body if each not in waiting], scope)
 
     def star_imported(self, name: str, module: Module) -> Any:
         """What a name that the module never binds may stand for."""

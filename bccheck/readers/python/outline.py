@@ -15,10 +15,10 @@ from itertools import accumulate
 from bccheck.common.matching import spans_any
 from bccheck.model.facts import Exports
 from bccheck.readers.markers import (
-    DECLARING_CALL,
+    DECLARING_CALLS,
     KERNEL_WORDS,
-    OPERATOR_MENTION,
-    REGISTERING_CALL,
+    OPERATOR_MENTIONS,
+    REGISTERING_CALLS,
     python_code,
 )
 
@@ -60,8 +60,9 @@ class Outline:
         self._text = python_code(text)
         lengths = (len(line) + 1 for line in self._text.split("\n"))
         self._line_starts = list(accumulate(lengths, initial=0))
-        seeds = [*self._lines_matching(REGISTERING_CALL), *self.lines_naming(exports.helpers)]
-        declaring = self._lines_matching(DECLARING_CALL)
+        declaring = self._lines_matching(*DECLARING_CALLS)
+        seeds = declaring + self._lines_matching(*REGISTERING_CALLS)
+        seeds += self.lines_naming(exports.helpers)
         self.registries = {
             each.id
             for loop in self._loops
@@ -86,7 +87,7 @@ class Outline:
             for name, first, last in self._decorated
             if spans_any(self._leading_there, first, last)
         }
-        seeds = self._lines_matching(OPERATOR_MENTION)
+        seeds = self._lines_matching(*OPERATOR_MENTIONS)
         seeds += self.lines_naming({*exports.aliases, *operators})
         self._using = self._lines_reached(seeds, self._variables)
         asking = self._lines_matching(_ASKS_FOR_AN_OPERATOR)
@@ -114,8 +115,9 @@ class Outline:
     def may_use(self, node: ast.stmt | ast.expr) -> bool:
         return spans_any(self._using, node.lineno, node.end_lineno or node.lineno)
 
-    def _lines_matching(self, pattern: re.Pattern[str]) -> list[int]:
-        return [self._line_at(match.start()) for match in pattern.finditer(self._text)]
+    def _lines_matching(self, *patterns: re.Pattern[str]) -> list[int]:
+        matches = (match for pattern in patterns for match in pattern.finditer(self._text))
+        return sorted(self._line_at(match.start()) for match in matches)
 
     def lines_naming(self, names: Collection[str]) -> list[int]:
         if len(names) > _MOST_SEARCHES:

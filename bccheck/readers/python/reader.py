@@ -134,7 +134,7 @@ class _Reader:
         evaluator = self._evaluator
         tree, scope = evaluator.modules.start(file, own)
         self._module = scope.module
-        evaluator.statements.run(tree.body, scope)
+        evaluator.modules.run(tree, scope)
         at_import = evaluator.recorder.take()
 
         # Code that is not seen may call any function, so each is also read without a caller.

@@ -145,7 +145,9 @@ class Statements:
             if is_type_checking(link.test):
                 # Annotations in quotes may name what is imported there.
                 self.run([each for each in link.body if isinstance(each, ast.ImportFrom)], scope)
-            truth = self._evaluator.branches.truth(link.test, scope)
+            # To decide a test may take an import, and one that only raises changes nothing.
+            only_raises = isinstance(link.body[0], ast.Raise) and not link.orelse
+            truth = self._evaluator.branches.truth(link.test, scope, is_needed=not only_raises)
             rest = link.body if truth else link.orelse
             if truth is None:
                 ways.append(([*taken[depth:], Arm(scope, link.test, True)], link.body))

@@ -182,7 +182,7 @@ class Opaque:
 OPAQUE = Opaque()
 
 
-@dataclass(frozen=True)
+@dataclass(unsafe_hash=True, slots=True)  # None is changed, but a frozen one is slow to make.
 class Ref:
     """A dotted name from another module, which is looked into only if it comes to matter."""
 
