@@ -23,7 +23,7 @@ child = os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ, file_actions=quie
 _, status, usage = os.wait4(child, 0)
 print(time.perf_counter() - started, usage.ru_maxrss, os.waitstatus_to_exitcode(status))
 """
-_SECONDS_A_WORKLOAD = 45
+_SECONDS_A_WORKLOAD = 120
 
 
 class Run(NamedTuple):

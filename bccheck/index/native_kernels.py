@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import contextlib
 from collections import defaultdict
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Iterator, Mapping, Sequence, Set
 
 from bccheck.index.search import Search
 from bccheck.index.tree_files import RecordingProject, TreeFiles, Visible
+from bccheck.index.workers import Workers
 from bccheck.model.facts import STRUCTURED, Declaration, Role, Use
 from bccheck.model.location import Location
 from bccheck.model.signatures import CppKernel
@@ -15,14 +15,27 @@ from bccheck.readers.project import SourceFile, Unparsable
 
 _NOT_FOUND = "no plain definition of its function is found; a macro or a generator may write it"
 
+_WORTH_SHARING = 100
+
 
 def native_kernels(
-    declarations: Sequence[Declaration], among: Set[str], search: Search, files: TreeFiles
+    declarations: Sequence[Declaration],
+    among: Set[str],
+    search: Search,
+    workers: Workers[TreeFiles],
 ) -> Iterator[Use]:
     """A use for each definition `among` these files, or else one that says why there is none."""
-    found = _definitions(
-        {name for d in declarations for _, name in d.dispatch}, among, search, files
-    )
+    names = {name for each in declarations for _, name in each.dispatch if name.isidentifier()}
+    names_by_path = defaultdict(set)
+    for name in names:
+        for path in search.having([name]) & among:
+            names_by_path[path].add(name)
+    found = defaultdict(list)
+    for _, definitions in workers.map(
+        _definitions_in, sorted(names_by_path), names_by_path, worth_sharing=_WORTH_SHARING
+    ):
+        for name, location, kernel in definitions:
+            found[name].append((location, kernel))
     for declaration in declarations:
         namespace, name, overload, _ = declaration.name
         for key, function in declaration.dispatch:
@@ -35,22 +48,14 @@ def native_kernels(
                 yield use._replace(reason="it is structured" if is_structured else _NOT_FOUND)
 
 
-def _definitions(
-    names: set[str], among: Set[str], search: Search, files: TreeFiles
-) -> dict[str, list[tuple[Location, CppKernel]]]:
-    names_by_path = defaultdict(set)
-    for name in filter(str.isidentifier, names):
-        for path in search.having([name]) & among:
-            names_by_path[path].add(name)
-    if not names_by_path:
-        return {}
+def _definitions_in(
+    files: TreeFiles, path: str, names_by_path: Mapping[str, set[str]]
+) -> list[tuple[str, Location, CppKernel]]:
     from bccheck.readers.cpp.native_kernels import definitions_in
 
-    found = defaultdict(list)
-    for path, wanted in sorted(names_by_path.items()):
-        project = RecordingProject(files, path, Visible({}, {}))
-        with contextlib.suppress(Unparsable):  # Its kernels are then listed as not found.
-            file = SourceFile(path, files.text_of(path))
-            for name, location, kernel in definitions_in(file, wanted, project):
-                found[name].append((location, kernel))
-    return found
+    project = RecordingProject(files, path, Visible({}, {}))
+    try:
+        file = SourceFile(path, files.text_of(path))
+        return list(definitions_in(file, names_by_path[path], project))
+    except Unparsable:  # Its kernels are then listed as not found.
+        return []

@@ -66,6 +66,7 @@ class Index:
         self._scans: dict[str, Scan] = {}
         self._states: list[State] = []
         self._selections: set[str] = set()
+        self._workers: Workers[TreeFiles] | None = None
 
     def scan(
         self,
@@ -83,13 +84,22 @@ class Index:
         key = selection.key_for(listing)
         self._selections.add(key)
         files = store.remembered(key, lambda: selection.sort(listing))
+        self._stop_workers()  # It is not safe to fork while other workers have their threads.
         scan = Scan(tree, files, options, store, self.work, with_uses)
+        self._workers = scan.workers
         scan.read_declarations(self._states, store.states(name))
+        if self._states:  # A lone scan keeps its workers, and the headers that they have read.
+            self._stop_workers()
         self._states.append(scan.state)
         self._scans[name] = scan
         return scan
 
+    def _stop_workers(self, *, waits: bool = True) -> None:
+        if self._workers:
+            self._workers.stop(waits=waits)
+
     def close(self, *, saves: bool = True) -> None:
+        self._stop_workers(waits=saves)
         if self._store is None:
             return
         with contextlib.closing(self._store) as store:
@@ -131,10 +141,10 @@ class Scan:
         )
         self._options = options
         self._store = store
-        self._work = work
         self._with_uses = with_uses
         self._files = TreeFiles(tree, options, files.every)
-        self._search = Search(store, self._files)
+        self.workers = Workers(work, self._files)
+        self._search = Search(store, self._files, self.workers)
         self._tests = {path for paths in files.named_as_tests.values() for path in paths}
         self._tests -= self._using
         self._declaring: set[str] = set()
@@ -157,12 +167,11 @@ class Scan:
         self.state.stamps.update((path, stamps[path]) for path in unstamped)
         inheritance = Inheritance(self.state, self._files, self._store)
         inheritance.take_over(chain(reversed(of_this_run), stored))
-        with Workers(self._work, self._files) as workers:
-            self._search.add(searched, workers)
-            self._take_in_imported(workers)
-            self._settle(inheritance.offered, workers)
+        self._search.add(searched)
+        self._take_in_imported()
+        self._settle(inheritance.offered)
 
-    def _take_in_imported(self, workers: Workers[TreeFiles]) -> None:
+    def _take_in_imported(self) -> None:
         """A file that is skipped for its name still counts if other code imports it."""
         search, marked = self._search, self._marked() | self._search.having([terms.CALLS])
         for path in sorted(self._tests & marked):
@@ -186,7 +195,7 @@ class Scan:
                         found.add(path)
             importers = found - taken
             taken |= found
-            search.add({"python": list(importers - self._tests)}, workers)
+            search.add({"python": list(importers - self._tests)})
 
     def _marked(self) -> set[str]:
         markers = [terms.DECLARES]
@@ -194,7 +203,7 @@ class Scan:
             markers += [terms.REGISTERS, *(terms.BOUND + word for word in OPERATOR_WORDS)]
         return self._search.having(markers).union(self.files.named)
 
-    def _settle(self, offered: Exported, workers: Workers[TreeFiles]) -> None:
+    def _settle(self, offered: Exported) -> None:
         """Reads until each file of the first phase has been read with the exports that it sees."""
         marked, entries = self._marked(), self.state.entries
         if self._with_uses:
@@ -206,7 +215,7 @@ class Scan:
             )
             self._declaring = (marked | self._takers_of_exports()) - self._tests
             unread = {path for path in self._declaring if not self._is_read(path)}
-            self._read(self._first_to_read(unread), workers)
+            self._read(self._first_to_read(unread))
             offered = {}
             for path in self._declaring:
                 exports = (
@@ -261,11 +270,11 @@ class Scan:
             for asked, answer in entry.asked.items()
         )
 
-    def _read(self, paths: list[str], workers: Workers[TreeFiles]) -> None:
+    def _read(self, paths: list[str]) -> None:
         if not paths:
             return
         state, missed = self.state, set()
-        for path, read in workers.map(
+        for path, read in self.workers.map(
             TreeFiles.read, paths, self._visible, worth_sharing=_WORTH_SHARING
         ):
             state.entries[path] = read.entry
@@ -286,8 +295,7 @@ class Scan:
                 self.state.entries.pop(path, None)
             others = (state for state in self._of_this_run if state is not self.state)
             Inheritance(self.state, self._files, self._store).take_over(others)
-        with Workers(self._work, self._files) as workers:
-            self._read(sorted(path for path in unread if not self._is_read(path)), workers)
+        self._read(sorted(path for path in unread if not self._is_read(path)))
 
     @property
     def skipped(self) -> Counter[str]:
@@ -371,7 +379,7 @@ class Scan:
                 if any(function in functions for _, function in each.dispatch)
             )
             declarations = [each for each in declarations if each.name.name in names]
-        return native_kernels(declarations, self._native_files, self._search, self._files)
+        return native_kernels(declarations, self._native_files, self._search, self.workers)
 
     def _files_using(self, packets: Set[Packet] | None) -> set[str]:
         """The files that may use one of these, or with None any operator."""
@@ -389,14 +397,15 @@ class Scan:
         has_registrations = question is not None and question.has_registrations
         if has_registrations:
             paths |= (self._search.having([terms.IMPLEMENTS]) | self._declaring) & self._using
-        self._ensure_read(paths | whole)
+        with self.workers:
+            self._ensure_read(paths | whole)
+            answer = Answer(list(self._native_kernels(question)), [])
         # Uses are matched by their bare names, as the namespace may be another on each side.
         words = {name or namespace for namespace, name in question.packets} if question else set()
         if question and any(not name for _, name in question.packets):
             words.add(ANY_NAMESPACE)
         if words:
             words.add(ANY_NAME)
-        answer = Answer(list(self._native_kernels(question)), [])
         for path in sorted(paths | whole):
             entry = self.state.entries[path]
             if entry.definitions and (path not in self._declaring or path in self._callers):
@@ -417,7 +426,8 @@ class Scan:
         """The strings that may name operators."""
         wanted = [terms.NAMES, *(each.function for each in self._options.converters)]
         paths = sorted((self._search.having(wanted) | self._declaring) & self._using)
-        self._ensure_read(paths)
+        with self.workers:
+            self._ensure_read(paths)
         for key in filter(None, (self.state.entries[path].names for path in paths)):
             yield from self._store.value(key)
 

@@ -31,7 +31,8 @@ class _Routes(NamedTuple):
 
 
 class Search:
-    def __init__(self, store: Store, files: TreeFiles) -> None:
+    def __init__(self, store: Store, files: TreeFiles, workers: Workers[TreeFiles]) -> None:
+        self._workers = workers
         self._store = store
         self._files = files
         self._paths: dict[int, str] = {}
@@ -43,7 +44,7 @@ class Search:
 
         self._routes: dict[str, _Routes] = {}
 
-    def add(self, paths: Mapping[Language, list[str]], workers: Workers[TreeFiles]) -> None:
+    def add(self, paths: Mapping[Language, list[str]]) -> None:
         stamps, known = self._files.stamps, self._store.numbers
         kind = "named " if self._files.options.reads_names else ""
         keys = {
@@ -54,7 +55,9 @@ class Search:
         }
         unread = sorted({key: path for path, key in keys.items() if key not in known}.values())
         self._files.tree.prefetch(unread)
-        for path, found in workers.map(TreeFiles.terms_in, unread, worth_sharing=_WORTH_SHARING):
+        for path, found in self._workers.map(
+            TreeFiles.terms_in, unread, worth_sharing=_WORTH_SHARING
+        ):
             self._store.add_content(keys[path], *found)
         numbers = dict(zip(keys, map(known.__getitem__, keys.values()), strict=True))
         self.numbers |= numbers

@@ -57,8 +57,13 @@ class Workers(Generic[_Shared]):
         return self
 
     def __exit__(self, error: object, *_: object) -> None:
+        self.stop(waits=error is None)
+
+    def stop(self, *, waits: bool = True) -> None:
+        """Further work forks new processes."""
         if self._pool is not None:
-            self._pool.shutdown(wait=error is None, cancel_futures=True)
+            self._pool.shutdown(wait=waits, cancel_futures=True)
+            self._pool = None
 
     def map(
         self, task: Callable[..., _Result], paths: Sequence[str], *more: Any, worth_sharing: int

@@ -46,8 +46,11 @@ _ONLY_WORDS = re.sub(rb"[^\w\x80-\xff]", b" ", bytes(range(256)))
 _INCLUDE = r'#\s*(?:include|import)\s*["<](?:[^">\n]*/)?([^">\n./]+)'
 _IMPORT = r"import\b(?:\s*\([^)]*\)|(?:[^\n\\]|\\\n)*)"
 _COMPUTED_ATTRIBUTE = r"""getattr(?:__)?\(\s*(?:([\w.]*?)\s*,(?!\s*["']\w+["']\s*[,)])|[^,\s]*\()"""
-# A definition with its body, which is every line that is blank or indented more.
-_DEFINITION = r"(?m)^([ \t]*)(?:async )?(?:def|class) \w+(\(\s*\))?.*\n(?:\1[ \t)].*\n|\s*\n)*"
+# A definition or a table with its body, which is every line that is blank or indented more.
+_DEFINITION = (
+    r"(?m)^([ \t]*)(?:(?:async )?(?:def|class) \w+(\(\s*\))?|\w+(?:: [^=\n]*)? \+?= [\[{])"
+    r".*\n(?:\1[ \t)].*\n|\s*\n)*"
+)
 _ASSIGNMENT = r"""(?m)^[ \t]*(?!aten\b)\w[^=\n]*=(?!\s*[\[{"'=])(.*(?:\n[ \t)].*)*)"""
 
 _PLAIN_ALIAS = r"\n(?!aten\b)(\w+) = torch\.ops\.([\w.]+)(?=\n)"

@@ -110,7 +110,7 @@ class Unit:
         condition = self._conditionals.condition
         if word in _CONDITIONAL_WORDS:
             self._conditionals.obey(word, rest)
-        elif self._conditionals.is_dead:
+        elif condition is False:
             return
         elif word == "define" and (definition := parse_definition(rest)):
             self.macros.note(definition[0], len(self.tokens), condition, definition[1])
