@@ -57,11 +57,19 @@ def autograd_mismatch(side: Side) -> Iterator[Problem]:
             message, doubt = faults[0]
             label = use.kernel.label if use.kernel else "this entry"
             use = use._replace(doubt=use.doubt or doubt)
-            yield problem_of(use, entries[0], f"{label} {message}")
+            problem = problem_of(use, entries[0], f"{label} {message}")
+            yield problem._replace(fix=_advice_for(use))
     for use in side.uses if side.is_pytorch else ():
         if use.role is Role.DERIVATIVE and not side.meant_by(use) and not side.is_unread(use):
             message = "this entry is for an operator that is not declared"
-            yield Problem(use.operator, message, use.location, subject=use.source)
+            fix = "delete the entry, or give it the operator's new name"
+            yield Problem(use.operator, message, use.location, subject=use.source, fix=fix)
+
+
+def _advice_for(use: Use) -> str:
+    if use.role is Role.DERIVATIVE:
+        return "spell the declared schema in the entry, and adapt its formulas"
+    return "take what PyTorch passes, and unpack every input" if use.kind == "setup" else ""
 
 
 def _misspelling(use: Use, entry: Entry) -> str:

@@ -126,8 +126,10 @@ def _may_never_meet(one: Declaration, other: Declaration) -> bool:
         return True
     if one.path != other.path and _are_in("cpp", one, other):
         return True
-    if one.site is None or other.site is None or one.path != other.path:
+    if one.site is None or other.site is None:
         return False
+    if one.path != other.path:  # One may stand under a test of whether the other was built.
+        return bool(one.site.branch or other.site.branch)
     if one.site == other.site:
         return one.line == other.line  # One call, with a macro that each build defines otherwise.
     return bool(one.site.branch and other.site.branch)

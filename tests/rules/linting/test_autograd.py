@@ -64,6 +64,12 @@ def test_a_setup(cli, schema, keep, expected):
     assert_only(findings(cli, "lint", "."), expected)
 
 
+def test_the_advice_for_a_setup_is_not_about_gradients(cli):
+    python = ["import torch", "def keep(ctx, inputs, output): x, = inputs", BACKWARD, REGISTER]
+    write({"ops.cpp": library(SCAN), "ops.py": python})
+    assert "unpack every input" in cli("lint", ".").out
+
+
 def test_the_method_of_a_custom_op_in_another_file(cli):
     write(
         {

@@ -57,6 +57,7 @@ def test_what_torch_library_refuses(lint, code, is_refused):
     [
         (DEFINE, ["warning declared-twice"]),
         (DEFINE.replace("x", "y"), ["error declared-twice"]),
+        (f"if not built: {DEFINE.replace('x', 'y')}", ["warning declared-twice"]),
         (f'if not hasattr(torch.ops.demo, "scan"): {DEFINE}', []),
         (f'if hasattr(torch.ops.demo, "scan"): {DEFINE}', ["warning declared-twice"]),
         (f"try: torch.ops.demo.scan\nexcept AttributeError: {DEFINE}", []),
