@@ -59,13 +59,18 @@ def _of_others(usage: Usage, torchs: Catalogue) -> list[Use]:
     ]
 
 
+def _is_an_operator(use: Use) -> bool:
+    """TorchScript's own constructs are in `prim`. What it prints as ATen's is always looked up."""
+    return not use.is_tentative or (use.role is Role.SCRIPTED and use.namespace == "aten")
+
+
 def _on_each_release(paths: Sequence[str], usage: Usage, built_for: str | None) -> Support:
     torchs = Catalogue(row.text for row in bundled().rows)
     # A custom operator is no release's affair, but a missing ATen one is every release's.
     judged = [
         use
         for use in _of_others(usage, torchs)
-        if torchs.named(use) or (use.namespace == "aten" and not use.is_tentative)
+        if torchs.named(use) or (use.namespace == "aten" and _is_an_operator(use))
     ]
     left_out = {use.op for use in usage.uses if not use.is_tentative} - {use.op for use in judged}
     if not (judged or usage.requirements or usage.models):
@@ -109,7 +114,7 @@ def _on_inputs(usage: Usage, inputs: list[Snapshot], built_for: str | None) -> S
         elif hidden.named(use) and misfit(use, declared.named(use)):
             reason = "PyTorch declares it in code that no input holds"
             unchecked[use.op] = Obstacle(use.op, reason, use.location)
-        elif is_declared or not use.is_tentative or torchs.named(use):
+        elif is_declared or _is_an_operator(use) or torchs.named(use):
             judged.append(use)
 
     if not (judged or unchecked or usage.requirements or usage.models):

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from bccheck.schema.model import Type
+
 
 class Value(NamedTuple):
     """`kind` is a schema type's name, or `none`, `list`, `tuple`, `dict` or `tensor0d`."""
@@ -33,6 +35,8 @@ class Call(NamedTuple):
     """Whether `*` or `**` passes more, so that these are only the arguments that can be seen."""
     is_of_function: bool = False
     """Whether it calls `torch._name`, whose parser takes more than the schema shows."""
+    types: tuple[Type | None, ...] = ()
+    """In TorchScript, the type of each positional argument, where that is known."""
 
 
 class Body(NamedTuple):

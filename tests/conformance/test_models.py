@@ -1,8 +1,13 @@
 """The operators read from saved models, against those in their graphs."""
 
+import zipfile
+
 import pytest
 import torch
 
+import bccheck
+from bccheck.rules.compare.calls import why_refused
+from bccheck.schema.parser import parse
 from tests.helpers import uses_in_model
 
 
@@ -45,6 +50,7 @@ def test_exported(name, tally):
     targets = {n.target for graph in graphs for n in graph.nodes}
     expected = {target.name() for target in targets if isinstance(target, torch._ops.OpOverload)}
     assert {use.op for use in uses_in_model("model.pt2")} == expected
+    assert bccheck.support("model.pt2", on="torch@2.13").ok
     tally["saved models whose operators match their graphs"] += 1
 
 
@@ -66,9 +72,57 @@ def test_scripted(name, tally):
             graph = module._c._get_method(method).graph.copy()
             torch._C._jit_pass_inline(graph)
             visit(graph)
+    assert bccheck.support("model.pt", on="torch@2.13").ok
     ours = {use.op for use in uses_in_model("model.pt")}
     # Indexing a tuple and indexing a list look the same in the saved code.
     assert {op for op in ours if op.startswith("aten::")} | {"aten::__getitem__"} == {
         kind for kind in kinds if kind.startswith("aten::")
     } | {"aten::__getitem__"}
     tally["saved models whose operators match their graphs"] += 1
+
+
+class Identity(torch.nn.Module):
+    def forward(self, x):
+        return x
+
+
+def rewritten(parameter, call, version=b"10"):
+    """Writes a real archive with another `forward`, and says whether PyTorch loads it."""
+    torch.jit.script(Identity()).save("real.pt")
+    with zipfile.ZipFile("real.pt") as real, zipfile.ZipFile("model.pt", "w") as model:
+        for name in real.namelist():
+            data = version if name.endswith("version") else real.read(name)
+            if name.endswith(".py"):
+                head = data.decode().partition("    x: Tensor")[0]
+                data = f"{head}    a: {parameter}) -> Tensor:\n    return {call}\n"
+            if not name.endswith("debug_pkl"):
+                model.writestr(name, data)
+    try:
+        torch.jit.load("model.pt")
+    except RuntimeError:
+        return False
+    return True
+
+
+def test_the_types_that_a_scripted_call_may_pass(tally):
+    wanted = "Tensor int SymInt float bool str Scalar complex Device ScalarType int[] int[2]"
+    wanted += " float[] float[2] Tensor[] Tensor?[] Tensor? int? int[]? Scalar? Device?"
+    given = "Tensor int float bool str Device List[int] List[float] List[Tensor] Optional[int]"
+    given += " List[Optional[Tensor]] Optional[List[int]]"
+    library, wrong = torch.library.Library("typed", "FRAGMENT"), []
+    for index, written in enumerate(wanted.split()):
+        schema = f"typed::f{index}({written} a, int z) -> Tensor"
+        library.define(schema.removeprefix("typed::"))
+        for parameter in given.split():
+            loads = rewritten(parameter, f"ops.typed.f{index}(a, 1)")
+            (use,) = uses_in_model("model.pt")
+            wrong += [(parameter, written)] * (loads == bool(why_refused(use.call, parse(schema))))
+            tally["typed calls in scripted models"] += 1
+    assert wrong == []
+
+
+@pytest.mark.parametrize("version", [b"3", b"7", b"8", b"9", b"10", b"11"])
+@pytest.mark.parametrize("call", ["linspace(0, 1)", "logspace(0, 1)", "gelu(a)", "rfft(a, 1)"])
+def test_old_and_new_versions_of_a_scripted_file(cli, version, call):
+    loads = rewritten("Tensor", f"torch.{call}", version)
+    assert cli("support", "model.pt", "--on", "torch@2.13").code == (not loads)

@@ -47,6 +47,14 @@ _FIRST_RELEASE_OF_KEY = {
     "as_float_lists": "2.12",
 }
 
+# The format numbers the dtypes, and every release knows those before the first of these.
+_FIRST_RELEASE_OF_DTYPE = {
+    28: "2.6",
+    **dict.fromkeys((29, 30), "2.7"),
+    **dict.fromkeys((31, 32), "2.9"),
+    **dict.fromkeys((33, 34, 35), "2.12"),
+}
+
 
 class Graph:
     """One exported program."""
@@ -112,6 +120,26 @@ class Graph:
         keys = {key for item in _objects(self._root) for key in item}
         for key in sorted(keys & _FIRST_RELEASE_OF_KEY.keys()):
             yield Requirement("", f"`{key}` in a graph", location, _FIRST_RELEASE_OF_KEY[key])
+        dtypes = (_dtype_of(item) for item in _objects(self._root))
+        for dtype in sorted({each for each in dtypes if each >= min(_FIRST_RELEASE_OF_DTYPE)}):
+            first = _FIRST_RELEASE_OF_DTYPE.get(dtype, "")
+            yield Requirement("", f"dtype number {dtype} in a graph", location, first)
+        if major == 8 and any(map(_has_ambiguous_result, _objects(self._root))):
+            what = "a `torch.cond` or its like that returns one tensor, as 2.6 saved it,"
+            yield Requirement("", what, location, "2.6", "2.7")
+
+
+def _dtype_of(item: dict[str, Any]) -> int:
+    number = item.get("dtype", item.get("as_scalar_type"))
+    return number if isinstance(number, int) else 0
+
+
+def _has_ambiguous_result(node: dict[str, Any]) -> bool:
+    """Later loaders take a list of one tensor for a lone tensor, unless the node says which."""
+    match node:
+        case {"target": str(target), "outputs": [{"as_tensors": [_]}]}:
+            return ".higher_order." in target and node.get("is_hop_single_tensor_return") is None
+    return False
 
 
 def requirement_of_package(member: str, name: str) -> Requirement:

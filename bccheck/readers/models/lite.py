@@ -7,32 +7,41 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from bccheck.common import limits
-from bccheck.model.facts import Role, Use
+from bccheck.model.facts import Requirement, Role, Use
 from bccheck.model.location import Location
 from bccheck.model.signatures import UNSEEN, Call
+from bccheck.readers.models.scripted import upgraded
 from bccheck.readers.schema_text import stored_use
 
 if TYPE_CHECKING:
     from bccheck.readers.models.tables import Table
 
 # The numbers of fields in PyTorch's `mobile_bytecode.fbs`.
-_VALUES = 4
+_BYTECODE_VERSION, _VALUES, _OPERATOR_VERSION = 0, 4, 10
 _FUNCTION = 16
 _OPERATORS = 2
 _EVERY_ARGUMENT = -1
 _MOST_ARGUMENTS = 1024
+_BYTECODE_VERSIONS = range(4, 10)
 
 
-def uses_in_flatbuffer(root: Table, location: Location) -> Iterator[Use]:
+def facts_of_flatbuffer(root: Table, location: Location) -> Iterator[Use | Requirement]:
     functions = [each.table(1) for each in root.tables(_VALUES) if each.tag(0) == _FUNCTION]
     if not functions:
         raise ValueError("it holds no program")
+    yield from _refused(root.integer(_BYTECODE_VERSION), location)
     for function in functions:
         for each in function.tables(_OPERATORS):
-            yield _use(location, each.text(0), each.text(1), each.integer(2, _EVERY_ARGUMENT))
+            use = _use(location, each.text(0), each.text(1), each.integer(2, _EVERY_ARGUMENT))
+            yield upgraded(use, root.integer(_OPERATOR_VERSION))
 
 
-def uses_in_bytecode(data: bytes, location: Location) -> Iterator[Use]:
+def _refused(version: int, location: Location) -> Iterator[Requirement]:
+    if version not in _BYTECODE_VERSIONS:
+        yield Requirement("", f"version {version} of the lite bytecode", location, "")
+
+
+def facts_of_bytecode(data: bytes, location: Location) -> Iterator[Use | Requirement]:
     """The bytecode is a version, and then for each function `(name, (("operators", ...), ...))`."""
     root = _tuples_in(data)
     functions = (
@@ -40,6 +49,8 @@ def uses_in_bytecode(data: bytes, location: Location) -> Iterator[Use]:
     )
     if not functions:
         raise ValueError("its bytecode holds no program")
+    if isinstance(root[0], int):
+        yield from _refused(root[0], location)
     count = 0
     for function in functions:
         operators = _operators_of(function)

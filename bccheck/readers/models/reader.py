@@ -6,7 +6,7 @@ import re
 import zipfile
 import zlib
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import IO, NamedTuple
 
 from bccheck.common import limits
@@ -21,6 +21,7 @@ HEAD_BYTES = 64
 _ZIP = b"PK\x03\x04"
 _GRAPH = re.compile(r"(?:[^/]+/)?(?:models/[^/]+|serialized_exported_program)\.json")
 _MARKS = re.compile(r"(?:[^/]+/)?(?:archive_format|version|\.data/version)")
+_VERSION = re.compile(r"[^/]+/(?:\.data/)?version")
 _COMPILED = re.compile(r"(?:[^/]+/)?data/aotinductor/.+")
 _CODE = re.compile(r"[^/]+/(?:\.data/ts_code/)?code/.+\.py")
 _PICKLE = re.compile(r"[^/]+/data\.pkl")
@@ -35,6 +36,14 @@ class SavedModel(NamedTuple):
     """What a release must be to open it."""
     warnings: list[str]
     """What of it cannot be checked."""
+
+    def add(self, facts: Iterable[Use | Requirement]) -> SavedModel:
+        for fact in facts:
+            if isinstance(fact, Use):
+                self.uses.append(fact)
+            else:
+                self.requirements.append(fact)
+        return self
 
 
 def has_magic_of_a_model(head: bytes) -> bool:
@@ -76,7 +85,7 @@ def _read_flatbuffer(file: IO[bytes], name: str, head: bytes) -> SavedModel:
     location = Location(name, 1)
     with root_of(file, name) as root:
         if head[4:8] == b"PTMF":
-            return SavedModel(list(lite.uses_in_flatbuffer(root, location)), [], [])
+            return SavedModel([], [], []).add(lite.facts_of_flatbuffer(root, location))
         executorch.require_whole(head, root.size_of_file)
         warnings = [
             f"not checked, as delegates hide their operators: {counted(count, 'part')} of {name}"
@@ -143,7 +152,7 @@ def _read_archive(members: _Members) -> SavedModel | None:
         model.uses.extend(_compiled_uses(members, compiled))
         model.requirements.append(exported.requirement_of_package(compiled[0], members.name))
     for path in bytecode:
-        model.uses.extend(lite.uses_in_bytecode(members.read(path), members.location(path)))
+        model.add(lite.facts_of_bytecode(members.read(path), members.location(path)))
     texts = {
         members.location(path).path: members.read(path, limits.CODE_BYTES).decode(errors="replace")
         for path in code
@@ -154,7 +163,18 @@ def _read_archive(members: _Members) -> SavedModel | None:
     model.uses.extend(
         use for use in scripted.uses(texts, model.warnings) if use.owner or not bytecode
     )
+    if is_scripted and (version := _file_version(members)) is not None:
+        model.uses[:] = [scripted.upgraded(use, version) for use in model.uses]
+        if version not in scripted.FILE_VERSIONS:
+            what = f"version {version} of the TorchScript format"
+            model.requirements.append(Requirement("", what, Location(members.name, 1), ""))
     return model
+
+
+def _file_version(members: _Members) -> int | None:
+    """PyTorch takes `.data/version` where there are both."""
+    paths = sorted(members.matching(_VERSION))
+    return int(members.read(paths[0])) if paths else None
 
 
 def _uses_in_python(members: _Members) -> Iterator[Use]:

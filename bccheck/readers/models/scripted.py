@@ -8,11 +8,11 @@ from collections.abc import Iterator, Mapping
 
 from bccheck.model.facts import ANY_CLASS, Role, Use
 from bccheck.model.location import Location
-from bccheck.model.signatures import UNSEEN
+from bccheck.model.signatures import NOTHING, UNSEEN, Value
 from bccheck.readers.project import Unparsable
 from bccheck.readers.python.modules import parse_module
 from bccheck.readers.python.visible_calls import dotted_name, visible_call
-from bccheck.schema.model import CLASS_PREFIX
+from bccheck.schema.model import CLASS_PREFIX, LIST, OPTIONAL, Type
 
 _CASTS = {"int": "Int", "float": "Float", "bool": "Bool", "str": "str"}
 _TYPE_CONSTRUCTORS = (
@@ -27,6 +27,14 @@ _TYPE_CONSTRUCTORS = (
     "Await",
 )
 _NAMESPACES_OF_NAMES = ("torch", "ops", "__torch__", "CONSTANTS")
+_PLAIN_TYPES = ("Tensor", "int", "float", "bool", "str", "Device")
+_CONTAINERS = {"List": LIST, "Optional": OPTIONAL}
+
+FILE_VERSIONS = range(1, 11)
+"""Those that every bundled release opens."""
+# PyTorch has upgraders for `div`, `full` and `gelu` too, but those take what the new schemas take.
+_STEPS_REQUIRED_FROM = {"aten::linspace": 8, "aten::logspace": 9}
+_UPGRADERS_STEPS = Value("int", 100)
 
 
 def uses(texts: Mapping[str, str], warnings: list[str]) -> Iterator[Use]:
@@ -43,8 +51,21 @@ def uses(texts: Mapping[str, str], warnings: list[str]) -> Iterator[Use]:
             )
             yield from _names_alone(text, path)
             continue
-        yield from _operators(module, path)
-        yield from _Methods(path, own_methods).in_block(module.body)
+        variables = _Variables(path, own_methods)
+        yield from variables.methods_in(module.body)
+        yield from _operators(module, path, variables.argument_types)
+
+
+def upgraded(use: Use, version: int) -> Use:
+    """The call that PyTorch's upgrader makes of it, in a file of that version."""
+    call = use.call
+    if call is None or version >= _STEPS_REQUIRED_FROM.get(f"{use.namespace}::{use.name}", 0):
+        return use
+    given = list(call.positional)
+    outs = [given.pop()] if use.overload == "out" and given else []
+    if given[2:3] in ([], [NOTHING]) and "steps" not in call.keywords:
+        given[2:3] = [_UPGRADERS_STEPS]
+    return use._replace(call=call._replace(positional=(*given, *outs), types=()))
 
 
 def _operator(namespace: str, name: str, location: Location) -> Use:
@@ -53,7 +74,9 @@ def _operator(namespace: str, name: str, location: Location) -> Use:
     return Use(namespace, name, None, Role.SCRIPTED, location, is_tentative=is_tentative)
 
 
-def _operators(module: ast.Module, path: str) -> Iterator[Use]:
+def _operators(
+    module: ast.Module, path: str, types: Mapping[ast.Call, tuple[Type | None, ...]]
+) -> Iterator[Use]:
     # The printer unpacks a call with several results at once, so any other call has one.
     results: dict[ast.AST, int] = {}
     for node in ast.walk(module):
@@ -73,7 +96,8 @@ def _operators(module: ast.Module, path: str) -> Iterator[Use]:
                 case _:
                     continue
             use = _operator(namespace, name, Location(path, node.lineno))
-            yield use._replace(call=visible_call(node), results=results.get(node, 1))
+            call = visible_call(node)._replace(types=types.get(node, ()))
+            yield use._replace(call=call, results=results.get(node, 1))
 
 
 def _names_alone(text: str, path: str) -> Iterator[Use]:
@@ -86,20 +110,21 @@ def _names_alone(text: str, path: str) -> Iterator[Use]:
             yield Use("", name, None, Role.SCRIPTED, location, owner=ANY_CLASS, is_tentative=True)
 
 
-class _Methods:
-    """Finds the calls of custom classes' methods, as in `(probe).describe()`."""
+class _Variables:
+    """Follows types, for the arguments of calls and for methods such as `(probe).describe()`."""
 
     def __init__(self, path: str, own_methods: set[str]) -> None:
         self._path = path
         self._own_methods = own_methods
         self._types: dict[str, str] = {}
         """The type of each variable, and under `self.NAME` of each attribute, where it is known."""
+        self.argument_types: dict[ast.Call, tuple[Type | None, ...]] = {}
 
-    def in_block(self, body: list[ast.stmt]) -> Iterator[Use]:
+    def methods_in(self, body: list[ast.stmt]) -> Iterator[Use]:
         for node in body:
             if isinstance(node, ast.ClassDef):
                 self._types = {}
-                yield from self.in_block(node.body)
+                yield from self.methods_in(node.body)
             elif isinstance(node, ast.FunctionDef):
                 yield from self._in_function(node)
             elif isinstance(node, ast.AnnAssign) and isinstance(node.target, ast.Name):
@@ -112,18 +137,27 @@ class _Methods:
         for parameter in function.args.args:
             self._types[parameter.arg] = _type_named(parameter.annotation)
         nodes = list(ast.walk(function))
-        assignments = (node for node in nodes if isinstance(node, ast.Assign))
+        assignments = [node for node in nodes if isinstance(node, ast.Assign)]
         for assignment in sorted(assignments, key=lambda node: node.lineno):
             if isinstance(target := assignment.targets[0], ast.Name):
-                self._types[target.id] = self._type_of(assignment.value)
+                written = self._type_of(assignment.value)
+                # Each arm of an `if` may give it another type, such as None and a tensor.
+                is_certain = self._types.get(target.id, written) == written
+                is_object = written.startswith(CLASS_PREFIX)
+                self._types[target.id] = written if is_certain or is_object else ""
         for node in nodes:
-            if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute):
-                yield from self._called(node, node.func.value, node.func.attr)
+            if isinstance(node, ast.Call):
+                written_types = map(self._type_of, node.args)
+                self.argument_types[node] = tuple(map(_schema_type, written_types))
+                if isinstance(node.func, ast.Attribute):
+                    yield from self._called(node, node.func.value, node.func.attr)
 
     def _type_of(self, node: ast.expr) -> str:
         match node:
             case ast.Call(ast.Attribute(_, "__new__") | ast.Name("unchecked_cast"), [named, *_]):
                 return _type_named(named)
+            case ast.Constant(value) | ast.UnaryOp(ast.USub(), ast.Constant(value)):
+                return type(value).__name__
         return self._types.get(".".join(dotted_name(node)), "")
 
     def _called(self, node: ast.Call, receiver: ast.expr, method: str) -> Iterator[Use]:
@@ -144,7 +178,17 @@ class _Methods:
 
 
 def _type_named(node: ast.expr | None) -> str:
+    if isinstance(node, ast.Subscript):
+        return f"{_type_named(node.value)}[{_type_named(node.slice)}]"
     return ".".join(dotted_name(node)) if node else ""
+
+
+def _schema_type(written: str) -> Type | None:
+    container, _, rest = written.partition("[")
+    if container in _CONTAINERS:
+        member = _schema_type(rest[:-1])
+        return member and Type(_CONTAINERS[container], (member,))
+    return Type(written) if written in _PLAIN_TYPES else None
 
 
 def uses_in_python(data: bytes, location: Location) -> Iterator[Use]:

@@ -10,9 +10,11 @@ from bccheck.rules.compare.values import (
     default_value,
     delivered,
     is_unseen,
+    script_takes,
     usual_values,
 )
 from bccheck.schema.model import LIST, TENSOR, Schema
+from bccheck.schema.printer import show_type
 
 # Attributes that torch.ops objects have themselves, and that so hide an operator or overload.
 _SHADOWED = frozenset({"name", "op", "overloads", "load_library", "import_module", "higher_order"})
@@ -57,7 +59,7 @@ def _as_parsed(call: Call, schema: Schema) -> Call:
 def bind(call: Call, schema: Schema) -> list[Value] | None:
     """The value that the kernel gets for each argument, or None if the call fails."""
     given = passed(call, schema)
-    if given is None:
+    if given is None or _why_mistyped(call, schema):
         return None
     bound = []
     for index, argument in enumerate(schema.arguments):
@@ -190,6 +192,16 @@ def why_refused(call: Call, schema: Schema) -> str:
             and delivered(value, argument.type, argument.size) is None
         ):
             return f"does not take {describe(value)} as `{argument.name}`"
+    return _why_mistyped(call, schema)
+
+
+def _why_mistyped(call: Call, schema: Schema) -> str:
+    by_position = [each for each in schema.arguments if not each.keyword_only]
+    for given, argument in zip(call.types, by_position, strict=False):
+        # The last list may be spread over the remaining arguments.
+        may_repeat = bool(argument.size) or argument is by_position[-1]
+        if given and not script_takes(given, argument.type, may_repeat=may_repeat):
+            return f"does not take a value of type {show_type(given)} as `{argument.name}`"
     return ""
 
 

@@ -21,6 +21,19 @@ ENUM_MEMBERS = {
     "MemoryFormat": {2: "channels_last", 0: "contiguous_format"},
 }
 
+_INTEGERS = {"int", "SymInt", *ENUMS}
+_SCRIPT_CONVERSIONS = {
+    "Tensor": {"Tensor", "float", "complex", "Scalar", *_INTEGERS},
+    "Scalar": {"float", "complex", "Scalar", *_INTEGERS},
+    "int": {"Scalar", *_INTEGERS},
+    "float": {"float", "Scalar"},
+    "bool": {"bool", "float", "Scalar", *_INTEGERS},
+    "str": {"str", "Device"},
+    "Device": {"Device"},
+}
+"""For each type of a TorchScript value, the types of the arguments that take it."""
+_SCRIPT_TYPES = {name for names in _SCRIPT_CONVERSIONS.values() for name in names}
+
 
 def is_unseen(value: Value) -> bool:
     """Whether it, or an item of it, is UNSEEN."""
@@ -128,6 +141,24 @@ def delivered(value: Value, written: Type, size: int | None = None) -> Value | N
         return Value(name, complex(value.data))
     same = kind == name or (name, kind) == ("NoneType", "none")
     return value if same or (name == "AnyClassType" and Type(kind).is_class) else None
+
+
+def script_takes(given: Type, wanted: Type, *, may_repeat: bool = False) -> bool:
+    """Whether TorchScript matches a value of that type. It converts less than Python does.
+
+    With `may_repeat`, a lone number stands for a list of such numbers.
+    """
+    if wanted.core.name not in _SCRIPT_TYPES:
+        return True
+    if given.name == OPTIONAL:
+        return wanted.name == OPTIONAL and script_takes(given.required, wanted)
+    wanted = wanted.required
+    if wanted.name != LIST:
+        return wanted.name in _SCRIPT_CONVERSIONS.get(given.name, ())
+    if wanted.core.name in _INTEGERS:
+        wanted = wanted.with_core(INT)
+    is_repeated = may_repeat and given.name in ("int", "float") and wanted.members == (given,)
+    return given == wanted or is_repeated
 
 
 def _container(value: Value, written: Type, size: int | None) -> Value | None:

@@ -1,4 +1,5 @@
 import json
+import pickle
 import zipfile
 
 import pytest
@@ -9,6 +10,12 @@ MODELS = DATA / "models"
 BLEND = "blend(Tensor x, Tensor y, float w=0.5, int steps=1) -> Tensor"
 HEADER = "import torch\nfrom typing import *\nfrom torch import Tensor\n"
 CUSTOM_OP = '@torch.library.custom_op("d::f", mutates_args=())\n'
+
+BRANCH = {
+    "schema_version": {"major": 8},
+    "target": "torch.ops.higher_order.cond",
+    "outputs": [{"as_tensors": [{"name": "y"}]}],
+}
 
 
 def fitting(cli, *arguments):
@@ -111,6 +118,12 @@ def test_a_release_must_be_able_to_open_the_file(cli, name, expected):
         ("m/models/m.json", {"schema_version": {"major": 8}}, "2.8 2.16"),
         ("m/models/m.json", {"nodes": [{"arg": {"as_float_lists": []}}]}, "2.12 2.16"),
         ("m/models/m.json", {"schema_version": {"major": 9}}, []),
+        ("m/models/m.json", {"x": {"dtype": 13}}, "2.8 2.16"),
+        ("m/models/m.json", {"x": {"dtype": 31}}, "2.9 2.16"),
+        ("m/models/m.json", {"x": {"as_scalar_type": 33}}, "2.12 2.16"),
+        ("m/models/m.json", {"x": {"dtype": 36}}, []),
+        ("serialized_exported_program.json", BRANCH, "2.6 2.7"),
+        ("m/models/m.json", BRANCH | {"is_hop_single_tensor_return": False}, "2.8 2.16"),
     ],
 )
 def test_the_format_of_an_export_decides_who_opens_it(cli, member, graph, expected):
@@ -215,3 +228,59 @@ def test_a_call_that_an_overload_in_cpp_may_serve_is_not_checked(cli):
 
 def test_executorch_brings_its_own_operators(cli):
     assert problems(cli, MODELS / "custom.pte", "torch@2.13") == ["zoo::blend.out: missing"]
+
+
+def scripted(call, version=10, parameters="x: Tensor"):
+    code = f"class M(Module):\n  def forward(self: M, {parameters}):\n    return {call}"
+    return zipped("m.pt", {"code/m.py": code, "constants.pkl": "", "version": f"{version}\n"})
+
+
+@pytest.mark.parametrize(
+    ("call", "version", "expected"),
+    [
+        ("torch.rfft(x, 1, False, True)", 3, []),
+        ("ops.prim.NoSuchConstruct(torch.relu(x))", 3, "2.0 2.16"),
+        ("torch.linspace(0, 1)", 7, "2.0 2.16"),
+        ("torch.linspace(0, 1, None, dtype=None)", 7, "2.0 2.16"),
+        ("torch.linspace(0, 1)", 8, []),
+        ("torch.logspace(0, 1)", 8, "2.0 2.16"),
+        ("torch.logspace(0, 1)", 9, []),
+        ("torch.relu(x)", 10, "2.0 2.16"),
+        ("torch.relu(x)", 11, []),
+    ],
+)
+def test_the_version_of_a_scripted_file(cli, call, version, expected):
+    assert fitting(cli, scripted(call, version)) == expected
+
+
+@pytest.mark.parametrize(
+    ("parameter", "value", "fits"),
+    [
+        ("n: bool", "n", False),
+        ("n: str", "n", True),
+        ("n: Optional[str]", "n", False),
+        ("n: List[int]", "n", True),
+        ("n: List[float]", "n", False),
+        ("n: __torch__.Own", "n", True),
+        ("n: bool", "'a'", True),
+        ("n: bool", "1.5", False),
+    ],
+)
+def test_a_scripted_call_needs_an_overload_of_its_types(cli, parameter, value, fits):
+    write({"lib.txt": "d::f(str mode) -> Tensor\nd::f.sizes(SymInt[] sizes) -> Tensor"})
+    assert (not problems(cli, scripted(f"ops.d.f({value})", 10, parameter), "lib.txt")) == fits
+
+
+def test_a_variable_that_changes_its_type_has_none(cli):
+    write({"lib.txt": "d::f(Tensor? x) -> Tensor"})
+    zipped("m.pt", {"code/m.py": "def f(a: str):\n  b = None\n  b = a\n  return ops.d.f(b)"})
+    assert problems(cli, "m.pt", "lib.txt") == []
+
+
+@pytest.mark.parametrize(
+    ("bytecode", "version", "expected"), [(8, 7, "2.0 2.16"), (8, 8, []), (10, 7, []), (3, 7, [])]
+)
+def test_the_versions_of_a_lite_file(cli, bytecode, version, expected):
+    function = ("forward", (("operators", (("aten::linspace", "out", 3),)),))
+    members = {"bytecode.pkl": pickle.dumps((bytecode, function), 2), "version": str(version)}
+    assert fitting(cli, zipped("m.ptl", {"constants.pkl": "", **members})) == expected
