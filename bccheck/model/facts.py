@@ -283,6 +283,8 @@ class Use(NamedTuple):
     """For a method its class, as `namespace.Class`."""
     results: int | None = None
     """How many results are taken from the call or the backward, if that can be seen."""
+    needs_only_a_name: bool = False
+    """Whether it is a registration that is never passed the arguments, as that of autocast."""
     marks_effect: bool = False
     """Whether it tells compilers that the operator has a side effect."""
     kind: Kind = "kernel"
@@ -291,6 +293,8 @@ class Use(NamedTuple):
     doubt: str = ""
     """Why a mismatch would only be a warning."""
     dispatch_key: str = ""
+    formulas: tuple[str, ...] = ()
+    """For an entry of `derivatives.yaml`, the arguments and returns that it has formulas for."""
 
     @property
     def operator(self) -> OperatorName:

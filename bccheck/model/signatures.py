@@ -43,8 +43,8 @@ class Body(NamedTuple):
     """What a function plainly does. A number stands for the parameter in that position."""
 
     writes: frozenset[int] = frozenset()
-    unpacks: frozenset[tuple[str, int]] = frozenset()
-    """The names of the parameters that it takes apart, each with the number of parts."""
+    unpacks: frozenset[tuple[str, tuple[str, ...]]] = frozenset()
+    """The parameters that it takes apart, each with the names of the parts. `*` is any number."""
     returns: frozenset[tuple[int, int]] = frozenset()
     """Each place in its result that may be a parameter or a view of one, with that parameter."""
     asks: frozenset[tuple[int, str]] = frozenset()
@@ -69,6 +69,8 @@ class CppKernel(NamedTuple):
     body: Body = Body()
     names: tuple[str, ...] = ()
     """Those of its parameters."""
+    is_native: bool = False
+    """Whether torchgen declares it, which gives it `SymInt`s only if its name has `_symint`."""
 
     @property
     def label(self) -> str:

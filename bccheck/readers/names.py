@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
 _DOTTED_NAMESPACE = r"^(?:torch\.ops\.(\w+)|(aten|prims?)|(\w+)(?=\.\w+\.\w))\."
 
+_NO_FORMULAS = {"name", "dispatch", "output_differentiability"}
+
 
 def uses_in_yaml(documents: list[Node], path: str, *, is_named: bool) -> Iterator[Use]:
     """A bare list of words counts only in a file that the user named."""
@@ -44,7 +46,9 @@ def uses_in_yaml(documents: list[Node], path: str, *, is_named: bool) -> Iterato
                 use = use and use._replace(is_tentative=not (is_sure or "dispatch" in item.fields))
             elif (name := item.fields.get("name")) and "(" in name.text and has_derivatives:
                 use = named_use(name.text, "aten", Role.DERIVATIVE, _span_of(name, path))
-                use = use and use._replace(kind="backward", source=name.text)
+                written = ",".join(item.fields.keys() - _NO_FORMULAS)
+                formulas = tuple(sorted(re.findall(r"\w+", written)))
+                use = use and use._replace(kind="backward", source=name.text, formulas=formulas)
             elif is_named and item is not root:
                 use = _listed(item.text, Location(path, item.line))
             if use:
@@ -114,19 +118,24 @@ def names_in_cpp(text: str, location: Location) -> Iterator[Use]:
 def converters_in(tree: ast.Module, path: str, converters: Sequence[Converter]) -> Iterator[Use]:
     """A function has its operator's name. Strings that its decorator is given are further names."""
     namespaces = {each.function: each.namespace for each in converters}
+    decorated: list[tuple[ast.expr, str, int]] = []
     for node in ast.walk(tree):
-        if not isinstance(node, ast.FunctionDef):
+        match node:
+            case ast.alias(imported, str(alias)) if imported in namespaces:
+                namespaces[alias] = namespaces[imported]
+            case ast.FunctionDef(function, decorator_list=decorators):
+                decorated += ((each, function, node.lineno) for each in decorators)
+            case ast.Expr(ast.Call(decorator, [ast.Name(function), *_])):
+                decorated.append((decorator, function, node.lineno))
+    for decorator, function, line in decorated:
+        name = ast.unparse(getattr(decorator, "func", decorator)).rpartition(".")[2]
+        if name not in namespaces:
             continue
-        for decorator in node.decorator_list:
-            name = ast.unparse(getattr(decorator, "func", decorator)).rpartition(".")[2]
-            if name not in namespaces:
-                continue
-            given = (each.value for each in ast.walk(decorator) if isinstance(each, ast.Constant))
-            for written in (node.name, *(each for each in given if isinstance(each, str))):
-                location = Location(path, node.lineno)
-                if use := named_use(written, namespaces[name], Role.NAMED, location):
-                    use = use._replace(overload=use.overload or None, source=node.name)
-                    yield use._replace(is_tentative=True, kind="converter", reason=_ONLY_NAMED)
+        given = (each.value for each in ast.walk(decorator) if isinstance(each, ast.Constant))
+        for written in (function, *(each for each in given if isinstance(each, str))):
+            if use := named_use(written, namespaces[name], Role.NAMED, Location(path, line)):
+                use = use._replace(overload=use.overload or None, source=function)
+                yield use._replace(is_tentative=True, kind="converter", reason=_ONLY_NAMED)
 
 
 def names_in_python(tree: ast.Module, file: SourceFile) -> Iterator[Use]:

@@ -155,10 +155,15 @@ def _bindings(entry: Node) -> tuple[str, ...]:
 
 
 def _dispatch(entry: Node) -> tuple[tuple[str, str], ...]:
+    if "dispatch" not in entry.fields:
+        if "structured_delegate" in entry.fields or _is_set(entry, "manual_kernel_registration"):
+            return ()
+        # torchgen then wants a function of the operator's own name.
+        name = re.split(r"[.(]", entry.fields["func"].text)[0].rpartition("::")[2]
+        has_out = re.search(r"\*,.*!\).*->", entry.fields["func"].text)
+        return (("CompositeImplicitAutograd", f"{name}_out" if has_out else name),)
     kernels = []
-    for keys, kernel in (
-        entry.fields["dispatch"].fields.items() if "dispatch" in entry.fields else ()
-    ):
+    for keys, kernel in entry.fields["dispatch"].fields.items():
         is_structured = _is_set(entry, "structured") and not _NEVER_STRUCTURED.search(keys)
         name = kernel.text.rpartition("::")[2]
         kernels.append((keys, STRUCTURED + name if is_structured else name))

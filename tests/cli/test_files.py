@@ -184,7 +184,7 @@ def test_an_allowlist_opens_with_a_stray_byte_in_a_name(cli):
     ("content", "reason", "cause"),
     [
         ("# \udce9\nallow: []\n".encode("utf-16", "surrogatepass"), "r", "UTF-32 text is damaged"),
-        (gzip.compress(b"allow: []\n"), "r", "is gzipped"),
+        (gzip.compress(b"allow: []\n", mtime=0), "r", "is gzipped"),
         (b"allow: []\n\n# \x1b\n", "r", "bccheck-allow.yaml:3: not valid YAML"),
         (b"allow: []\n", "caf\udce9", "the reason has a byte"),
     ],

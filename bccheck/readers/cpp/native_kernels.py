@@ -49,4 +49,5 @@ def definitions_in(
                 continue
             line, column = text.count("\n", 0, start) + 1, start - text.rfind("\n", 0, start)
             location = Location(file.path, line).spanning(column, line, column + len(name))
-            yield name, location, kernel_with(signature, f"`{name}`")
+            kernel = kernel_with(signature, f"`{name}`")
+            yield name, location, kernel._replace(takes_symint="_symint" in name, is_native=True)

@@ -98,17 +98,25 @@ def _gradients(node: ast.expr | None) -> Value:
 def body_of(function: FunctionNode, parameters: list[str]) -> Body:
     """What it does with a parameter counts only if that name is never bound to something else."""
     written, rebound, unpacked, asked = set(), set(), set(), set()
+    augmented: set[ast.AST] = set()
     for node in _own_nodes(function):
         match node:
-            case ast.Name(name, ast.Store()):
+            case ast.Name(name, ast.Store()) if node not in augmented:
                 rebound.add(name)
+            case ast.AugAssign(ast.Name(name) as target):  # A tensor does `+=` in place.
+                augmented.add(target)
+                written.add(name)
+            case ast.keyword("out", ast.Name(name)):
+                written.add(name)
             case ast.Call(ast.Attribute(ast.Name(name), method)) if _IN_PLACE.fullmatch(method):
                 written.add(name)
             case ast.Subscript(ast.Name(name), ctx=ast.Store()):
                 written.add(name)
             case ast.Assign([ast.Tuple(parts) | ast.List(parts)], ast.Name(name)):
-                if not any(isinstance(part, ast.Starred) for part in parts):
-                    unpacked.add((name, len(parts)))
+                names = ("*" if isinstance(p, ast.Starred) else ast.unparse(p) for p in parts)
+                unpacked.add((name, tuple(names)))
+            case ast.Subscript(ast.Name("inputs" as name), ast.Constant(int(index))):
+                unpacked.add((name, (*[""] * min(index + 1, _MOST_REPEATS), "*")))
             case ast.Call(ast.Name("bool" | "len" as word), [ast.Name(name)]) | ast.Call(
                 ast.Attribute(ast.Name(name), "data_ptr" as word)
             ):
@@ -181,6 +189,8 @@ def _origins(node: ast.expr | None, origins: dict[str, set[_Origin]]) -> set[_Or
             if method in REORDERING_METHODS:
                 return {_Origin(each.parameter, is_reordered=True) for each in viewed}
             return {e for e in viewed if not (e.is_reordered and method in COPYING_METHODS)}
+        case ast.Subscript(owner, ast.Slice()):
+            return _origins(owner, origins)
         case ast.Call(keywords=keywords):
             devices = (ast.unparse(each.value) for each in keywords if each.arg == "device")
             if any(each in ("'meta'", "torch.device('meta')") for each in devices):

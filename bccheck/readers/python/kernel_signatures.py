@@ -55,10 +55,7 @@ def describe_kernel(
     adds_out = "out_wrapper" in _decorator_names(node)
     if adds_out:  # It may be told to pass `is_out`.
         parameters = tuple(each for each in parameters if each.name != "is_out")
-    # A lowering returns a compiler's nodes, and a decomposition's result is not converted.
-    has_results = (
-        returns_its_result or (may_return_it and kind != "backward")
-    ) and kind != "decomposition"
+    has_results = returns_its_result or (may_return_it and kind != "backward")
     names = [parameter.name for parameter in parameters]
     kernel = PythonKernel(
         node.name,

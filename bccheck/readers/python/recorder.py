@@ -22,6 +22,7 @@ from bccheck.model.facts import (
     names_starting,
 )
 from bccheck.model.location import Location
+from bccheck.readers.forms import Form
 from bccheck.readers.holes import HOLE, as_partial, has_holes, holes_in, known_start, shown
 from bccheck.readers.project import Unparsable
 from bccheck.readers.python.first_releases import Need
@@ -293,13 +294,18 @@ class Recorder:
             uses.forget_mention(found[0], origin.node)
         return found and found[0]
 
-    def look_up(self, operator: Any, namespace: Any, *, marks_effect: bool) -> None:
+    def look_up(self, operator: Any, namespace: Any, form: Form) -> None:
         """Records a registration that only needs its operator to exist."""
-        if not self._evaluator.is_muted and self._sites:
-            self.needs_a_caller |= is_argument(self._evaluator.force(operator))
-            if use := self._use_of(operator, namespace):
-                use = use._replace(role=Role.CALLER, kind="lookup", marks_effect=marks_effect)
-                self._add(self._evaluator.guards.applied_to(use, _dotted(use)))
+        if self._evaluator.is_muted or not self._sites:
+            return
+        value, marks_effect = self._evaluator.force(operator), form.makes == "effect"
+        self.needs_a_caller |= is_argument(value)
+        if use := self._use_of(operator, namespace):
+            use = use._replace(role=Role.CALLER, kind="lookup", marks_effect=marks_effect)
+            use = use._replace(needs_only_a_name=marks_effect or form.name == "register_autocast")
+            self._add(self._evaluator.guards.applied_to(use, _dotted(use)))
+        elif not marks_effect:  # Any Python function may be marked.
+            self._add(computed_use(self._own_site().location, "lookup"), value)
 
     def kernel(
         self, operator: Any, namespace: Any, function: Any, kind: Kind = "kernel", key: Any = ""

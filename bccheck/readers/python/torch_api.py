@@ -131,7 +131,7 @@ def _may_have_out_tag(evaluator: Evaluator, tags: Any) -> bool:
 def _look_up(form: Form, evaluator: Evaluator, arguments: Arguments) -> Any:
     operator, is_effect = _at(arguments, form.subject), form.makes == "effect"
     namespace = _namespace_given(form, evaluator, arguments)
-    evaluator.recorder.look_up(operator, namespace, marks_effect=is_effect)
+    evaluator.recorder.look_up(operator, namespace, form)
     return operator if is_effect else OPAQUE
 
 
@@ -229,7 +229,8 @@ def call_unknown_method(
         return _register(_METHODS[name], evaluator, arguments.after(receiver))
     if name in _FUNCTIONS and name != "impl":
         # As a method it belongs to what `custom_op` returned, and else it is PyTorch's function.
-        is_method = spelled and not is_text and not evaluator.uses.as_operator(first)
+        is_name = is_text and ("::" in first or has_holes(first))
+        is_method = spelled and not is_name and not evaluator.uses.as_operator(first)
         given = arguments.after(receiver) if is_method else arguments
         return _READERS[_FUNCTIONS[name].makes](_FUNCTIONS[name], evaluator, given)
     return OPAQUE

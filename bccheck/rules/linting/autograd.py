@@ -46,7 +46,7 @@ def autograd_mismatch(side: Side) -> Iterator[Problem]:
     for use, entries in side.judged():
         faults = [Fault()]
         if use.role is Role.DERIVATIVE:
-            faults = [Fault(_misspelling(use, entry)) for entry in entries]
+            faults = [Fault(_misspelling(use, e) or _stray_formula(use, e.schema)) for e in entries]
         elif isinstance(use.kernel, PythonKernel) and use.role is Role.AROUND:
             faults = [_fault_of_function(use.kernel, use.results or 0)]
         elif isinstance(use.kernel, PythonKernel) and use.kernel.is_for_autograd:
@@ -89,10 +89,18 @@ def _misspelling(use: Use, entry: Entry) -> str:
     return "" if is_same else f"spells another schema, `{use.source}`"
 
 
+def _stray_formula(use: Use, schema: Schema) -> str:
+    names = {each.name for each in (*schema.arguments, *schema.returns)}
+    strays = [name for name in use.formulas if name not in names and not name.startswith("result")]
+    return f"has a formula for `{strays[0]}`, which is no argument" if strays else ""
+
+
 def fault_of(function: PythonKernel, schema: Schema, is_shared: bool = False) -> Fault:
     """A function that `is_shared` by several operators may take another path for each."""
     if function.kind == "setup":
         return Fault(_fault_of_setup(function, schema))
+    if mutated := [each.name for each in schema.arguments if each.is_mutated]:
+        return Fault(f"cannot be registered, since the operator writes to `{mutated[0]}`")
     passed = 1 + len(schema.returns) - (function.taken_by_wrapper or 0)
     slots = [each for each in function.parameters if each.by_position]
     required = sum(each.default is None for each in slots)
@@ -138,12 +146,17 @@ def _fault_of_setup(function: PythonKernel, schema: Schema) -> str:
     for each in function.parameters:
         if each.default is None and each.name not in passed:
             return f"requires `{each.name}`, which is not passed"
-    for name, count in sorted(function.body.unpacks):
-        if name == "inputs" and count != positional:
+    asks_length = any(word == "len" for _, word in function.body.asks)
+    for name, parts in sorted(function.body.unpacks):
+        count = len(parts) - parts.count("*")
+        given = positional if name == "inputs" else len(schema.returns)
+        if count == given or ("*" in parts and (count < given or asks_length)):
+            continue
+        if name == "inputs":
             arguments = counted(positional, "positional argument")
             return f"unpacks {counted(count, 'input')}, but the schema has {arguments}"
-        if name == "output" and count != len(schema.returns) > 1:
-            return f"unpacks {counted(count, 'output')}, but the schema has {len(schema.returns)}"
+        if name == "output" and given > 1:
+            return f"unpacks {counted(count, 'output')}, but the schema has {given}"
     return ""
 
 

@@ -16,6 +16,7 @@ from bccheck.rules.registry import CALLERS, KERNELS, Problem, Scope, Severity, r
 _KEPT = "kept(Tensor x) -> Tensor"
 _CALL = "def run(x): return torch.ops.demo.scan(x, 2)"
 
+_IF_CUT_LOOSE = "unless the name that can no longer be followed is another operator's"
 _STARRED_CALL = "def run(values): return torch.ops.demo.scan(*values)"
 
 
@@ -42,6 +43,16 @@ def _of_schemas(side: Side) -> Iterator[Use]:
     return (use for use in side.uses if use.role is not Role.AROUND)
 
 
+def _cut_loose(tree: ChangedTree) -> Iterator[Use]:
+    """The registrations on a `custom_op` whose Python name has gone, under their old operator."""
+    was_nameless = {(use.location.path, use.kind) for use in tree.old.nameless}
+    named = {(use.location.path, use.kind): use for use in _of_schemas(tree.old)}
+    for use in tree.new.nameless:
+        key = use.location.path, use.kind
+        if use.kind != "call" and key in named and key not in was_nameless:
+            yield named[key]._replace(location=use.location, doubt=_IF_CUT_LOOSE)
+
+
 @rule(
     "user-left-behind",
     Severity.MISMATCH,
@@ -55,7 +66,7 @@ def user_left_behind(tree: ChangedTree) -> Iterator[Problem]:
 
     A call under `hasattr` or `try` does not count.
     """
-    for use in _of_schemas(tree.new):
+    for use in (*_of_schemas(tree.new), *_cut_loose(tree)):
         if use.is_guarded or tree.new.meant_by(use) or tree.new.is_unread(use):
             continue
         had = [entry for entry in tree.old.meant_by(use) if is_named_by(use, entry)]
@@ -64,7 +75,7 @@ def user_left_behind(tree: ChangedTree) -> Iterator[Problem]:
             removed, doubt = had[0].declaration, doubt_of(use, had[0])
             message = f"this {what} is for an operator that was removed from {removed.location}"
             problem = Problem(use.operator, message, use.location, removed.text)
-            if had[0].schema.namespace != use.namespace:
+            if had[0].schema.namespace != use.namespace or doubt == _IF_CUT_LOOSE:
                 problem = problem._replace(
                     message=f"{message}, {doubt}", severity=Severity.DOUBTFUL
                 )
@@ -87,7 +98,8 @@ def call_rebound(tree: ChangedTree) -> Iterator[Problem]:
     """
     unedited = {(use.op, use.source) for use in tree.old.uses}
     for use, entries in tree.new.judged():
-        is_passed_values = use.role is Role.CALLER or (use.kernel and use.kind != "backward")
+        is_caller = use.role is Role.CALLER and not use.needs_only_a_name
+        is_passed_values = is_caller or (use.kernel and use.kind != "backward")
         if not is_passed_values or use.is_alias or (use.op, use.source) not in unedited:
             continue
         before = {entry.schema.op: entry for entry in tree.old.meant_by(use)}
@@ -134,9 +146,13 @@ def _effect_on_kernel(
     now = [argument.name for argument in new.schema.arguments]
     if isinstance(kernel, PythonKernel):
         now = now[: sum(not argument.keyword_only for argument in new.schema.arguments)]
-    if len(kernel.names) != len(now):
+    names = kernel.names
+    if use.kind == "setup":
+        unpacked = (parts for name, parts in kernel.body.unpacks if name == "inputs")
+        names = max(unpacked, default=())
+    if len(names) != len(now):
         return None
-    for name, old_name, new_name in zip(kernel.names, was, now, strict=False):
+    for name, old_name, new_name in zip(names, was, now, strict=False):
         if name == old_name != new_name and name in now:
             message = f"the parameter `{name}` of {kernel.label} is now passed `{new_name}`"
             return problem_of(use, new, message)._replace(severity=Severity.DOUBTFUL)
@@ -157,6 +173,11 @@ def use_unchecked(tree: ChangedTree) -> Iterator[Problem]:
     The message says why not. It is reported only where the change could break the use: a new
     argument with a default can break a kernel, but not a call.
     """
+    defined = {(u.op, u.source) for u in tree.old.uses if u.role is Role.NATIVE and u.kernel}
+    for use in tree.new.uses:
+        if use.role is Role.NATIVE and not use.kernel and (use.op, use.source) in defined:
+            for entry in tree.new.meant_by(use)[:1]:
+                yield problem_of(use, entry, f"its kernel `{use.source}` is no longer found")
     for use in tree.unedited():
         reason = tree.new.why_unchecked(use)
         if not reason or reason in CANNOT_BREAK or use.kind in ("lookup", ""):

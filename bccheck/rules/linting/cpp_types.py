@@ -45,6 +45,8 @@ def _type_misfit(kernel: CppKernel, schema: Schema) -> str:
     for own, argument in zip(kernel.parameters, schema.arguments, strict=True):
         if not _fits(own, argument, kernel):
             wanted = show_type(argument.type)
+            if own == wanted and kernel.is_native:
+                return f"takes `{argument.name}` as `{own}`, but its name lacks `_symint`"
             if own == wanted:
                 return f"must take `{argument.name}` by value, as `{_IN_CPP.get(own, own)}`"
             is_portable = not kernel.is_boxed or argument.type.core.name in ("int", "float")

@@ -128,7 +128,11 @@ def misfit(kernel: PythonKernel, schema: Schema) -> str:
 
 
 def _misfit_of_results(kernel: PythonKernel, schema: Schema) -> str:
-    faults = [_misfit_of_result(result, schema) for result in kernel.results]
+    results = kernel.results
+    if kernel.kind == "decomposition":  # Its results are not converted, so only tuples are counted.
+        is_counted = len(schema.returns) > 1 and all(each.kind == "tuple" for each in results)
+        results = tuple(Value("tuple", (UNSEEN,) * len(e.data)) for e in results if is_counted)
+    faults = [_misfit_of_result(result, schema) for result in results]
     # A function may serve several operators, and take another path for each.
     return faults[0] if faults and all(faults) else ""
 

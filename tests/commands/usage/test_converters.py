@@ -13,6 +13,8 @@ FORMS = [
     ("a.cpp", 'auto pattern = R"IR(\ngraph(%a, %b):\n  %c : Tensor = aten::scan(%a, %b)\n)IR";'),
     ("a.py", "@converts\ndef scan(context, node): ..."),
     ("a.py", "@registry.converts(alias=['scan'])\ndef sweep(context, node): ..."),
+    ("a.py", "from registry import converts as c\n@c\ndef scan(context, node): ..."),
+    ("a.py", "def scan(context, node): ...\nconverts(scan)"),
 ]
 
 

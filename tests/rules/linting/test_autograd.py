@@ -29,6 +29,7 @@ def assert_only(found, expected):
         (SCAN, "return (grad,) + (None,) * 1", None),
         (SCAN, "return grad, *[None] * 1", None),
         (SCAN, "return helper(grad)", None),
+        (SCAN.replace("Tensor x", "Tensor(a!) x"), "return grad, None", ("error", "writes to `x`")),
         (SCAN, "return first + rest", None),
         (SCAN, "return grad * 2", ("error", "returns 1 gradient,")),
         (SCAN, "return (grad,) if ctx else None", None),
@@ -51,6 +52,10 @@ def test_a_backward(cli, schema, body, expected):
     [
         (SCAN, "(ctx, inputs, output): x, = inputs", ("error", "unpacks 1 input,")),
         (SCAN, "(ctx, inputs, output): x, *_ = inputs", None),
+        (SCAN, "(ctx, inputs, output): a, b, c, *_ = inputs", ("error", "unpacks 3 inputs")),
+        (SCAN, "(ctx, inputs, output): ctx.n = inputs[1]", None),
+        (SCAN, "(ctx, inputs, output): ctx.n = inputs[2]", ("error", "unpacks 3 inputs")),
+        (SCAN, "(ctx, inputs, output): ctx.n = len(inputs) > 2 and inputs[2]", None),
         (SCAN, "(ctx, inputs, output): inputs = inputs[:1]; x, = inputs", None),
         (SCAN, "(ctx, args, output): pass", ("error", "no parameter `inputs`")),
         (SCAN, "(ctx, inputs, output, more): pass", ("error", "requires `more`")),
@@ -163,3 +168,41 @@ def test_a_derivative(cli, spelled, expected):
     derivative = f"- name: {spelled}\n  self: grad\n"
     write({"native_functions.yaml": native, "derivatives.yaml": derivative})
     assert_only(findings(cli, "lint", "."), expected)
+
+
+def test_a_formula_is_for_an_argument_or_a_result(cli):
+    schema = "scan(Tensor self, Tensor other) -> (Tensor values, Tensor)"
+    entry = f"- name: {schema}\n  self, other: f()\n  values: g()\n  result1: g()\n"
+    write({"native_functions.yaml": f"- func: {schema}", "derivatives.yaml": entry})
+    assert findings(cli, "lint", ".") == []
+    write({"derivatives.yaml": entry.replace("self, other:", "self, weight:")})
+    assert_only(findings(cli, "lint", "."), ("error", "a formula for `weight`"))
+
+
+CUSTOM_OP = """import torch
+@torch.library.custom_op("demo::scan", mutates_args=())
+def scan(x: torch.Tensor, step: int) -> torch.Tensor: return x + step
+"""
+
+
+@pytest.mark.parametrize(
+    ("registration", "before", "after", "expected"),
+    [
+        ("register_autograd(backward)", "scan", "sweep", ["warning user-left-behind"]),
+        ("register_vmap(backward)", "scan", "sweep", ["warning user-left-behind"]),
+        ("register_autocast('cpu', None)", "scan", "sweep", ["warning user-left-behind"]),
+        ("register_autocast('cpu', None)", "int)", "int, n: int)", []),
+        (
+            "register_autograd(backward, setup_context=keep)",
+            "x: torch.Tensor, step: int",
+            "step: int, x: torch.Tensor",
+            ["warning call-rebound"],
+        ),
+    ],
+)
+def test_an_internal_custom_op_changes(cli, repository, registration, before, after, expected):
+    uses = ["from ops import scan", KEEP, BACKWARD, f"scan.{registration}"]
+    commit({"ops.py": CUSTOM_OP, "uses.py": uses})
+    write({"ops.py": CUSTOM_OP.replace(before, after)})
+    found = findings(cli, "check", "--internal", "*")
+    assert [each.partition(":")[0] for each in found] == expected

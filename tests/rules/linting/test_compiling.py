@@ -19,6 +19,8 @@ def rules(cli, *arguments):
     [
         ("CPU", "return x", True),
         ("CPU", "return x.contiguous()", True),
+        ("CPU", "return x[:2]", True),
+        ("CPU", "return x[y]", False),
         ("CPU", "z = x.t(); return z.view(-1)", True),
         ("CPU", "return x + 1 if y is None else y", True),
         ("CPU", "\n if y is None: y = x + 1\n return y", True),
@@ -31,6 +33,16 @@ def rules(cli, *arguments):
 def test_a_python_kernel_that_returns_an_argument(cli, key, body, is_aliased):
     write({"ops.cpp": library(SCAN), "ops.py": ["import torch", KERNEL.format(key, body)]})
     assert rules(cli, "lint", ".") == ["undeclared-alias"] * is_aliased
+
+
+@pytest.mark.parametrize(
+    ("body", "writes"),
+    [("x += 1", True), ("torch.neg(y, out=x)", True), ("x = x + 1; x += 1", False)],
+)
+def test_a_python_kernel_that_writes_to_an_argument(cli, body, writes):
+    kernel = KERNEL.format("CPU", f"{body}; return x.clone()")
+    write({"ops.cpp": library(SCAN), "ops.py": ["import torch", kernel]})
+    assert rules(cli, "lint", ".") == ["undeclared-mutation"] * writes
 
 
 @pytest.mark.parametrize(

@@ -64,6 +64,27 @@ def test_the_gate_sees_an_edit_of_either(cli, repository, edit):
     assert result.code == 1 and "`scan_cpu` takes" in result.out
 
 
+def test_an_entry_with_no_dispatch_has_a_function_of_its_own_name(cli):
+    entry = "- func: scan(Tensor self) -> Tensor"
+    write({"native_functions.yaml": entry, "Scan.cpp": native(FITTING.replace("_cpu", ""))})
+    assert outcome(cli) == (["aten::scan"], [None])
+
+
+@pytest.mark.parametrize("name", ["scan_cpu", "scan_symint"])
+@pytest.mark.parametrize("written", ["int64_t", "c10::SymInt"])
+def test_only_its_name_gives_a_kernel_symbolic_integers(cli, name, written):
+    entry = ENTRY.replace("int step", "SymInt step").replace("scan_cpu", name)
+    definition = FITTING.replace("scan_cpu", name).replace("int64_t", written)
+    write({"native_functions.yaml": entry, "Scan.cpp": native(definition)})
+    assert cli("lint", ".").code == (("symint" in name) != ("SymInt" in written))
+
+
+def test_the_gate_says_when_a_kernel_has_gone(cli, repository):
+    commit({"native_functions.yaml": ENTRY, "Scan.cpp": native(FITTING)})
+    write({"Scan.cpp": native(FITTING.replace("scan_cpu", "scan_host"))})
+    assert "`scan_cpu` is no longer found" in cli("check").out
+
+
 @pytest.mark.parametrize(
     ("now", "lost"),
     [

@@ -57,6 +57,13 @@ def test_a_registered_function(cli, source, kind):
     assert levels(cli, "lint", ".") == ["error"]
 
 
+@pytest.mark.parametrize(("result", "expected"), [("x, 1", []), ("x, x, x", ["error"]), ("x", [])])
+def test_the_results_of_a_decomposition_are_only_counted(cli, result, expected):
+    source = f"@register_decomposition(demo.scan)\ndef f(x, step): return {result}"
+    write({"ops.yaml": SCAN.replace("-> Tensor", "-> (Tensor, Tensor)"), "rules.py": HEAD + source})
+    assert levels(cli, "lint", ".") == expected
+
+
 def test_a_function_for_a_mode_is_passed_other_things(cli):
     source = "@demo.scan.default.py_impl(Mode)\ndef f(mode, x, step): ..."
     write({"ops.yaml": SCAN, "rules.py": HEAD + source})
