@@ -14,7 +14,7 @@ from bccheck.common.errors import BccheckError
 from bccheck.index.store import digest
 from bccheck.model.facts import Unknown
 from bccheck.model.location import Location
-from bccheck.readers.markers import LANGUAGES, Language, can_be_imported, language_of
+from bccheck.readers.markers import COMPILED, LANGUAGES, Language, can_be_imported, language_of
 from bccheck.readers.search_terms import module_name
 from bccheck.trees.tree import Listing, is_under
 
@@ -209,7 +209,6 @@ def _may_offer_helpers(folder: str, reason: str) -> bool:
 
 
 PACKAGED_YAML = "torchgen/packaged/ATen/native/native_functions.yaml"
-_COMPILED = re.compile(r"\.(?:so(?:\.\d+)*|pyd|dylib|dll)$")
 
 
 def without_torchs_headers(listing: Listing) -> Listing:
@@ -225,7 +224,7 @@ def without_torchs_headers(listing: Listing) -> Listing:
 
 def compiled_libraries(listing: Listing) -> Iterator[Unknown]:
     """They may register any operator. Strings taken from them are too damaged to trust."""
-    if paths := list(filter(_COMPILED.search, listing.files)):
+    if paths := list(filter(COMPILED.search, listing.files)):
         reason = "it is a compiled library, whose operators cannot be read"
         if others := len(paths) - 1:
             reason += f"; there {'is' if others == 1 else 'are'} {others:,} more"

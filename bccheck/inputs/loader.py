@@ -21,6 +21,7 @@ from bccheck.readers.text import decode
 
 if TYPE_CHECKING:
     from bccheck.index.scan import Index
+    from bccheck.inputs.packages import Package
     from bccheck.inputs.source_input import SourceInput
     from bccheck.trees.archive import ArchiveTree
     from bccheck.trees.revision import GitTree
@@ -147,6 +148,15 @@ class Loader:
         if language := _language_of_file(text, path, spelling):
             return source().file_at_revision(tree, path, text, language)
         return snapshots.of_dump(text, spelling, path)
+
+    def packages(self, spelling: str) -> list[Package]:
+        """The built packages that an input holds."""
+        from bccheck.inputs import packages
+
+        if not is_archive(spelling):
+            return packages.packages_at(spelling) if os.path.exists(spelling) else []
+        archive = archive_at(spelling, lambda path: path.endswith("PKG-INFO"))
+        return [packages.package_in_archive(self._resources.enter_context(archive), spelling)]
 
     def _standard_input(self) -> bytes:
         if self._has_read_stdin or sys.stdin is None:

@@ -7,6 +7,7 @@ the names that other files export: see `index/search.py`.
 from __future__ import annotations
 
 import re
+from collections.abc import Set
 from functools import cache
 from typing import Literal, get_args
 
@@ -26,6 +27,8 @@ _SUFFIXES: dict[str, Language] = {
 }
 
 MODEL_SUFFIXES = (".pt2", ".pt", ".pth", ".ptl", ".pte", ".jit", ".torchscript")
+
+COMPILED = re.compile(r"\.(?:so(?:\.\d+)*|pyd|dylib|dll)$")
 
 DECLARING_METHODS = ("def",)
 """The member functions of a C++ `Library` that declare an operator."""
@@ -247,3 +250,14 @@ def _code_in(match: re.Match[str]) -> str:
     if "{" in written and "f" in match.string[max(0, start - 2) : start].lower():
         return re.sub(r"(^|\})[^{]*", lambda text: text[1] + "\n" * text[0].count("\n"), written)
     return '""' + "\n" * written.count("\n")
+
+
+def may_depend_on_a_release(source: bytes, names: Set[str]) -> bool:
+    """Whether Python names one of these operators of ATen's, or has a schema inferred."""
+    if b"custom_op(" in source or b"triton_op(" in source:
+        return True
+    text = source.decode(errors="replace")
+    # ExecuTorch has operators of its own under `edge.aten`.
+    found = re.findall(r"aten(?<!edge\.aten)(?:\.|::)((\w+)(?:\.\w+)?)", text)
+    found += re.findall(r"torch\.((_\w+))", text)
+    return any(whole in names or packet in names for whole, packet in found)
