@@ -3,15 +3,17 @@
 This module is the whole public API; every other one is internal. See docs/api.md.
 """
 
-from bccheck.api import check, compare_schemas, dump, lint, render, support, uses
+from bccheck.api import check, compare_schemas, doctor, dump, lint, render, support, uses
 from bccheck.common.errors import BccheckError
 from bccheck.model.findings import (
     Deprecation,
+    Diagnosis,
     Dump,
     Finding,
     Fit,
     ListedUnknown,
     Obstacle,
+    PackageFit,
     Report,
     Summary,
     Support,
@@ -26,11 +28,13 @@ Unreadable = ListedUnknown
 __all__ = [
     "BccheckError",
     "Deprecation",
+    "Diagnosis",
     "Dump",
     "Finding",
     "Fit",
     "Location",
     "Obstacle",
+    "PackageFit",
     "Report",
     "Summary",
     "Support",
@@ -39,6 +43,7 @@ __all__ = [
     "__version__",
     "check",
     "compare_schemas",
+    "doctor",
     "dump",
     "lint",
     "render",

@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from bccheck.common.errors import BccheckError
-from bccheck.model.findings import Dump, Report, Support, Uses
+from bccheck.model.findings import Diagnosis, Dump, Report, Support, Uses
 
 if TYPE_CHECKING:
     from datetime import date
@@ -134,6 +134,17 @@ def support(
         raise BccheckError("name a project or a saved model")
     with _workspace(config, macros) as workspace:
         return find_support(_texts(paths), _texts(on), built_for, workspace)
+
+
+def doctor(
+    site_packages: Path | None = None, *, python: Path | None = None, ignore: Sequence[str] = ()
+) -> Diagnosis:
+    """What `bccheck doctor` answers. Raises BccheckError if the environment has no PyTorch."""
+    from bccheck.commands.doctor import run_doctor
+
+    site = None if site_packages is None else os.fspath(site_packages)
+    with _workspace(False, None, python=python and os.fspath(python)) as workspace:
+        return run_doctor(site, _texts(ignore), workspace)
 
 
 def dump(

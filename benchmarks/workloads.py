@@ -2,6 +2,7 @@
 
 import gzip
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -42,6 +43,7 @@ class Workload(NamedTuple):
 def workloads(scratch: Path, torch_python: str) -> Iterator[Workload]:
     yield from _dumps(scratch, torch_python)
     yield _native_functions(scratch, torch_python)
+    yield _doctor(scratch, torch_python)
     yield from _hooks(scratch)
     yield _lint(scratch)
     yield from _allowlists(scratch)
@@ -69,6 +71,14 @@ def _native_functions(scratch: Path, torch_python: str) -> Workload:
     files = ["old.yaml", "new.yaml"]
     peer = [torch_python, "-c", _PARSE_WITH_TORCHGEN, str(native / "tags.yaml"), *files]
     return Workload("native_functions.yaml, one edit", BCCHECK + files, 1, peer, scratch, 1 / 5)
+
+
+def _doctor(scratch: Path, torch_python: str) -> Workload:
+    cache = scratch / "doctor"
+    ours = ["env", f"XDG_CACHE_HOME={cache}", BCCHECK[0], "doctor", "--python", torch_python]
+    peer = [torch_python, "-c", "import torch, torchao, executorch.exir"]
+    forget = partial(shutil.rmtree, cache, ignore_errors=True)
+    return Workload("doctor, cold cache", ours, None, peer, scratch, 1, prepare=forget)
 
 
 def _hooks(scratch: Path) -> Iterator[Workload]:

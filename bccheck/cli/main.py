@@ -26,6 +26,7 @@ _COMMANDS = (
     "explain",
     "history",
     "support",
+    "doctor",
     "init",
 )
 

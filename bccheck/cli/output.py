@@ -68,8 +68,6 @@ def progress(paths: Sequence[str]) -> Iterator[str]:
             from rich.console import Console
             from rich.progress import track
 
-            yield from track(
-                paths[index:], "Reading sources", console=Console(stderr=True), transient=True
-            )
+            yield from track(paths[index:], "Reading", console=Console(stderr=True), transient=True)
             return
         yield path

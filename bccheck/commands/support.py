@@ -4,17 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from bccheck.commands.loading.installed import Given, clashes, fits_beside, load_given
 from bccheck.commands.out_of_reach import beyond_pytorchs_source
-from bccheck.commands.sides import own_options
 from bccheck.commands.usage.catalogue import Catalogue
-from bccheck.commands.usage.collect import Usage, collect_uses
+from bccheck.commands.usage.collect import Usage, collect_uses, uses_of_pytorch
 from bccheck.commands.usage.fitting import Needs, fit_of, fit_of_each_release, misfit, side_of
 from bccheck.common.errors import BccheckError, counted
-from bccheck.inputs.snapshots import require_schemas, require_well_formed
-from bccheck.model.facts import Declaration, Role, Use
+from bccheck.model.facts import IN_A_RUNTIME, Declaration, Role, Use
 from bccheck.model.findings import Fit, Obstacle, Support
 from bccheck.model.location import Location
-from bccheck.model.snapshot import Order, Snapshot
+from bccheck.model.snapshot import Order, Snapshot, is_pytorchs
 from bccheck.releases.store import bundled
 from bccheck.rules.linting.side import Side
 from bccheck.workspace import Workspace
@@ -26,23 +25,42 @@ def find_support(
     paths: Sequence[str], on: Sequence[str], built_for: str | None, workspace: Workspace
 ) -> Support:
     release = bundled().name(built_for.removeprefix("torch@")) if built_for else None
-    usage = collect_uses(paths, workspace.loader, workspace.source_options)
+    usage = collect_uses(paths, workspace.loader, workspace.source_options, with_packages=True)
     if on:
-        found = _on_inputs(
-            usage, [_load(workspace.resolved(spelling), workspace) for spelling in on], release
-        )
+        has_program = any(use.role is Role.EXECUTORCH for use in usage.uses)
+        inputs = [
+            load_given(workspace.resolved(e), workspace, with_kernels=has_program) for e in on
+        ]
+        found = _on_inputs(usage, inputs, release)
     else:
-        found = _on_each_release(paths, usage, release)
-    if workspace.fail_on_unknown and (found.unchecked or usage.warnings):
-        return found._replace(ok=False)
-    return found
+        inputs, found = [], _on_each_release(paths, usage, release)
+    fits, warnings = [], list(found.warnings)
+    for fit in found.releases:
+        versions = (one.snapshot.torch_version for one in inputs if one.is_torch)
+        version = next(versions, "") if on else fit.release
+        packages = fits_beside(usage.packages, inputs, version, workspace.progress)
+        problems = (each for package in packages for each in package.problems)
+        unread = tuple(each for package in packages for each in package.unread)
+        fits.append(fit._replace(problems=(*problems, *fit.problems), unread=unread))
+        warnings += (f"{e.location.path}: {e.message}" for p in packages for e in p.warnings)
+    is_unsure = found.unchecked or usage.warnings or fits[0].unread
+    is_ok = any(fit.fits for fit in fits) and not (workspace.fail_on_unknown and is_unsure)
+    has_symbols = any(each.loads is not None and each.libraries for each in packages)
+    return found._replace(
+        ok=is_ok, releases=tuple(fits), warnings=tuple(warnings), has_symbols=has_symbols
+    )
 
 
-def _load(spelling: str, workspace: Workspace) -> Snapshot:
-    options = own_options(spelling, workspace)._replace(lists_compiled=True)
-    snapshot = workspace.loader.load(spelling, options)
-    is_compiled = any(unknown.is_compiled for unknown in snapshot.unknowns)
-    return require_well_formed(snapshot if is_compiled else require_schemas(snapshot))
+def misfits_in_aten(sources: list[Snapshot], torch: Snapshot) -> list[Obstacle]:
+    """The calls, kernels and spellings of an installed package that its PyTorch does not take."""
+    uses = [use for one in sources for use in uses_of_pytorch(one) if use.namespace == "aten"]
+    usage = Usage([use for use in uses if use.kind in ("call", "kernel", "fake")], sources=sources)
+    # Of a release, a YAML file holds only what YAML declares.
+    rows = (row for row in bundled().rows if row.in_yaml or not torch.is_source)
+    torchs = Catalogue(row.text for row in rows if row.text.startswith("aten::"))
+    judged = [use for use in _of_others(usage, torchs) if torchs.named(use)]
+    requirements = [each for one in sources for each in one.requirements]
+    return list(fit_of(Needs(judged, requirements), torch, None).problems)
 
 
 def _of_others(usage: Usage, torchs: Catalogue) -> list[Use]:
@@ -73,7 +91,7 @@ def _on_each_release(paths: Sequence[str], usage: Usage, built_for: str | None) 
         if torchs.named(use) or (use.namespace == "aten" and _is_an_operator(use))
     ]
     left_out = {use.op for use in usage.uses if not use.is_tentative} - {use.op for use in judged}
-    if not (judged or usage.requirements or usage.models):
+    if not (judged or usage.asks_for_more):
         others = f", only {', '.join(sorted(left_out))}" if left_out else ""
         raise BccheckError(f"{', '.join(paths)}: uses none of PyTorch's operators{others}")
     fits = fit_of_each_release(Needs(judged, usage.requirements), bundled(), built_for)
@@ -95,13 +113,16 @@ def _lost_functions(usage: Usage, present: Catalogue, name: str, said: list[str]
     ]
 
 
-def _on_inputs(usage: Usage, inputs: list[Snapshot], built_for: str | None) -> Support:
+def _on_inputs(usage: Usage, given: list[Given], built_for: str | None) -> Support:
+    inputs = [one.snapshot for one in given]
+    compiled = _compiled_namespaces(usage, given)
     torchs = Catalogue(row.text for row in bundled().rows)
     uses = _of_others(usage, torchs)
     side = _taken_together(inputs, uses)
     declared = Catalogue(each.text for each in side.declarations)
     unread = Side(inputs, only=set())
-    hidden = Catalogue(each.text for one in inputs for each in beyond_pytorchs_source(one))
+    beyond = [each for one in inputs for each in beyond_pytorchs_source(one)]
+    hidden = Catalogue(each.text for each in beyond)
     signatures = Catalogue(
         e.text for one in inputs for e in one.declarations if e.is_function_signature
     )
@@ -114,19 +135,54 @@ def _on_inputs(usage: Usage, inputs: list[Snapshot], built_for: str | None) -> S
         elif hidden.named(use) and misfit(use, declared.named(use)):
             reason = "PyTorch declares it in code that no input holds"
             unchecked[use.op] = Obstacle(use.op, reason, use.location)
+        elif not is_declared and use.namespace in compiled and not torchs.named(use):
+            if _is_an_operator(use):
+                unchecked[use.op] = Obstacle(use.op, "compiled code may declare it", use.location)
         elif is_declared or _is_an_operator(use) or torchs.named(use):
             judged.append(use)
 
-    if not (judged or unchecked or usage.requirements or usage.models):
+    if not (judged or unchecked or usage.asks_for_more):
         raise BccheckError("no operator is in use that these inputs or PyTorch could have")
     packets = {schema.packet for use in judged for schema in torchs.named(use)}
     reference = side_of(built_for, bundled(), packets) if built_for else None
     fit = fit_of(Needs(judged, usage.requirements), side, reference)
+    unlisted = _without_a_kernel(judged, given, {each.op for each in fit.problems})
+    fit = fit._replace(problems=(*clashes(given), *fit.problems, *unlisted))
     warnings = [*usage.warnings, *(each for one in inputs for each in one.warnings)]
     if side.torch_version:
-        warnings += _lost_functions(usage, declared, side.name, [])
+        present = Catalogue(each.text for each in (*side.declarations, *beyond))
+        warnings += _lost_functions(usage, present, side.name, [])
     warnings += _doubts(fit, inputs, usage, side)
     return Support(fit.fits, (fit,), (), tuple(sorted(unchecked.values())), tuple(warnings))
+
+
+def _compiled_namespaces(usage: Usage, given: list[Given]) -> set[str]:
+    """Those that a package with compiled code has a part in, unless another input shows them."""
+    sources = [one.snapshot for one in given if one.is_compiled]
+    if any(each.libraries for each in usage.packages):
+        sources += usage.sources
+    names = {use.namespace for one in sources for use in one.uses}
+    names.update(each.name.namespace for one in sources for each in one.declarations)
+    names.update(p.name.replace("-", "_") for one in given if one.is_compiled for p in one.packages)
+    for one in (each.snapshot for each in given if not each.is_compiled):
+        names.difference_update(each.namespace for each in one.libraries)
+        names.difference_update(each.name.namespace for each in one.declarations if not each.site)
+    return {name for name in names if not is_pytorchs(name)}
+
+
+def _without_a_kernel(uses: list[Use], given: list[Given], said: set[str]) -> list[Obstacle]:
+    """An ExecuTorch runtime has only the ATen kernels that it was built with."""
+    runtimes = [one.snapshot for one in given if not one.is_torch]
+    kernels = [use for one in runtimes for use in one.uses if use.role is Role.KERNEL]
+    if not any(use.dispatch_key == IN_A_RUNTIME for use in kernels):
+        return []
+    had = said | {use.op for use in kernels}
+    had.update(str(each.name) for one in runtimes for each in one.declarations if each.site)
+    called = {u.op: u for u in uses if u.role is Role.EXECUTORCH and u.namespace == "aten"}
+    message = "the runtime lists no kernel for it"
+    return [
+        Obstacle(op, message, use.location) for op, use in sorted(called.items()) if op not in had
+    ]
 
 
 def _taken_together(inputs: list[Snapshot], uses: list[Use]) -> Snapshot:

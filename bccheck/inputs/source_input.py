@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import posixpath
 from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from bccheck.common.errors import BccheckError
@@ -17,10 +18,10 @@ from bccheck.index.tree_files import RecordingProject, TreeFiles, Visible
 from bccheck.inputs import snapshots
 from bccheck.inputs.placement import Placement
 from bccheck.model.snapshot import Snapshot
-from bccheck.readers.markers import Language
+from bccheck.readers.markers import Language, may_depend_on_a_release
 from bccheck.readers.options import SourceOptions
 from bccheck.readers.project import SourceFile, Unparsable, folders_above
-from bccheck.trees.directory import DirectoryTree, project_around
+from bccheck.trees.directory import DirectoryTree, FilteredTree, project_around
 from bccheck.trees.tree import Tree, is_under
 
 
@@ -31,7 +32,11 @@ class SourceInput(NamedTuple):
     with_uses: bool
 
     def directory(self) -> Snapshot:
-        tree, root = project_around(self.spelling)
+        if names := self.options.installed_naming:
+            tree: Tree = FilteredTree(self.spelling, partial(may_depend_on_a_release, names=names))
+            root = ""
+        else:
+            tree, root = project_around(self.spelling)
         placement = Placement(root, self.spelling.replace(os.sep, "/"))
         snapshot = self._scanned(tree, placement)
         return _as_package(snapshot, tree, placement) if self.options.lists_compiled else snapshot

@@ -20,6 +20,8 @@ CALLED_FROM_OUTSIDE = "its function is called from outside"
 """The condition of a declaration in a Python function that the tree is not seen to call."""
 ANY_BACKEND = "any backend"
 """The dispatch key of a kernel that `custom_op` or its like registers, which serves no fake."""
+IN_A_RUNTIME = "ExecuTorch"
+"""The dispatch key of a kernel in the `op:` list of an ExecuTorch runtime."""
 
 NATIVE_FUNCTIONS = "native_functions.yaml"
 STRUCTURED = "structured "

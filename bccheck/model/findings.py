@@ -176,6 +176,8 @@ class Obstacle(NamedTuple):
     op: str
     message: str
     location: Location
+    fix: str = ""
+    """What to install instead, where the facts show it."""
 
 
 class Fit(NamedTuple):
@@ -185,6 +187,8 @@ class Fit(NamedTuple):
     problems: tuple[Obstacle, ...]
     changes: tuple[Obstacle, ...] = ()
     """With no release to go by: what would break a project written for the one before."""
+    unread: tuple[Obstacle, ...] = ()
+    """The compiled libraries that the answer does not cover."""
 
     @property
     def fits(self) -> bool:
@@ -200,4 +204,32 @@ class Support(NamedTuple):
     """The operators that are left out, since PyTorch has never had them."""
     unchecked: tuple[Obstacle, ...] = ()
     """The uses of operators whose schemas the inputs do not show."""
+    warnings: tuple[str, ...] = ()
+    has_symbols: bool = False
+    """Whether compiled libraries were held to a PyTorch's."""
+
+
+class PackageFit(NamedTuple):
+    """How a built package fares beside a PyTorch."""
+
+    name: str
+    version: str
+    loads: bool | None
+    """Whether its libraries find what they need of PyTorch, or None if that cannot be told."""
+    problems: tuple[Obstacle, ...]
+    """Each pin that is not met, and why each library cannot load."""
+    warnings: tuple[Obstacle, ...] = ()
+    unread: tuple[Obstacle, ...] = ()
+    is_ignored: bool = False
+    libraries: int = 0
+    """How many were held to PyTorch's."""
+
+
+class Diagnosis(NamedTuple):
+    """How the packages of an environment fare beside its PyTorch, whose version is `torch`."""
+
+    ok: bool
+    torch: str
+    folder: str
+    packages: tuple[PackageFit, ...]
     warnings: tuple[str, ...] = ()

@@ -1,9 +1,10 @@
-"""Asks an installed PyTorch, in a child process, what it registers."""
+"""Asks the user's Python, in a child process, where its packages are and what PyTorch registers."""
 
 from __future__ import annotations
 
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -15,6 +16,34 @@ from bccheck.readers.options import LiveOptions
 
 _PATIENCE_SECONDS = 600
 _LINES_QUOTED = 6
+_PATHS_PROBE = "import json, sys; print(); print(json.dumps([sys.path, sys.version.split()[0]]))"
+
+
+def ask_for_paths(python: str | None) -> tuple[list[str], dict[str, str]]:
+    """The folders that a Python imports from, and its version as markers name it.
+
+    By default it is the active environment's, since bccheck may be installed apart from that.
+    """
+    active = os.environ.get("VIRTUAL_ENV") or os.environ.get("CONDA_PREFIX")
+    python = python or (active and shutil.which("python")) or sys.executable
+    child = _run([python, "-c", _PATHS_PROBE], "doctor")
+    try:
+        paths, version = json.loads(child.stdout.splitlines()[-1])
+    except (IndexError, TypeError, ValueError):
+        raise BccheckError(f"`{python}` does not answer as a Python does") from None
+    markers = {"python_full_version": version, "python_version": version.rpartition(".")[0]}
+    return list(filter(None, paths)), {**markers, "executable": python}
+
+
+def _run(command: list[str], purpose: str) -> subprocess.CompletedProcess[bytes]:
+    try:
+        return subprocess.run(
+            command, stdin=subprocess.DEVNULL, capture_output=True, timeout=_PATIENCE_SECONDS
+        )
+    except OSError as error:
+        raise BccheckError(f"{purpose}: cannot run `{command[0]}`: {error.strerror}") from None
+    except subprocess.TimeoutExpired:
+        raise BccheckError(f"{purpose}: no answer in {_PATIENCE_SECONDS} seconds") from None
 
 
 def ask_torch(options: LiveOptions) -> dict[str, Any]:
@@ -25,17 +54,7 @@ def ask_torch(options: LiveOptions) -> dict[str, Any]:
     request = json.dumps({"imports": options.imports, "libraries": options.libraries})
     with tempfile.TemporaryDirectory() as scratch:
         target = os.path.join(scratch, "answer.json")
-        try:
-            child = subprocess.run(
-                [python, "-c", probe, target, request],
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                timeout=_PATIENCE_SECONDS,
-            )
-        except OSError as error:
-            raise BccheckError(f"torch@live: cannot run `{python}`: {error.strerror}") from None
-        except subprocess.TimeoutExpired:
-            raise BccheckError(f"torch@live: no answer in {_PATIENCE_SECONDS} seconds") from None
+        child = _run([python, "-c", probe, target, request], "torch@live")
         try:
             # A whole answer counts even if PyTorch then crashes on its way out.
             with open(target, encoding="utf-8") as file:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from bccheck.common.errors import BccheckError
 from bccheck.common.matching import spans_any
-from bccheck.model.facts import Reading, Role, Use
+from bccheck.model.facts import IN_A_RUNTIME, Reading, Role, Use
 from bccheck.model.location import Location
 from bccheck.readers.markers import BACKEND_SECTIONS, may_name
 from bccheck.readers.options import Converter
@@ -44,6 +44,8 @@ def uses_in_yaml(documents: list[Node], path: str, *, is_named: bool) -> Iterato
                 # Other tools have lists with these keys too.
                 is_sure = is_named or "(" in entry.text or "kernels" in item.fields
                 use = use and use._replace(is_tentative=not (is_sure or "dispatch" in item.fields))
+                if use and "op" in item.fields and not use.is_tentative:
+                    use = use._replace(dispatch_key=IN_A_RUNTIME)
             elif (name := item.fields.get("name")) and "(" in name.text and has_derivatives:
                 use = named_use(name.text, "aten", Role.DERIVATIVE, _span_of(name, path))
                 written = ",".join(item.fields.keys() - _NO_FORMULAS)

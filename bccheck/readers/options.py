@@ -66,6 +66,8 @@ class SourceOptions(NamedTuple):
     """Whether to look for strings that name operators, which only a downstream project needs."""
     lists_compiled: bool = False
     """Whether a directory may be an installed package, whose compiled libraries are unread."""
+    installed_naming: frozenset[str] = frozenset()
+    """If a directory is an installed package, the ATen operators for which its Python is read."""
 
     def macros_for(self, path: str) -> dict[str, BuildMacro]:
         """A glob may match at any depth, since a tree's top need not be the config's folder."""

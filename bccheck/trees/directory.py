@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 
 from bccheck.common.errors import BccheckError
-from bccheck.common.files import CONFIG_NAME, path_inside
+from bccheck.common.files import CONFIG_NAME, path_inside, read_file
 from bccheck.trees.git import UNTRACKED, Repository, folders_passed_over, run_git, split_records
 from bccheck.trees.tree import DiskFiles, Listing, is_under, unreadable_folders
 
@@ -155,6 +155,18 @@ class DirectoryTree:
         files = sorted(path.replace(os.sep, "/") for path in paths)
         passed_over = (path_inside(error.filename, self.top) or "" for error in errors)
         return Listing(files, [], [], unreadable_folders(self.top, files, passed_over))
+
+
+class FilteredTree(DirectoryTree):
+    """Lists only the Python files whose bytes pass a test."""
+
+    def __init__(self, top: str, is_wanted: Callable[[bytes], bool]) -> None:
+        super().__init__(top)
+        self._is_wanted = is_wanted
+
+    def _list(self) -> Listing:
+        python = (path for path in self._walk().files if path.endswith(".py"))
+        return Listing([p for p in python if self._is_wanted(read_file(f"{self.top}/{p}"))], [])
 
 
 def plain_environment() -> dict[str, str]:

@@ -120,7 +120,7 @@ def test_a_long_scan_shows_progress_only_in_a_terminal(monkeypatch, capsys):
     assert (list(output.progress(["a", "b"])), capsys.readouterr().err) == (["a", "b"], "")
     monkeypatch.setattr("sys.stderr.isatty", lambda: True)
     assert list(output.progress(["a", "b"])) == ["a", "b"]
-    assert "Reading sources" in capsys.readouterr().err
+    assert "Reading" in capsys.readouterr().err
 
 
 def test_a_module_that_was_put_off_loads_when_it_is_needed():

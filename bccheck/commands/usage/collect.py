@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
+from typing import TYPE_CHECKING
 
 from bccheck.commands.usage.models import Found, models_in_archive, models_in_folder
 from bccheck.common.errors import BccheckError, counted
@@ -21,6 +22,9 @@ from bccheck.readers.text import decode
 from bccheck.releases.store import bundled
 from bccheck.schema.names import name_of
 
+if TYPE_CHECKING:
+    from bccheck.inputs.packages import Package
+
 
 @dataclass
 class Usage:
@@ -32,12 +36,24 @@ class Usage:
     """The source that was read, for the operators that it declares itself."""
     models: list[str] = field(default_factory=list)
     """A model may well use no operator, if all of it is compiled or delegated."""
+    packages: list[Package] = field(default_factory=list)
+    """Those that have compiled code or requirements, and so need use no operator either."""
+
+    @property
+    def asks_for_more(self) -> bool:
+        """Whether there is something to judge beside its uses."""
+        return bool(self.requirements or self.models or self.packages)
 
 
-def collect_uses(paths: Sequence[str], loader: Loader, options: SourceOptions) -> Usage:
+def collect_uses(
+    paths: Sequence[str], loader: Loader, options: SourceOptions, *, with_packages: bool = False
+) -> Usage:
     usage = Usage()
     for path in paths:
-        found = _Collector(loader, options._replace(reads_names=True)).collect(path)
+        packages = loader.packages(path) if with_packages else []
+        packages = [each for each in packages if each.libraries or each.requires]
+        found = _Collector(loader, options._replace(reads_names=True), packages).collect(path)
+        usage.packages += packages
         usage.uses += found.uses
         usage.requirements += found.requirements
         usage.warnings += found.warnings
@@ -49,10 +65,10 @@ def collect_uses(paths: Sequence[str], loader: Loader, options: SourceOptions) -
 class _Collector:
     """Gathers the uses of one path."""
 
-    def __init__(self, loader: Loader, options: SourceOptions) -> None:
+    def __init__(self, loader: Loader, options: SourceOptions, packages: list[Package]) -> None:
         self._loader = loader
         self._options = options
-        self._usage = Usage()
+        self._usage = Usage(packages=packages)
 
     def collect(self, path: str) -> Usage:
         self._add(path)
@@ -66,7 +82,7 @@ class _Collector:
             )
         usage.uses = sorted(_with_dots_decided(usage.uses), key=lambda use: use.location)
         is_sure = any(use.role is not Role.FUNCTION for use in usage.uses)
-        if not (is_sure or usage.requirements or usage.models):
+        if not (is_sure or usage.asks_for_more):
             raise BccheckError(
                 "\n  ".join([f"{path}: uses no operators that bccheck can see", *usage.warnings])
             )
@@ -77,6 +93,8 @@ class _Collector:
             raise not_found(path)
         if os.path.isdir(path):
             self._add_tree(path, models_in_folder(path, self._options.exclude))
+        elif self._usage.packages and not is_archive(path):
+            return  # It is one compiled library.
         elif language_of(path):
             self._add_source(path, is_file=True)
         elif not (is_archive(path) or _may_be_a_model(path)):

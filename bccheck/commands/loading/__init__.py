@@ -1,0 +1,1 @@
+"""Whether built packages load beside a PyTorch."""
