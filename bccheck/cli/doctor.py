@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import click
 
 from bccheck.cli import output
@@ -16,14 +18,15 @@ from bccheck.reports import fits as reports
 @click.option(
     "--ignore", multiple=True, metavar="NAME", help="Do not fail for this package's problems."
 )
+@click.option("--fail-on-unknown", is_flag=True, help="Fail if a library cannot be read.")
 @click.option("--format", type=click.Choice(["text", "json"]), default="text")
-def doctor(site: str | None, python: str | None, ignore: tuple[str, ...], format: str) -> int:
+def doctor(site: str | None, ignore: tuple[str, ...], format: str, **options: Any) -> int:
     """Show which installed packages load beside the installed PyTorch.
 
     Nothing is imported. Exits 1 if a package requires another PyTorch, or one of its compiled
     libraries cannot load.
     """
-    diagnosis = run_doctor(site, ignore, workspace_of({"python": python, "finds_files": False}))
+    diagnosis = run_doctor(site, ignore, workspace_of(options | {"finds_files": False}))
     for warning in diagnosis.warnings:
         output.say("warning", warning)
     if format == "json":

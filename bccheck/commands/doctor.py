@@ -13,7 +13,7 @@ from bccheck.commands.loading.installed import schemas_of
 from bccheck.commands.loading.linking import Linker
 from bccheck.commands.support import misfits_in_aten
 from bccheck.common.errors import BccheckError, did_you_mean
-from bccheck.common.files import not_found
+from bccheck.common.files import not_found, read_file
 from bccheck.inputs.packages import Package, installed_in, site_of
 from bccheck.model.findings import Diagnosis, Obstacle
 from bccheck.model.snapshot import Question, Snapshot
@@ -32,7 +32,8 @@ def run_doctor(site: str | None, ignored: Sequence[str], workspace: Workspace) -
         raise BccheckError(f"{place} has no PyTorch; name a site-packages folder, or use --python")
     linker = Linker(torch, markers, workspace.progress)
     packages = sorted(linker.dependants(installed), key=lambda each: each.name)
-    fits = linker.judge(packages, list)
+    packages = [_for_this_python(each, markers.get("python_version", "")) for each in packages]
+    fits = linker.judge(packages, [each for each in installed if not each.is_torch])
 
     names, warnings = [each.name for each in packages], []
     excused = {canonicalize_name(name) for name in ignored}
@@ -47,7 +48,9 @@ def run_doctor(site: str | None, ignored: Sequence[str], workspace: Workspace) -
         fit._replace(warnings=(*fit.warnings, *found), is_ignored=fit.name in excused)
         for fit, found in zip(fits, misfits, strict=True)
     ]
-    is_ok = all(fit.is_ignored or not fit.problems for fit in fits)
+    counted = [fit for fit in fits if not fit.is_ignored]
+    is_unsure = workspace.fail_on_unknown and any(fit.loads is None for fit in counted)
+    is_ok = not is_unsure and not any(fit.problems for fit in counted)
     return Diagnosis(is_ok, torch.version, site_of(torch.folders[0]), tuple(fits), tuple(warnings))
 
 
@@ -61,8 +64,21 @@ def _environment(site: str | None, python: str | None) -> tuple[list[str], dict[
         raise BccheckError(f"{site}: is no folder") if os.path.exists(site) else not_found(site)
     sites = [site, *glob.glob(os.path.join(glob.escape(site), "lib/python*/site-packages"))]
     version = re.search(r"python(\d+\.\d+)", os.path.abspath(sites[-1]))
+    # A `.pth` file adds folders, such as those of `setup.py develop`. Its code is not run.
+    for path in (p for each in sites[:] for p in glob.glob(f"{glob.escape(each)}/*.pth")):
+        lines = os.fsdecode(read_file(path)).splitlines()
+        folders = (os.path.join(os.path.dirname(path), line.strip()) for line in lines if line)
+        sites += filter(os.path.isdir, folders)
     keys = ("python_version", "python_full_version")
     return sites, dict.fromkeys(keys, version[1]) if version else {}
+
+
+def _for_this_python(package: Package, version: str) -> Package:
+    """A project that is built in place may have one module for each of several Pythons."""
+    tag, paths = f".cpython-{version.replace('.', '')}-", {each.path for each in package.libraries}
+    twins = ((each, re.sub(r"\.cpython-\d+-", tag, each.path)) for each in package.libraries)
+    kept = [library for library, twin in twins if twin == library.path or twin not in paths]
+    return package._replace(libraries=kept)
 
 
 def _misfits(

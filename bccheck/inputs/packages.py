@@ -9,17 +9,16 @@ import re
 import shutil
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from email.parser import BytesHeaderParser
 from functools import partial
-from importlib.metadata import Distribution, PathDistribution
+from importlib.metadata import PathDistribution
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, NamedTuple
 from urllib.parse import unquote, urlsplit
 
 from packaging.utils import canonicalize_name
 
-from bccheck.common.errors import BccheckError
 from bccheck.common.files import read_file
 from bccheck.readers.markers import COMPILED
 
@@ -121,7 +120,8 @@ def installed_in(sites: Iterable[str]) -> list[Package]:
     """Of two that have one name, Python imports the first."""
     found: dict[str, Package] = {}
     for site in sites:
-        for path in sorted(glob.glob(os.path.join(glob.escape(site), "*.*-info"))):
+        patterns = (os.path.join(glob.escape(site), each) for each in ("*.*-info", "EGG-INFO"))
+        for path in sorted(path for pattern in patterns for path in glob.glob(pattern)):
             package = _installed(os.path.normpath(path), site)
             found.setdefault(package.name, package)
         if torch := torch_at(os.path.join(site, "torch")):
@@ -129,16 +129,23 @@ def installed_in(sites: Iterable[str]) -> list[Package]:
     return list(found.values())
 
 
+class _Installed(PathDistribution):
+    def __init__(self, path: str) -> None:
+        self._path = Path(path)
+
+    def read_text(self, filename: str | os.PathLike[str]) -> str:
+        """A stray byte in one package must not end the look at all the others."""
+        path = self._path / filename
+        return read_file(str(path)).decode(errors="replace") if path.is_file() else ""
+
+
 def _installed(path: str, site: str) -> Package:
-    distribution = PathDistribution(Path(path))
-    name, _, version = os.path.splitext(os.path.basename(path))[0].partition("-")
-    try:
-        record = (distribution.read_text("RECORD") or "").splitlines()
-        tops = (distribution.read_text("top_level.txt") or name).split()
-        project = _edited_in_place(distribution)
-        requires = distribution.requires or ()
-    except ValueError as error:
-        raise BccheckError(f"{path}: is damaged: {error}") from None
+    distribution = _Installed(path)
+    named = site if path.endswith("EGG-INFO") else path
+    name, _, version = os.path.splitext(os.path.basename(named))[0].partition("-")
+    record = distribution.read_text("RECORD").splitlines()
+    tops = (distribution.read_text("top_level.txt") or name).split()
+    project, requires = _edited_in_place(distribution), distribution.requires or ()
     if record and not project:
         listed = [line.rsplit(",", 2)[0].strip('"') for line in record]
         files = [os.path.join(site, each) for each in listed if COMPILED.search(each)]
@@ -150,16 +157,20 @@ def _installed(path: str, site: str) -> Package:
         files = list(_files_under(folders))
     folders = list(map(os.path.normpath, folders))
     torch = next(filter(None, map(torch_at, folders)), None) if name == "torch" else None
-    name, version = canonicalize_name(name), version.partition("-")[0]
+    name, version = (
+        canonicalize_name(name),
+        version.partition("-")[0] or distribution.metadata["Version"] or "",
+    )
     lacks_files = not folders and (bool(project) or not record)
     return torch or Package(name, path, _libraries(files), version, requires, folders, lacks_files)
 
 
-def _edited_in_place(distribution: Distribution) -> str:
+def _edited_in_place(distribution: _Installed) -> str:
     """The project's folder, if it was installed with `pip install -e`."""
-    match json.loads(distribution.read_text("direct_url.json") or "{}"):
-        case {"dir_info": {"editable": True}, "url": str(url)}:
-            return unquote(urlsplit(url).path)
+    with suppress(ValueError):
+        match json.loads(distribution.read_text("direct_url.json")):
+            case {"dir_info": {"editable": True}, "url": str(url)}:
+                return unquote(urlsplit(url).path)
     return ""
 
 

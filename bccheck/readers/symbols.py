@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 _LIBRARY = re.compile(
-    r"lib(?:c10|shm|caffe2_nvrtc|torch(?:_cpu|_python|_global_deps|_nvshmem)?"
+    r"lib(?:c10|shm|caffe2\w*|torch(?:_cpu|_python|_global_deps|_nvshmem)?"
     r"|(?:c10|torch)_(cuda|hip|xpu)(?:_cpp|_cu|_linalg)?)\.so[.\d]*"
 )
 _PLATFORMS = {"cuda": "CUDA", "hip": "ROCm", "xpu": "XPU"}

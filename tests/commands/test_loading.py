@@ -93,11 +93,14 @@ def test_what_a_library_needs(site, source, more, cause):
     assert [cause in each.message for each in package.problems] == [True] * (cause is not None)
 
 
-def test_another_package_may_define_a_symbol_or_fail_its_dependants(cli, site):
+def test_a_linked_package_may_define_a_symbol_or_fail_its_dependants(cli, site):
     install("lens", STALE)
     install("user", "", needed=("libc10.so", "liblens.so"))
     assert "liblens.so, which cannot load" in diagnosis("user").problems[0].message
+    assert cli("support", "site/user", "--on", "site/torch").code == 1
     install("shim", "namespace c10 { void warn(long) {} }")
+    assert diagnosis("lens").loads is False
+    install("lens", STALE, needed=("libc10.so", "libshim.so"))
     assert bccheck.doctor("site").ok
     assert cli("support", "site/lens", "--on", "site/torch").code == 0
 
@@ -179,6 +182,31 @@ def test_a_project_that_is_installed_in_place(site):
     assert diagnosis("lens").loads is False
 
 
+@pytest.mark.parametrize("metadata", ["project/lens.egg-info", "lens-1.0-py3.11.egg/EGG-INFO"])
+def test_a_folder_that_a_pth_file_adds(site, metadata):
+    install("lens", STALE)
+    home = metadata.partition("/")[0]
+    write(
+        {
+            f"{metadata}/PKG-INFO": b"Name: lens\nVersion: 1.0\nAuthor: \xe9",
+            "site/a.pth": f"../{home}",
+        }
+    )
+    shutil.move("site/lens", home)
+    shutil.rmtree("site/lens-1.0.dist-info")
+    assert diagnosis("lens")[:3] == ("lens", "1.0", False)
+
+
+def test_a_module_for_another_python_is_passed_over(site):
+    install("lens", SOUND)
+    modules = {"39": STALE, "311": SOUND}
+    files = {f"lens/_C.cpython-{v}-x.so": compiled("_C.so", s) for v, s in modules.items()}
+    write({f"site/{path}": data for path, data in files.items()})
+    write({"site/lens-1.0.dist-info/RECORD": [f"{p},," for p in ("lens/liblens.so", *files)]})
+    assert not bccheck.doctor("site").ok
+    assert bccheck.doctor(shutil.move("site", "python3.11")).ok
+
+
 @pytest.mark.parametrize(
     ("path", "content", "reason"),
     [
@@ -189,11 +217,12 @@ def test_a_project_that_is_installed_in_place(site):
         ("torch/lib/libc10.so", b"", "may be in site/torch/lib/libc10.so"),
     ],
 )
-def test_a_library_that_cannot_be_read(site, path, content, reason):
+def test_a_library_that_cannot_be_read(cli, site, path, content, reason):
     install("lens", SOUND, requires=["torch"])
     write({f"site/{path}": content})
     package = diagnosis("lens")
     assert package.loads is None and reason in package.unread[0].message
+    assert [cli("doctor", "site", *more).code for more in ([], ["--fail-on-unknown"])] == [0, 1]
 
 
 def test_no_damage_is_a_crash(site):

@@ -65,10 +65,8 @@ def fits_beside(
     torch = next((p for one in inputs for p in one.packages if p.is_torch), None)
     if torch is None:
         return [without_symbols(each, version, {}) for each in packages]
-    linker = Linker(torch, {}, progress)
-    return linker.judge(
-        packages, lambda: linker.dependants(installed_in(map(site_of, torch.folders)))
-    )
+    beside = [each for each in installed_in(map(site_of, torch.folders)) if not each.is_torch]
+    return Linker(torch, {}, progress).judge(packages, beside)
 
 
 def clashes(inputs: Sequence[Given]) -> Iterator[Obstacle]:

@@ -8,6 +8,7 @@ from typing import IO, TypeVar
 
 from bccheck.commands.loading import causes
 from bccheck.commands.loading.pins import judge_pins, pins_of
+from bccheck.common.matching import group
 from bccheck.index.workers import Progress
 from bccheck.inputs.packages import Library, Package
 from bccheck.model.findings import Obstacle, PackageFit
@@ -38,29 +39,43 @@ class Linker:
         ]
 
     def judge(
-        self, packages: Sequence[Package], beside: Callable[[], Sequence[Package]]
+        self, packages: Sequence[Package], beside: Sequence[Package] = ()
     ) -> list[PackageFit]:
-        """The packages `beside` them are asked for only if something is missing."""
+        """Of the packages `beside` them, only the libraries that they link to count."""
         if not any(self._core()):
             return [without_symbols(each, self._torch.version, self._markers) for each in packages]
-        libraries = [each for package in packages for each in package.libraries]
+        every = (each for package in (*packages, *beside) for each in package.libraries)
+        by_name = group({each.path: each for each in every}.values(), lambda each: each.name)
+        scopes = [self._linked(package.libraries, by_name) for package in packages]
+        libraries = list({each.path: each for scope in scopes for each in scope}.values())
         problems = {each.path: list(self._fundamental(each, libraries)) for each in libraries}
         sought = {each.path: self._imports(each) for each in libraries if not problems[each.path]}
-        missing = self._undefined(set().union(*sought.values()), self._torch.libraries)
-        missing = self._undefined(missing, libraries)
-        if missing:
-            others = (each for package in beside() for each in package.libraries)
-            missing = self._undefined(missing, (e for e in others if e.path not in problems))
+        outside = self._undefined(set().union(*sought.values()), self._torch.libraries)
+        missing: dict[str, set[str]] = {}
+        for scope in scopes:
+            wanted = {each.path: sought.get(each.path, set()) & outside for each in scope}
+            absent = self._undefined(set().union(*wanted.values()), scope)
+            missing = {path: names & absent for path, names in wanted.items()} | missing
         damaged = [each.path for each in self._torch.libraries if each.path in self._unread]
-        has_old_abi = bool(missing) and self._has_old_abi()
-        for path, names in sought.items():
-            if names & missing and damaged:
+        has_old_abi = bool(outside) and self._has_old_abi()
+        for path, names in missing.items():
+            if names and damaged:
                 self._unread[path] = f"what it needs may be in {damaged[0]}, which is unread"
-            elif names & missing:
-                version = self._torch.version
-                problems[path] += causes.of_symbols(names & missing, path, version, has_old_abi)
+            elif names:
+                problems[path] += causes.of_symbols(names, path, self._torch.version, has_old_abi)
         self._spread(problems, libraries)
         return [self._fit(package, problems) for package in packages]
+
+    def _linked(
+        self, own: Sequence[Library], by_name: Mapping[str, list[Library]]
+    ) -> list[Library]:
+        """A package's libraries, any of which it may load for all, and those that they need."""
+        found, names = list(own), {each.name for each in own}
+        for library in found:
+            for name in sorted(set(self._needed(library)) - names):
+                names.add(name)
+                found += by_name.get(name, ())
+        return found
 
     def _read(self, library: Library, read: Callable[[IO[bytes]], _Read]) -> _Read | None:
         try:
@@ -154,7 +169,7 @@ class Linker:
 
 def without_symbols(package: Package, version: str, markers: Mapping[str, str]) -> PackageFit:
     unmet, warnings = judge_pins(package, version, markers)
-    reason = "compiled code is held only to the wheel or the folder of a PyTorch for Linux"
+    reason = "no input has PyTorch's own libraries for Linux, to hold compiled code to"
     unread = tuple(Obstacle("", reason, Location(each.path, 1)) for each in package.libraries)
     loads = None if unread or package.lacks_files else True
     return PackageFit(package.name, package.version, loads, tuple(unmet), tuple(warnings), unread)
