@@ -19,7 +19,7 @@ from bccheck.readers.markers import language_of
 from bccheck.readers.options import SourceOptions
 from bccheck.readers.project import SourceFile, Unparsable
 from bccheck.readers.search_terms import DECLARES, terms_of
-from bccheck.readers.text import decode, decode_python
+from bccheck.readers.text import decode, decode_source
 from bccheck.trees.tree import Tree
 
 _NOTHING: frozenset[Export] = frozenset()
@@ -113,7 +113,7 @@ class TreeFiles:
         """Raises Unparsable."""
         data = self.tree.read(path) or b""
         try:
-            return decode_python(data, path) if path.endswith(".py") else decode(data, path)
+            return decode_source(data, path)
         except BccheckError as error:
             raise Unparsable(str(error).removeprefix(f"{path}: ")) from None
 

@@ -131,11 +131,12 @@ def installed_in(sites: Iterable[str]) -> list[Package]:
 
 class _Installed(PathDistribution):
     def __init__(self, path: str) -> None:
-        self._path = Path(path)
+        super().__init__(Path(path))
+        self._folder = Path(path)
 
     def read_text(self, filename: str | os.PathLike[str]) -> str:
         """A stray byte in one package must not end the look at all the others."""
-        path = self._path / filename
+        path = self._folder / filename
         return read_file(str(path)).decode(errors="replace") if path.is_file() else ""
 
 

@@ -38,6 +38,21 @@ class Location(_Line):
         return Location(path, self.line).spanning(self.column, self.end_line, self.end_column)
 
 
+class Edit(NamedTuple):
+    """New text for a span. An empty span is an insertion."""
+
+    location: Location
+    text: str
+
+    @property
+    def start(self) -> tuple[int, int]:
+        return self.location.line, self.location.column or 1
+
+    @property
+    def end(self) -> tuple[int, int]:
+        return self.location.end_line or self.location.line, self.location.end_column or 1
+
+
 class Piece(NamedTuple):
     """A stretch of source that a schema is made of, such as the inside of one string literal."""
 

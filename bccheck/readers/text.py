@@ -45,14 +45,21 @@ def _gunzip(data: bytes, name: str, limit: int) -> bytes:
         raise BccheckError(f"{name}: the gzip data is damaged or cut off ({error})") from None
 
 
+def decode_source(data: bytes, name: str) -> str:
+    return decode_python(data, name) if name.endswith(".py") else decode(data, name)
+
+
 def decode_python(data: bytes, name: str) -> str:
     """Python source names its own encoding, and is read as Python reads it."""
+    try:
+        return with_plain_line_endings(data.decode(python_encoding(data), "replace"))
+    except (SyntaxError, ValueError, LookupError) as error:
+        raise BccheckError(f"{name}: the file cannot be decoded: {error}") from None
+
+
+def python_encoding(data: bytes) -> str:
     import tokenize
 
     # Python lets a stray byte stand in a comment, though `tokenize` would refuse one.
     lines = (line.decode(errors="replace").encode() for line in io.BytesIO(data))
-    try:
-        encoding, _ = tokenize.detect_encoding(lines.__next__)
-        return with_plain_line_endings(data.decode(encoding, "replace"))
-    except (SyntaxError, ValueError, LookupError) as error:
-        raise BccheckError(f"{name}: the file cannot be decoded: {error}") from None
+    return tokenize.detect_encoding(lines.__next__)[0]

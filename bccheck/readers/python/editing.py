@@ -1,0 +1,177 @@
+"""Edits of Python's functions and calls. Where the text is not as expected, there is no edit."""
+
+from __future__ import annotations
+
+import ast
+import keyword
+import re
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+
+from bccheck.model.location import Edit, Location
+from bccheck.readers.editing import Source, Span
+
+_Function = ast.FunctionDef | ast.AsyncFunctionDef
+_Placed = ast.expr | ast.arg | ast.keyword
+
+
+class NoEdit(Exception):
+    """The code has a form that cannot be edited with certainty."""
+
+
+class PythonSource(Source):
+    @cached_property
+    def _nodes(self) -> list[ast.AST]:
+        try:
+            return list(ast.walk(ast.parse(self.text)))
+        except (SyntaxError, ValueError, RecursionError):
+            raise NoEdit from None
+
+    def span_of(self, node: _Placed) -> Span:
+        """`ast` counts columns in bytes."""
+
+        def offset(line: int, column: int) -> int:
+            start = self.offset(line, 1)
+            return start + len(self.text[start : start + column].encode()[:column].decode())
+
+        end = offset(node.end_lineno or node.lineno, node.end_col_offset or 0)
+        return offset(node.lineno, node.col_offset), end
+
+    def renamed(self, node: _Placed, old: str, new: str) -> Edit:
+        start, _ = self.span_of(node)
+        # Before Python 3.12, a place inside an f-string may be wrong.
+        if not self.text.startswith(old, start) or keyword.iskeyword(new):
+            raise NoEdit
+        return self.edit(start, start + len(old), new)
+
+    def keywords_renamed(self, location: Location, names: Mapping[str, str]) -> list[Edit]:
+        calls = (n for n in self._nodes if isinstance(n, ast.Call) and n.lineno == location.line)
+        return [
+            self.renamed(each, each.arg, names[each.arg])
+            for call in calls
+            if self.span_of(call) == self.span(location)
+            for each in call.keywords
+            if each.arg and each.arg in names
+        ]
+
+    def function_at(self, location: Location) -> EditedFunction:
+        for node in self._nodes:
+            if isinstance(node, _Function) and node.lineno == location.line:
+                return EditedFunction(self, node)
+        raise NoEdit
+
+
+class EditedFunction:
+    def __init__(self, source: PythonSource, node: _Function) -> None:
+        self._source = source
+        self._node = node
+        written = node.args
+        self._positional = [*written.posonlyargs, *written.args]
+        self._defaults = dict(zip(self._positional[::-1], written.defaults[::-1], strict=False))
+        pairs = zip(written.kwonlyargs, written.kw_defaults, strict=True)
+        self._defaults |= {parameter: default for parameter, default in pairs if default}
+        self._by_name = {each.arg: each for each in (*self._positional, *written.kwonlyargs)}
+        self._body = [each for statement in node.body for each in ast.walk(statement)]
+
+    def _extent(self, parameter: ast.arg) -> Span:
+        start, end = self._source.span_of(parameter)
+        if parameter not in self._defaults:
+            return start, end
+        first, last = self._source.span_of(self._defaults[parameter])
+        brackets = self._source.text.count("(", end, first)  # `ast` leaves out those around it.
+        closing = re.compile(rf"(?:\s*\)){{{brackets}}}").match(self._source.text, last)
+        return start, closing.end() if closing else last
+
+    def _require_unused(self, name: str) -> None:
+        is_taken = any(
+            getattr(each, "id", getattr(each, "arg", "")) == name for each in self._names
+        )
+        if is_taken or name in self._by_name or keyword.iskeyword(name):
+            raise NoEdit
+
+    @property
+    def _names(self) -> list[ast.Name | ast.arg]:
+        return [each for each in self._body if isinstance(each, ast.Name | ast.arg)]
+
+    def with_name(self, old: str, new: str) -> list[Edit]:
+        """Renames a parameter, and each mention of it."""
+        self._require_unused(new)
+        for node in self._body:
+            # An import, a handler, a pattern or an inner function may bind the name too.
+            bound = [getattr(node, field, None) for field in ("name", "asname", "rest")]
+            is_inner = isinstance(node, ast.arg) and node.arg == old
+            is_declared = isinstance(node, ast.Global | ast.Nonlocal) and old in node.names
+            sees_names = isinstance(node, ast.Name) and node.id in ("locals", "vars", "eval")
+            if old in bound or is_inner or is_declared or sees_names:
+                raise NoEdit
+        mentions = [each for each in self._names if getattr(each, "id", "") == old]
+        return [self._source.renamed(each, old, new) for each in (self._by_name[old], *mentions)]
+
+    def with_default(self, name: str, code: str) -> Edit:
+        parameter = self._by_name[name]
+        start, end = self._source.span_of(parameter)[1], self._extent(parameter)[1]
+        return self._source.edit(start, end, f" = {code}" if parameter.annotation else f"={code}")
+
+    def parameter(self, name: str, annotation: str, default: str | None) -> str:
+        """A new parameter, which has an annotation if the others do."""
+        if name in self._by_name or keyword.iskeyword(name):
+            raise NoEdit
+        if annotation and any(each.annotation for each in self._by_name.values()):
+            return f"{name}: {annotation}" + (f" = {default}" if default else "")
+        return f"{name}={default}" if default else name
+
+    def with_parameters(self, before: Mapping[str, list[str]], named: Sequence[str]) -> list[Edit]:
+        """`before` has the new ones that go before each parameter, and under "" after the last."""
+        written, source = self._node.args, self._source
+        spans = list(map(self._extent, self._positional))
+        places = {each.arg: index for index, each in enumerate(self._positional)}
+        new = {places.get(name, len(spans)): list(texts) for name, texts in before.items()}
+        rest = [each for each in (written.vararg, *written.kwonlyargs) if each]
+        if named and not rest:
+            new[len(spans)] = [*new.get(len(spans), ()), "*", *named]
+        if new and not spans:
+            raise NoEdit
+        edits = [source.inserted(spans, index, texts) for index, texts in new.items()]
+        if named and rest:
+            edits.append(source.inserted(list(map(self._extent, rest)), len(rest), named))
+        return edits
+
+    def unpacking_more(self, name: str, count: int, new: Mapping[int, list[str]]) -> list[Edit]:
+        """For each statement that unpacks the parameter into `count` parts."""
+        edits = []
+        for node in self._body:
+            match node:
+                case ast.Assign([ast.Tuple(parts) | ast.List(parts)], ast.Name(unpacked)):
+                    if unpacked == name and len(parts) == count:
+                        edits += self._longer(parts, new)
+        return edits
+
+    def returning_more(self, count: int, new: Mapping[int, list[str]]) -> list[Edit]:
+        """For each `return` of `count` values."""
+        inner = (each for each in self._body if isinstance(each, _Function))
+        of_others = {node for function in inner for node in ast.walk(function)}
+        edits = []
+        for node in self._body:
+            if isinstance(node, ast.Return) and node.value and node not in of_others:
+                parts = node.value.elts if isinstance(node.value, ast.Tuple) else [node.value]
+                if len(parts) == count and not any(isinstance(p, ast.Starred) for p in parts):
+                    edits += self._longer(parts, new)
+        return edits
+
+    def _longer(self, parts: Sequence[ast.expr], new: Mapping[int, list[str]]) -> list[Edit]:
+        spans = list(map(self._source.span_of, parts))
+        text = self._source.text
+        if len(spans) > 1 and text.count("(", spans[-2][1], spans[-1][0]):
+            raise NoEdit  # The last part has brackets of its own.
+        return [self._source.inserted(spans, index, texts) for index, texts in new.items()]
+
+    def mutating(self, name: str) -> Edit:
+        """Adds a name to the `mutates_args` of its decorator."""
+        given = (k for each in self._node.decorator_list for k in getattr(each, "keywords", ()))
+        listed = next((each.value for each in given if each.arg == "mutates_args"), None)
+        if not isinstance(listed, ast.Tuple | ast.List | ast.Set | ast.Dict):
+            raise NoEdit
+        if spans := list(map(self._source.span_of, getattr(listed, "elts", ()))):
+            return self._source.inserted(spans, len(spans), [f'"{name}"'])
+        inside = self._source.span_of(listed)[0] + 1
+        return self._source.edit(inside, inside, f'"{name}"' + "," * isinstance(listed, ast.Tuple))
