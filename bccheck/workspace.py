@@ -71,6 +71,8 @@ class Workspace:
         self._cache = cache
         self._resources = ExitStack()
         """Trees stay open to the end, since uses are read from them only when they are needed."""
+        self.buffers: dict[str, bytes] = {}
+        """What is read in place of some files of the work tree, by their real paths."""
         self.options = options
         self.progress = progress
         self.say = say
@@ -161,6 +163,7 @@ class Workspace:
             lambda: self.index,
             self._resources,
             LiveOptions(options.python, options.imports, options.libraries),
+            self.buffers,
         )
 
     @cached_property

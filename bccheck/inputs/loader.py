@@ -6,7 +6,7 @@ import io
 import os
 import posixpath
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING
 
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from bccheck.inputs.source_input import SourceInput
     from bccheck.trees.archive import ArchiveTree
     from bccheck.trees.revision import GitTree
+    from bccheck.trees.tree import Tree
 
 LIVE = "torch@live"
 STANDARD_INPUT = "<stdin>"
@@ -106,7 +107,11 @@ def nearest_file(name: str, spelling: str) -> tuple[str, bytes] | None:
 
 class Loader:
     def __init__(
-        self, index: Callable[[], Index], resources: ExitStack, live: LiveOptions | None = None
+        self,
+        index: Callable[[], Index],
+        resources: ExitStack,
+        live: LiveOptions | None = None,
+        buffers: Mapping[str, bytes] = {},
     ) -> None:
         """`index` is asked only for source, since a run on dumps need not import it.
 
@@ -115,23 +120,27 @@ class Loader:
         self._index = index
         self._resources = resources
         self._live = live or LiveOptions()
+        self._buffers = buffers
+        self.projects: dict[str, tuple[Tree, str]] = {}
+        """Each folder that was loaded, as its project's tree and its path there."""
         self._has_read_stdin = False
 
     def load(self, spelling: str, options: SourceOptions, *, with_uses: bool = False) -> Snapshot:
         def source() -> SourceInput:
             from bccheck.inputs.source_input import SourceInput
 
-            return SourceInput(self._index(), options, spelling, with_uses)
+            return SourceInput(self._index(), options, spelling, with_uses, self._buffers)
 
         if os.path.isdir(spelling):
-            return source().directory()
+            return source().directory(self.projects)
         if is_archive(spelling):
             return source().archive(
                 self._resources.enter_context(archive_at(spelling, language_of))
             )
         if spelling == "-" or os.path.exists(spelling):
             name = STANDARD_INPUT if spelling == "-" else spelling
-            text = decode(self._standard_input() if spelling == "-" else read_file(spelling), name)
+            saved = self._standard_input() if spelling == "-" else read_file(spelling)
+            text = decode(self._buffers.get(os.path.realpath(name), saved), name)
             if language := _language_of_file(text, name, name):
                 return source().file_on_disk(name, text, language, is_stream(spelling))
             return snapshots.of_dump(text, name, name.replace(os.sep, "/"))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import posixpath
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -22,7 +22,7 @@ from bccheck.readers.markers import Language, may_depend_on_a_release
 from bccheck.readers.options import SourceOptions
 from bccheck.readers.project import SourceFile, Unparsable, folders_above
 from bccheck.trees.directory import DirectoryTree, FilteredTree, project_around
-from bccheck.trees.tree import Tree, is_under
+from bccheck.trees.tree import Tree, buffered, is_under
 
 
 class SourceInput(NamedTuple):
@@ -30,15 +30,18 @@ class SourceInput(NamedTuple):
     options: SourceOptions
     spelling: str
     with_uses: bool
+    buffers: Mapping[str, bytes]
 
-    def directory(self) -> Snapshot:
+    def directory(self, projects: dict[str, tuple[Tree, str]]) -> Snapshot:
+        """A folder that is among the `projects` is not listed and hashed again."""
         if names := self.options.installed_naming:
             tree: Tree = FilteredTree(self.spelling, partial(may_depend_on_a_release, names=names))
             root = ""
         else:
-            tree, root = project_around(self.spelling)
+            tree, root = projects.get(self.spelling) or project_around(self.spelling)
+            projects[self.spelling] = tree, root
         placement = Placement(root, self.spelling.replace(os.sep, "/"))
-        snapshot = self._scanned(tree, placement)
+        snapshot = self._scanned(buffered(tree, self.buffers), placement)
         return _as_package(snapshot, tree, placement) if self.options.lists_compiled else snapshot
 
     def archive(self, tree: Tree) -> Snapshot:
@@ -59,10 +62,14 @@ class SourceInput(NamedTuple):
         spelling = name.replace(os.sep, "/")
         if language == "python" and name.endswith(".py") and not is_stream:
             tree, root = project_around(name)
-            return self._scanned(tree, Placement(root, spelling, is_file=True))
+            placement = Placement(root, spelling, is_file=True)
+            return self._scanned(buffered(tree, self.buffers), placement)
         folder, base = os.path.split(name)
         return self._alone(
-            DirectoryTree(folder), Placement(base, spelling, is_file=True), text, language
+            buffered(DirectoryTree(folder), self.buffers),
+            Placement(base, spelling, is_file=True),
+            text,
+            language,
         )
 
     def file_at_revision(self, tree: Tree, path: str, text: str, language: Language) -> Snapshot:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import os
 import posixpath
-from collections.abc import Callable, Collection, Container, Iterable
+from collections.abc import Callable, Collection, Container, Iterable, Mapping
 from typing import NamedTuple, Protocol
 
 from bccheck.common.errors import BccheckError
-from bccheck.common.files import read_file
+from bccheck.common.files import path_inside, read_file
 
 
 class Listing(NamedTuple):
@@ -95,6 +95,33 @@ class DiskFiles:
         if self._ids.setdefault(path, found) != found:
             raise BccheckError(f"{os.path.normpath(on_disk)}: changed while it was read; run again")
         return data
+
+
+class BufferedTree:
+    """A tree in which some files have other bytes: those of an editor, or of a fix."""
+
+    def __init__(self, tree: Tree, buffers: Mapping[str, bytes]) -> None:
+        """`buffers` are by their real paths."""
+        self.top = tree.top
+        self._tree = tree
+        self._buffers = {path_inside(path, tree.top): data for path, data in buffers.items()}
+        self.listing, self.links, self.real_path = tree.listing, tree.links, tree.real_path
+        self.prefetch, self.reopen = tree.prefetch, tree.reopen
+
+    def read(self, path: str) -> bytes | None:
+        return self._buffers[path] if path in self._buffers else self._tree.read(path)
+
+    def content_id(self, path: str) -> str | None:
+        return (
+            blob_id(self._buffers[path]) if path in self._buffers else self._tree.content_id(path)
+        )
+
+    def content_ids(self, paths: Iterable[str]) -> dict[str, str]:
+        return self._tree.content_ids([path for path in paths if path not in self._buffers])
+
+
+def buffered(tree: Tree, buffers: Mapping[str, bytes]) -> Tree:
+    return BufferedTree(tree, buffers) if buffers else tree
 
 
 _MOST_LINKS = 8
