@@ -19,7 +19,7 @@ from bccheck.model.findings import (
     Support,
     Uses,
 )
-from bccheck.model.location import Location
+from bccheck.model.location import Edit, Location
 from bccheck.version import __version__
 
 Unreadable = ListedUnknown
@@ -30,6 +30,7 @@ __all__ = [
     "Deprecation",
     "Diagnosis",
     "Dump",
+    "Edit",
     "Finding",
     "Fit",
     "Location",

@@ -10,6 +10,7 @@ import click
 from bccheck.cli.options import (
     PATH,
     comparison_options,
+    fix_options,
     live_options,
     report_options,
     unknown_option,
@@ -29,9 +30,11 @@ def _command(name: str, summary: str) -> click.Command:
     @comparison_options
     @live_options()
     @unknown_option
+    @fix_options
     @report_options
     def command(inputs: tuple[str, ...], **options: Any) -> int:
-        return publish(partial(run_check, inputs, is_changelog=name == "diff"), inputs, options)
+        run = partial(run_check, inputs, is_changelog=name == "diff")
+        return publish(run, inputs, options, new_side=inputs[1:])
 
     return command
 

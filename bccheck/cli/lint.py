@@ -9,6 +9,7 @@ import click
 
 from bccheck.cli.options import (
     PATH,
+    fix_options,
     level_options,
     live_options,
     reference_option,
@@ -28,8 +29,9 @@ from bccheck.common.files import repository_top
 @unknown_option
 @source_options
 @live_options()
+@fix_options
 @report_options
 def lint(inputs: tuple[str, ...], references: tuple[str, ...], **options: Any) -> int:
     """Report what is wrong with one side's schemas, kernels and calls."""
     read = (*(inputs or [repository_top() or "."]), *references)
-    return publish(partial(run_lint, inputs, references), read, options)
+    return publish(partial(run_lint, inputs, references), read, options, new_side=inputs)

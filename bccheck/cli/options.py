@@ -150,6 +150,14 @@ _narrowing_options = _all(
 
 comparison_options = _all(_side_options, level_options, _narrowing_options, source_options)
 
+fix_options = _all(
+    click.option("--fix", is_flag=True, help="Write the safe fixes, and report what remains."),
+    click.option("--diff", is_flag=True, help="Print the fixes as a diff, and write nothing."),
+    click.option(
+        "--unsafe-fixes", is_flag=True, help="Include the fixes that a person must look at."
+    ),
+)
+
 report_options = _all(
     click.option(
         "--format",

@@ -13,7 +13,8 @@ from bccheck.common.writing import replace_file
 from bccheck.model.findings import INFO, Report
 from bccheck.model.location import Location
 from bccheck.policy import profiles
-from bccheck.reports.wording import summary_line
+from bccheck.reports.escapes import printable
+from bccheck.reports.wording import fixable, summary_line
 from bccheck.workspace import Workspace
 
 _READ_BY_CI = ("github", "sarif", "gitlab", "junit")
@@ -48,7 +49,11 @@ def _is_replaced(path: str) -> bool:
 
 
 def publish(
-    make_report: Callable[[Workspace], Report], inputs: Sequence[str], options: dict[str, Any]
+    make_report: Callable[[Workspace], Report],
+    inputs: Sequence[str],
+    options: dict[str, Any],
+    *,
+    new_side: Sequence[str],
 ) -> int:
     """Runs a command with these options, `--format` and `--output` among them.
 
@@ -56,6 +61,9 @@ def publish(
     """
     format = options.pop("format")
     targets = _destinations(format, options.pop("outputs"))
+    fix, diff, unsafe = (options.pop(name) for name in ("fix", "diff", "unsafe_fixes"))
+    if diff and format != "text":
+        raise BccheckError("--diff takes the place of the report; write that with --output")
     files = [target.path for target in targets if target.path]
     try:
         workspace = workspace_of(options)
@@ -65,7 +73,12 @@ def publish(
         raise
     require_no_input(files, inputs, workspace)
     try:
-        report = make_report(workspace)
+        if fix or diff:
+            if not diff:
+                _require_work_tree(new_side, workspace)
+            report = _fixed(make_report, workspace, writes=not diff, unsafe=unsafe)
+        else:
+            report = make_report(workspace)
     except BccheckError as error:
         _publish_error(error, targets)
         raise
@@ -73,9 +86,32 @@ def publish(
         output.say("warning", warning)
     if format == "markdown" and report.presentation.is_changelog:
         _say_what_notes_leave_out(report)
-    _publish_report(report, targets)
+    _publish_report(report, targets[1:] if diff else targets)
     # lintrunner takes any other code to mean that the linter itself failed.
     return 0 if report.ok or format == "lintrunner" else 1
+
+
+def _require_work_tree(new_side: Sequence[str], workspace: Workspace) -> None:
+    from bccheck.inputs.loader import is_archive, is_stream
+
+    others = [e for e in new_side if not os.path.exists(e) or is_archive(e) or is_stream(e)]
+    options = workspace.options
+    if other := next(iter(others), options.head or (options.existing_schemas and "torch@live")):
+        raise BccheckError(f"--fix changes the work tree, and `{other}` is not that")
+
+
+def _fixed(
+    make_report: Callable[[Workspace], Report], workspace: Workspace, *, writes: bool, unsafe: bool
+) -> Report:
+    from bccheck.commands import fixing
+
+    fixed = fixing.fix_in_buffers(make_report, workspace, unsafe=unsafe)
+    if writes:
+        return fixing.write_fixes(fixed, workspace)
+    lines = fixing.diff_of(fixed, workspace)
+    output.write("".join("\t".join(map(printable, line.split("\t"))) + "\n" for line in lines))
+    output.say("note", "; ".join(filter(None, [summary_line(fixed.before), fixable(fixed.after)])))
+    return fixed.before
 
 
 def _is_a_reports_file(path: str | None) -> bool:
@@ -154,8 +190,11 @@ def _moved(report: Report, top: str) -> Report:
             old_location=finding.old_location and moved(finding.old_location),
             new_location=finding.new_location and moved(finding.new_location),
             used_at=tuple(moved(use, ".") for use in finding.used_at),
+            edits=tuple(each._replace(location=moved(each.location)) for each in finding.edits),
         )
         for finding in report.findings
     )
     unknowns = tuple(each._replace(location=moved(each.location)) for each in report.unknowns)
-    return report._replace(findings=findings, unknowns=unknowns)
+    files = {moved(Location(p, 1)).path: data for p, data in report.presentation.files.items()}
+    presentation = report.presentation._replace(files=files)
+    return report._replace(findings=findings, unknowns=unknowns, presentation=presentation)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import date
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -105,8 +105,12 @@ class _Check:
             relevance=relevance,
             ceiling=self._ceiling,
         )
-        comments = Comments([self._new])
-        of_uses = judge_problems(problems, policy.profile, self._allowlist, comments)
+        of_uses: Iterable[Judged] = ()
+        if problems:
+            from bccheck.rules.mending.sources import Sources
+
+            comments, fix_for = Comments([self._new]), Sources([self._new], self._old).fix_for
+            of_uses = judge_problems(problems, policy.profile, self._allowlist, comments, fix_for)
         judged = worst_first(of_schemas, of_uses)
         stale = self._stale_entries()
         return Outcome(self._report(judged, deprecated), judged, stale)

@@ -54,8 +54,13 @@ def run_check(inputs: Sequence[str], workspace: Workspace, *, is_changelog: bool
         is_repeatable=is_repeatable,
         folder=sides.folder,
         since=sides.old_name,
+        is_work_tree=sides.is_work_tree,
     )
     report = report._replace(warnings=report.warnings + sides.warnings, presentation=presentation)
+    if sides.snapshots and any(finding.edits for finding in report.findings):
+        from bccheck.commands.fixing import with_files
+
+        report = with_files(report, sides.snapshots[1:], workspace)
     if sides.is_staged and report.findings and os.path.exists(workspace.allowlist_path):
         from bccheck.commands.stored_allowlist import describe_unstaged
 

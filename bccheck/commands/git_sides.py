@@ -14,7 +14,7 @@ from bccheck.readers.markers import language_of
 from bccheck.trees.baseline import choose_baseline
 from bccheck.trees.changes import Changes, Uncommitted
 from bccheck.trees.git import NoRepository, Repository
-from bccheck.trees.tree import is_under
+from bccheck.trees.tree import buffered, is_under
 
 if TYPE_CHECKING:
     from bccheck.index.scan import Scan
@@ -51,6 +51,7 @@ def sides_in_git(workspace: Workspace, needs_snapshots: bool) -> Sides:
         old_revision=commit,
         is_staged=baseline.head is Uncommitted.INDEX,
         hook_base=commit if baseline.is_of_a_hook else "",
+        is_work_tree=baseline.head is Uncommitted.WORK_TREE,
     )
 
 
@@ -82,7 +83,8 @@ class _Change:
             return None, ()
         changes, index, selection = self._changes, self._workspace.index, self._selection()
         old = index.scan(changes.old, selection, self._old_options, "old side", with_uses=True)
-        new = index.scan(changes.new, selection, self._new_options, "new side", with_uses=True)
+        new_tree = buffered(changes.new, self._workspace.buffers)
+        new = index.scan(new_tree, selection, self._new_options, "new side", with_uses=True)
         warnings = tuple(self._describe_hidden(old, new))
 
         has_same_dumps = all(

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from bccheck.commands.comparison import repeated_options
 from bccheck.commands.deprecations import Deprecations, calls_in
+from bccheck.commands.fixing import with_files
 from bccheck.commands.one_side import load_with_uses
 from bccheck.commands.unread import listed_once
 from bccheck.inputs.snapshots import size_of
@@ -15,6 +16,7 @@ from bccheck.policy.comments import Comments
 from bccheck.policy.verdict import judge_problems
 from bccheck.rules.linting import find_problems
 from bccheck.rules.linting.side import Side
+from bccheck.rules.mending.sources import Sources
 from bccheck.workspace import Workspace
 
 
@@ -26,7 +28,9 @@ def run_lint(inputs: Sequence[str], on: Sequence[str], workspace: Workspace) -> 
     deprecations = Deprecations(entries, [*snapshots, *references], today)
     problems += deprecations.problems(use for each in snapshots for use in calls_in(each))
     allowlist, comments = Allowlist(entries, today), Comments(snapshots)
-    judged = judge_problems(dict.fromkeys(problems), profile, allowlist, comments)
+    judged = judge_problems(
+        dict.fromkeys(problems), profile, allowlist, comments, Sources(snapshots).fix_for
+    )
     findings = sorted(
         (each.finding for each in judged if each.finding.level != INFO),
         key=lambda finding: (finding.allowed is not None, finding.level != ERROR, finding.location),
@@ -47,4 +51,5 @@ def run_lint(inputs: Sequence[str], on: Sequence[str], workspace: Workspace) -> 
     ok = not errors and not (workspace.fail_on_unknown and unknowns)
     repeated = tuple(repeated_options(workspace.options, ("config", "allowlist")))
     presentation = Presentation(allow_options=repeated, is_lint=True)
-    return Report(ok, summary, tuple(findings), unknowns, presentation=presentation)
+    report = Report(ok, summary, tuple(findings), unknowns, presentation=presentation)
+    return with_files(report, snapshots, workspace)

@@ -32,6 +32,7 @@ class Sides(NamedTuple):
     is_staged: bool = False
     hook_base: str = ""
     """For a hook, the commit that it compares with, which may be one of a branch's own."""
+    is_work_tree: bool = True
 
 
 def find_sides(

@@ -42,3 +42,17 @@ def spans_any(lines: list[int], first: int, last: int) -> bool:
     """Whether any of these sorted numbers lies between `first` and `last`."""
     index = bisect_left(lines, first)
     return index < len(lines) and lines[index] <= last
+
+
+def left_over(longer: list[str], shorter: list[str]) -> list[str]:
+    """The names in `longer` that have no partner, once the names that both have are lined up."""
+    from difflib import SequenceMatcher
+
+    left: list[str] = []
+    one, other = ([name.lstrip("_") for name in names] for names in (longer, shorter))
+    runs = SequenceMatcher(None, one, other, autojunk=False).get_opcodes()
+    for _, start, end, other_start, other_end in runs:
+        # A function may call its parameters anything, so the first of a run are taken as renamed.
+        left += longer[start + other_end - other_start : end]
+    absent = [name for name in left if name not in shorter] or left
+    return absent[: len(longer) - len(shorter)]

@@ -431,6 +431,9 @@ class Scan:
         for key in filter(None, (self.state.entries[path].names for path in paths)):
             yield from self._store.value(key)
 
+    def naming(self, word: str) -> set[str]:
+        return self._search.having([word]) & (self.chosen | self._using)
+
     def text_of(self, path: str) -> str:
         """It is empty for a file that cannot be read."""
         with contextlib.suppress(Unparsable):

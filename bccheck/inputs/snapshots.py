@@ -133,6 +133,9 @@ class _ScannedTree(NamedTuple):
     def names(self) -> list[Use]:
         return list(map(self.placement.use, self.scan.names()))
 
+    def naming(self, word: str) -> list[str]:
+        return list(map(self.placement.shown, self.scan.naming(word)))
+
     def unfollowed_call(self, file: str, source: str) -> Unknown | None:
         found = self.scan.unfollowed_call(self.placement.in_tree(file), source)
         return found and self.placement.unknown(found)

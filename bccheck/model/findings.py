@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from bccheck.model.location import Location
+from bccheck.model.location import Edit, Location
 
 ERROR, WARNING, INFO = "error", "warning", "info"
 UNNAMED = "(unnamed)"
@@ -48,6 +48,8 @@ class Finding(NamedTuple):
     """The last clause, if the message says why an entry does not apply."""
     argument: str = ""
     """The argument that it is about, of the new schema if that has it."""
+    edits: tuple[Edit, ...] = ()
+    edits_are_safe: bool = False
 
     @property
     def is_public_change(self) -> bool:
@@ -152,6 +154,10 @@ class Presentation(NamedTuple):
     """What the paths are relative to."""
     since: str = ""
     """The old side's name, if that is a release's or a revision's."""
+    files: Mapping[str, bytes] = {}
+    """The files that findings have edits for, if the work tree has them as they were read."""
+    is_work_tree: bool = True
+    """Whether the new side is. A fix of the work tree changes neither the index nor a commit."""
 
 
 class Report(NamedTuple):

@@ -105,6 +105,9 @@ class SourceTree(Protocol):
     def names(self) -> list[Use]:
         """The strings that may name operators."""
 
+    def naming(self, word: str) -> list[str]:
+        """The paths of the files that have this word."""
+
     def unfollowed_call(self, file: str, source: str) -> Unknown | None:
         """The unknown that a call is, if the file has it and its callee cannot be followed."""
 

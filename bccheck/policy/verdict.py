@@ -14,7 +14,17 @@ from bccheck.policy.profiles import OFF, Profile
 from bccheck.rules.changes.operators import REMOVED
 from bccheck.rules.compare.change import Trigger
 from bccheck.rules.compare.engine import Detection
-from bccheck.rules.registry import CALLERS, EVERYONE, KERNELS, SAVED, Problem, Rule, Scope, Severity
+from bccheck.rules.registry import (
+    CALLERS,
+    EVERYONE,
+    KERNELS,
+    SAVED,
+    Fix,
+    Problem,
+    Rule,
+    Scope,
+    Severity,
+)
 from bccheck.schema.dialect import SchemaError
 from bccheck.schema.model import Schema
 from bccheck.schema.names import OperatorName
@@ -132,6 +142,7 @@ def judge_problems(
     profile: Profile,
     allowlist: Allowlist,
     comments: Comments,
+    fix_for: Callable[[Rule, Problem], Fix],
 ) -> Iterator[Judged]:
     for rule, problem in problems:
         level = profile.level(rule._replace(severity=problem.severity or rule.severity))
@@ -149,6 +160,7 @@ def judge_problems(
         if is_lint and problem.location and comments.accept(rule.id, problem.location):
             op = str(problem.name or UNNAMED)
             entry, obstacle = entry or AllowEntry(op=op, rule=rule.id, reason=_COMMENTED), ""
+        edits, are_safe = Fix() if entry or level == INFO else fix_for(rule, problem)
         finding = Finding(
             rule=rule.id,
             level=level,
@@ -172,6 +184,8 @@ def judge_problems(
             is_lint=is_lint,
             cause=problem.message,
             argument=problem.argument,
+            edits=tuple(edits),
+            edits_are_safe=bool(edits) and are_safe,
             reasons=reasons,
             obstacle=obstacle,
         )

@@ -68,4 +68,6 @@ def _finding(finding: Finding) -> dict[str, object]:
         "allowed": finding.allowed,
         "fix": finding.fix,
         "used_at": [place(location) for location in finding.used_at],
+        "edits": list(map(as_data, finding.edits)),
+        "edits_are_safe": finding.edits_are_safe,
     }

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from urllib.parse import quote
 
-from bccheck.model.findings import ERROR, INFO, WARNING, Report
+from bccheck.common.matching import group
+from bccheck.model.findings import ERROR, INFO, WARNING, Finding, Report
 from bccheck.model.location import Location
 from bccheck.reports import wording
 from bccheck.reports.escapes import as_json, printable
@@ -20,6 +21,7 @@ def render(report: Report) -> str:
     prints = iter(wording.fingerprints_of(report))
     results = [
         _result(f.rule, _LEVELS[f.level], wording.details(report, f), f.location, next(prints))
+        | _fixes(f)
         for f in wording.standing(report)
     ]
     level = "error" if wording.unknowns_fail(report) else "note"
@@ -49,12 +51,33 @@ def _rule(id: str, summary: str, explanation: str, fix: str) -> dict[str, object
     }
 
 
-def _result(rule: str, level: str, text: str, at: Location, fingerprint: str) -> dict[str, object]:
-    uri = quote(at.path, errors="surrogateescape")
+def _artifact(path: str) -> dict[str, str]:
+    return {"uri": quote(path, errors="surrogateescape")}
+
+
+def _region(at: Location) -> dict[str, int]:
     region = {"startLine": at.line, "startColumn": at.column}
     region |= {"endLine": at.end_line, "endColumn": at.end_column}
-    known = {key: value for key, value in region.items() if value}
-    place = {"artifactLocation": {"uri": uri}, "region": known}
+    return {key: value for key, value in region.items() if value}
+
+
+def _fixes(finding: Finding) -> dict[str, object]:
+    changes = [
+        {
+            "artifactLocation": _artifact(path),
+            "replacements": [
+                {"deletedRegion": _region(location), "insertedContent": {"text": text}}
+                for location, text in edits
+            ],
+        }
+        for path, edits in group(finding.edits, lambda edit: edit.location.path).items()
+    ]
+    fix = {"description": {"text": finding.fix}, "artifactChanges": changes}
+    return {"fixes": [fix]} if finding.edits_are_safe else {}
+
+
+def _result(rule: str, level: str, text: str, at: Location, fingerprint: str) -> dict[str, object]:
+    place = {"artifactLocation": _artifact(at.path), "region": _region(at)}
     return {
         "ruleId": rule,
         "level": level,

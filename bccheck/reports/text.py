@@ -214,7 +214,7 @@ def _closing(report: Report) -> Iterator[Line]:
     for unknown in report.unknowns:
         text = f" {unknown.location}: {wording.describe_unknown(unknown)}"
         yield [("unknown", _STYLES[WARNING]), (text, "")]
-    for note in report.notes:
+    for note in filter(None, [*report.notes, wording.fixable(report)]):
         yield [("note:", _STYLES[INFO]), (f" {note}", "")]
     broken = dict.fromkeys(f.old or f.new or f.op for f in report.findings if f.fails)
     if broken and not report.presentation.is_lint:

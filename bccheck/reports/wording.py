@@ -68,6 +68,15 @@ def advice(report: Report, finding: Finding) -> str:
     return f"{finding.fix}, or accept it: {allow_command(report, finding)}"
 
 
+def fixable(report: Report) -> str:
+    """What could be fixed, and with which flag, or an empty string."""
+    safe = sum(finding.edits_are_safe for finding in report.findings)
+    unsafe = sum(bool(finding.edits) for finding in report.findings) - safe
+    counts = {"--fix": safe, "--fix --unsafe-fixes": unsafe}
+    parts = (f"{flag} can mend {counted(n, 'finding')}" for flag, n in counts.items() if n)
+    return "; ".join(parts)
+
+
 def evidence(finding: Finding) -> list[str]:
     lines = [f"breaks: {finding.impact}"] if finding.impact else []
     if finding.witness:

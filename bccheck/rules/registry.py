@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from enum import Enum, auto
-from typing import Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
-from bccheck.model.location import Location
+from bccheck.model.facts import Use
+from bccheck.model.location import Edit, Location
 from bccheck.schema.names import OperatorName
+
+if TYPE_CHECKING:
+    from bccheck.rules.compare.pairing import Entry
+    from bccheck.rules.mending.sources import Sources
 
 CALLERS, SAVED, KERNELS = "callers", "saved", "kernels"
 EVERYONE = (CALLERS, SAVED, KERNELS)
@@ -59,6 +64,28 @@ class Rule(NamedTuple):
     scope: Scope
     needs_compile: bool
     """Whether it is off without `--compile`."""
+    mend: Callable[[Problem, Sources], Fix] | None = None
+    """Makes the edits for one of its problems. It is called only for those that are reported."""
+
+
+class Fix(NamedTuple):
+    edits: Sequence[Edit] = ()
+    is_safe: bool = False
+    """Whether the program can mean nothing else."""
+
+
+class Origin:
+    """What a problem was found in. It has no part in whether two problems are the same."""
+
+    def __init__(self, entry: Entry, use: Use | None = None) -> None:
+        self.entry = entry
+        self.use = use
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Origin)
+
+    def __hash__(self) -> int:
+        return 0
 
 
 class Problem(NamedTuple):
@@ -83,6 +110,7 @@ class Problem(NamedTuple):
     argument: str = ""
     formerly: str = ""
     """The rule that earlier releases reported it under, whose levels and entries still hold."""
+    origin: Origin | None = None
 
 
 RULES: dict[str, Rule] = {}
@@ -104,6 +132,7 @@ def define(
     silent: bool = False,
     scope: Scope = Scope.SCHEMAS,
     needs_compile: bool = False,
+    mend: Callable[[Problem, Sources], Fix] | None = None,
 ) -> Rule:
     """Registers a rule. `old` and `new` are its example.
 
@@ -112,7 +141,17 @@ def define(
     summary, _, explanation = (" ".join(part.split()) for part in doc.partition("\n\n"))
     examples = tuple(old.splitlines()), tuple(new.splitlines())
     RULES[id] = Rule(
-        id, severity, breaks, silent, summary, explanation, fix, *examples, scope, needs_compile
+        id,
+        severity,
+        breaks,
+        silent,
+        summary,
+        explanation,
+        fix,
+        *examples,
+        scope,
+        needs_compile,
+        mend,
     )
     return RULES[id]
 

@@ -5,6 +5,7 @@ import faulthandler
 import itertools
 import os
 import random
+from pathlib import Path
 
 import pytest
 import torch
@@ -171,6 +172,61 @@ def test_fakes(agree):
             functions += [f'@torch.library.register_fake("demo::{name}")', function]
     write({"src/ops.cpp": library(*schemas), "src/fakes.py": functions})
     agree("fake", "python-kernel-mismatch", cases)
+
+
+def test_fakes_run_once_they_are_fixed(cli, tally):
+    rng = random.Random(14)
+    schemas, functions = {}, ["import torch"]
+    while len(schemas) < 150:
+        name, items = f"f{len(schemas)}", integer_parameters(rng)
+        takes = [each[0] if rng.random() < 0.3 else each for each in items if rng.random() < 0.7]
+        function = f"def {name}(x, {', '.join(takes)}): return x.new_empty(())"
+        if is_python(function) and ("*" in takes) == ("*" in items):
+            typed = ", ".join(item if item == "*" else f"int {item}" for item in items)
+            schemas[name] = f"{name}(Tensor x, {typed}) -> Tensor", items
+            functions += [f'@torch.library.register_fake("fixed::{name}")', function]
+    declared = library(*(schema for schema, _ in schemas.values()), namespace="fixed")
+    write({"src/ops.cpp": declared, "src/fakes.py": functions})
+
+    def failing():
+        with torch.library._scoped_library("fixed", "FRAGMENT") as defined:
+            source = Path("src/fakes.py").read_text().replace("@torch", "# ")
+            exec(source, scope := {})
+            for name, (schema, items) in schemas.items():
+                defined.define(schema)
+                defined.impl(name, scope[name], "Meta")
+                names = [item[0] for item in items if item != "*"]
+                operator, x = getattr(torch.ops.fixed, name), torch.empty(1, device="meta")
+                values = itertools.product([1, 2], repeat=len(names))
+                if any(fails(operator, x, **dict(zip(names, v, strict=True))) for v in values):
+                    yield name
+
+    before = list(failing())
+    result = cli("lint", "src", "--fix", "--unsafe-fixes")
+    assert (list(failing()), result.code) == ([], 0) and len(before) > 50
+    tally["fakes that run once they are fixed"] = len(before)
+
+
+def test_cpp_kernels_load_once_they_are_fixed(cli, tally):
+    added = "Tensor Tensor(a!) Tensor? Tensor[] int int? int[] int[]? SymInt SymInt[] float float?"
+    added += " bool bool? str str? Scalar Scalar? ScalarType ScalarType? Device Device?"
+    schemas = [f"k{n}(Tensor x, {kind} y) -> Tensor" for n, kind in enumerate(added.split())]
+    functions = [f"at::Tensor k{n}(at::Tensor x) {{ return x; }}" for n in range(len(schemas))]
+    functions.append(f"at::Tensor k{len(schemas)}(const c10::SymInt& n) {{ return {{}}; }}")
+    schemas.append(f"k{len(schemas)}(SymInt n) -> Tensor")
+    block = " ".join(f'm.impl("k{n}", &k{n});' for n in range(len(schemas)))
+    kernels = [PRELUDE, *functions, f"TORCH_LIBRARY_IMPL(demo, CPU, m) {{ {block} }}"]
+    write({"src/ops.cpp": library(*schemas), "src/cpu.cpp": kernels})
+    assert cli("lint", "src", "--format", "json").json["summary"]["errors"] == len(schemas)
+    assert cli("lint", "src", "--fix", "--unsafe-fixes").code == 0
+    fixed = Path("src/cpu.cpp").read_text().partition("TORCH_LIBRARY_IMPL")[0]
+    trials = "".join(f"case {n}: m.impl(name, &k{n}); break;" for n in range(len(schemas)))
+    write({"fixed.cpp": fixed + TRIAL.replace("CASES", trials)})
+    compile_library("fixed.cpp", "fixed.so")
+    loads = ctypes.CDLL("./fixed.so").loads
+    loads.restype = ctypes.c_bool
+    assert [s for n, s in enumerate(schemas) if not loads(n, b"k%d" % n, s.encode())] == []
+    tally["C++ kernels that load once they are fixed"] = len(schemas)
 
 
 def test_results(agree):

@@ -9,6 +9,7 @@ from bccheck.rules.compare.change import Change, Match, Trigger
 from bccheck.rules.compare.engine import Detection
 from bccheck.rules.compare.values import delivered, is_unseen
 from bccheck.rules.linting import autograd, cpp_types, python_kernels
+from bccheck.rules.linting.side import less_what_wrappers_take
 from bccheck.rules.registry import CALLERS, SAVED
 from bccheck.schema.model import OPTIONAL, Schema
 
@@ -36,7 +37,7 @@ def fault_of_kernel(kernel: CppKernel | PythonKernel, schema: Schema) -> str:
         message, doubt = autograd.fault_of(kernel, schema)
         fault = "" if doubt else message
     else:
-        as_passed = python_kernels.less_what_wrappers_take(kernel, schema)
+        as_passed = less_what_wrappers_take(kernel, schema)
         fault = python_kernels.misfit(kernel, as_passed)
     return fault and f"{kernel.label} {fault}"
 

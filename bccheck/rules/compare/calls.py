@@ -1,5 +1,6 @@
 """Python calls: binding one to a schema, and writing one out."""
 
+import json
 import keyword
 from collections.abc import Mapping
 
@@ -112,7 +113,7 @@ def show_call(call: Call, schema: Schema, *, name_overload: bool = True) -> str 
         is_usable = not keyword.iskeyword(argument.name) and argument.name != "__debug__"
         by_name = is_usable and argument.name != "torch" and value.kind == argument.type.name
         is_object = value.kind == "Tensor" or argument.type.is_class
-        code = argument.name if by_name and is_object else _literal(value)
+        code = argument.name if by_name and is_object else code_of(value)
         if code is None:
             return None
         if index < len(call.positional):
@@ -133,10 +134,10 @@ def _attribute(name: str) -> str:
     return f'.__getattr__("{name}")' if keyword.iskeyword(name) or name in _SHADOWED else f".{name}"
 
 
-def _literal(value: Value) -> str | None:
+def code_of(value: Value) -> str | None:
     kind, data = value
     if kind in ("list", "tuple", "dict"):
-        items = [code for code in map(_literal, data) if code is not None]
+        items = [code for code in map(code_of, data) if code is not None]
         if len(items) < len(data):
             return None
         if kind == "dict":
@@ -145,11 +146,11 @@ def _literal(value: Value) -> str | None:
             return f"[{', '.join(items)}]"
         return f"({items[0]},)" if len(items) == 1 else f"({', '.join(items)})"
     if kind in ENUM_MEMBERS:
-        return f"torch.{ENUM_MEMBERS[kind][data]}"
+        return f"torch.{ENUM_MEMBERS[kind][data]}" if data in ENUM_MEMBERS[kind] else None
     if kind in ("none", "bool", "int", "float", "complex"):
         return repr(data)
     return {
-        "str": f'"{data}"',
+        "str": json.dumps(data, ensure_ascii=False) if kind == "str" else None,
         "Device": f'torch.device("{data}")',
         "Tensor": f"torch.full([2], {data}.0)",
         "tensor0d": f"torch.tensor({data})",
@@ -161,7 +162,7 @@ def describe(value: Value) -> str:
     """A value as a message shows it."""
     if value.kind in ENUM_MEMBERS and value.data not in ENUM_MEMBERS[value.kind]:
         return f"{value.kind} number {value.data}"
-    return "a tensor" if value.kind == "Tensor" else _literal(value) or "another value"
+    return "a tensor" if value.kind == "Tensor" else code_of(value) or "another value"
 
 
 def why_refused(call: Call, schema: Schema) -> str:

@@ -35,10 +35,10 @@ class Replacements:
         if moved and gone.namespace:
             best = max(moved, key=lambda schema: _signature(schema) == _signature(gone))
             return f"it probably moved to `{best.op}`"
-        renamed = self._renamed(gone)
+        renamed = self.renamed(gone)
         return f"it was probably renamed to `{renamed.op}`" if renamed else ""
 
-    def _renamed(self, gone: Schema) -> Schema | None:
+    def renamed(self, gone: Schema) -> Schema | None:
         twins = self._by_signature.get((gone.namespace, _signature(gone)), [])[:_MOST_TRIED]
         names = [argument.name for argument in gone.arguments]
         for sibling in self._by_packet.get(gone.packet, [])[:_MOST_TRIED]:

@@ -11,6 +11,7 @@ from bccheck.model.facts import Role, Use
 from bccheck.model.signatures import NOTHING, PythonKernel, Value, gradients_in
 from bccheck.rules.compare.pairing import Entry
 from bccheck.rules.linting.side import Side, example, problem_of
+from bccheck.rules.mending.python import fit_autograd
 from bccheck.rules.registry import Problem, Scope, Severity, rule
 from bccheck.schema.dialect import SchemaError
 from bccheck.schema.model import LIST, TENSOR, Schema
@@ -34,6 +35,7 @@ class Fault(NamedTuple):
         'torch.library.register_autograd("demo::scan", backward)',
     ),
     fix="take a gradient for each return, and give one back for each positional argument",
+    mend=fit_autograd,
 )
 def autograd_mismatch(side: Side) -> Iterator[Problem]:
     """A backward, a `setup_context` or an entry of `derivatives.yaml` does not fit the schema.

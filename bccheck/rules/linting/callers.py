@@ -17,6 +17,7 @@ from bccheck.rules.linting.side import (
     is_named_by,
     problem_of,
 )
+from bccheck.rules.mending.python import rename_keywords
 from bccheck.rules.registry import Problem, Scope, Severity, define, rule
 
 _SCAN = "scan(Tensor x, int step) -> Tensor"
@@ -28,6 +29,7 @@ _SCAN = "scan(Tensor x, int step) -> Tensor"
     scope=Scope.LINT,
     new=example(_SCAN, python="def run(x): return torch.ops.demo.scan(x, stride=2)"),
     fix="pass the arguments that the schema has, and take as many results",
+    mend=rename_keywords,
 )
 def call_mismatch(side: Side) -> Iterator[Problem]:
     """No overload takes a call, or gives as many results as it unpacks.

@@ -11,7 +11,8 @@ from bccheck.rules.compare.calls import passed
 from bccheck.rules.compare.change import Change
 from bccheck.rules.compare.pairing import Entry
 from bccheck.rules.linting.side import Side, doubt_of, example, is_named_by, problem_of
-from bccheck.rules.registry import CALLERS, KERNELS, Problem, Scope, Severity, rule
+from bccheck.rules.mending.schemas import follow_rename
+from bccheck.rules.registry import CALLERS, KERNELS, Origin, Problem, Scope, Severity, rule
 
 _KEPT = "kept(Tensor x) -> Tensor"
 _CALL = "def run(x): return torch.ops.demo.scan(x, 2)"
@@ -60,6 +61,7 @@ def _cut_loose(tree: ChangedTree) -> Iterator[Use]:
     old=example(_KEPT, "scan(Tensor x, int step) -> Tensor", python=_CALL),
     new=example(_KEPT, python=_CALL),
     fix="remove the kernel, fake or call along with its operator",
+    mend=follow_rename,
 )
 def user_left_behind(tree: ChangedTree) -> Iterator[Problem]:
     """An operator was removed, but a kernel, fake or call for it is still there.
@@ -74,7 +76,9 @@ def user_left_behind(tree: ChangedTree) -> Iterator[Problem]:
             what = "use" if use.kind in ("call", "lookup", "") else use.kind
             removed, doubt = had[0].declaration, doubt_of(use, had[0])
             message = f"this {what} is for an operator that was removed from {removed.location}"
-            problem = Problem(use.operator, message, use.location, removed.text)
+            problem = Problem(
+                use.operator, message, use.location, removed.text, origin=Origin(had[0], use)
+            )
             if had[0].schema.namespace != use.namespace or doubt == _IF_CUT_LOOSE:
                 problem = problem._replace(
                     message=f"{message}, {doubt}", severity=Severity.DOUBTFUL

@@ -13,6 +13,7 @@ from bccheck.model.snapshot import PYTORCHS_NAMESPACES
 from bccheck.readers.markers import language_of
 from bccheck.rules.compare.pairing import Entry
 from bccheck.rules.linting.side import Side, example, problem_of, problem_with
+from bccheck.rules.mending.schemas import drop_namespace, mark_mutation
 from bccheck.rules.registry import Problem, Scope, Severity, rule
 from bccheck.schema.model import TENSOR, Argument, Schema
 
@@ -46,6 +47,7 @@ def _is_plain_tensor(schema: Schema, index: int) -> bool:
     scope=Scope.LINT,
     new=example(_SCAN, python=_KERNEL.format("cpu", "x.add_(1).clone()")),
     fix="mark the argument as `Tensor(a!)`, or list it in `mutates_args`",
+    mend=mark_mutation,
 )
 def undeclared_mutation(side: Side) -> Iterator[Problem]:
     """A kernel, in C++ or Python, plainly writes to an argument that the schema does not mark.
@@ -58,7 +60,7 @@ def undeclared_mutation(side: Side) -> Iterator[Problem]:
             argument = entry.schema.arguments[index]
             if _is_plain_tensor(entry.schema, index) and not argument.alias:
                 message = f"{kernel.label} writes to `{argument.name}`, which is not marked"
-                yield problem_of(use, entry, message)
+                yield problem_of(use, entry, message)._replace(argument=argument.name)
 
 
 @rule(
@@ -273,6 +275,7 @@ def _unstarred(arguments: list[Argument]) -> list[Argument]:
     scope=Scope.LINT,
     new=f'# ops.py\nimport torch\ntorch.library.Library("demo", "DEF").define("demo::{_SCAN}")',
     fix="leave the namespace out of the schema",
+    mend=drop_namespace,
 )
 def namespace_repeated(side: Side) -> Iterator[Problem]:
     """`Library.define` is given a name that repeats the library's namespace.

@@ -9,6 +9,7 @@ from bccheck.model.facts import Role, Use
 from bccheck.model.signatures import CppKernel
 from bccheck.rules.linting.cpp_types import misfit
 from bccheck.rules.linting.side import Side, example, problem_of
+from bccheck.rules.mending.cpp import fit_kernel
 from bccheck.rules.registry import Problem, Scope, Severity, rule
 from bccheck.schema.dialect import SchemaError
 from bccheck.schema.parser import parse
@@ -24,6 +25,7 @@ from bccheck.schema.parser import parse
         'TORCH_LIBRARY_IMPL(demo, CPU, m) { m.impl("scan", &scan); }',
     ),
     fix="give the kernel the schema's arguments and returns",
+    mend=fit_kernel,
 )
 def cpp_kernel_mismatch(side: Side) -> Iterator[Problem]:
     """A C++ kernel's types are not its schema's.

@@ -22,7 +22,22 @@ _IN_CPP = {
     "float": "double",
     "float?": "std::optional<double>",
     "str": "std::string",
+    "bool": "bool",
+    "Scalar": "const at::Scalar&",
+    "ScalarType": "at::ScalarType",
+    "Device": "at::Device",
 }
+
+
+def spelled_in_cpp(argument: Argument, takes_symint: bool) -> str:
+    """The type of a parameter for it, or an empty string."""
+    written = show_type(argument.type)
+    written = written if takes_symint else written.replace("SymInt", "int")
+    if written == "Tensor" and argument.is_mutated:
+        return "at::Tensor&"
+    if written not in _IN_CPP and (member := _IN_CPP.get(written.removesuffix("?"))):
+        return f"std::optional<{member.removeprefix('const ').removesuffix('&')}>"
+    return _IN_CPP.get(written, "")
 
 
 def misfit(kernel: CppKernel, schema: Schema) -> str:

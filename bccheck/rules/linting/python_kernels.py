@@ -3,15 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from difflib import SequenceMatcher
 
 from bccheck.common.errors import counted
+from bccheck.common.matching import left_over
 from bccheck.model.facts import Use
-from bccheck.model.signatures import NOTHING, UNSEEN, Parameter, PythonKernel, Value
+from bccheck.model.signatures import NOTHING, UNSEEN, PythonKernel, Value
 from bccheck.rules.compare.calls import describe
 from bccheck.rules.compare.pairing import Entry
 from bccheck.rules.compare.values import default_value, delivered
-from bccheck.rules.linting.side import Side, example, problem_of
+from bccheck.rules.linting.side import (
+    Side,
+    arguments_by_parameter,
+    example,
+    less_what_wrappers_take,
+    problem_of,
+)
+from bccheck.rules.mending.python import copy_default, fit_function
 from bccheck.rules.registry import Problem, Scope, Severity, rule
 from bccheck.schema.dialect import COMPUTED_DEFAULT
 from bccheck.schema.model import LIST, TENSOR, Argument, Schema
@@ -28,6 +35,7 @@ _COMPARABLE = ("none", "bool", "int", "float", "str")
     scope=Scope.LINT,
     new=example(_SCAN, python=_FAKE.format("x")),
     fix="give the function the schema's arguments, with their defaults, and its number of returns",
+    mend=fit_function,
 )
 def python_kernel_mismatch(side: Side) -> Iterator[Problem]:
     """A Python kernel, fake or decomposition cannot take its arguments, or has other returns.
@@ -81,13 +89,6 @@ def _as_passed(kernel: PythonKernel, entry: Entry) -> Schema | None:
     return less_what_wrappers_take(kernel, schema)
 
 
-def less_what_wrappers_take(kernel: PythonKernel, schema: Schema) -> Schema:
-    arguments = schema.arguments[kernel.taken_by_wrapper or 0 :]
-    if kernel.is_in_out_wrapper:
-        arguments = tuple(each for each in arguments if not each.is_out)
-    return schema._replace(arguments=arguments)
-
-
 def misfit(kernel: PythonKernel, schema: Schema) -> str:
     """What is wrong with the function, as a clause, or an empty string."""
     if schema.is_vararg or schema.is_varret:
@@ -96,7 +97,7 @@ def misfit(kernel: PythonKernel, schema: Schema) -> str:
     slots = [parameter for parameter in kernel.parameters if parameter.by_position]
     if len(positional) > len(slots) and not kernel.takes_more:
         taken = f"takes {counted(len(slots), 'argument')} by position"
-        lacking = _left_over([each.name for each in positional], [each.name for each in slots])
+        lacking = left_over([each.name for each in positional], [each.name for each in slots])
         return f"{taken}, but is passed {len(positional)}: it lacks {_listed(lacking)}"
     filled = {parameter.name for parameter in slots[: len(positional)] if parameter.by_name}
     named = {parameter.name for parameter in kernel.parameters if parameter.by_name}
@@ -105,7 +106,7 @@ def misfit(kernel: PythonKernel, schema: Schema) -> str:
             return f"gets `{argument.name}` both by position and by name"
         if argument.name not in named and not kernel.takes_more_names:
             return f"has no parameter `{argument.name}`, which is passed by name"
-    passed = dict(_pairs(kernel, schema))
+    passed = dict(arguments_by_parameter(kernel, schema))
     always = max(
         (index for index, each in enumerate(positional) if each.default is None), default=-1
     )
@@ -117,7 +118,7 @@ def misfit(kernel: PythonKernel, schema: Schema) -> str:
             surplus = [parameter.name]
             if parameter.by_position:
                 own = [each.name for each in slots[: slots.index(parameter) + 1]]
-                surplus = _left_over(own, [each.name for each in positional])
+                surplus = left_over(own, [each.name for each in positional])
             return f"requires {_listed(surplus)}, which the schema does not pass"
         if source.default is not None and (
             source.keyword_only or positional.index(source) > always
@@ -137,30 +138,8 @@ def _misfit_of_results(kernel: PythonKernel, schema: Schema) -> str:
     return faults[0] if faults and all(faults) else ""
 
 
-def _left_over(longer: list[str], shorter: list[str]) -> list[str]:
-    """The names in `longer` that have no partner, once the names that both have are lined up."""
-    left: list[str] = []
-    one, other = ([name.lstrip("_") for name in names] for names in (longer, shorter))
-    runs = SequenceMatcher(None, one, other, autojunk=False).get_opcodes()
-    for _, start, end, other_start, other_end in runs:
-        # A function may call its parameters anything, so the first of a run are taken as renamed.
-        left += longer[start + other_end - other_start : end]
-    absent = [name for name in left if name not in shorter] or left
-    return absent[: len(longer) - len(shorter)]
-
-
 def _listed(names: list[str]) -> str:
     return ", ".join(f"`{name}`" for name in names)
-
-
-def _pairs(kernel: PythonKernel, schema: Schema) -> Iterator[tuple[Parameter, Argument]]:
-    positional = [argument for argument in schema.arguments if not argument.keyword_only]
-    slots = [parameter for parameter in kernel.parameters if parameter.by_position]
-    yield from zip(slots, positional, strict=False)
-    named = {parameter.name: parameter for parameter in kernel.parameters if parameter.by_name}
-    for argument in schema.arguments[len(positional) :]:
-        if argument.name in named:
-            yield named[argument.name], argument
 
 
 def _misfit_of_result(result: Value, schema: Schema) -> str:
@@ -205,6 +184,7 @@ def _converts(value: Value, wanted: Argument) -> bool:
     scope=Scope.LINT,
     new=example(_SCAN, python=_FAKE.format("x, step=2")),
     fix="give the function the schema's default",
+    mend=copy_default,
 )
 def kernel_default_differs(side: Side) -> Iterator[Problem]:
     """A Python kernel or fake has another default than its schema.
@@ -220,7 +200,7 @@ def kernel_default_differs(side: Side) -> Iterator[Problem]:
             or misfit(kernel, schema)
         ):
             continue
-        for parameter, argument in _pairs(kernel, schema):
+        for parameter, argument in arguments_by_parameter(kernel, schema):
             own, wanted = parameter.default, default_value(argument)
             if own is None or wanted is None or wanted.data == COMPUTED_DEFAULT:
                 continue
@@ -231,4 +211,4 @@ def kernel_default_differs(side: Side) -> Iterator[Problem]:
                     f"{kernel.label} has the default {describe(own)} for "
                     f"`{parameter.name}`, but the schema has {describe(wanted)}"
                 )
-                yield problem_of(use, entries[0], message)
+                yield problem_of(use, entries[0], message)._replace(argument=argument.name)

@@ -1,17 +1,24 @@
 """Rules about one declaration."""
 
+from __future__ import annotations
+
 import re
 from collections import Counter
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from bccheck.model.facts import TORCHSCRIPT_TAG, CustomOpOptions
 from bccheck.rules.compare.pairing import Entry
 from bccheck.rules.compare.values import default_value, foreign_device
 from bccheck.rules.linting.side import Side, describe_foreign_device, example, problem_with
-from bccheck.rules.registry import Problem, Scope, Severity, rule
+from bccheck.rules.mending.schemas import respelled
+from bccheck.rules.registry import Fix, Problem, Scope, Severity, rule
 from bccheck.schema.dialect import Dialect, SchemaError
 from bccheck.schema.model import TENSOR, Schema
 from bccheck.schema.parser import parse_whole, surely_registers
+
+if TYPE_CHECKING:
+    from bccheck.rules.mending.sources import Sources
 
 _MOST_ARGUMENTS = 64
 _MEANT_AS_VARIABLE = re.compile(r"[a-z]\d*|t[A-Z]\w*|\w+(?:\.\w+)+")
@@ -115,12 +122,24 @@ def _foreign_devices(schema: Schema) -> set[str]:
     return {foreign_device(default_value(each), each.type) for each in plain} - {""}
 
 
+def _meant_by(name: str) -> str | None:
+    return "int" if re.fullmatch(r"u?int\d+(?:_t)?", name) else _MEANT_INSTEAD.get(name)
+
+
+def _respell_type(problem: Problem, sources: Sources) -> Fix:
+    meant = _meant_by(problem.subject)
+    pattern = rf"\b({re.escape(problem.subject)})\b"
+    edits = respelled(problem.location, pattern, meant, sources) if meant else []
+    return Fix(edits[:1] if problem.argument else edits[-1:])
+
+
 @rule(
     "type-variable",
     Severity.INVALID,
     scope=Scope.LINT,
     new=example("scale(Tensor x, double factor) -> Tensor"),
     fix="use the schema language's name for the type",
+    mend=_respell_type,
 )
 def type_variable(side: Side) -> Iterator[Problem]:
     """A type has a name that the schema language lacks, such as `double` or `int64_t`.
@@ -140,10 +159,9 @@ def type_variable(side: Side) -> Iterator[Problem]:
                 if "." in name or (takes_variables and _MEANT_AS_VARIABLE.fullmatch(name)):
                     continue
                 message = f"`{name}` is no type, so PyTorch takes it for a type variable"
-                is_integer = re.fullmatch(r"u?int\d+(?:_t)?", name)
-                if meant := "int" if is_integer else _MEANT_INSTEAD.get(name):
+                if meant := _meant_by(name):
                     message += f"; write `{meant}`"
-                yield problem_with(entry, message, argument.name)
+                yield problem_with(entry, message, argument.name)._replace(subject=name)
 
 
 @rule(

@@ -8,11 +8,12 @@ from operator import attrgetter
 
 from bccheck.common.matching import group
 from bccheck.model.facts import NATIVE_FUNCTIONS, TORCHSCRIPT_TAG, Declaration, Role, Unknown, Use
-from bccheck.model.signatures import CppKernel, PythonKernel, gradients_in
+from bccheck.model.signatures import CppKernel, Parameter, PythonKernel, gradients_in
 from bccheck.model.snapshot import PYTORCHS_NAMESPACES, Snapshot, is_pytorchs
 from bccheck.rules.compare.pairing import Entry
 from bccheck.rules.linting.cpp_types import misfit
-from bccheck.rules.registry import Problem, Severity
+from bccheck.rules.registry import Origin, Problem, Severity
+from bccheck.schema.model import Argument, Schema
 from bccheck.schema.names import OperatorName, is_unset_macro
 from bccheck.schema.parser import parse
 
@@ -224,6 +225,25 @@ def is_named_by(use: Use, entry: Entry) -> bool:
     return entry.schema.overload == (use.overload or "")
 
 
+def less_what_wrappers_take(kernel: PythonKernel, schema: Schema) -> Schema:
+    arguments = schema.arguments[kernel.taken_by_wrapper or 0 :]
+    if kernel.is_in_out_wrapper:
+        arguments = tuple(each for each in arguments if not each.is_out)
+    return schema._replace(arguments=arguments)
+
+
+def arguments_by_parameter(
+    kernel: PythonKernel, schema: Schema
+) -> Iterator[tuple[Parameter, Argument]]:
+    positional = [argument for argument in schema.arguments if not argument.keyword_only]
+    slots = [parameter for parameter in kernel.parameters if parameter.by_position]
+    yield from zip(slots, positional, strict=False)
+    named = {parameter.name: parameter for parameter in kernel.parameters if parameter.by_name}
+    for argument in schema.arguments[len(positional) :]:
+        if argument.name in named:
+            yield named[argument.name], argument
+
+
 def _may_mean(use: Use, name: OperatorName) -> bool:
     is_unset = not name.namespace or is_unset_macro(name.namespace)
     is_in_reach = name.namespace == use.namespace or (is_unset and not is_pytorchs(use.namespace))
@@ -234,14 +254,18 @@ def problem_with(entry: Entry, message: str, argument: str = "") -> Problem:
     """A problem at a declaration, or at the line of one of its arguments."""
     declaration = entry.declaration
     place = declaration.locate(argument)
-    return Problem(declaration.name, message, place, declaration.text, argument=argument)
+    return Problem(
+        declaration.name, message, place, declaration.text, argument=argument, origin=Origin(entry)
+    )
 
 
 def problem_of(use: Use, entry: Entry, message: str) -> Problem:
     """A problem at the line to mend, with the schema's line beside it."""
     declaration, doubt = entry.declaration, doubt_of(use, entry)
     placed = f"{message}{f', {doubt}' if doubt else ''} (the schema is at {declaration.location})"
-    problem = Problem(declaration.name, placed, use.location, declaration.text)
+    problem = Problem(
+        declaration.name, placed, use.location, declaration.text, origin=Origin(entry, use)
+    )
     severity = Severity.DOUBTFUL if doubt else None
     return problem._replace(subject=use.source, complaint=message, severity=severity)
 

@@ -1,0 +1,102 @@
+"""Applies the edits of findings, in passes, until there is no more to fix."""
+
+from __future__ import annotations
+
+import contextlib
+import difflib
+import os
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from bccheck.common.errors import BccheckError, counted
+from bccheck.common.files import as_typed, read_file
+from bccheck.common.writing import replace_file
+from bccheck.model.findings import Report
+from bccheck.model.snapshot import Snapshot
+from bccheck.readers.editing import patch_together
+from bccheck.readers.text import decode_source
+from bccheck.workspace import Workspace
+
+_MOST_PASSES = 20
+
+
+def with_files(report: Report, new: Sequence[Snapshot], workspace: Workspace) -> Report:
+    """Keeps the bytes of each file that has edits, if the work tree has it as it was read."""
+    files = {}
+    for path in {edit.location.path for finding in report.findings for edit in finding.edits}:
+        real = _real_path(report, path)
+        with contextlib.suppress(BccheckError):
+            data = workspace.buffers.get(real) or read_file(real)
+            if decode_source(data, path) in (each.text_of(path) for each in new):
+                files[path] = data
+    return report._replace(presentation=report.presentation._replace(files=files))
+
+
+def _real_path(report: Report, path: str) -> str:
+    return os.path.realpath(os.path.join(report.presentation.folder, path))
+
+
+class Fixed(NamedTuple):
+    before: Report
+    after: Report
+    originals: dict[str, bytes]
+    """By their real paths, the files that the workspace's buffers hold fixed."""
+    findings: int
+
+
+def fix_in_buffers(
+    make_report: Callable[[Workspace], Report], workspace: Workspace, *, unsafe: bool
+) -> Fixed:
+    """Nothing is written, so that each file can later be replaced in one step."""
+    before = report = make_report(workspace)
+    say, workspace.say = workspace.say, lambda kind, message: None  # A pass would repeat it all.
+    originals: dict[str, bytes] = {}
+    count, left_alone = 0, {}
+    for _ in range(_MOST_PASSES):
+        files = report.presentation.files
+        fixes = [f.edits for f in report.findings if f.edits and (unsafe or f.edits_are_safe)]
+        patches = patch_together(fixes, files)
+        left_alone = patches.refusals
+        if not patches.files:
+            break
+        count += patches.fixes
+        for path, data in patches.files.items():
+            originals.setdefault(_real_path(report, path), files[path])
+            workspace.buffers[_real_path(report, path)] = data
+        report = make_report(workspace)
+    workspace.say = say
+    for path, reason in left_alone.items():
+        say("warning", f"{path}: is not fixed, since {reason}")
+    return Fixed(before, report, originals, count)
+
+
+def write_fixes(fixed: Fixed, workspace: Workspace) -> Report:
+    """Returns the report of what remains."""
+    for path, original in fixed.originals.items():
+        # One fix may span files, so either all are written or none is.
+        is_same = os.path.isfile(path) and read_file(path) == original
+        if not is_same or not os.access(path, os.W_OK):
+            reason = "it is read-only" if is_same else "it changed since it was read"
+            workspace.say("warning", f"{as_typed(path)}: nothing is fixed, since {reason}")
+            return fixed.before
+    for path in fixed.originals:
+        replace_file(path, workspace.buffers[path])
+    if not fixed.originals:
+        return fixed.before
+    done = f"fixed {counted(fixed.findings, 'finding')} in {counted(len(fixed.originals), 'file')}"
+    if fixed.before.presentation.is_work_tree:
+        return fixed.after._replace(notes=(*fixed.after.notes, done))
+    # What is about to be committed or pushed still has the faults.
+    findings = tuple(
+        each._replace(edits=(), edits_are_safe=False) for each in fixed.before.findings
+    )
+    notes = (*fixed.before.notes, f"{done} of the work tree; `git add` them, and run again")
+    return fixed.before._replace(findings=findings, notes=notes)
+
+
+def diff_of(fixed: Fixed, workspace: Workspace) -> Iterator[str]:
+    for path, original in sorted(fixed.originals.items()):
+        sides = (original, workspace.buffers[path])
+        old, new = (decode_source(data, path).removesuffix("\n").split("\n") for data in sides)
+        name = as_typed(path).replace(os.sep, "/")
+        yield from difflib.unified_diff(old, new, f"a/{name}", f"b/{name}", lineterm="")

@@ -1,0 +1,1 @@
+"""The edits that mend what the rules of `linting` find."""

@@ -1,0 +1,74 @@
+"""What a fix may look at: the files of the new side, and the schemas of the old."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from functools import cache
+
+from bccheck.common.matching import left_over
+from bccheck.model.snapshot import Snapshot
+from bccheck.readers.markers import language_of
+from bccheck.readers.python.editing import NoEdit, PythonSource
+from bccheck.rules.compare.change import Change
+from bccheck.rules.registry import Fix, Problem, Rule
+from bccheck.schema.model import Argument, Schema
+from bccheck.schema.parser import parse
+
+
+class Sources:
+    def __init__(self, new: Sequence[Snapshot], old: Snapshot | None = None) -> None:
+        self.new, self.old = new, old
+        self.file = cache(self._file)
+
+    def _file(self, path: str) -> PythonSource:
+        """The methods that need Python raise NoEdit for any other file."""
+        return PythonSource(path, next(filter(None, (s.text_of(path) for s in self.new)), ""))
+
+    def fix_for(self, rule: Rule, problem: Problem) -> Fix:
+        try:
+            return rule.mend(problem, self) if rule.mend and problem.origin else Fix()
+        except NoEdit:
+            return Fix()
+
+    def naming(self, word: str, beside: str) -> list[PythonSource]:
+        """A file, and the others of its language that have this word."""
+        paths = {path for each in self.new if each.tree for path in each.tree.naming(word)}
+        same = {path for path in paths if language_of(path) == language_of(beside)}
+        return list(map(self.file, sorted({beside, *same})))
+
+    def is_called(self, function: str, path: str) -> bool:
+        """Whether Python calls a kernel itself too, and so may rely on how it is written."""
+        call = re.compile(rf"(?<!def )(?<![\w.]){re.escape(function)}\(")
+        return function != "_" and any(call.search(e.text) for e in self.naming(function, path))
+
+    def change_to(self, schema: Schema) -> Change | None:
+        declared = self.old.declarations if self.old else ()
+        former = [each for each in declared if each.text.startswith(schema.op + "(")]
+        return Change(parse(former[0].text), schema) if former else None
+
+    def renames(self, schema: Schema) -> dict[str, str]:
+        """The new name of each argument that kept its place and its type."""
+        change, now = self.change_to(schema), {each.name for each in schema.arguments}
+        return {
+            match.old.name: match.new.name
+            for match in (change.arguments if change else ())
+            if match.old.name not in now and match.old.type == match.new.type
+        }
+
+    def lacking(
+        self, schema: Schema, wanted: Sequence[Argument], names: Sequence[str]
+    ) -> dict[int, list[Argument]]:
+        """The arguments that a shorter list of names lacks, by their place in that list."""
+        change = self.change_to(schema)
+        absent = [each.name for _, each in (change.added if change else ()) if each in wanted]
+        if len(absent) != len(wanted) - len(names):
+            absent = left_over([each.name for each in wanted], list(names))
+        places: dict[int, list[Argument]] = {}
+        kept = 0
+        for argument in wanted if len(wanted) > len(names) else ():
+            if argument.name in absent:
+                places.setdefault(kept, []).append(argument)
+            else:
+                kept += 1
+        return places
