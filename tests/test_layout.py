@@ -73,7 +73,15 @@ def test_who_may_use_a_library(module, users):
 
 def test_the_runtime_dependencies():
     outside = {parts[0] for _, parts in imports()} - sys.stdlib_module_names - {"bccheck"}
-    assert outside == {"click", "elftools", "flatbuffers", "lark", "packaging", "rich", "yaml"}
+    assert outside - {"lsprotocol", "pygls"} == {
+        "click",
+        "elftools",
+        "flatbuffers",
+        "lark",
+        "packaging",
+        "rich",
+        "yaml",
+    }
 
 
 @pytest.mark.parametrize(

@@ -27,6 +27,7 @@ _COMMANDS = (
     "history",
     "support",
     "doctor",
+    "server",
     "init",
 )
 

@@ -18,22 +18,26 @@ from bccheck.trees.tree import is_under
 from bccheck.workspace import Workspace
 
 
-def load_with_uses(
-    inputs: Sequence[str], on: Sequence[str], workspace: Workspace
-) -> tuple[list[Snapshot], list[Snapshot]]:
-    """The inputs with their kernels, fakes and calls, and the inputs of `on`."""
+def load_own(inputs: Sequence[str], workspace: Workspace, *, reads_names: bool) -> list[Snapshot]:
+    """The inputs, or with none the project, ready to be asked for their uses."""
 
     def load(spelling: str, *, is_project: bool = False) -> Snapshot:
         options = own_options(spelling, workspace)
-        options = options._replace(reads_names=bool(on), is_project=is_project)
+        options = options._replace(reads_names=reads_names, is_project=is_project)
         return workspace.loader.load(spelling, options, with_uses=True)
 
     if inputs or not workspace.config.sources:
         spellings = inputs or [_project(workspace)]
-        snapshots = [load(workspace.resolved(e), is_project=not inputs) for e in spellings]
-    else:
-        snapshots = [load(_project(workspace), is_project=True)]
-        snapshots += map(load, _sources_outside(snapshots[0], workspace))
+        return [load(workspace.resolved(each), is_project=not inputs) for each in spellings]
+    project = load(_project(workspace), is_project=True)
+    return [project, *map(load, _sources_outside(project, workspace))]
+
+
+def load_with_uses(
+    inputs: Sequence[str], on: Sequence[str], workspace: Workspace
+) -> tuple[list[Snapshot], list[Snapshot]]:
+    """The inputs with their kernels, fakes and calls, and the inputs of `on`."""
+    snapshots = load_own(inputs, workspace, reads_names=bool(on))
     references = _load(on, workspace)
     packets = {packet for snapshot in snapshots for packet in snapshot.own_packets()}
     own = Question(packets, has_registrations=True)

@@ -52,6 +52,7 @@ from bccheck.readers.project import Unparsable
 from bccheck.trees.tree import Tree
 
 _WORTH_SHARING = 8
+_STATES_OF_A_RUN = 4
 _ROUNDS_TO_SETTLE = 50
 
 
@@ -61,6 +62,8 @@ class Index:
     def __init__(self, work: Work | None = None, folder: str | None = None) -> None:
         """The store is kept in `folder`. With none, it lasts for one run."""
         self.work = work or Work()
+        self.may_save = True
+        """Otherwise it works on a copy of the store, and so does not hold its lock."""
         self._folder = folder
         self._store: Store | None = None
         self._scans: dict[str, Scan] = {}
@@ -78,7 +81,7 @@ class Index:
         with_uses: bool,
     ) -> Scan:
         """`name` says which side or input it is. The store keeps the last state of each."""
-        self._store = store = self._store or Store(self._folder, tree.top)
+        self._store = store = self._store or Store(self._folder, tree.top, self.may_save)
         name = ascii((name, with_uses))
         listing = without_torchs_headers(tree.listing())
         key = selection.key_for(listing)
@@ -90,7 +93,9 @@ class Index:
         scan.read_declarations(self._states, store.states(name))
         if self._states:  # A lone scan keeps its workers, and the headers that they have read.
             self._stop_workers()
-        self._states.append(scan.state)
+        self._states[:] = [*self._states[-_STATES_OF_A_RUN:], scan.state]
+        if name in self._scans:  # The same input is read again, with other buffers.
+            store.unload_all_but(scan.state.blobs() | self._selections)
         self._scans[name] = scan
         return scan
 

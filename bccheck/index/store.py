@@ -57,11 +57,14 @@ def packed(value: object) -> tuple[str, bytes]:
 
 
 class Store:
-    def __init__(self, folder: str | None, project: str) -> None:
+    def __init__(self, folder: str | None, project: str, may_save: bool = True) -> None:
         """With no `folder`, what is learnt lasts for one run."""
         self._folder = cache_files.private_folder(folder)
         path = self._folder and os.path.join(self._folder, _name_for(project))
-        self._file, self._database = _opened(path) if path else (None, _connected(":memory:"))
+        if path and may_save:
+            self._file, self._database = _opened(path)
+        else:
+            self._file, self._database = None, _copy_of(path) if path else _connected(":memory:")
         self._values: dict[str, Any] = {}
         self._loaded: dict[str, Any] = {}
         self._news = 0
@@ -78,6 +81,10 @@ class Store:
             row = self._database.execute("SELECT data FROM blobs WHERE key = ?", [key]).fetchone()
             self._values[key] = row and pickle.loads(row[0])
         return self._values[key]
+
+    def unload_all_but(self, keys: set[str]) -> None:
+        """For a process that lives long. What is unloaded can be loaded again."""
+        self._values = {key: value for key, value in self._values.items() if key in keys}
 
     def put(self, blobs: Iterable[tuple[str, bytes]]) -> None:
         self._database.executemany("INSERT OR IGNORE INTO blobs VALUES (?, ?)", blobs)

@@ -133,6 +133,9 @@ class _ScannedTree(NamedTuple):
     def names(self) -> list[Use]:
         return list(map(self.placement.use, self.scan.names()))
 
+    def files(self) -> list[str]:
+        return list(map(self.placement.shown, self.scan.files.every))
+
     def naming(self, word: str) -> list[str]:
         return list(map(self.placement.shown, self.scan.naming(word)))
 

@@ -105,6 +105,9 @@ class SourceTree(Protocol):
     def names(self) -> list[Use]:
         """The strings that may name operators."""
 
+    def files(self) -> list[str]:
+        """The paths of all its source files."""
+
     def naming(self, word: str) -> list[str]:
         """The paths of the files that have this word."""
 

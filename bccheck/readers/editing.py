@@ -139,12 +139,12 @@ def parses(text: str, path: str) -> bool:
     """Any C++ does, since its reader takes any text."""
     import yaml
 
-    from bccheck.readers.python.modules import parse_module
+    from bccheck.readers.python.modules import parsed
 
     readable = text.encode(errors="replace").decode()
     try:
         if path.endswith(".py"):
-            parse_module(readable)
+            parsed(readable)
         elif language_of(path) == "yaml":
             list(yaml.parse(readable, getattr(yaml, "CSafeLoader", yaml.SafeLoader)))
     except (Unparsable, yaml.YAMLError):

@@ -91,6 +91,12 @@ def _free_definitions(tree: ast.Module) -> dict[str, ast.stmt]:
     return deferred
 
 
+def forget_modules() -> None:
+    """An editor makes a new version of a module with each key, and never comes back to one."""
+    for remembering in parsed, _outlined, _free_definitions:
+        remembering.cache_clear()
+
+
 def _definition_in(node: ast.stmt) -> tuple[str, list[ast.AST]]:
     """The name that a statement does nothing but bind, and the expressions that it evaluates."""
     match node:
