@@ -25,6 +25,8 @@ from bccheck.workspace import Options, Workspace
 # Edits that came while the last reading ran are taken in before the next one starts.
 _PAUSE_SECONDS = 0.01
 
+_READINGS_A_COLLECTION = 4
+
 
 class Server(LanguageServer):
     def __init__(self, cache: str | None) -> None:
@@ -32,6 +34,7 @@ class Server(LanguageServer):
         self._editor = Editor(lambda: Workspace(Options(), iter, lambda *_: None, cache=cache))
         self._published: set[str] = set()
         self._pending: asyncio.TimerHandle | None = None
+        self._readings = 0
         self._last_error = ""
         handlers: dict[str, Callable[[Any], object]] = {
             types.INITIALIZED: self._enter_root,
@@ -90,7 +93,9 @@ class Server(LanguageServer):
             diagnostics = list(map(self._diagnostic, by_uri.get(uri, ())))
             self.text_document_publish_diagnostics(types.PublishDiagnosticsParams(uri, diagnostics))
         self._published = set(by_uri)
-        _free_garbage(is_new)
+        self._readings += 1
+        if is_new or self._readings % _READINGS_A_COLLECTION == 0:
+            _free_garbage(is_new)
 
     def _uri_of(self, path: str) -> str:
         """An open file keeps the client's spelling, which may lead through a link."""

@@ -11,7 +11,6 @@ A scan takes over the readings of an earlier one that still hold, and reads in t
 from __future__ import annotations
 
 import contextlib
-import posixpath
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Set
 from functools import cached_property
@@ -194,8 +193,8 @@ class Scan:
             for importer in importers:
                 words = set(search.imports_of(importer))
                 for path in (path for word in words for path in skipped.get(word, ())):
-                    folder = posixpath.dirname(path.removesuffix("/__init__.py"))
-                    is_named = not folder or posixpath.basename(folder) in words
+                    folder = path.removesuffix("/__init__.py").rpartition("/")[0]
+                    is_named = not folder or folder.rpartition("/")[2] in words
                     if is_named or importer in on_the_path or importer.startswith(f"{folder}/"):
                         found.add(path)
             importers = found - taken

@@ -85,6 +85,8 @@ def test_a_renamed_argument(cli, repository, before, after, is_safe):
         ("int n, float? e=None", "int64_t n", "int64_t n, std::optional<double> e", False),
         ("Tensor(a!) y, Tensor x", "torch::Tensor x", "torch::Tensor& y, torch::Tensor x", False),
         ("int n, bool b", "\n  int64_t n", "\n  int64_t n,\n  bool b", False),
+        ("int n, bool b", "int64_t /* n */", "int64_t /* n */, bool b", False),
+        ("int n, bool b=True", "int64_t n = 1", "int64_t n = 1, bool b = true", False),
         ("int n, Generator g", "int64_t n", "int64_t n", False),
     ],
 )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
 from bccheck.readers.cpp.brackets import inside, items, past, start_of_name, text_at, texts
@@ -10,6 +11,8 @@ from bccheck.readers.editing import Source, Span
 
 _BEFORE_A_CALL = ("return", "else", "do", "co_return", "throw")
 _AFTER_PARAMETERS = ("{", ";", "const", "noexcept", "->", "override")
+
+_NAME_IN_A_COMMENT = re.compile(r" */\*[^\n]*?\*/")
 
 
 def parameter_lists(
@@ -21,7 +24,8 @@ def parameter_lists(
     def span(part: list[Token]) -> Span:
         first, last = part[0], part[-1]
         end = source.offset(last.line, last.column) + len(last.text)
-        return source.offset(first.line, first.column), end
+        comment = _NAME_IN_A_COMMENT.match(source.text, end)
+        return source.offset(first.line, first.column), comment.end() if comment else end
 
     for index, token in enumerate(tokens):
         if text_at(tokens, index + 1) != "(":

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import json
 import re
 from typing import TYPE_CHECKING
 
 from bccheck.model.location import Edit
 from bccheck.model.signatures import CppKernel
+from bccheck.readers.python.editing import NoEdit
 from bccheck.rules.linting.cpp_types import misfit, spelled_in_cpp
 from bccheck.rules.registry import Fix, Problem
+from bccheck.schema.model import Argument
 
 if TYPE_CHECKING:
     from bccheck.rules.mending.sources import Sources
@@ -21,10 +24,9 @@ def fit_kernel(problem: Problem, sources: Sources) -> Fix:
 
     assert problem.origin and problem.origin.use
     use, schema = problem.origin.use, problem.origin.entry.schema
-    kernel = use.kernel
+    kernel, path = use.kernel, use.location.path
     if not isinstance(kernel, CppKernel) or use.kind == "call":
         return Fix()
-    count, path = len(kernel.parameters), use.location.path
     places = sources.lacking(schema, schema.arguments, kernel.names)
     needs_values = not places and not misfit(kernel._replace(takes_symint=True), schema)
     name = re.sub(r".*::|`", "", kernel.function)
@@ -32,19 +34,28 @@ def fit_kernel(problem: Problem, sources: Sources) -> Fix:
     edits: list[Edit] = []
     for source in sources.naming(name, path) if is_named else [sources.file(path)]:
         within = None if is_named else source.span(use.location)
-        for spans in parameter_lists(source, name, count, within):
-            written = source.text[spans[0][0] : spans[-1][1]]
-            tensor = re.search(r"(?:\w+::)*Tensor\b", written)
+        for spans in parameter_lists(source, name, len(kernel.parameters), within):
+            written = [source.text[start:end] for start, end in spans]
             for place, arguments in places.items():
-                types = [spelled_in_cpp(each, kernel.takes_symint) for each in arguments]
-                if not all(types):
-                    return Fix()
-                new = (f"{kind} {each.name}" for kind, each in zip(types, arguments, strict=True))
-                as_here = [re.sub(r"at::Tensor\b", tensor[0], e) if tensor else e for e in new]
-                if "=" in source.text[slice(*spans[place - 1])] and place:
-                    as_here = [f"{each} = {{}}" for each in as_here]  # C++ allows no gap in them.
-                edits.append(source.inserted(spans, place, as_here))
+                new = [_parameter(each, kernel, written, place) for each in arguments]
+                edits.append(source.inserted(spans, place, new))
             for span in spans if needs_values and not kernel.is_native else ():
                 if match := _SYMBOLIC_REFERENCE.match(source.text, *span):
                     edits.append(source.edit(*match.span(), f"{match[1]} "))
     return Fix(edits, needs_values)
+
+
+def _parameter(argument: Argument, kernel: CppKernel, others: list[str], place: int) -> str:
+    """It spells a tensor as the others do. After one with a default, C++ wants one for it too."""
+    kind = spelled_in_cpp(argument, kernel.takes_symint)
+    if not kind:
+        raise NoEdit
+    if tensor := re.search(r"(?:\w+::)*Tensor\b", " ".join(others)):
+        kind = re.sub(r"at::Tensor\b", tensor[0], kind)
+    if not any("=" in each for each in others[:place]):
+        return f"{kind} {argument.name}"
+    default = argument.default
+    if default is None or default.kind not in ("none", "bool", "int", "float", "str"):
+        raise NoEdit
+    code = "std::nullopt" if default.kind == "none" else json.dumps(default.value)
+    return f"{kind} {argument.name} = {code}"
