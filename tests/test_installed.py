@@ -17,7 +17,7 @@ SCAN, RENAMED = "scan(Tensor x, int step) -> Tensor", "scan(Tensor x, int stride
 KEPT = "kept() -> int"
 SNIPPETS = {
     info.partition("title=")[2]: text
-    for page in ("docs/ci.md", "README.md")
+    for page in ("docs/ci.md", "docs/library.md")
     for info, text in fences(ROOT / page)
 }
 
@@ -58,7 +58,7 @@ def test_an_installed_copy_runs_from_elsewhere(published, form):
 
 @pytest.fixture
 def hooked(published, repository, on_path, tmp_path_factory, monkeypatch):
-    """The README's hook on a branch, whose trunk has gained an operator since it left."""
+    """The manual's hook on a branch, whose trunk has gained an operator since it left."""
     monkeypatch.setenv("PRE_COMMIT_HOME", str(tmp_path_factory.getbasetemp() / "pre-commit"))
     config = SNIPPETS[".pre-commit-config.yaml"]
     config = config.replace("https://github.com/OWNER/bccheck", str(published))

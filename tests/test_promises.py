@@ -1,4 +1,4 @@
-"""What each release wrote, ran and offered still works. See docs/compatibility.md."""
+"""What each release wrote, ran and offered still works. See docs/api.md."""
 
 import json
 import shutil

@@ -16,20 +16,13 @@ from bccheck.version import __version__
 BAD_INPUT, BUG, INTERRUPTED = 2, 3, 130
 
 _MODULES = {"diff": "check"}
-_COMMANDS = (
-    "check",
-    "diff",
-    "dump",
-    "lint",
-    "uses",
-    "allow",
-    "explain",
-    "history",
-    "support",
-    "doctor",
-    "server",
-    "init",
-)
+_JOBS = {
+    "Compare two sides": ("check", "diff", "allow"),
+    "Look at one project": ("lint", "uses", "dump"),
+    "Ask what runs where": ("support", "doctor", "history"),
+    "Set up and learn": ("init", "server", "explain"),
+}
+_COMMANDS = [name for names in _JOBS.values() for name in names]
 
 
 class _LazyGroup(click.Group):
@@ -44,6 +37,12 @@ class _LazyGroup(click.Group):
         module = import_module(f"bccheck.cli.{_MODULES.get(cmd_name, cmd_name)}")
         command: click.Command = getattr(module, cmd_name)
         return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for job, names in _JOBS.items():
+            commands = ((name, self.get_command(ctx, name)) for name in names)
+            with formatter.section(job):
+                formatter.write_dl([(n, c.get_short_help_str(80)) for n, c in commands if c])
 
 
 @click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
