@@ -9,6 +9,7 @@ import atheris
 
 with atheris.instrument_imports(include=["bccheck"]):
     import bccheck.index.autogen
+    import bccheck.readers.cpp.editing
     import bccheck.readers.cpp.reader
     import bccheck.readers.models.executorch
     import bccheck.readers.python.reader  # noqa: F401 (a lazy import would not be instrumented)

@@ -20,8 +20,11 @@ from bccheck.inputs.loader import Loader
 from bccheck.inputs.placement import Placement
 from bccheck.model.facts import Exports
 from bccheck.policy.allowlist_file import parse_allowlist
+from bccheck.policy.comments import Comments
 from bccheck.policy.config import parse_config
 from bccheck.policy.entry_index import EntryIndex
+from bccheck.readers import elf, symbols
+from bccheck.readers.editing import patch_together
 from bccheck.readers.models.reader import read_model
 from bccheck.readers.names import uses_in_list
 from bccheck.readers.options import SourceOptions
@@ -30,6 +33,7 @@ from bccheck.readers.text import decode
 from bccheck.rules.compare.engine import compare
 from bccheck.rules.linting import find_problems
 from bccheck.rules.linting.side import Side
+from bccheck.rules.mending.sources import Sources
 from bccheck.schema.names import name_of
 from bccheck.schema.parser import parse, parse_whole, surely_parses
 from bccheck.schema.printer import show
@@ -79,7 +83,14 @@ def _read(text, language):
         file = SourceFile("fuzz", text)
         reading = read_source(file, language, SourceOptions(), NoFiles(), named_as="fuzz")
         assert pickle.loads(packed(reading)[1]).declarations == reading.declarations
-        find_problems(Side([snapshots.of_readings([reading], "fuzz", Placement())]))
+        snapshot = snapshots.of_readings([reading], "fuzz", Placement())
+        snapshot = snapshot._replace(text_of=lambda path: text)
+        comments, sources = Comments([snapshot]), Sources([snapshot])
+        fixes = []
+        for rule, problem in find_problems(Side([snapshot])):
+            comments.accept(rule.id, problem.location)
+            fixes.append(sources.fix_for(rule, problem).edits)
+        patch_together(fixes, {"fuzz": text.encode(errors="surrogateescape")})
 
 
 def cpp(text):
@@ -171,6 +182,16 @@ def archive(text):
             tree.read(path)
 
 
+def compiled_library(text):
+    for read in elf.linkage_of, elf.imports_of, lambda file: elf.defined_in(file, ["f", "g"]):
+        with contextlib.suppress(elf.UnreadLibrary):
+            read(io.BytesIO(_binary(text)))
+
+
+def symbol(text):
+    symbols.is_pytorchs_symbol(text), symbols.has_old_string(text)
+
+
 def _packed(kind):
     packed = io.BytesIO()
     if kind == "zip":
@@ -206,6 +227,9 @@ TARGETS = {
         "TORCH_LIBRARY(CONCAT(a, b), m) {\n#ifdef A\nOP(f) /* c */\n#else\nadd(m);\n#endif\n}\n",
         'TORCH_LIBRARY_IMPL(aten, X, m) { m.impl("f.a", at::_ops::f::call); }\n'
         'auto s = "a"; findSchemaOrThrow(s, "b");',
+        "int64_t k(const c10::SymInt& /* n */) { return 1; } // bccheck: ignore[no-effect, a]\n"
+        'TORCH_LIBRARY(d, m) { m.def("f(SymInt n, bool b=True) -> int", &k);\n'
+        'm.def("g(double e, int n) -> ()", [](double e) {}); m.def("h(SymInt n) -> int", k); }',
     ],
     python: [
         'import torch\nfrom .a import *\nl = torch.library.Library("d", "DEF")\n'
@@ -217,6 +241,11 @@ TARGETS = {
         "class A:\n  def __init__(s, n):\n    s.n = n\n"
         "try:\n  direct_register_custom_op(A('g').n, f)\n"
         "except E:\n  pass\n",
+        'from torch.library import *\nimport torch\nl = Library("d", "DEF")\n'
+        "l.define(\"d::f(Tensor x, int n=1, *, str s='é') -> Tensor\")\n"
+        '@register_fake("d::f")\ndef f(x,  # bccheck: ignore[a]\n  n=(2), *, t): return x.zero_()\n'
+        "def s(ctx, inputs, output): x, = inputs\ndef b(ctx, g): return (g,)\n"
+        'register_autograd("d::f", b, setup_context=s)\ntorch.ops.d.f(y=1)\n',
     ],
     yaml: [
         "- func: f_(Tensor(a!) self) -> Tensor(a!)\n  tags: &t [core]\n  autogen: f, f.out\n"
@@ -246,10 +275,12 @@ TARGETS = {
         pickle.dumps((8, ("f", (("operators", (("a::b", "", 1),)), {1: [2]}))), 2).decode("latin-1")
     ],
     archive: [_packed("zip"), _packed("tar")],
+    compiled_library: [(DATA / "library.so").read_bytes().decode("latin-1")],
+    symbol: ["_ZN5torch7LibraryC1ENS0_4KindESsSt8optionalIN3c1011DispatchKeyEE", "_ZThn8_NK2at1fE"],
 }
 
 
-BINARY = (model_file, lite_bytecode, archive, cache_of_facts)
+BINARY = (model_file, lite_bytecode, archive, cache_of_facts, compiled_library)
 
 
 def feed(target, data):

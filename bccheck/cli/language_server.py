@@ -15,6 +15,7 @@ from pygls.uris import from_fs_path, to_fs_path
 
 from bccheck.commands.editor import Editor
 from bccheck.common.errors import BccheckError
+from bccheck.common.files import CONFIG_NAME, find_upward, repository_top
 from bccheck.common.matching import group
 from bccheck.model.facts import Declaration
 from bccheck.model.findings import ERROR, Finding
@@ -40,8 +41,9 @@ class Server(LanguageServer):
             types.INITIALIZED: self._enter_root,
             types.TEXT_DOCUMENT_DID_OPEN: self._edited,
             types.TEXT_DOCUMENT_DID_CHANGE: self._edited,
-            types.TEXT_DOCUMENT_DID_SAVE: self._saved,
+            types.TEXT_DOCUMENT_DID_SAVE: lambda _: self._read_soon(),
             types.TEXT_DOCUMENT_DID_CLOSE: self._closed,
+            types.WORKSPACE_DID_CHANGE_WATCHED_FILES: lambda _: self._read_soon(),
             types.TEXT_DOCUMENT_HOVER: self._hover,
             types.TEXT_DOCUMENT_DEFINITION: self._definition,
             types.TEXT_DOCUMENT_REFERENCES: self._references,
@@ -54,14 +56,12 @@ class Server(LanguageServer):
     def _enter_root(self, _: types.InitializedParams) -> None:
         if self.workspace.root_path:
             os.chdir(self.workspace.root_path)
+        config = find_upward(CONFIG_NAME, ".")
+        os.chdir((os.path.dirname(config) if config else repository_top()) or ".")
 
     def _edited(self, params: types.DidChangeTextDocumentParams) -> None:
         uri = params.text_document.uri
         self._editor.update(_path_of(uri), self.workspace.get_text_document(uri).source)
-        self._read_soon()
-
-    def _saved(self, params: types.DidSaveTextDocumentParams) -> None:
-        self._editor.note_saved(_path_of(params.text_document.uri))
         self._read_soon()
 
     def _closed(self, params: types.DidCloseTextDocumentParams) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence, Set
 
 from bccheck.commands.lint import findings_of
 from bccheck.commands.one_side import load_own
@@ -33,25 +33,18 @@ class Editor:
         self._workspace: Workspace | None = None
         self._readings = 0
         self._buffers: dict[str, bytes] = {}
-        self._times: dict[str, int] = {}
-        """When each file on disk that was read had last changed."""
+        self._disk = _Disk(())
         self._snapshots: list[Snapshot] = []
 
     def update(self, path: str, text: str) -> None:
         """A buffer that does not parse keeps its last good text."""
         text = text.removeprefix("\N{BYTE ORDER MARK}")
         forget_modules()
-        if path not in self._buffers:
-            self.note_saved(path)
+
         if language_of(path) and parses(text, path):
             with contextlib.suppress(SyntaxError, UnicodeError):
                 encoding = python_encoding(text.encode()) if path.endswith(".py") else "utf-8"
                 self._buffers[path] = text.encode(encoding)
-
-    def note_saved(self, path: str) -> None:
-        is_new = as_typed(path) not in self._times and os.path.isfile(path) and language_of(path)
-        if is_new or os.path.basename(path) == CONFIG_NAME:
-            self.forget()
 
     def close(self, path: str) -> None:
         self._buffers.pop(path, None)
@@ -72,9 +65,8 @@ class Editor:
 
     def read(self) -> bool:
         """Catches up with the buffers and the disk, and says whether it began anew for that."""
-        opened = set(map(as_typed, self._buffers))
-        changed = (path for path, time in self._times.items() if time != _time_of(path))
-        if self._readings >= _READINGS_AN_INDEX or not opened.issuperset(changed):
+        opened = {as_typed(p) for p in self._buffers if os.path.basename(p) != CONFIG_NAME}
+        if self._readings >= _READINGS_AN_INDEX or self._disk.has_changed(beside=opened):
             self.forget()
         self._workspace = self._workspace or self._opened()
         self._readings += 1
@@ -100,7 +92,7 @@ class Editor:
         with self._open_workspace() as first:
             snapshots = self._read(first)
             read = [path for each in snapshots if each.tree for path in each.tree.files()]
-            self._times = {path: _time_of(path) for path in read}
+            self._disk = _Disk([*read, CONFIG_NAME])
         workspace = self._open_workspace()
         workspace.index.may_save = False
         return workspace
@@ -147,6 +139,27 @@ class Editor:
         for use in side.listed():
             if use.name and any(entry.declaration in declarations for entry in side.meant_by(use)):
                 yield use
+
+
+class _Disk:
+    """Tells whether any of some files has changed, or gained a neighbour that may be source."""
+
+    def __init__(self, paths: Sequence[str]) -> None:
+        self._times = {path: _time_of(path) for path in paths}
+        folders = {os.path.dirname(path) or "." for path in paths}
+        self._folders = {each: (_time_of(each), _sources_in(each)) for each in folders}
+
+    def has_changed(self, beside: Set[str]) -> bool:
+        touched = (each for each, (time, _) in self._folders.items() if time != _time_of(each))
+        if any(_sources_in(folder) != self._folders[folder][1] for folder in touched):
+            return True
+        return any(time != _time_of(p) and p not in beside for p, time in self._times.items())
+
+
+def _sources_in(folder: str) -> set[str]:
+    """An editor's own files come and go all the time. A name with no suffix may be a folder's."""
+    names = os.listdir(folder) if os.path.isdir(folder) else ()
+    return {name for name in names if language_of(name) or name.isidentifier()}
 
 
 def _time_of(path: str) -> int:

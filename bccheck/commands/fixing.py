@@ -52,19 +52,28 @@ def fix_in_buffers(
     say, workspace.say = workspace.say, lambda kind, message: None  # A pass would repeat it all.
     originals: dict[str, bytes] = {}
     count, left_alone = 0, {}
+    tried: list[dict[str, bytes]] = []
     for _ in range(_MOST_PASSES):
         files = report.presentation.files
         fixes = [f.edits for f in report.findings if f.edits and (unsafe or f.edits_are_safe)]
         patches = patch_together(fixes, files)
         left_alone = patches.refusals
-        if not patches.files:
+        # Two operators may each want their own default in one function.
+        if not patches.files or patches.files in tried:
             break
+        tried.append(patches.files)
         count += patches.fixes
         for path, data in patches.files.items():
             originals.setdefault(_real_path(report, path), files[path])
-            workspace.buffers[_real_path(report, path)] = data
+            folder, name = os.path.split(path)
+            for spelling in (
+                _real_path(report, path),
+                os.path.join(_real_path(report, folder), name),
+            ):
+                workspace.buffers[spelling] = data  # The second is that of a link to it.
         report = make_report(workspace)
     workspace.say = say
+    originals = {path: data for path, data in originals.items() if data != workspace.buffers[path]}
     for path, reason in left_alone.items():
         say("warning", f"{path}: is not fixed, since {reason}")
     return Fixed(before, report, originals, count)

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest_lsp
 from lsprotocol import types
 
-from tests.helpers import library, write
+from tests.helpers import git, library, write
 
 SCHEMA = library("scan(Tensor x, int step=1) -> Tensor")
 FAKE = 'import torch\n@torch.library.register_fake("demo::scan")\ndef fake(x, step=1): return x\n'
@@ -19,9 +19,11 @@ CALL = "import torch\ny = '\N{TEST TUBE}', torch.ops.demo.scan(x, 1)\n"
 async def client(lsp_client: pytest_lsp.LanguageClient, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     write({"ops.cpp": SCHEMA, "fakes.py": FAKE, "calls.py": CALL})
+    git("init", "-q")
+    write({"sub/README": ""})
     abilities = pytest_lsp.client_capabilities("visual-studio-code")
     await lsp_client.initialize_session(
-        types.InitializeParams(abilities, root_uri=tmp_path.as_uri())
+        types.InitializeParams(abilities, root_uri=(tmp_path / "sub").as_uri())
     )
     yield
     await lsp_client.shutdown_session()
@@ -73,8 +75,8 @@ async def test_a_change_on_disk_and_a_new_file_are_seen(client):
     assert await typed(client, "calls.py", CALL) == {}
     write({"ops.cpp": library("scan(Tensor x) -> Tensor")})
     assert await typed(client, "calls.py", CALL) == {"calls.py": ["call-mismatch"]}
-    write({"more.py": CALL})
-    assert "more.py" in await typed(client, "more.py", CALL)
+    write({"more/ops.cpp": library("scan.two(Tensor x, int n) -> Tensor")})
+    assert await typed(client, "calls.py", CALL) == {}
 
 
 async def test_from_a_call_to_its_schema_and_its_uses(client):

@@ -12,6 +12,8 @@ from tests.helpers import commit, git, library, write
 FAKE = 'import torch\n@torch.library.register_fake("demo::scan")\n'
 INTERNAL = "check", "--internal", "*"
 
+ALIAS = "op = torch.ops.demo.scan"
+
 
 def schema(arguments):
     return library(f"scan({arguments}) -> Tensor")
@@ -65,6 +67,18 @@ def test_the_parameters_of_a_fake(cli, arguments, before, after, is_safe):
             True,
         ),
         ("def f(x, *, n): return x\nf(1, n=2)", "def f(x, *, m): return x\nf(1, n=2)", False),
+        ("def f(x, *, n): return x\ng(f, n=2)", "def f(x, *, m): return x\ng(f, n=2)", False),
+        ("def f(x, *, n): return f'{n=}'", "def f(x, *, m): return f'{m=}'", False),
+        (f"{ALIAS}\nop(x, n=1)", f"{ALIAS}\nop(x, m=1)", True),
+        (f"{ALIAS}\nif c: op = g\nop(x, n=1)", f"{ALIAS}\nif c: op = g\nop(x, m=1)", False),
+        (f"{ALIAS} if c else g\nop(x, n=1)", f"{ALIAS} if c else g\nop(x, m=1)", False),
+        (
+            f"{ALIAS}\ntry: g()\nexcept E: op(x, n=1)",
+            f"{ALIAS}\ntry: g()\nexcept E: op(x, m=1)",
+            False,
+        ),
+        ("def f(x, *, n):\n class C: n = 1", None, False),
+        ("def f(x, *, n):\n from a import m", None, False),
         ("def f(x, *, n): return m * n", None, False),
         ("def f(x, *, n): return g(lambda n: n)", None, False),
         ("def f(x, *, n): return g(**locals())", None, False),
@@ -76,6 +90,48 @@ def test_a_renamed_argument(cli, repository, before, after, is_safe):
     commit({"ops.cpp": schema("Tensor x, *, int n"), "ops.py": before})
     write({"ops.cpp": schema("Tensor x, *, int m")})
     assert_fixed(cli, "ops.py", before, after, is_safe, *INTERNAL)
+
+
+def test_an_argument_with_another_default_is_not_a_renamed_one(cli, repository):
+    call = "import torch\ntorch.ops.demo.scan(keep=True)\n"
+    commit({"ops.cpp": schema("bool keep=True"), "ops.py": call})
+    write({"ops.cpp": schema("bool drop=False")})
+    assert after_fixing(cli, "ops.py", *INTERNAL) == [call, call]
+
+
+@pytest.mark.parametrize(
+    ("others", "is_safe", "is_edited"),
+    [
+        ("static at::Tensor scan(const c10::SymInt& n) {}", True, False),
+        ("namespace b { at::Tensor scan(const c10::SymInt& n) {} }", False, True),
+        ("at::Tensor scan(Size n);", False, False),
+    ],
+)
+def test_a_namesake_of_a_cpp_kernel(cli, others, is_safe, is_edited):
+    kernel = "at::Tensor scan(c10::SymInt const& n) {}\n"
+    kernel += 'TORCH_LIBRARY_IMPL(demo, CPU, m) { m.impl("scan", &scan); }'
+    write({"ops.cpp": schema("SymInt n") + kernel, "others.cpp": others})
+    (finding,) = bccheck.lint(".").findings
+    paths = {edit.location.path for edit in finding.edits}
+    assert (finding.edits_are_safe, "others.cpp" in paths) == (is_safe, is_edited)
+
+
+def test_two_operators_that_want_other_defaults_end_the_passes(cli):
+    kernel = '@torch.library.register_fake("demo::fold")\ndef fake(a=1): ...'
+    write(
+        {
+            "ops.cpp": library("scan(int a=1) -> int", "fold(int a=2) -> int"),
+            "ops.py": FAKE + kernel,
+        }
+    )
+    assert "fixed" not in cli("lint", ".", "--fix", "--unsafe-fixes").out
+
+
+def test_a_file_behind_a_link_is_fixed(cli, lacking):
+    lacking.rename("../real.py")
+    lacking.symlink_to("../real.py")
+    result = cli("lint", ".", "--fix")
+    assert (result.code, result.err, lacking.is_symlink()) == (0, "", True)
 
 
 @pytest.mark.parametrize(

@@ -4,21 +4,29 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from itertools import takewhile
+from typing import NamedTuple
 
 from bccheck.readers.cpp.brackets import inside, items, past, start_of_name, text_at, texts
 from bccheck.readers.cpp.lexer import Token, lex
 from bccheck.readers.editing import Source, Span
 
 _BEFORE_A_CALL = ("return", "else", "do", "co_return", "throw")
-_AFTER_PARAMETERS = ("{", ";", "const", "noexcept", "->", "override")
+_AFTER_PARAMETERS = ("{", ";", "const", "noexcept", "->")
 
 _NAME_IN_A_COMMENT = re.compile(r" */\*[^\n]*?\*/")
 
 
-def parameter_lists(
+class Declared(NamedTuple):
+    parameters: list[Span]
+    is_definition: bool
+    is_static: bool
+
+
+def declarations_of(
     source: Source, name: str, count: int, within: Span | None
-) -> Iterator[list[Span]]:
-    """Of each declaration with that name and so many parameters, or of the lambda `within`."""
+) -> Iterator[Declared]:
+    """Those with that name and so many parameters, or else the lambda `within`."""
     tokens = lex(source.text)
 
     def span(part: list[Token]) -> Span:
@@ -40,7 +48,10 @@ def parameter_lists(
         if parameters and "DispatchKeySet" in texts(parameters[0]):
             del parameters[0]
         if len(parameters) == count and all(parameters) and count:
-            yield list(map(span, parameters))
+            head = takewhile(lambda t: t.text not in (";", "{", "}"), reversed(tokens[:index]))
+            is_definition = text_at(tokens, past(tokens, index + 1)) != ";"
+            is_static = any(each.text == "static" for each in head)
+            yield Declared(list(map(span, parameters)), is_definition, is_static)
         if within:
             return
 

@@ -10,9 +10,13 @@ from functools import cached_property
 
 from bccheck.model.location import Edit, Location
 from bccheck.readers.editing import Source, Span
+from bccheck.readers.python.visible_calls import dotted_name
 
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
 _Placed = ast.expr | ast.arg | ast.keyword
+
+# The fields by which an import, a handler, a pattern or a definition binds a name.
+_BINDING = ("name", "asname", "rest")
 
 
 class NoEdit(Exception):
@@ -44,15 +48,42 @@ class PythonSource(Source):
             raise NoEdit
         return self.edit(start, start + len(old), new)
 
-    def keywords_renamed(self, location: Location, names: Mapping[str, str]) -> list[Edit]:
-        calls = (n for n in self._nodes if isinstance(n, ast.Call) and n.lineno == location.line)
-        return [
-            self.renamed(each, each.arg, names[each.arg])
-            for call in calls
-            if self.span_of(call) == self.span(location)
-            for each in call.keywords
-            if each.arg and each.arg in names
-        ]
+    def call_at(self, location: Location) -> ast.Call:
+        for node in self._nodes:
+            is_near = isinstance(node, ast.Call) and node.lineno == location.line
+            if isinstance(node, ast.Call) and is_near and self.span_of(node) == self.span(location):
+                return node
+        raise NoEdit
+
+    def is_fallback(self, call: ast.Call) -> bool:
+        handlers = (node for node in self._nodes if isinstance(node, ast.ExceptHandler))
+        return any(call in ast.walk(handler) for handler in handlers)
+
+    def bindings_of(self, name: str) -> int:
+        """How often a variable or an attribute of this name is given a value, imports aside."""
+        count = 0
+        for node in self._nodes:
+            match node:
+                case ast.Name(bound, ast.Store()) | ast.Attribute(_, bound, ast.Store()):
+                    count += bound == name
+                case ast.FunctionDef(bound) | ast.arg(bound):
+                    count += bound == name
+                case ast.Assign([ast.Name(bound)], ast.IfExp() | ast.BoolOp()):
+                    count += bound == name  # It has two values.
+        return count
+
+    def takers_of(self, function: str) -> int:
+        """How often something is done with a function: it is decorated, passed on or called."""
+        count = 0
+        for node in self._nodes:
+            match node:
+                case ast.FunctionDef(name, decorator_list=decorators) if name == function:
+                    count += len(decorators)
+                case ast.Name(name) | ast.alias(name, str()) if name == function:
+                    count += 1
+                case ast.Attribute(owner, name) if name == function:
+                    count += "ops" not in dotted_name(owner)
+        return count
 
     def function_at(self, location: Location) -> EditedFunction:
         for node in self._nodes:
@@ -83,29 +114,26 @@ class EditedFunction:
         return start, closing.end() if closing else last
 
     def _require_unused(self, name: str) -> None:
-        is_taken = any(
-            getattr(each, "id", getattr(each, "arg", "")) == name for each in self._names
-        )
-        if is_taken or name in self._by_name or keyword.iskeyword(name):
+        names = (getattr(each, field, None) for each in self._body for field in ("id", *_BINDING))
+        parameters = (each.arg for each in self._body if isinstance(each, ast.arg))
+        if name in (*names, *parameters, *self._by_name) or keyword.iskeyword(name):
             raise NoEdit
-
-    @property
-    def _names(self) -> list[ast.Name | ast.arg]:
-        return [each for each in self._body if isinstance(each, ast.Name | ast.arg)]
 
     def with_name(self, old: str, new: str) -> list[Edit]:
         """Renames a parameter, and each mention of it."""
         self._require_unused(new)
         for node in self._body:
-            # An import, a handler, a pattern or an inner function may bind the name too.
-            bound = [getattr(node, field, None) for field in ("name", "asname", "rest")]
-            is_inner = isinstance(node, ast.arg) and node.arg == old
+            bound = [getattr(node, field, None) for field in _BINDING]
+            is_inner = isinstance(node, ast.ClassDef) or (
+                isinstance(node, ast.arg) and node.arg == old
+            )
             is_declared = isinstance(node, ast.Global | ast.Nonlocal) and old in node.names
             sees_names = isinstance(node, ast.Name) and node.id in ("locals", "vars", "eval")
             if old in bound or is_inner or is_declared or sees_names:
                 raise NoEdit
-        mentions = [each for each in self._names if getattr(each, "id", "") == old]
-        return [self._source.renamed(each, old, new) for each in (self._by_name[old], *mentions)]
+        mentions = [each for each in self._body if isinstance(each, ast.Name) and each.id == old]
+        placed: list[_Placed] = [self._by_name[old], *mentions]
+        return [self._source.renamed(each, old, new) for each in placed]
 
     def with_default(self, name: str, code: str) -> Edit:
         parameter = self._by_name[name]

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from bccheck.model.location import Edit
 from bccheck.model.signatures import CppKernel
+from bccheck.readers.markers import can_be_imported
 from bccheck.readers.python.editing import NoEdit
 from bccheck.rules.linting.cpp_types import misfit, spelled_in_cpp
 from bccheck.rules.registry import Fix, Problem
@@ -16,11 +17,11 @@ from bccheck.schema.model import Argument
 if TYPE_CHECKING:
     from bccheck.rules.mending.sources import Sources
 
-_SYMBOLIC_REFERENCE = re.compile(r"const\s+([^&]*SymInt[^&]*?)\s*&\s*")
+_SYMBOLIC_REFERENCE = re.compile(r"(?:const\s+)?([^&]*?SymInt[^&]*?)(?:\s+const)?\s*&\s*")
 
 
 def fit_kernel(problem: Problem, sources: Sources) -> Fix:
-    from bccheck.readers.cpp.editing import parameter_lists
+    from bccheck.readers.cpp.editing import declarations_of
 
     assert problem.origin and problem.origin.use
     use, schema = problem.origin.use, problem.origin.entry.schema
@@ -32,9 +33,17 @@ def fit_kernel(problem: Problem, sources: Sources) -> Fix:
     name = re.sub(r".*::|`", "", kernel.function)
     is_named = name.isidentifier()
     edits: list[Edit] = []
+    definitions, changes = 0, set()
     for source in sources.naming(name, path) if is_named else [sources.file(path)]:
         within = None if is_named else source.span(use.location)
-        for spans in parameter_lists(source, name, len(kernel.parameters), within):
+        is_private = source.path != path and not can_be_imported(source.path)
+        for spans, is_definition, is_static in declarations_of(
+            source, name, len(kernel.parameters), within
+        ):
+            if is_static and is_private:
+                continue
+            definitions += is_definition
+            before = len(edits)
             written = [source.text[start:end] for start, end in spans]
             for place, arguments in places.items():
                 new = [_parameter(each, kernel, written, place) for each in arguments]
@@ -42,7 +51,9 @@ def fit_kernel(problem: Problem, sources: Sources) -> Fix:
             for span in spans if needs_values and not kernel.is_native else ():
                 if match := _SYMBOLIC_REFERENCE.match(source.text, *span):
                     edits.append(source.edit(*match.span(), f"{match[1]} "))
-    return Fix(edits, needs_values)
+            changes.add(len(edits) - before)
+    # Of two definitions, one may be a namesake's. One that is spelled otherwise would not link.
+    return Fix(edits, needs_values and definitions == len(changes) == 1)
 
 
 def _parameter(argument: Argument, kernel: CppKernel, others: list[str], place: int) -> str:

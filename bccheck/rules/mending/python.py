@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from bccheck.model.facts import Role, Use
 from bccheck.model.location import Edit
 from bccheck.model.signatures import PythonKernel, gradients_in
+from bccheck.readers.python.visible_calls import dotted_name
 from bccheck.rules.compare.calls import code_of, why_refused
 from bccheck.rules.compare.values import default_value
 from bccheck.rules.linting.side import arguments_by_parameter, less_what_wrappers_take
@@ -58,8 +59,17 @@ def rename_keywords(problem: Problem, sources: Sources) -> Fix:
     keywords = {renames.get(name, name): value for name, value in call.keywords.items()}
     if len(keywords) < len(call.keywords) or why_refused(call._replace(keywords=keywords), schema):
         return Fix()
-    edits = sources.file(use.location.path).keywords_renamed(use.location, renames)
-    return Fix(edits, is_known and schema.namespace == use.namespace)
+    source = sources.file(use.location.path)
+    node = source.call_at(use.location)
+    edits = [
+        source.renamed(e, e.arg, renames[e.arg])
+        for e in node.keywords
+        if e.arg and e.arg in renames
+    ]
+    # A call under `try`, or in its handler, may be meant for another build.
+    is_plain = not (use.doubt or source.is_fallback(node)) and schema.namespace == use.namespace
+    is_certain = sources.is_only_the_operator(dotted_name(node.func), source.path)
+    return Fix(edits, is_known and is_plain and is_certain)
 
 
 def fit_function(problem: Problem, sources: Sources) -> Fix:
@@ -76,7 +86,8 @@ def fit_function(problem: Problem, sources: Sources) -> Fix:
     strangers = [name for name in own if name not in paired]
     renames, is_safe = _new_names(strangers, [each.name for each in unnamed], whole, sources)
     edits = [edit for old, new in renames.items() for edit in function.with_name(old, new)]
-    is_safe = is_safe and not (renames and sources.is_called(kernel.function, source.path))
+    is_safe = is_safe and not (renames and sources.is_shared(kernel.function, source.path))
+    is_safe = is_safe and not any(f"{{{old}=" in source.text for old in renames)  # It is printed.
 
     def spelled(argument: Argument) -> str:
         annotation = _annotation(argument.type, source.text)
@@ -110,7 +121,7 @@ def copy_default(problem: Problem, sources: Sources) -> Fix:
         )
         if each.name == problem.argument and (code := _default(each))
     ]
-    return Fix(edits, not sources.is_called(kernel.function, use.location.path))
+    return Fix(edits, not sources.is_shared(kernel.function, use.location.path))
 
 
 def fit_autograd(problem: Problem, sources: Sources) -> Fix:

@@ -23,12 +23,14 @@ def respelled(location: Location | None, pattern: str, text: str, sources: Sourc
 
 
 def drop_namespace(problem: Problem, sources: Sources) -> Fix:
-    """A helper may need the whole name for something else."""
+    """A string that is not given straight to `define` may be needed whole for something else."""
     assert problem.origin
     declaration, schema = problem.origin.entry
     pattern = rf"(?<![\w:])({re.escape(schema.namespace)}::){re.escape(schema.name)}\b"
     edits = respelled(problem.location, pattern, "", sources)[:1]
-    return Fix(() if declaration.through else edits, is_safe=True)
+    source = sources.file(declaration.path)
+    before = "".join(source.text[: source.offset(*each.start)][-200:] for each in edits)
+    return Fix(edits if re.search(r"""define\(\s*["']+\Z""", before) else (), is_safe=True)
 
 
 def respell_derivative(problem: Problem, sources: Sources) -> Fix:

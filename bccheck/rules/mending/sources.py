@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from functools import cache
 
@@ -37,10 +36,19 @@ class Sources:
         same = {path for path in paths if language_of(path) == language_of(beside)}
         return list(map(self.file, sorted({beside, *same})))
 
-    def is_called(self, function: str, path: str) -> bool:
-        """Whether Python calls a kernel itself too, and so may rely on how it is written."""
-        call = re.compile(rf"(?<!def )(?<![\w.]){re.escape(function)}\(")
-        return function != "_" and any(call.search(e.text) for e in self.naming(function, path))
+    def is_shared(self, function: str, path: str) -> bool:
+        """Whether more than one registration may rely on how a Python function is written."""
+        if function == "_":
+            return False
+        return sum(each.takers_of(function) for each in self.naming(function, path)) > 1
+
+    def is_only_the_operator(self, callee: Sequence[str], path: str) -> bool:
+        """An alias that is bound twice may stand for another function too."""
+        if not callee or "ops" in callee[:-2]:
+            return bool(callee)
+        alias = callee[-2] if callee[-1] == "default" else callee[-1]
+        own = self.file(path).bindings_of(callee[0]) if callee[0] != "self" else 0
+        return own < 2 and sum(each.bindings_of(alias) for each in self.naming(alias, path)) < 2
 
     def change_to(self, schema: Schema) -> Change | None:
         declared = self.old.declarations if self.old else ()
@@ -48,12 +56,12 @@ class Sources:
         return Change(parse(former[0].text), schema) if former else None
 
     def renames(self, schema: Schema) -> dict[str, str]:
-        """The new name of each argument that kept its place and its type."""
+        """The new name of each argument that kept all else."""
         change, now = self.change_to(schema), {each.name for each in schema.arguments}
         return {
             match.old.name: match.new.name
             for match in (change.arguments if change else ())
-            if match.old.name not in now and match.old.type == match.new.type
+            if match.old.name not in now and match.old._replace(name=match.new.name) == match.new
         }
 
     def lacking(
