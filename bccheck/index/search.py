@@ -28,6 +28,8 @@ class _Routes(NamedTuple):
     """The files that import all of its names."""
     lazy: set[str]
     """The modules that name or hold it, and may offer any name through their `__getattr__`."""
+    are_none: bool
+    """Whether no file names the module, as none does most of those that import from a hub."""
 
 
 class Search:
@@ -153,6 +155,8 @@ class Search:
         while fresh:
             holder = fresh.pop()
             routes = self._routes_to(holder)
+            if routes.are_none:
+                continue
             passing = self._importing_from(holder, export.name)
             importers |= passing
             for spelling in routes.spellings:
@@ -192,7 +196,9 @@ class Search:
                 path for path in packages if module.startswith(path.removesuffix("__init__.py"))
             }
             lazy |= self.having([terms.LAZY], [name])
-            self._routes[module] = _Routes(spellings, self._importing_from(module, "*"), lazy)
+            are_none = not (lazy or _is_package(module) or self.having([name]) or not name)
+            starred = self._importing_from(module, "*")
+            self._routes[module] = _Routes(spellings, starred, lazy, are_none)
         return self._routes[module]
 
 

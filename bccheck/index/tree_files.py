@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import zlib
 from collections.abc import Callable, Hashable, Iterable, Mapping
-from functools import cached_property
+from functools import cached_property, lru_cache
 from hashlib import blake2b
 from typing import Any, NamedTuple, TypeVar
 
@@ -61,6 +61,7 @@ class Read(NamedTuple):
     """The stamps of the paths that no earlier reading of its process looked at."""
 
 
+@lru_cache(maxsize=65_536)
 def mark_of(key: str) -> bytes:
     """Two keys that share a mark by chance only make a file be read again."""
     return zlib.crc32(os.fsencode(key)).to_bytes(4, "big")

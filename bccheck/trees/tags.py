@@ -35,11 +35,18 @@ class Latest(NamedTuple):
 def latest_release(repository: Repository) -> Latest:
     """The final release with the highest version, on any branch."""
     releases = sorted(_candidates(_releases(repository)), reverse=True)
+    outdated: set[str] = set()
     for release in releases:
-        # A project that started its numbers anew has an old tag that only sorts high.
+        if release.tag in outdated:
+            continue
         containing = _releases(repository, "--contains", release.commit)
         later = [each for each in containing if each.commit != release.commit]
-        if any(each.version < release.version and each.prefix == release.prefix for each in later):
+        # A project that started its numbers anew has old tags that only sort high.
+        restart = min((each for each in later if each.prefix == release.prefix), default=release)
+        if restart.version < release.version:
+            earlier = _releases(repository, "--merged", restart.commit)
+            higher_ones = (each for each in earlier if each.version > restart.version)
+            outdated.update(each.tag for each in higher_ones if each.commit != restart.commit)
             continue
         others = [each for each in later if each.prefix != release.prefix]
         if higher := [each.tag for each in others if each.version > release.version]:

@@ -165,6 +165,9 @@ def _follow(
                 origins[name] = _origins(value, origins)
             case ast.If(_, body, orelse):
                 ends = [_follow(arm, origins, returned) for arm in (body, orelse)]
+                if not all(ends):  # One arm leaves the function.
+                    origins = ends[0] or ends[1]
+                    continue
                 names = ends[0].keys() | ends[1].keys()
                 origins = {n: ends[0].get(n, set()) | ends[1].get(n, set()) for n in names}
             case ast.With(body=body):

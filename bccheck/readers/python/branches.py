@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import takewhile
 from typing import TYPE_CHECKING, Any
 
@@ -38,6 +38,9 @@ class Branches:
         self._evaluator = evaluator
         self.taken: list[Arm] = []
         """The undecided arms around the statement at hand."""
+        # After many early returns, each statement stands in all the arms before it.
+        self._written = cache(ast.unparse)
+        self._needed = cache(self._needed_by)
 
     def truth(self, test: ast.expr, scope: Scope, *, is_needed: bool = True) -> bool | None:
         """Whether the test holds, or None if that may differ from one run to another."""
@@ -124,22 +127,25 @@ class Branches:
     def label(self) -> str:
         """The arms around the statement at hand in the file that is read, as they are written."""
         return ", ".join(
-            f"{'if' if holds else 'unless'} {ast.unparse(test) if test else 'no error'}"
+            f"{'if' if holds else 'unless'} {self._written(test) if test else 'no error'}"
             for scope, test, holds, *_ in self.taken
             if scope.module.path == self._evaluator.path and (test or not holds)
         )
 
     def condition(self) -> Condition:
         """What a build must meet to run the statement at hand."""
-        conditions = []
-        for scope, test, holds, *_ in self.taken:
-            is_ours = scope.module.path == self._evaluator.path
-            if test and is_ours and _depends_on_the_build(test, scope):
-                needed = _formula(test) if holds else negated(_formula(test))
-                # A flag may be changed at run time, but what its default allows is in every build.
-                if not implies(self._default_flags(test, scope), needed):
-                    conditions.append(needed)
-        return all_of(conditions)
+        return all_of(
+            self._needed(scope, test, holds)
+            for scope, test, holds, *_ in self.taken
+            if test and scope.module.path == self._evaluator.path
+        )
+
+    def _needed_by(self, scope: Scope, test: ast.expr, holds: bool) -> Condition:
+        if not _depends_on_the_build(test, scope):
+            return True
+        needed = _formula(test) if holds else negated(_formula(test))
+        # A flag may be changed at run time, but what its default allows is in every build.
+        return True if implies(self._default_flags(test, scope), needed) else needed
 
     def _default_flags(self, test: ast.expr, scope: Scope) -> Condition:
         if isinstance(test, ast.UnaryOp):

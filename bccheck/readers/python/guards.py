@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Callable
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
 from typing import TYPE_CHECKING
 
 from bccheck.model.facts import MEANT_TO_FAIL, Use
@@ -26,6 +26,7 @@ _NAMES_TORCHS_VERSION = re.compile(
 )
 _NAMES_SOME_VERSION = re.compile(r"(?i)(?<![a-z])(?:version|ver|major|minor)(?![a-z])")
 
+_ASKING_WORDS = frozenset({"hasattr", "getattr", "dir", "in"})
 # Each use under a test asks about it again.
 _written = lru_cache(maxsize=256)(ast.unparse)
 
@@ -33,10 +34,19 @@ _written = lru_cache(maxsize=256)(ast.unparse)
 class Guards:
     def __init__(self, evaluator: Evaluator) -> None:
         self._evaluator = evaluator
+        self._may_tell = cache(_may_tell)
+
+    def _telling_arms(self) -> list[Arm]:
+        """Those that may be guards. After many early returns, a use stands in all their arms."""
+        return [
+            arm
+            for arm in self._evaluator.branches.taken
+            if arm.catches or arm.is_handler or (arm.test and self._may_tell(arm.test, arm.scope))
+        ]
 
     def applied_to(self, use: Use, dotted: str) -> Use:
         """The use of the operator `dotted`, with what the tests and handlers around it mean."""
-        taken = self._evaluator.branches.taken
+        taken = self._telling_arms()
         if not taken:
             return use
         reason = use.reason
@@ -68,7 +78,7 @@ class Guards:
 
     def is_versioned(self) -> bool:
         """Whether it stands under a test of PyTorch's version."""
-        for arm in self._evaluator.branches.taken:
+        for arm in self._telling_arms():
             test, outline = _written(arm.test) if arm.test else "", arm.scope.module.outline
             if _NAMES_TORCHS_VERSION.search(test):
                 return True
@@ -86,7 +96,7 @@ class Guards:
 
     def is_fallback(self) -> bool:
         """Whether it runs only once an operator has been found missing, or after an error."""
-        for scope, test, holds, _, is_handler, _ in self._evaluator.branches.taken:
+        for scope, test, holds, _, is_handler, _ in self._telling_arms():
             if is_handler or (
                 test and self._implies(test, holds, scope, _is_operator, exists=False)
             ):
@@ -94,7 +104,7 @@ class Guards:
         return False
 
     def has_asked(self, is_wanted: Callable[[str], bool]) -> bool:
-        for arm in self._evaluator.branches.taken:
+        for arm in self._telling_arms():
             if _HANDLES_A_MISSING_NAME.search(arm.catches):
                 return True
             if arm.test and self._implies(arm.test, arm.holds, arm.scope, is_wanted):
@@ -143,6 +153,16 @@ class Guards:
         dotted = evaluator.uses.plain_path(found)
         # A name that is not known may be any of the owner's.
         return is_wanted(f"{dotted}.{attribute}" if isinstance(attribute, str) else dotted)
+
+
+def _may_tell(test: ast.expr, scope: Scope) -> bool:
+    text, outline = _written(test), scope.module.outline
+    words = set(re.findall(r"\w+", text))
+    if words & _ASKING_WORDS or words & outline.guards or words & outline.versions:
+        return True
+    return "._schema" in text or bool(
+        _NAMES_TORCHS_VERSION.search(text) or _NAMES_SOME_VERSION.search(text)
+    )
 
 
 def _is_operator(dotted: str) -> bool:

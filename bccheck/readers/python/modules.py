@@ -32,6 +32,7 @@ if TYPE_CHECKING:
 
 _MODULES_KEPT = 64
 _NO_EXPORTS = Exports()
+_STAR_IMPORT = re.compile(r"import\s*\*")
 _LONG_NUMBER = re.compile(r"[0-9][0-9a-fA-F_xXoO]{120}")
 _OTHER_PROJECTS = frozenset({*sys.stdlib_module_names, "triton", "numpy", "typing_extensions"})
 
@@ -206,20 +207,33 @@ class Modules:
         if scope.holder_of(name):
             return scope.names[name]
         seen.add(scope)
-        for package in reversed(scope.module.star_imports):
-            if known_function(package + name):
+        path, packages = scope.module.path, tuple(reversed(scope.module.star_imports))
+        starred = self._project.remembered(
+            ("starred", path, packages), lambda: [self._file_of(each, path) for each in packages]
+        )
+        for package, file in zip(packages, starred, strict=True):
+            if file is None and known_function(package + name):
                 return Ref(package + name, scope.module)
-            if _is_another_projects(package.partition(".")[0]):
-                continue
-            places = _usual_places(package + name, scope.module.path)
-            inner = next(
-                filter(None, (self._module(p) for p, rest in places if rest == [name])), None
-            )
+            # A hub may import hundreds of modules, and few of them have the name.
+            may_bind = file and (name in file.text or _STAR_IMPORT.search(file.text))
+            inner = self._module(file.path) if file and may_bind else None
             if inner is not None and inner not in seen:
                 self._evaluator.spend()
                 if (value := self._bound_in(inner, name, seen)) is not OPAQUE:
                     return value
         return OPAQUE
+
+    def _file_of(self, package: str, importer: str) -> SourceFile | None:
+        """The file that `from PACKAGE import *` reads."""
+        if _is_another_projects(package.partition(".")[0]):
+            return None
+        for path, rest in _usual_places(f"{package}*", importer):
+            try:
+                if rest == ["*"] and (file := self._project.open(path)):
+                    return file
+            except Unparsable:
+                return SourceFile(path, "import *")  # To run it will say what is wrong.
+        return None
 
     def _module(self, path: str) -> Scope | None:
         if path in self._scopes:
