@@ -6,7 +6,7 @@ TORCH = torch==2.13.0
 EXECUTORCH = executorch==1.4.1 torchao==0.18.0
 EXECUTORCH_NEEDS = ruamel.yaml tabulate
 
-.PHONY: demo test lint conformance bench fuzz docs clean
+.PHONY: demo test lint conformance bench fuzz mutants docs clean
 
 # Exit code 1 is the point of the demo: these two releases do differ.
 demo: $(VENV)/.runtime
@@ -14,7 +14,7 @@ demo: $(VENV)/.runtime
 		--allowlist schemas/allowlist.yaml; test $$? -eq 1
 
 test: $(VENV)/.test
-	$(VENV)/bin/python -m pytest
+	$(VENV)/bin/python -m pytest -n auto
 
 lint: $(VENV)/.lint
 	$(VENV)/bin/ruff check .
@@ -38,6 +38,11 @@ fuzz: $(VENV)/.test
 	for target in $$($(VENV)/bin/python -m tests.fuzz_targets); do \
 		$(VENV)/bin/python -m tests.fuzz $$target $(FUZZ_SECONDS) || exit 1; done
 
+SEED ?= 0
+MUTANTS ?= 200
+mutants: $(VENV)/.test $(VENV)/.mutants
+	$(VENV)/bin/python -m tests.mutants --seed $(SEED) --count $(MUTANTS)
+
 docs: $(VENV)/.runtime
 	$(VENV)/bin/bccheck explain --format markdown > docs/rules.md
 	$(VENV)/bin/python docs/make_screenshot.py
@@ -50,7 +55,7 @@ $(VENV)/.runtime: pyproject.toml
 	$(VENV)/bin/python -m pip install -q -e .
 	@touch $@
 
-$(VENV)/.test $(VENV)/.lint: $(VENV)/.%: $(VENV)/.runtime
+$(VENV)/.test $(VENV)/.lint $(VENV)/.mutants: $(VENV)/.%: $(VENV)/.runtime
 	$(VENV)/bin/python -m pip install -q -e '.[$*]'
 	@touch $@
 
