@@ -36,6 +36,8 @@ _START = """
         listed, content='', detail=none, columnsize=0, tokenize="ascii tokenchars '_{marks}'"
     );
 """
+# By default the search writes out and merges its index after each megabyte of terms.
+_ROOM_FOR_TERMS = "INSERT INTO terms (terms, rank) VALUES ('hashsize', 33554432)"
 # SQLite leaves these four bytes of its header, `user_version`, to the application.
 _CHECKSUM = slice(60, 64)
 _MOST_STATES = 6
@@ -95,6 +97,8 @@ class Store:
 
     def add_content(self, key: str, terms: str, imports: str) -> None:
         insert = self._database.execute
+        if not self.numbers:
+            insert(_ROOM_FOR_TERMS)
         number = insert("INSERT INTO contents VALUES (NULL, ?, ?)", [key, imports]).lastrowid or 0
         insert("INSERT INTO terms (rowid, listed) VALUES (?, ?)", [number, terms])
         self.numbers[key] = number

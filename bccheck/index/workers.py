@@ -20,6 +20,8 @@ Progress = Callable[[Sequence[str]], Iterable[str]]
 _Result = TypeVar("_Result")
 _Shared = TypeVar("_Shared", bound="Forkable")
 _MOST_WORKERS = 4
+# Readers cut their own circles, so a collection finds little.
+_OBJECTS_A_COLLECTION = 3_000_000
 _BATCHES_A_WORKER = 16
 
 _shared: Any
@@ -103,6 +105,7 @@ def _start(shared: Forkable) -> None:
     global _shared
     _shared = shared
     gc.freeze()  # A collection would touch all that was inherited, and so copy its memory.
+    gc.set_threshold(_OBJECTS_A_COLLECTION)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent reports Ctrl-C.
     threading.Thread(target=_end_with_the_parent, daemon=True).start()
     shared.reopen()

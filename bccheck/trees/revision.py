@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
+from bccheck.common.errors import BccheckError
+from bccheck.common.files import read_file
 from bccheck.trees.git import Repository, split_records
-from bccheck.trees.tree import DiskFiles, Links, Listing
+from bccheck.trees.tree import DiskFiles, Links, Listing, blob_id
 
 FILE, LINK, SUBMODULE, ABSENT = "100644", "120000", "160000", "000000"
 ON_DISK = "on disk"
@@ -92,7 +95,17 @@ class GitTree:
         object_id = self._entries.ids.get(target)
         if object_id == ON_DISK:
             return self._disk.read(target)
-        return None if object_id is None else self._repository.blob(object_id, path)
+        if object_id is None:
+            return None
+        return self._checked_out(target, object_id) or self._repository.blob(object_id, path)
+
+    def _checked_out(self, path: str, object_id: str) -> bytes | None:
+        """Most files are on disk as git has them, and to hash one is quicker than to ask git."""
+        on_disk = os.path.join(self.top, path)
+        with contextlib.suppress(BccheckError):
+            if os.path.isfile(on_disk) and blob_id(data := read_file(on_disk)) == object_id:
+                return data
+        return None
 
     def peek(self, path: str) -> bytes | None:
         """As `read`, but for a plain file it spares the listing of the whole tree."""

@@ -43,9 +43,12 @@ _Fact = TypeVar("_Fact")
 def read_cpp(file: SourceFile, macros: Mapping[str, BuildMacro], project: Project) -> Reading:
     """Raises Unparsable."""
     try:
-        return _read(Unit(file, macros, project), macros, project)
+        unit = Unit(file, macros, project)
+        reading = _read(unit, macros, project)
     except RecursionError:
         raise Unparsable("its macros or its includes nest too deeply") from None
+    vars(unit).clear()  # To cut its circle frees the tokens in a fraction of a collection's time.
+    return reading
 
 
 def _read(unit: Unit, macros: Mapping[str, BuildMacro], project: Project) -> Reading:
@@ -62,6 +65,7 @@ def _read(unit: Unit, macros: Mapping[str, BuildMacro], project: Project) -> Rea
             found.update(dict.fromkeys(_facts_of(call, definitions, strings, signatures)))
         calls.update(dict.fromkeys(look_ups(strings, signatures)))
         receivers |= finder.helpers
+        build.tokens.clear()  # It is in a circle too.
 
     def of_kind(kind: type[_Fact]) -> tuple[_Fact, ...]:
         return tuple(fact for fact in found if isinstance(fact, kind))

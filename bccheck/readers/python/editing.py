@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import keyword
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 
 from bccheck.model.location import Edit, Location
@@ -25,11 +25,20 @@ class NoEdit(Exception):
 
 class PythonSource(Source):
     @cached_property
-    def _nodes(self) -> list[ast.AST]:
+    def _module(self) -> ast.Module:
         try:
-            return list(ast.walk(ast.parse(self.text)))
+            return ast.parse(self.text)
         except (SyntaxError, ValueError, RecursionError):
             raise NoEdit from None
+
+    @cached_property
+    def _nodes(self) -> list[ast.AST]:
+        return list(ast.walk(self._module))
+
+    def _around(self, line: int) -> Iterator[ast.AST]:
+        """The nodes of the top-level statement that has this line."""
+        later = (each for each in self._module.body if (each.end_lineno or 0) >= line)
+        return ast.walk(next(later, self._module))
 
     def span_of(self, node: _Placed) -> Span:
         """`ast` counts columns in bytes."""
@@ -49,9 +58,8 @@ class PythonSource(Source):
         return self.edit(start, start + len(old), new)
 
     def call_at(self, location: Location) -> ast.Call:
-        for node in self._nodes:
-            is_near = isinstance(node, ast.Call) and node.lineno == location.line
-            if isinstance(node, ast.Call) and is_near and self.span_of(node) == self.span(location):
+        for node in self._around(location.line):
+            if isinstance(node, ast.Call) and self.span_of(node) == self.span(location):
                 return node
         raise NoEdit
 
@@ -86,7 +94,7 @@ class PythonSource(Source):
         return count
 
     def function_at(self, location: Location) -> EditedFunction:
-        for node in self._nodes:
+        for node in self._around(location.line):
             if isinstance(node, _Function) and node.lineno == location.line:
                 return EditedFunction(self, node)
         raise NoEdit

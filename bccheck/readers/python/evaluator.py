@@ -51,7 +51,7 @@ class Evaluator:
 
     def close(self) -> None:
         """Cuts the circles, which frees the syntax trees in a fraction of a collection's time."""
-        for owner in self.owners:
+        for owner in *self.owners, self.branches, self.expressions:
             vars(owner).clear()
         vars(self).clear()
 
