@@ -51,12 +51,15 @@ def tests_of(path, lines):
     start = max((line for line in by_line if line <= lines.start), default=0)
     contexts = (context for line in {start, *lines} for context in by_line.get(line, ()))
     tests = sorted({context.rpartition("|")[0] for context in contexts if context})
+    if not tests:  # The line runs at import or in a child process, or no test reaches it.
+        everywhere = {context.rpartition("|")[0] for context in data.measured_contexts() if context}
+        tests = sorted(everywhere)
     random.Random(0).shuffle(tests)
     seen, ranked = Counter(), []
     for test in tests:
         seen[test.partition("[")[0]] += 1
         ranked.append((seen[test.partition("[")[0]], test))
-    ranked.sort(key=lambda pair: pair[0])
+    ranked.sort(key=lambda pair: (pair[0], Path(path).stem.rpartition("_")[2] not in pair[1]))
     return [test for _, test in ranked[:MOST_TESTS]]
 
 
@@ -77,7 +80,7 @@ def survivor(seed, number):
     tests = tests_of(path, range(span.start_line, span.end_line + 1))
     file.write_text(mutated)
     try:
-        if tests and fails(tests, copy):
+        if fails(tests, copy):
             return ""
     finally:
         file.write_text(original)

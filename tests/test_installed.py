@@ -41,7 +41,7 @@ def published(tmp_path_factory):
     return top
 
 
-@pytest.mark.parametrize("form", ["wheel", "git"])
+@pytest.mark.parametrize("form", ["wheel", "sdist", "git"])
 def test_an_installed_copy_runs_from_elsewhere(published, form):
     pip, source = [sys.executable, "-m", "pip"], f"git+{published.as_uri()}"
     if form == "wheel":
@@ -49,11 +49,17 @@ def test_an_installed_copy_runs_from_elsewhere(published, form):
         assert built.returncode == 0, built.stdout
         (source,) = Path().glob("*.whl")
         assert "bccheck/py.typed" in zipfile.ZipFile(source).namelist()
+    if form == "sdist":
+        built = shell(sys.executable, "-m", "build", "--sdist", "--outdir", ".", published)
+        assert built.returncode == 0, built.stdout
+        (source,) = Path().glob("*.tar.gz")
     shell(sys.executable, "-m", "venv", "--without-pip", "env")
     installed = shell(*pip, "--python", "env/bin/python", "install", source)
     assert installed.returncode == 0, installed.stdout
     done = shell("env/bin/bccheck", "check", "torch@2.13", "torch@2.14")
     assert (done.returncode, "\n8 broken" in done.stdout) == (1, True)
+    write({"site/torch/version.py": "__version__ = '2.13.0'"})
+    assert "0 packages on PyTorch" in shell("env/bin/bccheck", "doctor", "site").stdout
 
 
 @pytest.fixture

@@ -29,16 +29,17 @@ def read_stream(stream: IO[bytes], name: str) -> bytes:
 
 
 def read_file(path: str) -> bytes:
-    with opened(path) as file:
+    # A buffer would only cost time, and a scan reads thousands of files.
+    with opened(path, buffering=0) as file:
         # A pipe has no size, and is read in pieces up to the limit.
         is_small = 0 < os.fstat(file.fileno()).st_size <= limits.INPUT_BYTES
         return file.read() if is_small else read_stream(file, path)
 
 
 @contextlib.contextmanager
-def opened(path: str) -> Iterator[IO[bytes]]:
+def opened(path: str, buffering: int = -1) -> Iterator[IO[bytes]]:
     try:
-        with open(path, "rb") as file:
+        with open(path, "rb", buffering) as file:
             yield file
     except FileNotFoundError:
         raise not_found(path) from None

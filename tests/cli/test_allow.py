@@ -164,3 +164,19 @@ def test_import_converts_without_running(cli):
     assert "Broken ops: [\n\td::f(int a) -> ()\n]" in cli("check", "a.txt", "b.txt").out
     assert "added 0 entries" in cli("allow", "--import", "check.py").out
     assert not os.path.exists("ran")
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        ("ALLOW_LIST = [", "is not valid Python"),
+        ("OTHER = []", "has no ALLOW_LIST"),
+        ("ALLOW_LIST = load()", "is not a plain list"),
+        ("ALLOW_LIST = []\nALLOW_LIST.sort(key)", "is not understood"),
+        ("ALLOW_LIST = [('a', today)]", "with literal values"),
+    ],
+)
+def test_a_list_that_cannot_be_imported_is_named(cli, source, message):
+    write({"lists.py": source})
+    result = cli("allow", "--import", "lists.py")
+    assert result.code == 2 and message in result.err

@@ -35,6 +35,44 @@ def test_forms_of_one_function(function, before):
     assert registered(function, before) == (["d::f(Tensor _0, int _1) -> Tensor _0"], [])
 
 
+@pytest.mark.parametrize(
+    ("function", "before", "signature"),
+    [
+        ("&f", "void f(void);", "() -> ()"),
+        ("&f", "void f(c10::DispatchKeySet keys, [[maybe_unused]] bool b);", "(bool _0) -> ()"),
+        ("&f", "void f(C10_UNUSED double d);", "(float _0) -> ()"),
+        ("(Fn) f", "using Fn = void (*)(bool);", "(bool _0) -> ()"),
+        ("(&f)", "auto f() { return 1.5; }", "() -> float _0"),
+        ("static_cast<decltype(&g)>(f)", "void g(bool);", "(bool _0) -> ()"),
+        ("&f", "template <class T> using V = std::vector<T>; V<bool> f();", "() -> bool[] _0"),
+        ("&f", "void f(c10::OptionalArrayRef<int64_t>);", "(int[]? _0) -> ()"),
+        ("&f", "void f(c10::Dict<std::string, bool>);", "(Dict(str, bool) _0) -> ()"),
+        ("[](bool a) { return a && g(); }", "", "(bool _0) -> bool _0"),
+        ("[](int64_t n) { return n + 1; }", "", "(int _0) -> int _0"),
+        ("[](int64_t n) { return n * 0.5; }", "", "(int _0) -> float _0"),
+        ("[](Tensor x) { return x.numel(); }", "", "(Tensor _0) -> int _0"),
+        ("[](Tensor x) { return x.clone(); }", "", "(Tensor _0) -> Tensor _0"),
+        ("[]() { return static_cast<double>(g()); }", "", "() -> float _0"),
+        ("[]() { return std::make_tuple(1, true); }", "", "() -> (int _0, bool _1)"),
+    ],
+)
+def test_the_types_of_a_function(function, before, signature):
+    assert registered(function, before) == ([f"d::f{signature}"], [])
+
+
+@pytest.mark.parametrize(
+    ("function", "before"),
+    [
+        ("[](Tensor x) { return x.item(); }", ""),
+        ("[](bool a) { return a ? g() : h(); }", ""),
+        ("(Fn) f", ""),
+        ("&f", "void f(\n#if A\nbool a,\n#endif\nbool b);"),
+    ],
+)
+def test_types_that_cannot_be_told_are_unknown(function, before):
+    assert registered(function, before)[1]
+
+
 def test_a_prototype_and_its_aliases_may_be_in_headers():
     kinds = "namespace k { typedef std::vector<int64_t> Shape; }"
     ops = '#include "kinds.h"\nnamespace k { std::tuple<Shape, bool> f(c10::optional<Shape> s); }'
