@@ -74,7 +74,8 @@ def verdict(support: Support) -> Iterator[str]:
     if fit.fits and not support.ok:
         yield f"unknown: what could be checked fits {fit.release}{unchecked}; see --fail-on-unknown"
     elif fit.fits:
-        yield f"yes: it fits {fit.release}{unchecked}"
+        doubt = ", if its compiled code loads there" if fit.unread else ""
+        yield f"yes: it fits {fit.release}{doubt}{unchecked}"
     else:
         yield f"no: {counted(len(fit.problems), 'problem')} on {fit.release}{unchecked}"
 

@@ -155,6 +155,7 @@ def test_a_bundled_release_stands_for_its_series(cli, site, pin, expected):
     assert [fit.release for fit in bccheck.support(wheel).releases if fit.fits] == expected
     assert "yes   but its compiled code is not checked" in cli("support", "site/lens").out
     assert cli("support", wheel, "--fail-on-unknown").code == 1
+    assert "if its compiled code loads" in cli("support", wheel, "--on", f"torch@{expected[0]}").out
 
 
 def test_the_wheel_of_a_pytorch_has_its_symbols(cli, site):
