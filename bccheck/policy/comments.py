@@ -9,7 +9,11 @@ from functools import cache
 from bccheck.model.location import Location
 from bccheck.model.snapshot import Snapshot
 
-_COMMENT = re.compile(r"(?:#|//|/\*)[^\"\n]*?\bbccheck: ?ignore\[([^\]\n]*)\]")
+# A string is matched too, so that a comment's words inside one are passed over.
+_STRING_OR_COMMENT = re.compile(
+    r""""(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'"""
+    r"""|(?:#|//|/\*)[^"\n]*?\bbccheck: ?ignore\[([^\]\n]*)\]"""
+)
 
 
 class Comments:
@@ -23,5 +27,5 @@ class Comments:
         lines = self._lines_of(location.path)[
             location.line - 1 : location.end_line or location.line
         ]
-        listed = ",".join(_COMMENT.findall("\n".join(lines)))
+        listed = ",".join(_STRING_OR_COMMENT.findall("\n".join(lines)))
         return rule_id in map(str.strip, listed.split(","))

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from bccheck.common.errors import counted
-from bccheck.model.facts import Role, Use
+from bccheck.model.facts import NATIVE_FUNCTIONS, Role, Use
 from bccheck.model.signatures import NOTHING, PythonKernel, Value, gradients_in
 from bccheck.rules.compare.pairing import Entry
 from bccheck.rules.linting.side import Side, example, problem_of
@@ -88,7 +88,13 @@ def _misspelling(use: Use, entry: Entry) -> str:
         is_same = next(names) == next(names)
     else:
         is_same = show(schema) == show(entry.schema)
-    return "" if is_same else f"spells another schema, `{use.source}`"
+    if not is_same:
+        return f"spells another schema, `{use.source}`"
+    # torchgen looks the entry up by its text.
+    is_native = entry.declaration.path.endswith(NATIVE_FUNCTIONS)
+    if is_native and "generated" not in entry.declaration.tags:
+        return "does not repeat the declared schema letter for letter"
+    return ""
 
 
 def _stray_formula(use: Use, schema: Schema) -> str:

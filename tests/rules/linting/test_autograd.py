@@ -158,6 +158,8 @@ def test_a_removal_leaves_a_transform_behind(cli, repository, registration):
         ("scan(Tensor self, int step=1) -> Tensor", None),
         ("scan.out(Tensor self, int step=1, *, Tensor(a!) out) -> Tensor(a!)", None),
         ("scan(Tensor self, int step) -> Tensor", ("error", "spells another schema")),
+        ("scan(Tensor self,  int step=1) -> Tensor", ("error", "letter for letter")),
+        ("scan(Tensor self, int step=1) -> (Tensor)", ("error", "letter for letter")),
         ("scan(Tensor self, int) -> Tensor", ("error", "does not parse")),
         ("sweep(Tensor self) -> Tensor", ("error", "not declared")),
     ],

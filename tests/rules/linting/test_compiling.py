@@ -128,6 +128,9 @@ def test_the_gate_sees_the_kernels_in_files_that_did_not_change(cli, repository)
         (")  # bccheck: ignore[call-mismatch]", True),
         ("\n)  # noqa  # bccheck: ignore[no-effect, call-mismatch]", True),
         (")  # bccheck: ignore[no-effect]", False),
+        ('); note = "# bccheck: ignore[call-mismatch]"', False),
+        ("); note = 'it\\'s // bccheck: ignore[call-mismatch]'", False),
+        ("); note = '#'  # it isn't run; bccheck: ignore[call-mismatch]", True),
         (")\n# bccheck: ignore[call-mismatch]", False),
     ],
 )
