@@ -170,7 +170,10 @@ class Scan:
         unstamped = (path for paths in searched.values() for path in paths if path not in stamps)
         self.state.stamps.update((path, stamps[path]) for path in unstamped)
         inheritance = Inheritance(self.state, self._files, self._store)
-        inheritance.take_over(chain(reversed(of_this_run), stored))
+        if self._with_uses:
+            inheritance.take_over(chain(reversed(of_this_run), stored))
+        else:  # Readings that saw the aliases of another side's uses would not hold here.
+            inheritance.take_over(chain(stored, reversed(of_this_run)))
         self._search.add(searched)
         self._take_in_imported()
         self._settle(inheritance.offered)

@@ -62,7 +62,9 @@ def latest_release(repository: Repository) -> Latest:
 
 def release_between(repository: Repository, start: str, end: str) -> str | None:
     """The highest final release that `end` has in its history, and `start` has not."""
-    releases = _releases(repository, "--merged", end, "--no-merged", start)
+    # Git's own `--merged` walks all history back to the oldest tag, which is too slow for a hook.
+    commits = set(repository.run("rev-list", end, f"^{start}", "--").decode().split())
+    releases = [each for each in _releases(repository) if each.commit in commits]
     return max(releases).tag if releases else None
 
 

@@ -10,7 +10,7 @@ import pytest
 
 from bccheck.common import limits
 from bccheck.index import store
-from tests.helpers import COMMAND, commit, library, spawn, write
+from tests.helpers import COMMAND, commit, git, library, spawn, write
 
 SOURCE = {"b.cpp": library("b() -> int")}
 
@@ -117,3 +117,21 @@ def test_the_gate_reads_only_the_kernels_that_may_be_for_the_change(
     write({"ops.cpp": library("scan(Tensor x, int n=1) -> Tensor")})
     cli("check", "--base", "HEAD")
     assert ("cpu.cpp" in parsed) == is_read
+
+
+def test_a_warm_hook_does_not_read_the_merge_base_again(cli, repository, parsed, monkeypatch):
+    schemas = [f"f{n}(Tensor x) -> Tensor" for n in range(3)]
+    user = "from aliases import f\nimport torch\nlib = torch.library.Library('more', 'DEF')\n"
+    user += "lib.define('g(Tensor x) -> Tensor')\nf(1)\n"
+    aliases = "import torch\nf = torch.ops.demo.f0\n"
+    commit({"ops.cpp": library(*schemas), "aliases.py": aliases, "user.py": user})
+    git("update-ref", "refs/remotes/origin/main", "HEAD")
+    git("switch", "-qc", "topic")
+    commit({"notes.txt": "A commit of its own."})
+    monkeypatch.setenv("GIT_INDEX_FILE", ".git/index")
+    for kept in schemas[:2], schemas[::2]:
+        parsed.clear()
+        write({"ops.cpp": library(*kept)})
+        git("add", "-A")
+        assert cli("check", "--staged").code == 1
+    assert parsed == ["ops.cpp"]
