@@ -12,6 +12,7 @@ from bccheck.trees.git import UNTRACKED, Repository, folders_passed_over, run_gi
 from bccheck.trees.tree import DiskFiles, Listing, is_under, unreadable_folders
 
 _MARKS_OF_A_PROJECT = (".git", "pyproject.toml", "setup.py")
+_TRACKED = ["ls-files", "-z", "-t", "--stage"]
 
 
 def project_around(path: str) -> tuple[DirectoryTree, str]:
@@ -97,7 +98,6 @@ class DirectoryTree:
         return self._listing
 
     def _list(self) -> Listing:
-
         env = plain_environment()
         try:
             is_in_work_tree = run_git(["check-ignore", "-q", "."], self.top, env).returncode == 1
@@ -112,7 +112,6 @@ class DirectoryTree:
             return with_modules_kept(self._ask_git(options, env))
 
     def _ask_git(self, options: list[str], env: dict[str, str]) -> Listing:
-
         passed_over: list[str] = []
 
         def ask(*flags: str) -> list[str]:
@@ -134,7 +133,8 @@ class DirectoryTree:
                 files.append(path)
             elif not os.path.islink(on_disk):
                 submodules.append(path)
-        for record in () if options else ask("--cached", "-t", "--stage"):
+        tracked = b"" if options else run_git(_TRACKED, self.top, env).stdout
+        for record in split_records(tracked):
             summary, _, path = record.partition("\t")
             if summary.startswith("S 100"):  # A plain file with the bit `skip-worktree`.
                 self._left_out[path] = summary.split()[2]

@@ -21,6 +21,9 @@ _MOST_REPEATS = 256
 _ON_META = -1
 """Stands among the parameters that a value may come from, for a new tensor on that device."""
 
+# A name holds only its context, which nothing here looks for.
+_NOT_ENTERED = (ast.Name, ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.ClassDef)
+
 
 class _Origin(NamedTuple):
     """A parameter that a value may be a view of."""
@@ -35,7 +38,7 @@ def _own_nodes(function: FunctionNode) -> Iterator[ast.AST]:
     while waiting:
         node = waiting.pop()
         yield node
-        if not isinstance(node, FunctionNode | ast.Lambda | ast.ClassDef):
+        if not isinstance(node, _NOT_ENTERED):
             waiting += ast.iter_child_nodes(node)
 
 

@@ -9,7 +9,7 @@ import sys
 import typing
 import warnings
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
@@ -81,15 +81,25 @@ def _free_definitions(tree: ast.Module) -> dict[str, ast.stmt]:
             bound[node.name] += 1
         elif isinstance(node, ast.Import | ast.ImportFrom):
             bound.update(each.asname or each.name for each in node.names)
-        for target in getattr(node, "targets", None) or [getattr(node, "target", ast.Pass())]:
-            bound.update(each.id for each in ast.walk(target) if isinstance(each, ast.Name))
+        elif isinstance(node, ast.Assign | ast.Delete):
+            bound.update(_names_in(node.targets))
+        elif hasattr(node, "target"):
+            bound.update(_names_in([node.target]))
+    rebound = {name for name, times in bound.items() if times > 1}
     deferred = {}
     for node in tree.body:
         name, inputs = _definition_in(node)
-        read = (each.id for part in inputs for each in ast.walk(part) if isinstance(each, ast.Name))
-        if name and bound[name] == 1 and all(bound[each] < 2 for each in read):
+        if name and bound[name] == 1 and (not rebound or rebound.isdisjoint(_names_in(inputs))):
             deferred[name] = node
     return deferred
+
+
+def _names_in(nodes: Iterable[ast.AST]) -> Iterator[str]:
+    for node in nodes:
+        if isinstance(node, ast.Name):  # Most are, and to walk one takes far longer.
+            yield node.id
+        else:
+            yield from (each.id for each in ast.walk(node) if isinstance(each, ast.Name))
 
 
 def forget_modules() -> None:
