@@ -114,8 +114,8 @@ class DirectoryTree:
     def _ask_git(self, options: list[str], env: dict[str, str]) -> Listing:
         passed_over: list[str] = []
 
-        def ask(*flags: str) -> list[str]:
-            result = run_git([*options, *UNTRACKED, *flags], self.top, env)
+        def ask(*arguments: str) -> list[str]:
+            result = run_git([*options, *arguments], self.top, env)
             if result.returncode:
                 raise BccheckError("git cannot list the directory")
             passed_over.extend(folders_passed_over(result))
@@ -123,7 +123,7 @@ class DirectoryTree:
 
         files: list[str] = []
         submodules = []
-        for path in dict.fromkeys(ask("--cached")):
+        for path in dict.fromkeys(ask(*UNTRACKED, "--cached")):
             on_disk = os.path.join(self.top, path)
             if options and path.endswith("/"):  # A clone inside a plain directory.
                 clone = DirectoryTree(on_disk).listing()
@@ -133,13 +133,14 @@ class DirectoryTree:
                 files.append(path)
             elif not os.path.islink(on_disk):
                 submodules.append(path)
-        tracked = b"" if options else run_git(_TRACKED, self.top, env).stdout
-        for record in split_records(tracked):
+        tracked = [] if options else ask(*_TRACKED)
+        for record in tracked:
             summary, _, path = record.partition("\t")
             if summary.startswith("S 100"):  # A plain file with the bit `skip-worktree`.
                 self._left_out[path] = summary.split()[2]
         unreadable = unreadable_folders(self.top, files, passed_over)
-        return Listing(sorted(files), submodules, ask("--ignored", "--directory"), unreadable)
+        ignored = ask(*UNTRACKED, "--ignored", "--directory")
+        return Listing(sorted(files), submodules, ignored, unreadable)
 
     def _walk(self) -> Listing:
         paths: list[str] = []
