@@ -18,7 +18,7 @@ from bccheck.readers.options import BuildMacro, LiveOptions, SourceOptions
 if TYPE_CHECKING:
     from datetime import date
 
-    from bccheck.index.scan import Index
+    from bccheck.index.run import Index
     from bccheck.index.workers import Progress
     from bccheck.inputs.loader import Loader
     from bccheck.policy.entries import AllowEntry
@@ -149,7 +149,7 @@ class Workspace:
 
     @cached_property
     def index(self) -> Index:
-        from bccheck.index.scan import Index
+        from bccheck.index.run import Index
         from bccheck.index.workers import Work, usable_cores
 
         return Index(Work(self.progress, usable_cores() if self.may_fork else 1), self._cache)

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
 
-from bccheck.index.scan import Index
+from bccheck.index.run import Index
 from bccheck.inputs.loader import Loader
 from bccheck.readers.options import SourceOptions
 from benchmarks.workloads import BCCHECK, CLICK, PARSE_ALL, Workload

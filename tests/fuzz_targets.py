@@ -13,7 +13,7 @@ from pathlib import Path
 
 from bccheck.common.errors import BccheckError
 from bccheck.index.reading import read_source
-from bccheck.index.scan import Index
+from bccheck.index.run import Index
 from bccheck.index.store import packed
 from bccheck.inputs import snapshots
 from bccheck.inputs.loader import Loader

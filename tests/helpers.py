@@ -11,7 +11,7 @@ from pathlib import Path
 
 from markdown_it import MarkdownIt
 
-from bccheck.index.scan import Index
+from bccheck.index.run import Index
 from bccheck.inputs.loader import Loader
 from bccheck.model.facts import Declaration
 from bccheck.model.snapshot import Snapshot

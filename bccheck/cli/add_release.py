@@ -9,7 +9,7 @@ from contextlib import ExitStack
 import click
 
 from bccheck.common.errors import BccheckError
-from bccheck.index.scan import Index
+from bccheck.index.run import Index
 from bccheck.index.selection import PACKAGED_YAML
 from bccheck.inputs.loader import LIVE, Loader
 from bccheck.inputs.snapshots import canonical_lines, require_schemas

@@ -20,7 +20,7 @@ from bccheck.readers.options import LiveOptions, SourceOptions
 from bccheck.readers.text import decode
 
 if TYPE_CHECKING:
-    from bccheck.index.scan import Index
+    from bccheck.index.run import Index
     from bccheck.inputs.packages import Package
     from bccheck.inputs.source_input import SourceInput
     from bccheck.trees.archive import ArchiveTree

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from bccheck.common.errors import BccheckError
 from bccheck.index import selection
 from bccheck.index.reading import read_source, unreadable
-from bccheck.index.scan import Index
+from bccheck.index.run import Index
 from bccheck.index.selection import Selection
 from bccheck.index.store import digest
 from bccheck.index.tree_files import RecordingProject, TreeFiles, Visible

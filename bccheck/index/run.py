@@ -1,0 +1,74 @@
+"""Starts the scans of one run, and keeps their states in the store when it ends."""
+
+from __future__ import annotations
+
+import contextlib
+
+from bccheck.index.scan import Scan
+from bccheck.index.selection import Selection, without_torchs_headers
+from bccheck.index.states import State
+from bccheck.index.store import Store
+from bccheck.index.tree_files import TreeFiles
+from bccheck.index.workers import Work, Workers
+from bccheck.readers.options import SourceOptions
+from bccheck.trees.tree import Tree
+
+_STATES_OF_A_RUN = 4
+
+
+class Index:
+    """What the scans of one run share, so that a file which both sides have is read once."""
+
+    def __init__(self, work: Work | None = None, folder: str | None = None) -> None:
+        """The store is kept in `folder`. With none, it lasts for one run."""
+        self.work = work or Work()
+        self.may_save = True
+        """Otherwise it works on a copy of the store, and so does not hold its lock."""
+        self._folder = folder
+        self._store: Store | None = None
+        self._scans: dict[str, Scan] = {}
+        self._states: list[State] = []
+        self._selections: set[str] = set()
+        self._workers: Workers[TreeFiles] | None = None
+
+    def scan(
+        self,
+        tree: Tree,
+        selection: Selection,
+        options: SourceOptions,
+        name: str,
+        *,
+        with_uses: bool,
+    ) -> Scan:
+        """`name` says which side or input it is. The store keeps the last state of each."""
+        self._store = store = self._store or Store(self._folder, tree.top, self.may_save)
+        name = ascii((name, with_uses))
+        listing = without_torchs_headers(tree.listing())
+        key = selection.key_for(listing)
+        self._selections.add(key)
+        files = store.remembered(key, lambda: selection.sort(listing))
+        self._stop_workers()  # It is not safe to fork while other workers have their threads.
+        scan = Scan(tree, files, options, store, self.work, with_uses)
+        self._workers = scan.workers
+        scan.read_declarations(self._states, store.states(name))
+        if self._states:  # A lone scan keeps its workers, and the headers that they have read.
+            self._stop_workers()
+        self._states[:] = [*self._states[-_STATES_OF_A_RUN:], scan.state]
+        if name in self._scans:  # The same input is read again, with other buffers.
+            store.unload_all_but(scan.state.blobs() | self._selections)
+        self._scans[name] = scan
+        return scan
+
+    def _stop_workers(self, *, waits: bool = True) -> None:
+        if self._workers:
+            self._workers.stop(waits=waits)
+
+    def close(self, *, saves: bool = True) -> None:
+        self._stop_workers(waits=saves)
+        if self._store is None:
+            return
+        with contextlib.closing(self._store) as store:
+            if saves and store.is_worth_saving:
+                for name, scan in self._scans.items():
+                    store.put_state(name, scan.state, scan.state.blobs() | self._selections)
+                store.save(sum(len(scan.state.stamps) for scan in self._scans.values()))
