@@ -13,7 +13,7 @@ from bccheck.common.writing import replace_file
 from bccheck.model.findings import INFO, Report
 from bccheck.model.location import Location
 from bccheck.policy import profiles
-from bccheck.reports.escapes import printable
+from bccheck.reports.escapes import printable_in_patch
 from bccheck.reports.wording import fixable, summary_line
 from bccheck.workspace import Workspace
 
@@ -109,7 +109,7 @@ def _fixed(
     if writes:
         return fixing.write_fixes(fixed, workspace)
     lines = fixing.diff_of(fixed, workspace)
-    output.write("".join("\t".join(map(printable, line.split("\t"))) + "\n" for line in lines))
+    output.write("".join(map(printable_in_patch, lines)))
     output.say("note", "; ".join(filter(None, [summary_line(fixed.before), fixable(fixed.after)])))
     return fixed.before
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import difflib
+import io
 import os
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
@@ -13,7 +14,7 @@ from bccheck.common.files import as_typed, read_file
 from bccheck.common.writing import replace_file
 from bccheck.model.findings import Report
 from bccheck.model.snapshot import Snapshot
-from bccheck.readers.editing import patch_together
+from bccheck.readers.editing import encoding_of, patch_together
 from bccheck.readers.text import decode_source
 from bccheck.workspace import Workspace
 
@@ -104,8 +105,19 @@ def write_fixes(fixed: Fixed, workspace: Workspace) -> Report:
 
 
 def diff_of(fixed: Fixed, workspace: Workspace) -> Iterator[str]:
+    """Each line has the ending that it has in the file, or the patch would not apply."""
     for path, original in sorted(fixed.originals.items()):
-        sides = (original, workspace.buffers[path])
-        old, new = (decode_source(data, path).removesuffix("\n").split("\n") for data in sides)
+        old, new = (_lines_as_saved(data, path) for data in (original, workspace.buffers[path]))
         name = as_typed(path).replace(os.sep, "/")
-        yield from difflib.unified_diff(old, new, f"a/{name}", f"b/{name}", lineterm="")
+        for line in difflib.unified_diff(old, new, f"a/{name}", f"b/{name}"):
+            if line.endswith("\n"):
+                yield line
+            else:
+                yield line + "\n"
+                yield "\\ No newline at end of file\n"
+
+
+def _lines_as_saved(data: bytes, path: str) -> list[str]:
+    # Plain UTF-8 keeps a byte-order mark, which a patch counts as part of the first line.
+    text = data.decode(encoding_of(data, path).removesuffix("-sig"), "surrogateescape")
+    return io.StringIO(text, newline="\n").readlines()

@@ -112,7 +112,7 @@ def _overlap(one: Edit, other: Edit) -> bool:
 def _patched(data: bytes, path: str, edits: Iterable[Edit]) -> bytes:
     """Keeps the file's encoding and line endings. Raises BccheckError if it cannot."""
     try:
-        encoding = _encoding_of(data, path)
+        encoding = encoding_of(data, path)
         text = data.decode(encoding, "surrogateescape")
         if text.encode(encoding, "surrogateescape") != data:
             raise BccheckError("its bytes would not be kept")
@@ -131,7 +131,7 @@ def _patched(data: bytes, path: str, edits: Iterable[Edit]) -> bytes:
         raise BccheckError("its encoding cannot hold the fix") from None
 
 
-def _encoding_of(data: bytes, path: str) -> str:
+def encoding_of(data: bytes, path: str) -> str:
     return python_encoding(data) if path.endswith(".py") else json.detect_encoding(data)
 
 

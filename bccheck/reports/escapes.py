@@ -20,6 +20,13 @@ def printable(text: str) -> str:
     return text.replace("##[", r"#\x23[")
 
 
+def printable_in_patch(line: str) -> str:
+    """Tabs, a byte-order mark and the line's ending are harmless, and a patch must keep them."""
+    parts = re.split(r"(\t|\ufeff|\r?\n\Z)", line)
+    parts[::2] = map(printable, parts[::2])  # The odd ones are what the line was split at.
+    return "".join(parts)
+
+
 def as_json(data: object) -> str:
     import json
 

@@ -226,6 +226,22 @@ def test_a_diff_writes_nothing_and_the_report_names_the_flag(cli, lacking):
     assert "--fix can mend 1 finding" in cli("lint", ".").out and lacking.read_text() == before
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+@pytest.mark.parametrize("last", ["", "\n"])
+def test_git_applies_a_diff_as_fix_would(cli, repository, lacking, encoding, line_end, last):
+    text = (lacking.read_text() + last).replace("\n", line_end)
+    lacking.write_bytes(text.encode(encoding))
+    Path("fix.patch").write_bytes(cli("lint", ".", "--diff").out.encode())
+    git("apply", "fix.patch")
+    assert lacking.read_bytes() == text.replace("x, n", "x, n=1").encode(encoding)
+
+
+def test_a_diff_shows_a_control_character_as_text(cli, lacking):
+    lacking.write_bytes(lacking.read_bytes() + b"  # \x1b[2J\r# ##[error]\n")
+    assert "# \\x1b[2J\\r# #\\x23[error]\n" in cli("lint", ".", "--diff").out
+
+
 def test_the_edits_in_each_format(cli, lacking):
     (finding,) = bccheck.lint(".").findings
     assert [(e.location.line, e.location.column, e.text) for e in finding.edits] == [(3, 14, "=1")]
