@@ -22,6 +22,7 @@ _KINDS = {
     "as_memory_format": "MemoryFormat",
 }
 _VIEW = re.compile(r"_(\w+?)_(base_index|length)")
+_HIGHER_ORDER = re.compile(r"torch\.ops\.higher_order\.(\w+)")
 _SHIM = re.compile(rb"\baoti_torch_(?:cpu|cuda|xpu|mps)_(\w+?)(?:_v\d+)?\(")
 
 # These facts are from `torch.export.load` and `torch/_export/serde/schema.py` in each release.
@@ -72,6 +73,8 @@ class Graph:
                 yield _method_use(item, self._location)
             elif str(item.get("target")).startswith("torch.ops.higher_order.auto_functionalized"):
                 yield from self._functionalized(item.get("inputs"))
+            elif match := _HIGHER_ORDER.match(str(item.get("target"))):
+                yield Use("higher_order", match[1], None, Role.EXPORTED, self._location)
             elif use := self._use(item.get("target") or item.get("as_operator")):
                 yield (
                     _with_results(_with_inputs(use, item["inputs"]), item)
@@ -81,7 +84,7 @@ class Graph:
 
     def _use(self, target: object) -> Use | None:
         match = re.fullmatch(r"torch\.ops\.(\w+)\.(\w+)\.(\w+)", str(target))
-        if match is None or match[1] == "higher_order":
+        if match is None:
             return None
         overload = "" if match[3] == "default" else match[3]
         return Use(match[1], match[2], overload, Role.EXPORTED, self._location)

@@ -168,7 +168,18 @@ def _read_archive(members: _Members) -> SavedModel | None:
         if version not in scripted.FILE_VERSIONS:
             what = f"version {version} of the TorchScript format"
             model.requirements.append(Requirement("", what, Location(members.name, 1), ""))
-    return model
+    return _without_higher_order(model, members.name)
+
+
+def _without_higher_order(model: SavedModel, name: str) -> SavedModel:
+    """PyTorch defines such operators as `cond` in Python, so no list of schemas has them."""
+    operators = sorted({f"`{use.name}`" for use in model.uses if use.namespace == "higher_order"})
+    if operators:
+        listed = ", ".join(operators)
+        model.warnings.append(
+            f"not checked, as higher-order operators have no schema: {listed} in {name}"
+        )
+    return model._replace(uses=[use for use in model.uses if use.namespace != "higher_order"])
 
 
 def _file_version(members: _Members) -> int | None:

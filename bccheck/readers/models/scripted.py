@@ -196,5 +196,4 @@ def uses_in_python(data: bytes, location: Location) -> Iterator[Use]:
     found = re.findall(r"\btorch\.ops\.(\w+)\.(\w+)(?:\.(\w+))?\(", data.decode(errors="replace"))
     for namespace, name, written in sorted(set(found)):
         overload = {"": None, "default": ""}.get(written, written)
-        if namespace != "higher_order":
-            yield Use(namespace, name, overload, Role.CALLER, location, source=f"{name}(...)")
+        yield Use(namespace, name, overload, Role.CALLER, location, source=f"{name}(...)")

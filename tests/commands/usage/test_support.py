@@ -34,6 +34,22 @@ def problems(cli, path, *inputs):
     return [f"{each['op']}: {each['message']}" for each in row["problems"]]
 
 
+@pytest.mark.parametrize(
+    ("member", "text"),
+    [
+        ("m/models/model.json", '{"target": "torch.ops.higher_order.novel"}'),
+        ("m/data.pkl", "torch.fx torch.ops.higher_order.novel(x) torch.ops.aten.relu.default(x)"),
+    ],
+)
+def test_a_higher_order_operator_is_said_to_be_unchecked(cli, member, text):
+    with zipfile.ZipFile("m.pt2", "w") as archive:
+        archive.writestr(member, text)
+    answer = cli("support", "m.pt2", "--on", "torch@2.13", "--format", "json").json
+    assert answer["ok"] and answer["warnings"] == [
+        "not checked, as higher-order operators have no schema: `novel` in m.pt2"
+    ]
+
+
 @pytest.mark.parametrize("name", ["script.pt", "export-2.13.pt2", "lite.ptl", "compiled.pt2"])
 def test_a_model_runs_on_a_pytorch_and_its_libraries(cli, name):
     write(
