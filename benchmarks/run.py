@@ -73,7 +73,9 @@ def compare(workload: Workload, rounds: int) -> str:
 
 
 def _ratio(share: float) -> str:
-    return f"{share:.1f}x" if share >= 1 else f"1/{1 / share:.1f}"
+    if share < 0.5:
+        return f"1/{1 / share:.1f}"
+    return f"{share:.2f}x" if share < 2 else f"{share:.1f}x"
 
 
 @click.command()

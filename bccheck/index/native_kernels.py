@@ -22,7 +22,7 @@ def native_kernels(
     declarations: Sequence[Declaration],
     among: Set[str],
     search: Search,
-    workers: Workers[TreeFiles],
+    workers: Workers,
 ) -> Iterator[Use]:
     """A use for each definition `among` these files, or else one that says why there is none."""
     names = {name for each in declarations for _, name in each.dispatch if name.isidentifier()}
@@ -31,9 +31,10 @@ def native_kernels(
         for path in search.having([name]) & among:
             names_by_path[path].add(name)
     found = defaultdict(list)
-    for _, definitions in workers.map(
+    results = workers.map(
         _definitions_in, sorted(names_by_path), names_by_path, worth_sharing=_WORTH_SHARING
-    ):
+    )
+    for _, definitions in sorted(results):
         for name, location, kernel in definitions:
             found[name].append((location, kernel))
     for declaration in declarations:

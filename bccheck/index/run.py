@@ -8,7 +8,6 @@ from bccheck.index.scan import Scan
 from bccheck.index.selection import Selection, without_torchs_headers
 from bccheck.index.states import State
 from bccheck.index.store import Store
-from bccheck.index.tree_files import TreeFiles
 from bccheck.index.workers import Work, Workers
 from bccheck.readers.options import SourceOptions
 from bccheck.trees.tree import Tree
@@ -29,7 +28,7 @@ class Index:
         self._scans: dict[str, Scan] = {}
         self._states: list[State] = []
         self._selections: set[str] = set()
-        self._workers: Workers[TreeFiles] | None = None
+        self._workers: list[Workers] = []
 
     def scan(
         self,
@@ -47,24 +46,21 @@ class Index:
         key = selection.key_for(listing)
         self._selections.add(key)
         files = store.remembered(key, lambda: selection.sort(listing))
-        self._stop_workers()  # It is not safe to fork while other workers have their threads.
         scan = Scan(tree, files, options, store, self.work, with_uses)
-        self._workers = scan.workers
+        self._workers.append(scan.workers)
+        # Those of a change's two sides stay, as the headers that they have read may serve again.
+        if len(self._workers) > 2:
+            self._workers.pop(0).stop()
         scan.read_declarations(self._states, store.states(name))
-        if self._states:  # A lone scan keeps its workers, and the headers that they have read.
-            self._stop_workers()
         self._states[:] = [*self._states[-_STATES_OF_A_RUN:], scan.state]
         if name in self._scans:  # The same input is read again, with other buffers.
             store.unload_all_but(scan.state.blobs() | self._selections)
         self._scans[name] = scan
         return scan
 
-    def _stop_workers(self, *, waits: bool = True) -> None:
-        if self._workers:
-            self._workers.stop(waits=waits)
-
     def close(self, *, saves: bool = True) -> None:
-        self._stop_workers(waits=saves)
+        for workers in self._workers:
+            workers.stop()
         if self._store is None:
             return
         with contextlib.closing(self._store) as store:

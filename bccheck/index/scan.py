@@ -12,7 +12,7 @@ from __future__ import annotations
 
 import contextlib
 from collections import Counter
-from collections.abc import Hashable, Iterable, Iterator, Set
+from collections.abc import Hashable, Iterable, Iterator, Sequence, Set
 from functools import cached_property
 from itertools import chain, count
 
@@ -158,7 +158,7 @@ class Scan:
             )
             self._declaring = (marked | self._takers_of_exports()) - self._tests
             unread = {path for path in self._declaring if not self._is_read(path)}
-            self._read(self._first_to_read(unread))
+            self._read(*self._in_turn(unread))
             offered = {}
             for path in self._declaring:
                 exports = (
@@ -190,21 +190,24 @@ class Scan:
             if any(e.is_helper or self._search.has(path, terms.BOUND + e.name) for e in seen)
         }
 
-    def _first_to_read(self, unread: set[str]) -> list[str]:
-        """A file that imports another waits for that one's exports, or it might be read twice."""
+    def _in_turn(self, unread: set[str]) -> tuple[list[str], list[str]]:
+        """The files to read in this round, and further ones for a worker that has time.
+
+        A file that imports another waits for that one's exports, or it might be read twice.
+        """
         modules = set(filter(can_be_imported, unread))
-        others = sorted(unread - modules)
+        python = {path for path in modules if language_of(path) == "python"}
+        importers = {path: self._search.importing(path) for path in modules}
+        free = unread - python.intersection(chain.from_iterable(importers.values()))
         # Most exports come from the files that call `define` or its like, so the rest wait.
         declaring = self._search.having([terms.DECLARES], ["define", *DECLARING_FUNCTIONS])
-        python = {path for path in modules if language_of(path) == "python"}
         if not python.isdisjoint(declaring):
             modules -= python - declaring
-        waiting = {importer for path in modules for importer in self._search.importing(path)}
+        waiting = {importer for path in modules for importer in importers[path]}
         # In a circle of imports, a package more likely takes from its modules than they from it.
         packages = {path for path in modules if path.endswith("__init__.py")}
-        first = sorted(modules - waiting or modules - packages or modules)
-        # Nothing waits for the others, so some fill each round while a long module is read.
-        return first + others[: len(others) // 4 + 1] if first else others
+        first = modules - waiting or modules - packages or modules or unread
+        return sorted(first), sorted(free - first)
 
     def _is_read(self, path: str) -> bool:
         entry = self.state.entries.get(path)
@@ -213,13 +216,13 @@ class Scan:
             for asked, answer in entry.asked.items()
         )
 
-    def _read(self, paths: list[str]) -> None:
-        if not paths:
-            return
-        state, missed = self.state, set()
-        for path, read in self.workers.map(
-            TreeFiles.read, paths, self._visible, worth_sharing=_WORTH_SHARING
-        ):
+    def _read(self, paths: list[str], spare: Sequence[str] = ()) -> None:
+        state, missed, has_read = self.state, set(), False
+        results = self.workers.map(
+            TreeFiles.read, paths, self._visible, worth_sharing=_WORTH_SHARING, spare=spare
+        )
+        for path, read in results:
+            has_read = True
             state.entries[path] = read.entry
             self._store.put(read.blobs)
             found = {each: stamp for each, stamp in read.probed.items() if stamp}
@@ -228,7 +231,7 @@ class Scan:
             state.headers.update(filter(is_header, found))
             missed.update(read.probed.keys() - found.keys())
         self._store.add_probes(missed)
-        if self._store.is_kept:
+        if self._store.is_kept and has_read:
             keep_headers(state, self._files, self._store)
 
     def _ensure_read(self, paths: Iterable[str]) -> None:
@@ -340,9 +343,8 @@ class Scan:
         has_registrations = question is not None and question.has_registrations
         if has_registrations:
             paths |= (self._search.having([terms.IMPLEMENTS]) | self._declaring) & self._using
-        with self.workers:
-            self._ensure_read(paths | whole)
-            answer = Answer(list(self._native_kernels(question)), [])
+        self._ensure_read(paths | whole)
+        answer = Answer(list(self._native_kernels(question)), [])
         # Uses are matched by their bare names, as the namespace may be another on each side.
         words = {name or namespace for namespace, name in question.packets} if question else set()
         if question and any(not name for _, name in question.packets):
@@ -369,8 +371,7 @@ class Scan:
         """The strings that may name operators."""
         wanted = [terms.NAMES, *(each.function for each in self._options.converters)]
         paths = sorted((self._search.having(wanted) | self._declaring) & self._using)
-        with self.workers:
-            self._ensure_read(paths)
+        self._ensure_read(paths)
         for key in filter(None, (self.state.entries[path].names for path in paths)):
             yield from self._store.value(key)
 

@@ -33,7 +33,7 @@ class _Routes(NamedTuple):
 
 
 class Search:
-    def __init__(self, store: Store, files: TreeFiles, workers: Workers[TreeFiles]) -> None:
+    def __init__(self, store: Store, files: TreeFiles, workers: Workers) -> None:
         self._workers = workers
         self._store = store
         self._files = files

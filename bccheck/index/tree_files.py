@@ -107,9 +107,6 @@ class TreeFiles:
     def by_name(self) -> dict[str, list[str]]:
         return group(self._listed, lambda path: path.rpartition("/")[2])
 
-    def reopen(self) -> None:
-        self.tree.reopen()
-
     def text_of(self, path: str) -> str:
         """Raises Unparsable."""
         data = self.tree.read(path) or b""

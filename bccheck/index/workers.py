@@ -2,35 +2,30 @@
 
 from __future__ import annotations
 
+import contextlib
 import gc
 import os
 import signal
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
-from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+
+from bccheck.common.matching import group
+from bccheck.readers.markers import language_of
 
 if TYPE_CHECKING:
-    from concurrent.futures import ProcessPoolExecutor
+    from multiprocessing.connection import Connection
+
+    from bccheck.index.tree_files import TreeFiles
 
 Progress = Callable[[Sequence[str]], Iterable[str]]
 """Hands out the paths of a scan, and may show how far it has come."""
 
-
 _Result = TypeVar("_Result")
-_Shared = TypeVar("_Shared", bound="Forkable")
 _MOST_WORKERS = 4
 # Readers cut their own circles, so a collection finds little.
 _OBJECTS_A_COLLECTION = 3_000_000
 _BATCHES_A_WORKER = 16
-
-_shared: Any
-"""Set in a worker as it starts. It cannot be sent there, but a forked process inherits it."""
-
-
-class Forkable(Protocol):
-    def reopen(self) -> None:
-        """Called in a forked process, which must not share an open file or pipe with others."""
 
 
 def usable_cores() -> int:
@@ -47,77 +42,126 @@ class Work(NamedTuple):
     cores: int = 1
 
 
-class Workers(Generic[_Shared]):
-    """Processes that are forked when first needed, and keep what they have parsed to the end."""
+class _Worker:
+    """A forked process that runs a task on one batch of paths at a time."""
 
-    def __init__(self, work: Work, shared: _Shared) -> None:
-        self._progress, self._cores = work
-        self._shared = shared
-        self._pool: ProcessPoolExecutor | None = None
+    def __init__(self, files: TreeFiles, prefers_cpp: bool) -> None:
+        from multiprocessing import Pipe
 
-    def __enter__(self) -> Workers[_Shared]:
-        return self
+        self.prefers_cpp = prefers_cpp
+        self.batch: list[str] = []
+        self._job: object = None
+        self.pipe, other_end = Pipe()
+        self._process = os.fork()
+        if self._process == 0:
+            try:
+                self.pipe.close()
+                _serve(other_end, files)
+            finally:  # After an error, the parent does the work itself and meets the same one.
+                os._exit(0)
+        other_end.close()
 
-    def __exit__(self, error: object, *_: object) -> None:
-        self.stop(waits=error is None)
+    def start(self, job: object, batch: list[str]) -> None:
+        """A job may be large, so it is sent only with its first batch."""
+        self.pipe.send((None if job is self._job else job, batch))
+        self._job, self.batch = job, batch
 
-    def stop(self, *, waits: bool = True) -> None:
-        """Further work forks new processes."""
-        if self._pool is not None:
-            self._pool.shutdown(wait=waits, cancel_futures=True)
-            self._pool = None
-
-    def map(
-        self, task: Callable[..., _Result], paths: Sequence[str], *more: Any, worth_sharing: int
-    ) -> Iterator[tuple[str, _Result]]:
-        """Runs `task(shared, path, *more)` on each path, in workers if there are enough."""
-        if self._cores < 2 or len(paths) < (2 if self._pool else worth_sharing):
-            return ((path, task(self._shared, path, *more)) for path in self._progress(paths))
-        results = self._in_parallel(task, paths, more)
-        # The results come first, so that the workers are forked before a progress bar's thread.
-        return ((path, result) for result, path in zip(results, self._progress(paths), strict=True))
-
-    def _in_parallel(
-        self, task: Callable[..., _Result], paths: Sequence[str], more: tuple[Any, ...]
-    ) -> Iterator[_Result]:
-        from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
-        from multiprocessing import get_context
-
-        # Neighbours import the same modules, so each worker takes a stretch of them at a time.
-        batch = len(paths) // (self._cores * _BATCHES_A_WORKER) + 1
-        done = 0
-        try:
-            if self._pool is None:
-                forking = get_context("fork")
-                self._pool = ProcessPoolExecutor(self._cores, forking, _start, (self._shared,))
-            for result in self._pool.map(partial(_run, task, more), paths, chunksize=batch):
-                done += 1
-                yield result
-        except (BrokenExecutor, OSError, NotImplementedError):
-            # A sandbox may refuse to start processes, or stop one. The work is the same without.
-            self._cores = 1
-            yield from (task(self._shared, path, *more) for path in paths[done:])
+    def stop(self) -> None:
+        self.pipe.close()
+        with contextlib.suppress(ChildProcessError, ProcessLookupError):
+            os.kill(self._process, signal.SIGKILL)
+            os.waitpid(self._process, 0)
 
 
-def _start(shared: Forkable) -> None:
-    import threading
-
-    global _shared
-    _shared = shared
+def _serve(pipe: Connection, files: TreeFiles) -> None:
+    """It ends with an error once the parent has closed the pipe, or has died."""
     gc.freeze()  # A collection would touch all that was inherited, and so copy its memory.
     gc.set_threshold(_OBJECTS_A_COLLECTION)
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent reports Ctrl-C.
-    threading.Thread(target=_end_with_the_parent, daemon=True).start()
-    shared.reopen()
+    files.tree.reopen()
+    while True:
+        job, batch = pipe.recv()
+        if job:
+            task, arguments = job
+        pipe.send([task(files, path, *arguments) for path in batch])
 
 
-def _end_with_the_parent() -> None:
-    from multiprocessing import parent_process
+class Workers:
+    """Processes that are forked when first needed, and keep what they have parsed to the end."""
 
-    if parent := parent_process():
-        parent.join()
-        os._exit(0)
+    def __init__(self, work: Work, files: TreeFiles) -> None:
+        self._progress, self._cores = work
+        self._files = files
+        self._workers: list[_Worker] = []
 
+    def stop(self) -> None:
+        """Further work forks new processes."""
+        while self._workers:
+            self._workers.pop().stop()
 
-def _run(task: Callable[..., Any], more: tuple[Any, ...], path: str) -> Any:
-    return task(_shared, path, *more)
+    def map(
+        self,
+        task: Callable[..., _Result],
+        paths: Sequence[str],
+        *arguments: Any,
+        worth_sharing: int,
+        spare: Sequence[str] = (),
+    ) -> Iterator[tuple[str, _Result]]:
+        """Runs `task(files, path, *arguments)` on each path, in any order.
+
+        A worker that would be idle takes `spare` paths. Their results may come with those of the
+        next call, which must have the same task. A call with no spare paths waits for them all.
+        """
+        left, shown = set(paths), iter(self._progress(paths))
+        is_long = len(paths) + len(spare) >= worth_sharing
+        if self._workers or (self._cores > 1 and is_long):
+            try:
+                for path, result in self._in_parallel((task, arguments), paths, spare):
+                    if path in left:
+                        left.remove(path)
+                        next(shown)
+                    yield path, result
+            except (EOFError, OSError):
+                # A sandbox may refuse to start a process, or may stop one.
+                self.stop()
+                self._cores = 1
+        for _, path in zip(shown, [each for each in paths if each in left], strict=True):
+            yield path, task(self._files, path, *arguments)
+
+    def _in_parallel(
+        self, job: object, paths: Sequence[str], spare: Sequence[str]
+    ) -> Iterator[tuple[str, Any]]:
+        from multiprocessing.connection import wait
+
+        while len(self._workers) < self._cores:
+            self._workers.append(_Worker(self._files, prefers_cpp=len(self._workers) % 2 == 1))
+        left = set(paths)
+        under_way = {path for worker in self._workers for path in worker.batch}
+        queues = group(
+            (path for path in (*paths, *spare) if path not in under_way),
+            lambda path: (language_of(path) == "cpp", path in left),
+        )
+        finished: list[tuple[str, Any]] = []
+        while True:
+            for worker in self._workers:
+                if not worker.batch and (batch := self._next_batch(queues, worker.prefers_cpp)):
+                    worker.start(job, batch)
+            yield from finished
+            busy = [worker for worker in self._workers if worker.batch]
+            if not busy or (spare and not left):
+                return
+            finished, ready = [], wait([worker.pipe for worker in busy])
+            for worker in busy:
+                if worker.pipe in ready:
+                    finished += zip(worker.batch, worker.pipe.recv(), strict=True)
+                    left.difference_update(worker.batch)
+                    worker.batch = []
+
+    def _next_batch(self, queues: dict[tuple[bool, bool], list[str]], is_cpp: bool) -> list[str]:
+        """A worker keeps to one language, so that few headers and modules are parsed by two."""
+        for key in (is_cpp, True), (is_cpp, False), (not is_cpp, True), (not is_cpp, False):
+            if queue := queues.get(key):
+                # Neighbours import the same modules, so a batch is a stretch of them.
+                size = len(queue) // (self._cores * _BATCHES_A_WORKER) + 1
+                queues[key] = queue[size:]
+                return queue[:size]
+        return []

@@ -33,5 +33,5 @@ def test_workers_read_every_kind_of_tree(project, cli, monkeypatch, spelling):
 
 
 def test_the_work_is_done_here_if_a_worker_dies(project, cli, monkeypatch):
-    monkeypatch.setattr(workers, "_start", lambda *_: os._exit(1))
+    monkeypatch.setattr(workers, "_serve", lambda *_: os._exit(1))
     assert cli("dump", "src").out.splitlines() == project

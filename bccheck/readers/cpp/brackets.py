@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from bccheck.readers.cpp.lexer import Token
 
-_CLOSERS = {"(": ")", "[": "]", "{": "}", "<": ">"}
+_CLOSERS = {"(": ")", "[": "]", "{": "}"}
 _LONGEST_STATEMENT = 20_000
 
 
@@ -25,26 +25,30 @@ def past(tokens: Sequence[Token], opening: int) -> int:
     A `<` that nothing closes was an operator, and is passed over by itself. So is any other token
     that damaged code has in place of a bracket.
     """
-    opener = tokens[opening].text
-    index = opening + 1
+    opener, index = tokens[opening].text, opening + 1
+    if opener == "<":
+        return _past_angle(tokens, opening)
     if opener not in _CLOSERS:
         return index
-    depth = 1
-    while index < len(tokens):
+    depth, closer = 1, _CLOSERS[opener]
+    for index in range(opening + 1, len(tokens)):
         text = tokens[index].text
-        if opener == "<" and text in ("(", "[", "{"):
-            index = past(tokens, index)
-            continue
-        if opener == "<" and text in (")", "]", "}", ";"):
-            break
         if text == opener:
             depth += 1
-        elif text == _CLOSERS[opener]:
+        elif text == closer:
             depth -= 1
-        index += 1
-        if depth == 0:
-            return index
-    return opening + 1 if opener == "<" else len(tokens)
+            if depth == 0:
+                break
+    return index + 1 if depth == 0 else len(tokens)
+
+
+def _past_angle(tokens: Sequence[Token], opening: int) -> int:
+    depth, index = 1, opening + 1
+    while depth and index < len(tokens) and tokens[index].text not in (")", "]", "}", ";"):
+        text = tokens[index].text
+        depth += (text == "<") - (text == ">")
+        index = past(tokens, index) if text in _CLOSERS else index + 1
+    return opening + 1 if depth else index
 
 
 def step(tokens: Sequence[Token], index: int) -> int:

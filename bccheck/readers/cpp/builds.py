@@ -75,15 +75,20 @@ class Build:
 
     def _expanded(self) -> list[Token]:
         tokens = self.unit.tokens
-        names = dict.fromkeys(token.text for token in tokens if token.kind == "name")
+        names = dict.fromkeys([token.text for token in tokens if token.kind == "name"])
         first = next(filter(self.registers, names), None)
         self._position = next(
             (i for i, token in enumerate(tokens) if token.text == first), len(tokens)
         )
         result = tokens[: self._position]
+        macros = {*_COMMON, *self._given, *filter(self.unit.macros.__contains__, names)}
         while self._position < len(tokens):
-            expansion, self._position = self._expander.expand_at(tokens, self._position)
-            result += expansion
+            if tokens[self._position].text in macros:
+                expansion, self._position = self._expander.expand_at(tokens, self._position)
+                result += expansion
+            else:
+                result.append(tokens[self._position])
+                self._position += 1
         return result
 
     def registers(self, name: str) -> bool:

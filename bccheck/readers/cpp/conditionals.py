@@ -37,49 +37,38 @@ class Conditionals:
         self._given = given
         self._sure_macro = sure_macro
         self._groups = count()
-        self._earlier_arms: list[Condition] = []
-        """For each open `#if`, the condition under which one of its arms so far is taken."""
+        self._open: list[tuple[Condition, Condition]] = []
+        """For each open `#if`, the condition around it, and the one for any of its arms so far."""
         self.branch: tuple[Arm, ...] = ()
         self.condition: Condition = True
 
-    @property
-    def is_dead(self) -> bool:
-        return self.condition is False
-
     def obey(self, word: str, rest: str) -> None:
-        label = _label(word, rest)
         if word.startswith("if"):
             if len(self.branch) >= limits.CONDITION_DEPTH:
                 raise Unparsable(f"`#if` nests past the limit of {limits.CONDITION_DEPTH}")
-            test = self._test(word, rest)
-            self._earlier_arms.append(test)
-            self._enter((*self.branch, Arm(next(self._groups), 0, label, test)))
+            label, test = self._test(word, rest)
+            self._enter(Arm(next(self._groups), 0, label, test), test)
         elif self.branch:
-            last = self.branch[-1]
-            earlier = self._earlier_arms.pop()
-            self._enter(self.branch[:-1])
+            last, self.branch = self.branch[-1], self.branch[:-1]
+            self.condition, earlier = self._open.pop()
             if word != "endif":
-                test = True if word == "else" else self._test(word, rest)
-                self._earlier_arms.append(any_of([earlier, test]))
-                needs = _all_of(_none_of(earlier), test)
-                arm = Arm(last.group, last.number + 1, f"{last.label[:200]} / {label}", needs)
-                self._enter((*self.branch, arm))
+                label, test = self._test(word, rest)
+                needs, taken = _later_arm(earlier, True if word == "else" else test)
+                label = f"{last.label[:200]} / {label}"
+                self._enter(Arm(last.group, last.number + 1, label, needs), taken)
 
-    def close_down_to(self, depth: int) -> None:
-        """A header cannot leave an `#if` open for the file that includes it."""
-        del self._earlier_arms[depth:]
-        self._enter(self.branch[:depth])
+    def _enter(self, arm: Arm, taken: Condition) -> None:
+        self._open.append((self.condition, taken))
+        self.branch += (arm,)
+        self.condition = _all_of(self.condition, arm.condition)
 
-    def _enter(self, branch: tuple[Arm, ...]) -> None:
-        self.branch = branch
-        self.condition = condition_of(branch)
-
-    def _test(self, word: str, rest: str) -> Condition:
-        names, open_test = _as_open_test(word, rest)
+    def _test(self, word: str, rest: str) -> tuple[str, Condition]:
+        label, names, open_test = _as_open_test(word, rest)
         # Each file that includes a header obeys its tests again, and most rest on no known macro.
-        if not any(name in self._given or self._sure_macro(name) for name in names):
-            return open_test
-        return self.evaluate(word, lex_fragment(rest))
+        for name in names:
+            if name in self._given or self._sure_macro(name):
+                return label, self.evaluate(word, lex_fragment(rest))
+        return label, open_test
 
     def evaluate(self, word: str, tokens: list[Token]) -> Condition:
         if not word.endswith("def"):
@@ -149,16 +138,18 @@ class Conditionals:
 
 
 @lru_cache(maxsize=8192)
-def _label(word: str, rest: str) -> str:
-    return " ".join([word, *(token.text for token in lex_fragment(rest))])
+def _as_open_test(word: str, rest: str) -> tuple[str, list[str], Condition]:
+    """A test's label, its names, and what it needs of a build if none of them is a known macro."""
+    tokens = lex_fragment(rest)
+    label = " ".join([word, *(token.text for token in tokens)])
+    names = [token.text for token in tokens if token.kind == "name" and token.text != "defined"]
+    return label, names, Conditionals(lambda name: None, {}).evaluate(word, tokens)
 
 
 @lru_cache(maxsize=8192)
-def _as_open_test(word: str, rest: str) -> tuple[list[str], Condition]:
-    """The names in a test, and what it needs of a build if none of them is a known macro."""
-    tokens = lex_fragment(rest)
-    names = [token.text for token in tokens if token.kind == "name" and token.text != "defined"]
-    return names, Conditionals(lambda name: None, {}).evaluate(word, tokens)
+def _later_arm(earlier: Condition, test: Condition) -> tuple[Condition, Condition]:
+    """What an `#elif` needs, and the condition under which it or an earlier arm is taken."""
+    return all_of([_none_of(earlier), test]), any_of([earlier, test])
 
 
 def condition_of(branch: tuple[Arm, ...]) -> Condition:

@@ -56,7 +56,7 @@ class _Outline:
         elif word in ("define", "undef") and names:
             self._definitions[names[0]] += 1
             self.parts[names[0]].append((word, rest, self._branch, self._includes))
-        elif word in ("include", "import"):
+        elif word == "include":
             self._includes += 1
             self.parts[_ANY_READER].append((rest, self._branch))
 

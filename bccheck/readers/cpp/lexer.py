@@ -8,24 +8,22 @@ from typing import NamedTuple
 from bccheck.model.conditions import Condition
 from bccheck.model.location import Location
 
-_COMMENT = r"//(?:\\\n|[^\n])*|/\*(?s:.*?)(?:\*/|\Z)"
-_STRING = r'"(?:[^"\\\n]|\\(?s:.))*"?'
-_RAW_STRING = r'R"(?P<fence>[^\s()\\"]{0,16})\((?s:.*?)(?:\)(?P=fence)"|\Z)'
-_DIRECTIVE = rf"""(?:(?<=\n)|\A)[ \t]*\#(?:[^\n"/\\]+|{_STRING}|{_COMMENT}|\\(?s:.)|/)*"""
-_NUMBER_OR_CHARACTER = r"""\d(?:'?[\w.])*|'(?:[^'\\\n]|\\.){1,10}'"""
+_COMMENT = r"//[^\n]*(?:(?<=\\)\n[^\n]*)*|/\*[^*]*(?:\*(?!/)[^*]*)*(?:\*/)?"
+_STRING = r'"[^"\\\n]*(?:\\(?s:.)[^"\\\n]*)*"?'
+_RAW_STRING = r'"(?<=R")(?P<fence>[^\s()\\"]{0,16})\((?s:.*?)(?:\)(?P=fence)"|\Z)'
+_DIRECTIVE = rf"""\#(?:[^\n"/\\]+|{_STRING}|{_COMMENT}|\\(?s:.)|/)*"""
+_CHARACTER = r"'(?:[^'\\\n]|\\.){1,10}'"
 _TOKEN = re.compile(
-    rf"""(?P<directive>{_DIRECTIVE})
+    rf"""(?P<directive>(?<![^\n])[ \t]*{_DIRECTIVE})
     |[^\S\n]*(?:(?P<skip>\n|{_COMMENT}|\\\n)
-    |(?P<string>(?:u8|[uUL])?(?:{_RAW_STRING}|{_STRING}))
+    |(?P<string>(?:u8|[uUL]|)(?:R{_RAW_STRING}|{_STRING}))
     |(?P<name>[A-Za-z_]\w*)
-    |(?P<other>{_NUMBER_OR_CHARACTER}|::|->|\#\#|\.\.\.|&&|\|\||[=!<>+]=|\S))""",
+    |(?P<other>\d(?:'?[\w.])*|{_CHARACTER}|::|->|\#\#|\.\.\.|&&|\|\||[=!<>+]=|\S))""",
     re.VERBOSE,
 )
-# The same, less the tokens in which no `#` can hide. The look-ahead lets most characters pass fast.
+# The tokens in which a `#` can hide. Each starts with a plain character, which is quick to find.
 _ONLY_DIRECTIVES = re.compile(
-    rf"""(?=[/"'R\\\#]|(?<=\n)[ \t]|\A)
-    (?:(?P<directive>{_DIRECTIVE})|{_COMMENT}|\\\n|{_RAW_STRING}|{_STRING}|(?<!\w){_NUMBER_OR_CHARACTER})""",
-    re.VERBOSE,
+    rf"{_DIRECTIVE}|{_COMMENT}|{_RAW_STRING}|{_STRING}|'(?<=\d')(?<!u8')|{_CHARACTER}"
 )
 _ESCAPES = dict(zip("abfnrtv\n", [*"\a\b\f\n\r\t\v", ""], strict=True))
 
@@ -102,14 +100,22 @@ def unclosed_comment(text: str) -> int | None:
     return None
 
 
+def code_of(text: str) -> str:
+    """The text without its directives, comments and literals."""
+    return _ONLY_DIRECTIVES.sub(" ", text)
+
+
 def lex_directives(text: str) -> Iterator[Token]:
     """The directives that `lex` finds, several times as fast."""
     line, counted_to = 1, 0
     for match in _ONLY_DIRECTIVES.finditer(text):
-        if match["directive"]:
-            line += text.count("\n", counted_to, match.start())
-            counted_to = match.start()
-            yield Token("directive", match[0], line)
+        if match[0][0] != "#":
+            continue
+        start = text.rfind("\n", 0, match.start()) + 1
+        if not text[start : match.start()].strip(" \t"):
+            line += text.count("\n", counted_to, start)
+            counted_to = start
+            yield _new_token(("directive", text[start : match.end()], line, (), True, 0))
 
 
 def source_of(tokens: list[Token]) -> str:

@@ -124,12 +124,11 @@ def _stringified(tokens: list[Token]) -> str:
     return '"' + tight.replace("\\", "\\\\").replace('"', '\\"') + '"'
 
 
-class _Entry(NamedTuple):
-    position: int
-    """How many tokens of the file come before the directive, or before its `#include`."""
-    condition: Condition
-    macro: Macro | None
-    """None for an `#undef`."""
+_Entry = tuple[int, Condition, Macro | None]
+"""How many tokens of the file come before a directive, the builds that obey it, and its macro.
+
+An `#undef` has no macro.
+"""
 
 
 class MacroTable:
@@ -144,21 +143,21 @@ class MacroTable:
         return name in self._history
 
     def note(self, name: str, position: int, condition: Condition, macro: Macro | None) -> None:
-        self._history[name].append(_Entry(position, condition, macro))
+        self._history[name].append((position, condition, macro))
 
     def sure(self, name: str, condition: Condition) -> Macro | None:
         """The latest definition, if every build that meets `condition` has it."""
         if name not in self:
             return None
-        latest = self._history[name][-1]
-        return latest.macro if implies(condition, latest.condition) else None
+        _, needs, macro = self._history[name][-1]
+        return macro if implies(condition, needs) else None
 
     def every_definition(self, name: str) -> list[Macro]:
-        return [entry.macro for entry in self._history[name] if entry.macro] if name in self else []
+        return [macro for _, _, macro in self._history[name] if macro] if name in self else []
 
     def alternatives(self, name: str, position: int, condition: Condition) -> list[Macro]:
         """The definitions that some build has at a place, in the order of the source."""
-        entries = [entry for entry in self._history.get(name, ()) if entry.position <= position]
+        entries = [entry for entry in self._history.get(name, ()) if entry[0] <= position]
         key = name, len(entries), condition
         if key not in self._answers:
             self._answers[key] = _not_replaced(entries, condition)
@@ -168,12 +167,12 @@ class MacroTable:
 def _not_replaced(entries: list[_Entry], condition: Condition) -> list[Macro]:
     builds: dict[Macro, Condition] = {}
     replaced: Condition = False
-    for entry in reversed(entries):
-        if entry.macro and not implies(all_of([condition, entry.condition]), replaced):
-            is_overridden = not implies(entry.condition, negated(replaced))
-            own = all_of([entry.condition, negated(replaced)]) if is_overridden else entry.condition
-            builds[entry.macro] = any_of([own, builds.get(entry.macro, False)])
-        replaced = any_of([replaced, entry.condition])
+    for _, needs, macro in reversed(entries):
+        if macro and not implies(all_of([condition, needs]), replaced):
+            is_overridden = not implies(needs, negated(replaced))
+            own = all_of([needs, negated(replaced)]) if is_overridden else needs
+            builds[macro] = any_of([own, builds.get(macro, False)])
+        replaced = any_of([replaced, needs])
         if replaced is True:
             break
     if len(builds) < 2:

@@ -7,6 +7,7 @@ from functools import cached_property, lru_cache
 
 from bccheck.readers.cpp.brackets import items, qualified_name
 from bccheck.readers.cpp.builds import Build
+from bccheck.readers.cpp.lexer import code_of
 from bccheck.readers.cpp.preprocessor import Header
 from bccheck.readers.cpp.prototypes import Kind, Prototype, Prototypes, Scope
 
@@ -15,7 +16,10 @@ _ACCESS = ("public", "private", "protected", "virtual")
 
 # Nearly every header has these words, and to cut all of those into statements takes seconds.
 _NEVER_DECLARED = ("at", "c10", "torch", "std", "native", "true", "false")
-_DECLARED = re.compile(r"\b(\w+)(?=\s*(?:[(=;{<\[#/]|:(?!:)|final\b|[A-Z_]{2,}\b))")
+# A word that follows `.`, `->`, `(`, `=` or `return` is only used there.
+_DECLARED = re.compile(
+    r"\b(?<![.(])(?<!->)(?<!= )(?<!return )(\w+)\b(?=\s*(?:[(=;{<\[]|:(?!:)|final\b|[A-Z_]{2,}\b))"
+)
 
 
 class Names:
@@ -98,4 +102,4 @@ def _of_header(header: Header) -> Prototypes:
 @lru_cache(maxsize=4096)
 def _declarable(text: str) -> frozenset[str]:
     """The words that stand as a declared name does. A namespace or a qualifier is none."""
-    return frozenset(_DECLARED.findall(re.sub(r"namespace[ \w:]*\{|//.*", " ", text)))
+    return frozenset(_DECLARED.findall(re.sub(r"namespace[ \w:]*[{;]", " ", code_of(text))))

@@ -10,9 +10,10 @@ import posixpath
 import re
 import zlib
 from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
-from itertools import groupby, pairwise
+from itertools import groupby
 from typing import NamedTuple
 
 from bccheck.common.matching import group
@@ -29,7 +30,7 @@ _INCLUDED = re.compile(r'\s*["<]([^">\n]+)')
 _REGISTERS = re.compile(rf"\.(?:{DECLARING_METHOD}|impl|op)\s*\(|LIBRARY|Operator")
 _PYTORCHS_FOLDERS = ("torch", "ATen", "c10")
 _SYSTEM_HEADER = re.compile(r"(?:assert|cuda|errno|float|limits|math|signal|string|time)\.h")
-_CONDITIONAL_WORDS = ("if", "ifdef", "ifndef", "elif", "elifdef", "elifndef", "else", "endif")
+_CONDITIONAL_WORDS = {"if", "ifdef", "ifndef", "elif", "elifdef", "elifndef", "else", "endif"}
 # Beside the names of macros and declarations, a reading may have looked up these.
 MENTION = "="
 """Stands before a name of which any mention in a header may count."""
@@ -46,19 +47,30 @@ class Header(NamedTuple):
     """An included file, whose other tokens are looked at only if a name is sought in it."""
 
     file: SourceFile
-    lines: tuple[int, ...]
-    branches: tuple[tuple[Arm, ...] | None, ...]
-    """From each of `lines` on, its own arms around the code, or None where no build has it."""
+    dead: tuple[int, ...]
+    """The lines of the `#if`s and their kin after which no build has the code."""
 
     def tokens(self) -> list[Token]:
         tokens = [token for token in _lexed(self.file.text) if token.kind != "directive"]
-        lines = [token.line for token in tokens] if len(self.lines) > 1 else []
-        starts = [*(bisect_left(lines, line) for line in self.lines), len(tokens)]
+        lines = [token.line for token in tokens]
         live: list[Token] = []
-        for branch, (start, end) in zip(self.branches, pairwise(starts), strict=True):
-            if branch is not None:
-                live += under(branch, tokens[start:end])
-        return live
+        branch: tuple[Arm, ...] = ()
+        start, is_dead = 0, False
+        for word, _, line in _header_directives(self.file.text):
+            if word not in _CONDITIONAL_WORDS:
+                continue
+            end = bisect_left(lines, line)
+            live += () if is_dead else under(branch, tokens[start:end])
+            start, is_dead = end, line in self.dead
+            if word.startswith("if"):
+                # Its arms are named by their place, so that they are the same for every includer.
+                place = f"{self.file.path}:{line}".encode(errors="replace")
+                branch = (*branch, Arm(-zlib.crc32(place), 0, "", True))
+            elif word == "endif":
+                branch = branch[:-1]
+            else:
+                branch = (*branch[:-1], branch[-1]._replace(number=branch[-1].number + 1))
+        return live if is_dead else [*live, *under(branch, tokens[start:])]
 
 
 class Unit:
@@ -75,9 +87,9 @@ class Unit:
         """The names that were sought. An edit of a header that touches none changes no fact."""
         self._project = project
         self._conditionals = Conditionals(self._sure_macro, given)
-        self._included_under: dict[str, list[tuple[Arm, ...]]] = {file.path: [()]}
-
-        self._found: dict[tuple[str, str], SourceFile | None] = {}
+        self._included_under: dict[str, list[tuple[Arm, ...]]] = defaultdict(
+            list, {file.path: [()]}
+        )
         guard = guard_lines(_directives(file.text))
         for is_directive, tokens in groupby(
             lex(file.text), lambda token: token.kind == "directive"
@@ -102,7 +114,7 @@ class Unit:
         return self.macros.sure(name, self._conditionals.condition)
 
     def _keep(self, tokens: Iterable[Token]) -> None:
-        if not self._conditionals.is_dead:
+        if self._conditionals.condition is not False:
             self.tokens += under(self._conditionals.branch, tokens)
 
     def _obey(self, directive: _Directive, file: SourceFile) -> None:
@@ -118,8 +130,8 @@ class Unit:
                 self.own_macros.add(definition[0])
         elif word == "undef" and (names := re.findall(r"\w+", rest)):
             self.macros.note(names[0], len(self.tokens), condition, None)
-        elif word in ("include", "import") and (named := _INCLUDED.match(rest)):
-            self._obey_include(named[1], line, file)
+        elif word == "include":
+            self._obey_include(rest, line, file)
 
     def _obey_include(self, name: str, line: int, includer: SourceFile) -> None:
         header = self._find(name, includer.path)
@@ -155,10 +167,7 @@ class Unit:
             except Unparsable:  # It is too large. A schema that needs it will be unknown.
                 return None
 
-        key = name, includer.rpartition("/")[0]
-        if key not in self._found:
-            self._found[key] = self._project.remembered(key, find)
-        return self._found[key]
+        return self._project.remembered((name, includer.rpartition("/")[0]), find)
 
     def _copied_by_the_build(self, name: str) -> SourceFile | None:
         """A build may put a header into another folder, as `cmake/ops.h.in` into `acme/ops.h`.
@@ -195,30 +204,28 @@ class Unit:
 
     def _include(self, file: SourceFile) -> None:
         conditionals = self._conditionals
-        earlier = self._included_under.setdefault(file.path, [])
-        for branch in earlier:
+        for branch in self._included_under[file.path]:
             if not branch or not excludes(branch, conditionals.branch):
                 return
-        earlier.append(conditionals.branch)
-        lines: list[int] = [0]
-        branches: list[tuple[Arm, ...] | None] = [()]
-        groups: dict[int, int] = {}
-        depth = len(conditionals.branch)
+        self._included_under[file.path].append(conditionals.branch)
+        dead = []
+        included = self._project.remembered(file.path, lambda: self._included_by(file))
         for directive in _header_directives(file.text):
-            if len(conditionals.branch) == depth and directive.word.startswith(("el", "endif")):
-                continue  # It would close an `#if` of the file that includes it.
-            self._obey(directive, file)
-            if directive.word in _CONDITIONAL_WORDS:
-                # Its arms are named by their place, so that it is the same for every includer.
-                arms = conditionals.branch[depth:]
-                if arms and arms[-1].group not in groups:
-                    place = f"{file.path}:{directive.line}".encode(errors="replace")
-                    groups[arms[-1].group] = -zlib.crc32(place)
-                own = tuple([Arm(groups[arm.group], arm.number, "", True) for arm in arms])
-                lines.append(directive.line)
-                branches.append(None if conditionals.is_dead else own)
-        conditionals.close_down_to(depth)
-        self.headers.append(Header(file, tuple(lines), tuple(branches)))
+            word, rest, line = directive
+            if word == "include":
+                if (header := included[rest]) and conditionals.condition is not False:
+                    self._include(header)
+            elif word in _CONDITIONAL_WORDS:
+                conditionals.obey(word, rest)
+                if conditionals.condition is False:
+                    dead.append(line)
+            else:
+                self._obey(directive, file)
+        self.headers.append(Header(file, tuple(dead)))
+
+    def _included_by(self, header: SourceFile) -> dict[str, SourceFile | None]:
+        names = (each.rest for each in _header_directives(header.text) if each.word == "include")
+        return {name: self._find(name, header.path) for name in names}
 
 
 @lru_cache(maxsize=16384)
@@ -237,15 +244,27 @@ def _is_below(name: str, path: str) -> bool:
 
 
 def parse_directive(token: Token) -> _Directive:
+    """For an `#include` or an `#import`, the rest is the name of the file."""
     match = _DIRECTIVE.match(token.text)
-    return _Directive(match[1], match[2], token.line) if match else _Directive("", "", token.line)
+    word, rest = match.groups() if match else ("", "")
+    if word in ("include", "import"):
+        named = _INCLUDED.match(rest)
+        word, rest = ("include", named[1]) if named else ("", rest)
+    return _Directive(word, rest, token.line)
 
 
 @lru_cache(maxsize=4096)
 def _header_directives(text: str) -> list[_Directive]:
+    """A header can neither close an `#if` of the file that includes it, nor leave one open."""
     directives = _directives(text)
     guard = guard_lines(directives)
-    return [each for each in directives if each.line not in guard and each.word != "pragma"]
+    kept, depth = [], 0
+    for each in directives:
+        is_stray = depth == 0 and each.word in _CONDITIONAL_WORDS and not each.word.startswith("if")
+        if each.line not in guard and each.word != "pragma" and not is_stray:
+            kept.append(each)
+            depth += (each.word in ("if", "ifdef", "ifndef")) - (each.word == "endif")
+    return kept + [_Directive("endif", "", len(text))] * depth
 
 
 def _directives(text: str) -> tuple[_Directive, ...]:

@@ -96,8 +96,8 @@ class Prototypes:
             self._open.append((*self._open[-1], *inner))
             self._mark(end + 1, self._open[-1])
             return end + 1
-        body = inside(tokens, end) if opens else []
         after = past(tokens, end) if opens else max(end, start + 1)
+        body = tokens[end + 1 : after - 1] if opens else []
         found = self._declared(head, list(tokens[end:after]) if opens else [], template)
         if found and found.kind is Kind.FUNCTION and opens:
             self._mark(end, found.name[:-1])  # The body of `C::f` sees the names of `C`.
