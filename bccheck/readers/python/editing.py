@@ -5,11 +5,13 @@ from __future__ import annotations
 import ast
 import keyword
 import re
+from bisect import bisect_right
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 
 from bccheck.model.location import Edit, Location
 from bccheck.readers.editing import Source, Span
+from bccheck.readers.markers import python_code
 from bccheck.readers.python.visible_calls import dotted_name
 
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
@@ -25,20 +27,31 @@ class NoEdit(Exception):
 
 class PythonSource(Source):
     @cached_property
-    def _module(self) -> ast.Module:
-        try:
-            return ast.parse(self.text)
-        except (SyntaxError, ValueError, RecursionError):
-            raise NoEdit from None
+    def _part_starts(self) -> list[int]:
+        """The lines at which the module can be cut into parts that parse by themselves."""
+        starts, is_decorated = [1], False
+        for number, line in enumerate(python_code(self.text).split("\n"), 1):
+            if line.startswith(("@", "def ", "class ", "async def ")):
+                starts += [] if is_decorated or number == 1 else [number]
+                is_decorated = line.startswith("@")
+        return starts
 
-    @cached_property
-    def _nodes(self) -> list[ast.AST]:
-        return list(ast.walk(self._module))
+    def _around(self, *lines: int) -> Iterator[ast.AST]:
+        """The nodes of the parts that have these lines. A large module is slow to parse whole."""
+        starts = self._part_starts
+        for index in sorted({bisect_right(starts, line) for line in lines}):
+            start = self.offset(starts[index - 1], 1)
+            end = self.offset(starts[index], 1) if index < len(starts) else None
+            try:
+                part = ast.parse("\n" * (starts[index - 1] - 1) + self.text[start:end])
+            except (SyntaxError, ValueError, RecursionError):
+                raise NoEdit from None
+            yield from ast.walk(part)
 
-    def _around(self, line: int) -> Iterator[ast.AST]:
-        """The nodes of the top-level statement that has this line."""
-        later = (each for each in self._module.body if (each.end_lineno or 0) >= line)
-        return ast.walk(next(later, self._module))
+    def _near(self, name: str) -> Iterator[ast.AST]:
+        """The nodes of the parts that have this word."""
+        found = re.finditer(rf"{re.escape(name)}\b(?<!\w{re.escape(name)})", self.text)
+        return self._around(*(bisect_right(self._starts, each.start()) for each in found))
 
     def span_of(self, node: _Placed) -> Span:
         """`ast` counts columns in bytes."""
@@ -64,13 +77,13 @@ class PythonSource(Source):
         raise NoEdit
 
     def is_fallback(self, call: ast.Call) -> bool:
-        handlers = (node for node in self._nodes if isinstance(node, ast.ExceptHandler))
-        return any(call in ast.walk(handler) for handler in handlers)
+        handlers = (e for e in self._around(call.lineno) if isinstance(e, ast.ExceptHandler))
+        return any(each.lineno <= call.lineno <= (each.end_lineno or 0) for each in handlers)
 
     def bindings_of(self, name: str) -> int:
         """How often a variable or an attribute of this name is given a value, imports aside."""
         count = 0
-        for node in self._nodes:
+        for node in self._near(name):
             match node:
                 case ast.Name(bound, ast.Store()) | ast.Attribute(_, bound, ast.Store()):
                     count += bound == name
@@ -83,7 +96,7 @@ class PythonSource(Source):
     def takers_of(self, function: str) -> int:
         """How often something is done with a function: it is decorated, passed on or called."""
         count = 0
-        for node in self._nodes:
+        for node in self._near(function):
             match node:
                 case ast.FunctionDef(name, decorator_list=decorators) if name == function:
                     count += len(decorators)

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
+from itertools import accumulate
 
 from bccheck.common.matching import left_over
 from bccheck.model.snapshot import Snapshot
@@ -30,17 +31,18 @@ class Sources:
         except NoEdit:
             return Fix()
 
-    def naming(self, word: str, beside: str) -> list[PythonSource]:
+    def naming(self, word: str, beside: str) -> Iterator[PythonSource]:
         """A file, and the others of its language that have this word."""
         paths = {path for each in self.new if each.tree for path in each.tree.naming(word)}
         same = {path for path in paths if language_of(path) == language_of(beside)}
-        return list(map(self.file, sorted({beside, *same})))
+        return map(self.file, [beside, *sorted(same - {beside})])
 
     def is_shared(self, function: str, path: str) -> bool:
         """Whether more than one registration may rely on how a Python function is written."""
         if function == "_":
             return False
-        return sum(each.takers_of(function) for each in self.naming(function, path)) > 1
+        takers = accumulate(each.takers_of(function) for each in self.naming(function, path))
+        return any(count > 1 for count in takers)
 
     def is_only_the_operator(self, callee: Sequence[str], path: str) -> bool:
         """An alias that is bound twice may stand for another function too."""
