@@ -221,10 +221,10 @@ def may_name(text: str, language: Language) -> bool:
 
 def _has_any(text: str, markers: list[tuple[str, str]], words: str = "") -> bool:
     """`words` has each word of the text once, and so is quicker to search for a plain one."""
-    return any(
-        word in (words if words and word.isidentifier() else text) and re.search(pattern, text)
-        for word, pattern in markers
-    )
+    for word, pattern in markers:
+        if word in (words if words and word.isidentifier() else text) and re.search(pattern, text):
+            return True
+    return False
 
 
 def has_quoted_schema(text: str) -> bool:

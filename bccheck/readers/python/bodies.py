@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from bccheck.model.signatures import NOTHING, UNSEEN, Body, Value
 from bccheck.readers.forms import COPYING_METHODS, REORDERING_METHODS, VIEW_METHODS
@@ -21,8 +21,14 @@ _MOST_REPEATS = 256
 _ON_META = -1
 """Stands among the parameters that a value may come from, for a new tensor on that device."""
 
-# A name holds only its context, which nothing here looks for.
-_NOT_ENTERED = (ast.Name, ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.ClassDef)
+_NOT_ENTERED = (
+    ast.Name,
+    ast.Constant,
+    ast.FunctionDef,
+    ast.AsyncFunctionDef,
+    ast.Lambda,
+    ast.ClassDef,
+)
 
 
 class _Origin(NamedTuple):
@@ -32,24 +38,28 @@ class _Origin(NamedTuple):
     is_reordered: bool = False
 
 
-def _own_nodes(function: FunctionNode) -> Iterator[ast.AST]:
+def _own_nodes(function: FunctionNode) -> list[ast.AST]:
     """The nodes of a function's body, less those of the functions inside it."""
-    waiting: list[ast.AST] = list(function.body)
-    while waiting:
-        node = waiting.pop()
-        yield node
-        if not isinstance(node, _NOT_ENTERED):
-            waiting += ast.iter_child_nodes(node)
+    nodes: list[Any] = list(function.body)
+    for node in nodes:
+        if isinstance(node, _NOT_ENTERED):
+            continue
+        for value in vars(node).values():  # This is twice as fast as `ast.iter_child_nodes`.
+            if type(value) is list:
+                nodes += [each for each in value if isinstance(each, ast.AST)]
+            elif isinstance(value, ast.AST):
+                nodes.append(value)
+    return nodes
 
 
 def results_of(function: FunctionNode, *, are_gradients: bool = False) -> tuple[Value, ...]:
     if returns := [each for each in own_statements(function) if isinstance(each, ast.Return)]:
         read = _gradients if are_gradients else _result
         return tuple(dict.fromkeys(read(node.value) for node in returns))
-    nodes = list(_own_nodes(function))
+    nodes = _own_nodes(function)
     # One that only raises, or is a stub, says nothing of what it would return.
-    is_unfinished = any(isinstance(node, ast.Raise | ast.Yield | ast.Assert) for node in nodes)
-    is_stub = all(isinstance(node, ast.Expr | ast.Constant | ast.Pass) for node in nodes)
+    is_unfinished = any(isinstance(node, (ast.Raise, ast.Yield, ast.Assert)) for node in nodes)
+    is_stub = all(isinstance(node, (ast.Expr, ast.Constant, ast.Pass)) for node in nodes)
     return () if is_unfinished or is_stub else (NOTHING,)
 
 
@@ -104,8 +114,11 @@ def body_of(function: FunctionNode, parameters: list[str]) -> Body:
     augmented: set[ast.AST] = set()
     for node in _own_nodes(function):
         match node:
-            case ast.Name(name, ast.Store()) if node not in augmented:
-                rebound.add(name)
+            case ast.Name():
+                if isinstance(node.ctx, ast.Store) and node not in augmented:
+                    rebound.add(node.id)
+            case ast.Attribute() | ast.Constant() | ast.expr_context():
+                continue  # Most other nodes are these, and each pattern takes time.
             case ast.AugAssign(ast.Name(name) as target):  # A tensor does `+=` in place.
                 augmented.add(target)
                 written.add(name)

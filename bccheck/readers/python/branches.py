@@ -66,7 +66,7 @@ class Branches:
         is_at_import = not (calls.is_reading_alone or self._evaluator.is_muted)
         if is_needed and (calls.running or is_at_import) and not _has_call(test):
             value = self._evaluator.force(value)
-        if isinstance(value, Function | Library | Class) or (
+        if isinstance(value, (Function, Library, Class)) or (
             isinstance(value, str) and known_start(value)
         ):
             return True
@@ -99,7 +99,7 @@ class Branches:
             alike = takewhile(lambda column: len(set(column)) == 1, zip(*values, strict=False))
             start = known_start("".join(column[0] for column in alike))
             return text_from(start + as_text(derived(None, *values)), origin_of(*values))
-        if any(is_constant(value) or isinstance(value, tuple | dict) for value in real):
+        if any(is_constant(value) or isinstance(value, (tuple, dict)) for value in real):
             return derived(None, *values)
         libraries = list(dict.fromkeys(value for value in real if isinstance(value, Library)))
         if libraries:
@@ -107,16 +107,16 @@ class Branches:
         if (
             are_fallbacks
             or len(real) == 1
-            or all(isinstance(each, Function | Class) for each in real)
+            or all(isinstance(each, (Function, Class)) for each in real)
         ):
             return real[0]
-        if any(isinstance(value, Lazy | Ref) for value in real):
+        if any(isinstance(value, (Lazy, Ref)) for value in real):
             return Lazy(lambda: self._once_known(real))
         return derived(None, *values)
 
     def _once_known(self, values: list[Any]) -> Any:
         known = [self._evaluator.force(value) for value in values]
-        if any(isinstance(value, Ref | Generic | Opaque) for value in known):
+        if any(isinstance(value, (Ref, Generic, Opaque)) for value in known):
             libraries = {value for value in known if isinstance(value, Library)}
             if len(libraries) == 1:
                 return libraries.pop()
@@ -170,7 +170,7 @@ def is_type_checking(test: ast.expr) -> bool:
 def import_test(body: list[ast.stmt]) -> ast.expr | None:
     """A test that stands for the success of a `try` which imports an optional package."""
     for node in body:
-        if isinstance(node, ast.Import | ast.ImportFrom) and not getattr(node, "level", 0):
+        if isinstance(node, (ast.Import, ast.ImportFrom)) and not getattr(node, "level", 0):
             package = (getattr(node, "module", None) or node.names[0].name).partition(".")[0]
             if package != "torch":
                 return ast.Name(f"import {package}")
@@ -200,7 +200,7 @@ def _is_flag(test: ast.expr, scope: Scope) -> bool:
 def _depends_on_the_build(test: ast.expr, scope: Scope) -> bool:
     """A guard against registering twice, or a test of a helper's argument, does not."""
     for node in ast.walk(test):
-        if isinstance(node, ast.In | ast.NotIn) or getattr(node, "attr", "") == "ops":
+        if isinstance(node, (ast.In, ast.NotIn)) or getattr(node, "attr", "") == "ops":
             return False
         if isinstance(node, ast.Name):
             holder = scope.holder_of(node.id)

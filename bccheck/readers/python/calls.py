@@ -104,7 +104,7 @@ class Calls:
         if scope.is_skimmed:
             return Opaque(node)
 
-        if isinstance(node.func, ast.Attribute) and isinstance(receiver, str | tuple | dict):
+        if isinstance(node.func, ast.Attribute) and isinstance(receiver, (str, tuple, dict)):
             if method in MUTATORS and not isinstance(receiver, str):
                 changed = self._mutated(receiver, method, arguments, node)
                 self._evaluator.statements.replace(node.func.value, changed, scope)
@@ -116,7 +116,7 @@ class Calls:
             return Super(own, scope.function.of_class)
         if method in _REGISTERING_METHODS and not self._evaluator.is_muted:
             return self._registering_method(receiver, method, arguments, node, scope)
-        if method and isinstance(callee, Ref | Lazy) and not self._must_follow(callee, arguments):
+        if method and isinstance(callee, (Ref, Lazy)) and not self._must_follow(callee, arguments):
             return Lazy(lambda: self._method_once_known(receiver, method, arguments, node, scope))
         return self.call(callee, arguments, node, scope)
 
@@ -188,7 +188,7 @@ class Calls:
         self, receiver: Any, name: str, arguments: Arguments, node: ast.Call, scope: Scope
     ) -> Any:
         receiver = self._evaluator.force(receiver)
-        if isinstance(receiver, str | tuple | dict):
+        if isinstance(receiver, (str, tuple, dict)):
             return self._constant_method(receiver, name, arguments, node)
         return self._follow(
             self._evaluator.objects.attribute(receiver, name), arguments, node, scope
@@ -200,7 +200,7 @@ class Calls:
         receiver = self._evaluator.force(receiver)
         method = self._evaluator.force(self._evaluator.objects.attribute(receiver, name))
         is_api = isinstance(method, Ref) and torch_api.known_function(method.dotted)
-        if is_api or isinstance(method, Partial | Function | Decorator):
+        if is_api or isinstance(method, (Partial, Function, Decorator)):
             return self.call(method, arguments, node, scope)
         assert isinstance(node.func, ast.Attribute)
         spelled = ast.unparse(node.func.value)
@@ -212,7 +212,7 @@ class Calls:
     def call(self, callee: Any, arguments: Arguments, node: ast.expr, scope: Scope) -> Any:
         if callee == Ref("builtins.map") and scope.module.outline.may_register(node):
             function, items = (self._evaluator.force(arguments.get(index)) for index in (0, 1))
-            for item in items if isinstance(items, tuple | dict) else [derived(node, items)]:
+            for item in items if isinstance(items, (tuple, dict)) else [derived(node, items)]:
                 self.call(function, Arguments((item,), {}), node, scope)
             return Opaque(node)
         if isinstance(callee, Ref) and callee.dotted in constants.FUNCTIONS:
@@ -262,7 +262,7 @@ class Calls:
             return False
         if self.is_registering(callee):
             return True
-        return isinstance(callee, Function | Class | Ref) and any(
+        return isinstance(callee, (Function, Class, Ref)) and any(
             map(self.is_registering, arguments.values)
         )
 
@@ -270,7 +270,7 @@ class Calls:
         """Whether calling it may register an operator or a kernel."""
         if isinstance(value, Ref):
             return torch_api.registers(value.dotted) or self.names_a_helper(value)
-        if isinstance(value, Function | Class):
+        if isinstance(value, (Function, Class)):
             outline = value.scope.module.outline
             if not outline.may_register(value.node):
                 return False
@@ -311,7 +311,7 @@ class Calls:
             return self._follow(callee.callee, both, node, scope)
         if isinstance(callee, Decorator):
             return callee.apply(arguments.get(0))
-        name = callee.node.name if isinstance(callee, Function | Class) else ""
+        name = callee.node.name if isinstance(callee, (Function, Class)) else ""
         if isinstance(callee, Ref):
             if known := torch_api.known_function(callee.dotted):
                 evaluator.recorder.note_needs(first_releases.of_function(callee))
@@ -435,7 +435,7 @@ def _for_any_round(arguments: Arguments, node: ast.expr | None) -> Arguments:
     """The arguments of all the deeper calls of a recursion, whose counters are not known."""
 
     def forgotten(value: Any) -> Any:
-        return derived(node, value) if isinstance(value, int | str | tuple) else value
+        return derived(node, value) if isinstance(value, (int, str, tuple)) else value
 
     keywords = {name: forgotten(value) for name, value in arguments.keywords.items()}
     return Arguments(tuple(map(forgotten, arguments.positional)), keywords)

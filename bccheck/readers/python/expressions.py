@@ -116,11 +116,11 @@ class Expressions:
 
     def bounded(self, value: Any) -> Any:
         """Each `a = (a, a)` doubles the work of looking into `a`, so a huge value is given up."""
-        if not isinstance(value, tuple | dict):
+        if not isinstance(value, (tuple, dict)):
             return value
         parts = [value]
         for part in parts:
-            if isinstance(part, tuple | dict):
+            if isinstance(part, (tuple, dict)):
                 parts += part.values() if isinstance(part, dict) else part
             if len(parts) > _MOST_PARTS:
                 value = OPAQUE
@@ -155,7 +155,7 @@ class Expressions:
             return derived(node, base, key) if found is OPAQUE else found
 
         base = self.evaluate(node.value, scope)
-        if isinstance(base, dict | tuple) and not isinstance(index, slice | Lazy | str | int):
+        if isinstance(base, (dict, tuple)) and not isinstance(index, (slice, Lazy, str, int)):
             items = list(base.values() if isinstance(base, dict) else base)
             if either := self._evaluator.uses.one_of(items, [[Arm(scope, node.slice, True)]]):
                 return either
@@ -209,7 +209,7 @@ class Expressions:
                 if isinstance(value, Opaque):
                     return derived(node, *values)
                 is_true = (
-                    bool(value) if isinstance(value, tuple | dict) or is_constant(value) else True
+                    bool(value) if isinstance(value, (tuple, dict)) or is_constant(value) else True
                 )
                 if is_true == is_or:
                     break
@@ -291,7 +291,7 @@ class Expressions:
     def rounds(self, target: ast.expr, iterable: ast.expr, scope: Scope) -> Iterator[bool]:
         """Binds each item in turn, or one unknown item. Yields whether the items are known."""
         items = self._needed(iterable, scope)
-        is_known = isinstance(items, tuple | dict) and not scope.is_skimmed
+        is_known = isinstance(items, (tuple, dict)) and not scope.is_skimmed
         if is_known and not items and _is_shared_table(iterable, scope):
             is_known = False
         # One long loop must leave the rest of the file steps to be read with.

@@ -77,11 +77,11 @@ def _free_definitions(tree: ast.Module) -> dict[str, ast.stmt]:
     """By name, the statements that mean the same whenever they run."""
     bound: Counter[str] = Counter()
     for node in own_statements(tree):
-        if isinstance(node, ast.FunctionDef | ast.ClassDef):
+        if isinstance(node, (ast.FunctionDef, ast.ClassDef)):
             bound[node.name] += 1
-        elif isinstance(node, ast.Import | ast.ImportFrom):
+        elif isinstance(node, (ast.Import, ast.ImportFrom)):
             bound.update(each.asname or each.name for each in node.names)
-        elif isinstance(node, ast.Assign | ast.Delete):
+        elif isinstance(node, (ast.Assign, ast.Delete)):
             bound.update(_names_in(node.targets))
         elif hasattr(node, "target"):
             bound.update(_names_in([node.target]))

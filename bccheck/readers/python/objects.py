@@ -40,13 +40,13 @@ class Objects:
             return owner.child(name)
         if isinstance(owner, Lazy):
             return Lazy(lambda: self.attribute(self._evaluator.force(owner), name))
-        if isinstance(owner, Instance | Class | Function) and name in owner.attributes:
+        if isinstance(owner, (Instance, Class, Function)) and name in owner.attributes:
             return self._bound(owner.attributes[name], owner, is_own=True)
-        if isinstance(owner, Instance | Class | Super):
+        if isinstance(owner, (Instance, Class, Super)):
             return self._inherited(owner, name)
         if isinstance(owner, Function) and name == "__name__":
             return self.attribute(owner.wrapped, name) if owner.wrapped else owner.node.name
-        if isinstance(owner, Library | CustomOp):
+        if isinstance(owner, (Library, CustomOp)):
             return method_of(owner, name)
         if name == "value" and is_constant(owner):  # A member of an enum stands for its value.
             return owner
@@ -55,7 +55,7 @@ class Objects:
     def set_attribute(self, owner: Any, name: str, value: Any) -> None:
         if isinstance(owner, Ref) and isinstance(value, str) and not self._evaluator.is_muted:
             self._evaluator.modules.rebind(owner, name, value)
-        if not isinstance(owner, Instance | Class | Function):
+        if not isinstance(owner, (Instance, Class, Function)):
             return
         if name in owner.attributes and (taken := self._evaluator.branches.taken):
             value = self._evaluator.branches.merged([value, owner.attributes[name]], [taken, []])

@@ -93,7 +93,7 @@ class OperatorUses:
                 # An import does not run its decorators.
                 is_imported = found.scope.module.path != self._evaluator.path
                 found = force(found.decorated) if is_imported else found.decorated
-            elif isinstance(found, Function | Instance):
+            elif isinstance(found, (Function, Instance)):
                 found = self._forwarded_by(found)
             else:
                 break
@@ -126,7 +126,7 @@ class OperatorUses:
         """A value that stands for each operator among those that the arms of a branch chose."""
         choices: list[Ref] = []
         for value, arms in zip(values, chain(ways, repeat(ways[-1] if ways else ())), strict=False):
-            found = self.as_operator(value) if isinstance(value, Ref | CustomOp) else None
+            found = self.as_operator(value) if isinstance(value, (Ref, CustomOp)) else None
             for each in (found, *found.others) if found else ():
                 choices.append(replace(each, arms=(*arms, *each.arms), others=()))
         return replace(choices[0], others=tuple(choices[1:_MOST_CHOICES])) if choices else None
@@ -203,7 +203,7 @@ class OperatorUses:
 
     def note_mention(self, value: Any, node: ast.expr, scope: Scope) -> None:
         """An operator that is handed on, as in `{aten.relu: lower}`, may be called in any way."""
-        if not isinstance(value, Ref | CustomOp | Function) or self._evaluator.is_muted:
+        if not isinstance(value, (Ref, CustomOp, Function)) or self._evaluator.is_muted:
             return
         value = self.resolved(value)
         if isinstance(value, CustomOp) or getattr(value, "decorated", None):
@@ -228,7 +228,7 @@ class OperatorUses:
                 self._aliases[node, use.op] = use._replace(is_alias=True)
 
     def note_unpacking(self, value: ast.expr, target: ast.expr) -> None:
-        items = target.elts if isinstance(target, ast.Tuple | ast.List) else []
+        items = target.elts if isinstance(target, (ast.Tuple, ast.List)) else []
         if items and not any(isinstance(item, ast.Starred) for item in items):
             self._unpacked[value] = len(items)
 

@@ -154,46 +154,58 @@ class Outline:
         waiting = list(body)[::-1]  # A chain of `elif`s nests too deeply for recursion.
         while waiting:
             node = waiting.pop()
-            if isinstance(node, ast.stmt):
-                self._note(node, is_in_function)
-            if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
+            if isinstance(node, (ast.Assign, ast.AnnAssign, ast.AugAssign)):
+                self._note_assignment(node, is_in_function)
+            elif isinstance(node, ast.Expr):
+                method = getattr(node.value, "func", None)
+                if is_in_function and isinstance(method, ast.Attribute) and method.attr in MUTATORS:
+                    self._note_filled(getattr(method.value, "id", ""))
+            elif isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef)):
+                self._note(node)
                 outer, self._own_tables = self._own_tables, set()
                 self._walk(node.body, is_in_function=True)
                 self._own_tables = outer
-            elif not isinstance(node, _SIMPLE_STATEMENTS):
+            elif isinstance(node, ast.If):
+                waiting += reversed(node.body + node.orelse)
+            elif not isinstance(node, ast.Return):
+                self._note(node)
                 for block in reversed(_BLOCKS):
                     waiting += reversed(getattr(node, block, ()))
 
-    def _note(self, node: ast.stmt, is_in_function: bool) -> None:
-        span = node.lineno, node.end_lineno or node.lineno
+    def _note(self, node: ast.AST) -> None:
         if isinstance(node, _DEFINITIONS):
             # Every class has these, so their names say nothing of who calls this one.
             if not node.name.startswith("__"):
-                self._definitions.append((node.name, *span))
+                self._definitions.append((node.name, node.lineno, node.end_lineno or 0))
             if node.decorator_list and node.name != "_":
                 self._decorated.append((node.name, node.decorator_list[0].lineno, node.lineno))
-        elif isinstance(node, ast.Import | ast.ImportFrom):
+        elif isinstance(node, (ast.Import, ast.ImportFrom)):
             self._note_import(node)
         elif isinstance(node, ast.For):
             self._loops.append(node)
-        elif isinstance(node, ast.Global | ast.Nonlocal):
+        elif isinstance(node, (ast.Global, ast.Nonlocal)):
             self.rebound.update(node.names)
-        elif isinstance(node, ast.Assign | ast.AnnAssign | ast.AugAssign):
-            targets = node.targets if isinstance(node, ast.Assign) else [node.target]
-            for target in _single_targets(targets):
-                self._note_target(target, span, is_in_function)
-                if isinstance(target, ast.Name) and isinstance(node.value, ast.List | ast.Dict):
+
+    def _note_assignment(
+        self, node: ast.Assign | ast.AnnAssign | ast.AugAssign, is_in_function: bool
+    ) -> None:
+        targets = node.targets if isinstance(node, ast.Assign) else [node.target]
+        span = node.lineno, node.end_lineno or 0
+        for target in _single_targets(targets):
+            if isinstance(target, ast.Name):
+                # A local variable is of no use outside its function, which counts already.
+                if not is_in_function or target.id in self.rebound:
+                    self._variables.append((target.id, *span))
+                if isinstance(node.value, (ast.List, ast.Dict)):
                     self._own_tables.add(target.id)
-        elif is_in_function:
-            match node:
-                case ast.Expr(ast.Call(ast.Attribute(ast.Name(name), method))) if (
-                    method in MUTATORS
-                ):
-                    self._note_filled(name)
+            elif isinstance(target, ast.Attribute):
+                self._variables.append((target.attr, *span))
+            elif is_in_function and isinstance(target, ast.Subscript):
+                self._note_filled(getattr(target.value, "id", ""))
 
     def _note_filled(self, name: str) -> None:
         """A function's own table has nothing to do with one of that name elsewhere."""
-        if name not in self._own_tables or name in self.rebound:
+        if name and (name not in self._own_tables or name in self.rebound):
             self.filled_later.add(name)
 
     def _note_import(self, node: ast.Import | ast.ImportFrom) -> None:
@@ -206,16 +218,6 @@ class Outline:
                 self._variables.append((alias.asname, first, alias.lineno))
             elif module.startswith("torch.ops") or alias.name == "ops":
                 self._variables.append((alias.name, node.lineno, node.lineno))
-
-    def _note_target(self, target: ast.expr, span: tuple[int, int], is_in_function: bool) -> None:
-        match target:
-            # A local variable is of no use outside its function, which counts already.
-            case ast.Name(name) if not is_in_function or name in self.rebound:
-                self._variables.append((name, *span))
-            case ast.Attribute(attr=name):
-                self._variables.append((name, *span))
-            case ast.Subscript(ast.Name(name)) if is_in_function:
-                self._note_filled(name)
 
 
 def _table_registered_by(loop: ast.For) -> str:
@@ -231,7 +233,7 @@ def _table_registered_by(loop: ast.For) -> str:
 
 def _single_targets(targets: Iterable[ast.expr]) -> Iterator[ast.expr]:
     for target in targets:
-        if isinstance(target, ast.Tuple | ast.List):
+        if isinstance(target, (ast.Tuple, ast.List)):
             yield from _single_targets(target.elts)
         else:
             yield target
@@ -245,6 +247,6 @@ def own_statements(
     while waiting:
         node = waiting.pop()
         yield node
-        if not isinstance(node, _DEFINITIONS):
+        if not isinstance(node, _DEFINITIONS + _SIMPLE_STATEMENTS):
             for block in reversed(_BLOCKS):
                 waiting += reversed(getattr(node, block, ()))

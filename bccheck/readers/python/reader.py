@@ -81,7 +81,7 @@ def unfollowed_call(file: SourceFile, source: str, project: Project) -> Unknown 
     evaluator = Evaluator(file.path, (), project)
     try:
         tree, scope = evaluator.modules.start(file)
-        imports = [n for n in ast.walk(tree) if isinstance(n, ast.Import | ast.ImportFrom)]
+        imports = [n for n in ast.walk(tree) if isinstance(n, (ast.Import, ast.ImportFrom))]
         with evaluator.muted():
             evaluator.statements.run([*imports, *tree.body], scope)
             for node in _calls_and_decorators(tree):
@@ -238,7 +238,7 @@ class _Reader:
             return torch_api.registers(value.dotted) or self._evaluator.calls.names_a_helper(value)
         if isinstance(value, Function) and value.node in self._helper_functions:
             return True
-        if isinstance(value, Function | Class):
+        if isinstance(value, (Function, Class)):
             name, module = name_in_module(value), value.scope.module
             is_own = module is self._module and name in self._helper_names
             return is_own or name in module.outline.exports.helpers

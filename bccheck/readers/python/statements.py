@@ -197,7 +197,7 @@ class Statements:
             for node in nodes:
                 is_bound = isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)
                 name = getattr(node, "id", "")
-                if is_bound and isinstance(scope.names.get(name), str | int | float):
+                if is_bound and isinstance(scope.names.get(name), (str, int, float)):
                     scope.names[name] = derived(node, scope.names[name])
         self._perhaps([loop.body], scope)
 
@@ -311,7 +311,7 @@ class Statements:
             table, key = self._evaluate(target.value, scope), self._evaluate(target.slice, scope)
             if isinstance(table, dict) and is_constant(key):
                 self.replace(target.value, {k: v for k, v in table.items() if k != key}, scope)
-            elif isinstance(table, tuple | dict):
+            elif isinstance(table, (tuple, dict)):
                 self.replace(target.value, derived(target, table), scope)
 
     def _unpacked(self, value: Any, index: int, count: int) -> Any:

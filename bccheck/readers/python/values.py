@@ -326,12 +326,12 @@ def is_constant(value: object) -> bool:
         return all(map(is_constant, value))
     if isinstance(value, str):
         return not has_holes(value)
-    return value is None or isinstance(value, int | float)
+    return value is None or isinstance(value, (int, float))
 
 
 def is_pending(value: object) -> bool:
     """Whether more may be learnt of it by following an import or a call."""
-    return isinstance(value, Ref | Lazy)
+    return isinstance(value, (Ref, Lazy))
 
 
 def name_in_module(definition: Function | Class) -> str:
@@ -358,9 +358,9 @@ def declares(value: Any) -> bool:
     """Whether it is one of PyTorch's declaring functions, or a value that holds one."""
     if isinstance(value, Opaque):
         return value.may_declare
-    if isinstance(value, tuple | dict):
+    if isinstance(value, (tuple, dict)):
         items = islice(value.values() if isinstance(value, dict) else value, _MOST_INPUTS)
-        return any(declares(item) for item in items if not isinstance(item, tuple | dict))
+        return any(declares(item) for item in items if not isinstance(item, (tuple, dict)))
     if isinstance(value, Partial):
         return declares(value.callee)
     if not isinstance(value, Ref) or not value.dotted.startswith("torch.library."):
@@ -369,7 +369,7 @@ def declares(value: Any) -> bool:
 
 
 def is_argument(value: Any, depth: int = 0) -> bool:
-    if isinstance(value, Opaque | Instance):
+    if isinstance(value, (Opaque, Instance)):
         return value.is_argument
     if isinstance(value, str):
         return has_holes(value) and any(hole.is_argument for hole in holes_in(value))

@@ -45,7 +45,7 @@ def _value(node: ast.expr) -> Value:
 
 
 def literal(value: object) -> Value:
-    if isinstance(value, bool | int | float | complex | str):
+    if isinstance(value, (bool, int, float, complex, str)):
         return Value(type(value).__name__, value)
     return NOTHING if value is None else UNSEEN
 
