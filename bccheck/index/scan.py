@@ -102,15 +102,13 @@ class Scan:
             + files.beside[language]
             for language in LANGUAGES
         }
+        self._search.add(searched)
         self.state.stamps.update(stamps)
-        unstamped = (path for paths in searched.values() for path in paths if path not in stamps)
-        self.state.stamps.update((path, stamps[path]) for path in unstamped)
         inheritance = Inheritance(self.state, self._files, self._store)
         if self._with_uses:
             inheritance.take_over(chain(reversed(of_this_run), stored))
         else:  # Readings that saw the aliases of another side's uses would not hold here.
             inheritance.take_over(chain(stored, reversed(of_this_run)))
-        self._search.add(searched)
         self._take_in_imported()
         self._settle(inheritance.offered)
 
@@ -128,14 +126,18 @@ class Scan:
         importers = (importers & self.chosen) | on_the_path
         taken = set(self.chosen)
         while importers:
-            found = set()
+            found: set[str] = set()
             for importer in importers:
-                words = set(search.imports_of(importer))
-                for path in (path for word in words for path in skipped.get(word, ())):
-                    folder = path.removesuffix("/__init__.py").rpartition("/")[0]
-                    is_named = not folder or folder.rpartition("/")[2] in words
-                    if is_named or importer in on_the_path or importer.startswith(f"{folder}/"):
-                        found.add(path)
+                words = search.imports_of(importer)
+                for word in skipped.keys() & words:
+                    found.update(
+                        path
+                        for path, folder, package in skipped[word]
+                        if package in words
+                        or not folder
+                        or importer in on_the_path
+                        or importer.startswith(folder)
+                    )
             importers = found - taken
             taken |= found
             search.add({"python": list(importers - self._tests)})
@@ -227,7 +229,7 @@ class Scan:
             self._store.put(read.blobs)
             found = {each: stamp for each, stamp in read.probed.items() if stamp}
             state.stamps.update(found)
-            state.stamps[path] = self._files.stamps[path]
+            self._files.stamps.confirm(found)
             state.headers.update(filter(is_header, found))
             missed.update(read.probed.keys() - found.keys())
         self._store.add_probes(missed)

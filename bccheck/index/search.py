@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import posixpath
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Set
 from functools import cache
@@ -49,19 +50,19 @@ class Search:
     def add(self, paths: Mapping[Language, list[str]]) -> None:
         stamps, known = self._files.stamps, self._store.numbers
         kind = "named " if self._files.options.reads_names else ""
-        keys = {
-            path: kind + language + stamp
-            for language, listed in paths.items()
-            for path in listed
-            if (stamp := stamps[path])
-        }
-        unread = sorted({key: path for path, key in keys.items() if key not in known}.values())
+        kinds = {path: kind + language for language, listed in paths.items() for path in listed}
+        numbers: dict[str, int] = {}
+        if known:  # Otherwise every file is read, and the workers may as well make the stamps.
+            pairs = kinds.items()
+            numbers = {path: n for path, kind in pairs if (n := known.get(kind + stamps[path]))}
+        unread = sorted(kinds.keys() - numbers.keys())
         self._files.tree.prefetch(unread)
-        for path, found in self._workers.map(
-            TreeFiles.terms_in, unread, worth_sharing=_WORTH_SHARING
-        ):
-            self._store.add_content(keys[path], *found)
-        numbers = dict(zip(keys, map(known.__getitem__, keys.values()), strict=True))
+        results = self._workers.map(_stamp_and_terms, unread, worth_sharing=_WORTH_SHARING)
+        for path, (stamp, *found) in results:
+            stamps.confirm({path: stamp})
+            if stamp:
+                key = kinds[path] + stamp
+                numbers[path] = known.get(key) or self._store.add_content(key, *found)
         self.numbers |= numbers
         for path, number in numbers.items():
             if self._paths.setdefault(number, path) is not path:
@@ -91,8 +92,8 @@ class Search:
         found = self.having([terms.IMPORTED + terms.module_name(path)])
         return {each for each in found if each != path and language_of(each) == language_of(path)}
 
-    def imports_of(self, path: str) -> list[str]:
-        return self._store.imports_of(self.numbers[path]) if path in self.numbers else []
+    def imports_of(self, path: str) -> set[str]:
+        return self._store.imports_of(self.numbers[path]) if path in self.numbers else set()
 
     def likely_exports(self, path: str) -> frozenset[Export]:
         """A guess from the text, which spares most importers a second reading."""
@@ -160,7 +161,11 @@ class Search:
             passing = self._importing_from(holder, export.name)
             importers |= passing
             for spelling in routes.spellings:
-                importers |= self.having([export.name], *([word] for word in spelling))
+                words = [[word] for word in (export.name, *spelling)]
+                if spelling == (export.name,) and not export.is_helper:
+                    # To have `rope` says nothing of `rope.rope`, unless the file can get there.
+                    words.append([terms.IMPORTED + export.name, _package_of(holder)])
+                importers |= self.having(*words)
             if routes.starred or routes.lazy:
                 naming = {p for p in routes.starred | routes.lazy if self.has(p, export.name)}
                 importers |= routes.starred & naming
@@ -200,6 +205,15 @@ class Search:
             starred = self._importing_from(module, "*")
             self._routes[module] = _Routes(spellings, starred, lazy, are_none)
         return self._routes[module]
+
+
+def _stamp_and_terms(files: TreeFiles, path: str) -> tuple[str, str, str]:
+    found = files.terms_in(path)
+    return files.stamps[path], *found
+
+
+def _package_of(module: str) -> str:
+    return terms.module_name(posixpath.dirname(module.removesuffix("/__init__.py")))
 
 
 def _is_package(path: str) -> bool:

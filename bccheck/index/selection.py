@@ -47,8 +47,11 @@ class Sorted(NamedTuple):
     """The paths under the roots that are passed over, each with the reason."""
     named: list[str]
     """The chosen files that are roots themselves."""
-    skipped_modules: dict[str, list[str]]
-    """The modules of skipped folders by name, which count as `beside` if they are imported."""
+    skipped_modules: dict[str, list[tuple[str, str, str]]]
+    """The modules of skipped folders by name, which count as `beside` if they are imported.
+
+    Each is a path, the folder that has the module with a slash after it, and that folder's name.
+    """
     skipped_names: set[str]
     """The names of the folders and files for which those are skipped."""
     using: set[str] | None = None
@@ -154,7 +157,9 @@ class Selection:
                 if language == "cpp":  # A header may be included by its bare name from anywhere.
                     files.beside[language].append(path)
                     continue
-                files.skipped_modules[module_name(path)].append(path)
+                holder = posixpath.dirname(path.removesuffix("/__init__.py"))
+                module = path, holder and f"{holder}/", posixpath.basename(holder)
+                files.skipped_modules[module_name(path)].append(module)
                 parts = filter(_SKIPPED.fullmatch, folder.split("/"))
                 files.skipped_names.update(list(parts) or [module_name(path)])
         for paths, reason in (listing.submodules, "submodule"), (listing.ignored, "git-ignored"):

@@ -69,6 +69,7 @@ class Store:
             self._file, self._database = None, _copy_of(path) if path else _connected(":memory:")
         self._values: dict[str, Any] = {}
         self._loaded: dict[str, Any] = {}
+        self._imports: dict[int, set[str]] = {}
         self._news = 0
         self._answers: dict[str, set[int]] = self.value(_ANSWERS) or {}
         """What the last run searched for. The next asks much the same, some thousand times."""
@@ -95,7 +96,7 @@ class Store:
     def lacking(self, keys: set[str]) -> set[str]:
         return keys.difference(key for (key,) in self._database.execute("SELECT key FROM blobs"))
 
-    def add_content(self, key: str, terms: str, imports: str) -> None:
+    def add_content(self, key: str, terms: str, imports: str) -> int:
         insert = self._database.execute
         if not self.numbers:
             insert(_ROOM_FOR_TERMS)
@@ -106,10 +107,13 @@ class Store:
         if self._answers:
             for term in self._answers.keys() & _folded(terms).split(" "):
                 self._answers[term].add(number)
+        return number
 
-    def imports_of(self, number: int) -> list[str]:
-        query = "SELECT imports FROM contents WHERE number = ?"
-        return str(self._database.execute(query, [number]).fetchone()[0]).split()
+    def imports_of(self, number: int) -> set[str]:
+        if number not in self._imports:
+            row = self._database.execute("SELECT imports FROM contents WHERE number = ?", [number])
+            self._imports[number] = set(row.fetchone()[0].split())
+        return self._imports[number]
 
     def having(self, term: str) -> set[int]:
         """The numbers of the contents that have a term, in any case."""

@@ -20,7 +20,7 @@ from bccheck.readers.options import SourceOptions
 from bccheck.readers.project import SourceFile, Unparsable
 from bccheck.readers.search_terms import DECLARES, terms_of
 from bccheck.readers.text import decode, decode_source
-from bccheck.trees.tree import Tree
+from bccheck.trees.tree import Tree, changed_meanwhile
 
 _NOTHING: frozenset[Export] = frozenset()
 _Found = TypeVar("_Found")
@@ -89,6 +89,12 @@ class _Stamps(dict[str, str]):
             stamp += digest(os.fsencode(real))
         self[path] = stamp
         return stamp
+
+    def confirm(self, found: Mapping[str, str]) -> None:
+        """Takes the stamps that a worker has made. Facts are kept under them, so all must agree."""
+        for path, stamp in found.items():
+            if self.setdefault(path, stamp) != stamp:
+                raise changed_meanwhile(os.path.join(self._tree.top, path))
 
 
 class TreeFiles:
@@ -206,7 +212,7 @@ class RecordingProject:
         self.found = {reader}
         self.sought: set[str] = set()
         self.asked: dict[str, str] = {}
-        self.probed: dict[str, str] = {}
+        self.probed = {reader: files.stamps[reader]}
 
     def open(self, path: str) -> SourceFile | None:
         files = self._files

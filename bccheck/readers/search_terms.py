@@ -48,9 +48,11 @@ _IMPORT = r"import\b(?:\s*\([^)]*\)|(?:[^\n\\]|\\\n)*)"
 _COMPUTED_ATTRIBUTE = r"""getattr(?:__)?\(\s*(?:([\w.]*?)\s*,(?!\s*["']\w+["']\s*[,)])|[^,\s]*\()"""
 # A definition or a table with its body, which is every line that is blank or indented more.
 _DEFINITION = (
-    r"(?m)^([ \t]*)(?:(?:async )?(?:def|class) \w+(\(\s*\))?|\w+(?:: [^=\n]*)? \+?= [\[{])"
+    r"(?m)^([ \t]*)(?:(?:async )?(?:def|class) \w+(\(\s*\))?"
+    r"|\w+(?:: [^=\n]*)? \+?= (?:[\[{]|\(\s*[\w.]+,))"
     r".*\n(?:\1[ \t)].*\n|\s*\n)*"
 )
+_PLAIN_DEFINITION = re.compile(r"(?:def|class) \w+\b(?!\(\s*\))")
 _ASSIGNMENT = r"""(?m)^[ \t]*(?!aten\b)\w[^=\n]*=(?!\s*[\[{"'=])(.*(?:\n[ \t)].*)*)"""
 
 _PLAIN_ALIAS = r"\n(?!aten\b)(\w+) = torch\.ops\.([\w.]+)(?=\n)"
@@ -160,7 +162,10 @@ def _bound_at_the_top(text: str) -> str:
             results.extend(re.findall(r"=.*|return .*", definition[0]))
         return "\n"
 
-    top = re.sub(_DEFINITION, cut, f"{text}\n")
+    # Most of a module is definitions at its top, which are quicker to drop whole.
+    statements = re.split(r"\n(?=[^\s)])", text)
+    rest = (each for each in statements if not _PLAIN_DEFINITION.match(each))
+    top = re.sub(_DEFINITION, cut, "\n".join([*rest, ""]))
     return " ".join([*re.findall(_ASSIGNMENT, top), *results])
 
 

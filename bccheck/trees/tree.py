@@ -77,6 +77,10 @@ def unreadable_folders(top: str, files: Iterable[str], suspects: Iterable[str]) 
     )
 
 
+def changed_meanwhile(path: str) -> BccheckError:
+    return BccheckError(f"{os.path.normpath(path)}: changed while it was read; run again")
+
+
 class DiskFiles:
     def __init__(self, top: str) -> None:
         self._top = top
@@ -93,7 +97,7 @@ class DiskFiles:
         found = None if data is None else blob_id(data)
         # Facts are cached under the id, so they must be those of the bytes that gave it.
         if self._ids.setdefault(path, found) != found:
-            raise BccheckError(f"{os.path.normpath(on_disk)}: changed while it was read; run again")
+            raise changed_meanwhile(on_disk)
         return data
 
 
