@@ -25,7 +25,8 @@ from bccheck.workspace import Options, Workspace
 
 # Edits that came while the last reading ran are taken in before the next one starts.
 _PAUSE_SECONDS = 0.01
-
+# To look at each file on disk takes a tenth of an answer's time, so it waits for typing to stop.
+_IDLE_SECONDS = 0.2
 _READINGS_A_COLLECTION = 4
 
 
@@ -35,6 +36,8 @@ class Server(LanguageServer):
         self._editor = Editor(lambda: Workspace(Options(), iter, lambda *_: None, cache=cache))
         self._published: set[str] = set()
         self._pending: asyncio.TimerHandle | None = None
+        self._idle: asyncio.TimerHandle | None = None
+        self._trusts_the_disk = False
         self._readings = 0
         self._last_error = ""
         handlers: dict[str, Callable[[Any], object]] = {
@@ -62,16 +65,21 @@ class Server(LanguageServer):
     def _edited(self, params: types.DidChangeTextDocumentParams) -> None:
         uri = params.text_document.uri
         self._editor.update(_path_of(uri), self.workspace.get_text_document(uri).source)
-        self._read_soon()
+        self._read_soon(is_typing=isinstance(params, types.DidChangeTextDocumentParams))
 
     def _closed(self, params: types.DidCloseTextDocumentParams) -> None:
         self._editor.close(_path_of(params.text_document.uri))
         self._read_soon()
 
-    def _read_soon(self) -> None:
-        if self._pending:
-            self._pending.cancel()
+    def _read_soon(self, *, is_typing: bool = False) -> None:
+        self._trusts_the_disk = is_typing and (self._trusts_the_disk or self._pending is None)
+        for timer in filter(None, (self._pending, self._idle)):
+            timer.cancel()
         self._pending = asyncio.get_running_loop().call_later(_PAUSE_SECONDS, self._catch_up)
+
+    def _look_at_the_disk(self) -> None:
+        if self._editor.is_behind_the_disk():
+            self._read_soon()
 
     def _catch_up(self) -> None:
         if self._pending is None:
@@ -80,7 +88,7 @@ class Server(LanguageServer):
         self._pending = None
         is_new = False
         try:
-            is_new = self._editor.read()
+            is_new = self._editor.read(trusts_the_disk=self._trusts_the_disk)
             findings, self._last_error = self._editor.findings(with_edits=False), ""
         except BccheckError as error:
             self._editor.forget()
@@ -96,6 +104,9 @@ class Server(LanguageServer):
         self._readings += 1
         if is_new or self._readings % _READINGS_A_COLLECTION == 0:
             _free_garbage(is_new)
+        if self._trusts_the_disk:
+            loop = asyncio.get_running_loop()
+            self._idle = loop.call_later(_IDLE_SECONDS, self._look_at_the_disk)
 
     def _uri_of(self, path: str) -> str:
         """An open file keeps the client's spelling, which may lead through a link."""

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Sequence, Set
 
 from bccheck.commands.lint import findings_of
 from bccheck.commands.one_side import load_own
+from bccheck.common.errors import BccheckError
 from bccheck.common.files import CONFIG_NAME, as_typed, repository_top
 from bccheck.model.facts import Declaration, Use
 from bccheck.model.findings import Finding
@@ -63,14 +64,23 @@ class Editor:
         plain = with_plain_line_endings(text.removeprefix("\N{BYTE ORDER MARK}"))
         return self.text_of(as_typed(path)) == plain
 
-    def read(self) -> bool:
-        """Catches up with the buffers and the disk, and says whether it began anew for that."""
+    def is_behind_the_disk(self) -> bool:
         opened = {as_typed(p) for p in self._buffers if os.path.basename(p) != CONFIG_NAME}
-        if self._readings >= _READINGS_AN_INDEX or self._disk.has_changed(beside=opened):
+        return self._disk.has_changed(beside=opened)
+
+    def read(self, *, trusts_the_disk: bool) -> bool:
+        """Catches up with the buffers, and says whether it began anew for that."""
+        is_behind = not trusts_the_disk and self.is_behind_the_disk()
+        if is_behind or self._readings >= _READINGS_AN_INDEX:
             self.forget()
         self._workspace = self._workspace or self._opened()
         self._readings += 1
-        self._read(self._workspace)
+        try:
+            self._read(self._workspace)
+        except BccheckError:
+            if not trusts_the_disk or not self.is_behind_the_disk():
+                raise
+            return self.read(trusts_the_disk=False)
         return self._readings == 1
 
     def findings(self, *, with_edits: bool) -> list[Finding]:

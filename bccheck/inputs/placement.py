@@ -17,6 +17,10 @@ class Placement(NamedTuple):
     """The input's path as the user wrote it."""
     is_file: bool = False
 
+    @property
+    def _is_as_spelled(self) -> bool:
+        return self.spelling in (self.root, self.root or ".")
+
     def shared(self, path: str) -> str:
         """A lone file is the successor of the other side's, whatever each is called."""
         return "" if self.is_file and path == self.root else self._from_root(path)
@@ -27,7 +31,7 @@ class Placement(NamedTuple):
         return posixpath.normpath(posixpath.join(folder, shared)) if shared else self.root
 
     def shown(self, path: str) -> str:
-        if self.spelling == self.root:
+        if self._is_as_spelled:
             return path
         if self.is_file and path == self.root:
             return posixpath.normpath(self.spelling)
@@ -50,7 +54,7 @@ class Placement(NamedTuple):
         return posixpath.join(*ups, path[len(shared) :].lstrip("/"))
 
     def declaration(self, found: Declaration) -> Declaration:
-        if found.site is None or self == _AS_IT_IS:
+        if found.site is None or (not self.root and self._is_as_spelled and not self.is_file):
             return found
         path, site = _placed(self, found.path, found.site)
         through = tuple((self.shared(file), source) for file, source in found.through)
@@ -60,7 +64,7 @@ class Placement(NamedTuple):
         return found._replace(location=self._location(found.location), file=self.shared(found.file))
 
     def use(self, found: Use) -> Use:
-        if self.spelling == self.root:
+        if self._is_as_spelled:
             return found
         return found._replace(location=self._location(found.location))
 
@@ -72,9 +76,6 @@ class Placement(NamedTuple):
 
     def _location(self, location: Location) -> Location:
         return location.moved_to(self.shown(location.path))
-
-
-_AS_IT_IS = Placement()
 
 
 @lru_cache(maxsize=16)  # The declarations of a file follow each other, and most share one site.

@@ -42,7 +42,7 @@ class Type(NamedTuple):
     @property
     def parts(self) -> tuple[Type, ...]:
         """This type and every type inside it."""
-        return (self, *(part for member in self.members for part in member.parts))
+        return (self, *[part for member in self.members for part in member.parts])
 
     def with_core(self, core: Type) -> Type:
         if self.name in (OPTIONAL, LIST):

@@ -93,6 +93,7 @@ def surely_parses(text: str) -> bool:
     return len(text) <= limits.LINE_LENGTH and _is_sound(signature) and bool(_HEAD.fullmatch(head))
 
 
+@lru_cache(maxsize=8192)
 def surely_registers(text: str) -> bool:
     """Whether PyTorch takes it in a declaration.
 

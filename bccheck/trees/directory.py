@@ -74,7 +74,8 @@ class DirectoryTree:
         return self._files.content_id(path) or self._left_out.get(path)
 
     def content_ids(self, paths: Iterable[str]) -> dict[str, str]:
-        return {}
+        known = self._files.ids
+        return {path: found for path in paths if (found := known.get(path))}
 
     def links(self) -> None:
         """A directory also has the files that git ignores, and those outside it."""

@@ -84,19 +84,19 @@ def changed_meanwhile(path: str) -> BccheckError:
 class DiskFiles:
     def __init__(self, top: str) -> None:
         self._top = top
-        self._ids: dict[str, str | None] = {}
+        self.ids: dict[str, str | None] = {}
 
     def content_id(self, path: str) -> str | None:
-        if path not in self._ids:
+        if path not in self.ids:
             self.read(path)
-        return self._ids[path]
+        return self.ids[path]
 
     def read(self, path: str) -> bytes | None:
         on_disk = os.path.join(self._top, path)
         data = read_file(on_disk) if os.path.isfile(on_disk) else None
         found = None if data is None else blob_id(data)
         # Facts are cached under the id, so they must be those of the bytes that gave it.
-        if self._ids.setdefault(path, found) != found:
+        if self.ids.setdefault(path, found) != found:
             raise changed_meanwhile(on_disk)
         return data
 

@@ -1,5 +1,6 @@
 """`bccheck server`, with a real client."""
 
+import asyncio
 import sys
 from pathlib import Path
 
@@ -77,6 +78,17 @@ async def test_a_change_on_disk_and_a_new_file_are_seen(client):
     assert await typed(client, "calls.py", CALL) == {"calls.py": ["call-mismatch"]}
     write({"more/ops.cpp": library("scan.two(Tensor x, int n) -> Tensor")})
     assert await typed(client, "calls.py", CALL) == {}
+
+
+async def test_a_change_on_disk_is_seen_once_typing_stops(client):
+    assert await typed(client, "calls.py", CALL) == {}
+    write({"ops.cpp": library("scan(Tensor x) -> Tensor")})
+    edited = types.VersionedTextDocumentIdentifier(2, document("calls.py").uri)
+    change = types.TextDocumentContentChangeWholeDocument(CALL + "\n")
+    client.text_document_did_change(types.DidChangeTextDocumentParams(edited, [change]))
+    while not client.diagnostics[edited.uri]:
+        await asyncio.wait_for(client.wait_for_notification("textDocument/publishDiagnostics"), 30)
+    assert await shown(client) == {"calls.py": ["call-mismatch"]}
 
 
 async def test_from_a_call_to_its_schema_and_its_uses(client):

@@ -34,6 +34,7 @@ class TooMuchWork(Exception):
 class Evaluator:
     def __init__(self, path: str, wrappers: tuple[Wrapper, ...], project: Project) -> None:
         self.path = path
+        self.project = project
         self.is_muted = False
         """Set while a value is worked out. What is registered on the way is another reading's."""
         self._steps = 0

@@ -64,12 +64,20 @@ def describe_kernel(
         node.args.kwarg is not None,
         kind,
         results_of(node, are_gradients=kind == "backward") if has_results else (),
-        Body() if taken else body_of(node, names),
+        Body() if taken else _body(evaluator, function, names),
         taken,
         adds_out,
         not returns_its_result,
     )
     return kernel, function
+
+
+def _body(evaluator: Evaluator, function: Function, parameters: list[str]) -> Body:
+    """An edit of a file leaves most of its functions as they were."""
+    node = function.node
+    lines = function.scope.module.lines[node.lineno - 1 : node.end_lineno]
+    text = "\n".join([f"{node.col_offset} {parameters}", *lines])
+    return evaluator.project.piece(text, lambda _: body_of(node, parameters))
 
 
 def _callable(evaluator: Evaluator, value: Any) -> tuple[Function | None, tuple[Any, ...]]:

@@ -251,14 +251,16 @@ def out_variant_differs(side: Side) -> Iterator[Problem]:
     # Where YAML and Python declare one operator otherwise, `declared-twice` says so.
     packets = group(side.entries, lambda e: (e.schema.packet, language_of(e.declaration.path)))
     for overloads in packets.values():
-        inputs = {e: [a for a in e.schema.arguments if not a.is_out] for e in overloads}
-        plain = [e for e, own in inputs.items() if len(own) == len(e.schema.arguments)]
-        for entry in (each for each in inputs if each not in plain and not _is_atens(each)):
-            alike = [e for e in plain if _unstarred(inputs[e]) == _unstarred(inputs[entry])]
-            if alike and all(inputs[each] != inputs[entry] for each in alike):
-                pairs = zip(inputs[entry], inputs[alike[0]], strict=True)
+        inputs = [(e, [a for a in e.schema.arguments if not a.is_out]) for e in overloads]
+        plain = [(e, own) for e, own in inputs if len(own) == len(e.schema.arguments)]
+        for entry, own in inputs:
+            if len(own) == len(entry.schema.arguments) or _is_atens(entry):
+                continue
+            alike = [pair for pair in plain if _unstarred(pair[1]) == _unstarred(own)]
+            if alike and all(theirs != own for _, theirs in alike):
+                pairs = zip(own, alike[0][1], strict=True)
                 name = next(one.name for one, other in pairs if one != other)
-                other = alike[0].declaration
+                other = alike[0][0].declaration
                 message = (
                     f"`{name}` is keyword-only either here or in `{other.name}`, but not in both"
                 )
