@@ -4,16 +4,22 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from itertools import takewhile
+from functools import lru_cache
 from typing import NamedTuple
 
-from bccheck.readers.cpp.brackets import inside, items, past, start_of_name, text_at, texts
-from bccheck.readers.cpp.lexer import Token, lex
+from bccheck.readers.cpp.brackets import items, texts
+from bccheck.readers.cpp.lexer import code_of, lex
 from bccheck.readers.editing import Source, Span
 
-_BEFORE_A_CALL = ("return", "else", "do", "co_return", "throw")
-_AFTER_PARAMETERS = ("{", ";", "const", "noexcept", "->")
-
+# A type, and then any qualifiers of the name. After some words, a name starts a call.
+_ENDS_IN_A_TYPE = re.compile(
+    r"(?:\b(?!(?:return|else|do|co_return|throw)\b)[A-Za-z_]\w*\s+"
+    r"|(?:(?<!-)>|(?<!&)&)\s*)(?:\w+::)*\Z"
+)
+_LONGEST_TYPE = 200
+_AFTER_PARAMETERS = re.compile(r"\s*([{;]|const\b|noexcept\b|->)")
+_BRACKET = re.compile("[()]")
+_code_of = lru_cache(maxsize=4096)(code_of)
 _NAME_IN_A_COMMENT = re.compile(r" */\*[^\n]*?\*/")
 
 
@@ -27,37 +33,39 @@ def declarations_of(
     source: Source, name: str, count: int, within: Span | None
 ) -> Iterator[Declared]:
     """Those with that name and so many parameters, or else the lambda `within`."""
-    tokens = lex(source.text)
-
-    def span(part: list[Token]) -> Span:
-        first, last = part[0], part[-1]
-        end = source.offset(last.line, last.column) + len(last.text)
-        comment = _NAME_IN_A_COMMENT.match(source.text, end)
-        return source.offset(first.line, first.column), comment.end() if comment else end
-
-    for index, token in enumerate(tokens):
-        if text_at(tokens, index + 1) != "(":
+    code = _code_of(source.text)
+    word = re.escape(name)
+    heads = re.compile(r"\]\s*\(" if within else rf"{word}(?<!\w{word})\s*\(")
+    for head in heads.finditer(code, *(within or ())):
+        after = _AFTER_PARAMETERS.match(code, _past_parameters(code, head.end() - 1))
+        start = max(code.rfind(mark, 0, head.start()) for mark in ";{}") + 1
+        before = code[start : head.start()]
+        if not after or not (within or _ENDS_IN_A_TYPE.search(before[-_LONGEST_TYPE:])):
             continue
-        if within:
-            is_head = token.text == "]" and within[0] <= span([token])[0] < within[1]
-        else:
-            is_head = token.text == name and _follows_a_type(tokens, index)
-        if not is_head or text_at(tokens, past(tokens, index + 1)) not in _AFTER_PARAMETERS:
-            continue
-        parameters = items(inside(tokens, index + 1))
-        if parameters and "DispatchKeySet" in texts(parameters[0]):
-            del parameters[0]
-        if len(parameters) == count and all(parameters) and count:
-            head = takewhile(lambda t: t.text not in (";", "{", "}"), reversed(tokens[:index]))
-            is_definition = text_at(tokens, past(tokens, index + 1)) != ";"
-            is_static = any(each.text == "static" for each in head)
-            yield Declared(list(map(span, parameters)), is_definition, is_static)
+        parameters = list(_parameters(source.text, head.end(), after.start() - 1))
+        if len(parameters) == count and count:
+            yield Declared(parameters, after[1] != ";", "static" in re.findall(r"\w+", before))
         if within:
             return
 
 
-def _follows_a_type(tokens: list[Token], index: int) -> bool:
-    before = start_of_name(tokens, index) - 1
-    if before < 0 or tokens[before].text in _BEFORE_A_CALL:
-        return False
-    return tokens[before].kind == "name" or tokens[before].text in (">", "&")
+def _past_parameters(code: str, opening: int) -> int:
+    depth = 0
+    for bracket in _BRACKET.finditer(code, opening):
+        depth += 1 if bracket[0] == "(" else -1
+        if depth == 0:
+            return bracket.end()
+    return len(code)
+
+
+def _parameters(text: str, start: int, end: int) -> Iterator[Span]:
+    """Only they are cut into tokens, since a fix may look into a thousand files."""
+    inside = Source("", text[start:end])
+    parameters = items(lex(inside.text))
+    if parameters and "DispatchKeySet" in texts(parameters[0]):
+        del parameters[0]
+    for tokens in parameters if all(parameters) else ():
+        first, last = (start + inside.offset(e.line, e.column) for e in (tokens[0], tokens[-1]))
+        last += len(tokens[-1].text)
+        comment = _NAME_IN_A_COMMENT.match(text, last)
+        yield first, comment.end() if comment else last

@@ -101,8 +101,8 @@ def unclosed_comment(text: str) -> int | None:
 
 
 def code_of(text: str) -> str:
-    """The text without its directives, comments and literals."""
-    return _ONLY_DIRECTIVES.sub(" ", text)
+    """The text with blanks in place of its directives, comments and literals."""
+    return _ONLY_DIRECTIVES.sub(lambda match: " " * len(match[0]), text)
 
 
 def lex_directives(text: str) -> Iterator[Token]:
