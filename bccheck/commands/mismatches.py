@@ -19,7 +19,7 @@ from bccheck.rules.catalogue import RULES
 from bccheck.rules.compare.engine import Detection
 from bccheck.rules.linting import find_problems
 from bccheck.rules.linting.changes import ChangedTree
-from bccheck.rules.linting.python_kernels import overloads_lost
+from bccheck.rules.linting.python_kernels import fits_lost
 from bccheck.rules.linting.side import Side
 from bccheck.rules.registry import Problem, Rule, Scope, Severity
 from bccheck.schema.names import name_of
@@ -96,7 +96,7 @@ def _new_problems(tree: ChangedTree) -> list[_Found]:
     )
     for key in keys:
         earlier, fresh = without(earlier, fresh, key), without(fresh, earlier, key)
-    lost = overloads_lost(tree.old, tree.new)
+    lost = fits_lost(tree.old, tree.new)
     fresh += ((RULES["python-kernel-mismatch"], problem) for problem in lost)
     # A use that a removal left behind has no schema now, which need not be said twice.
     fresh = [(rule, p) for rule, p in fresh if p.text or p.location not in places]

@@ -44,7 +44,7 @@ def python_kernel_mismatch(side: Side) -> Iterator[Problem]:
     by name. Trailing and keyword-only arguments that equal their default are left out, so the
     function needs defaults of its own. A fake fails only under `torch.compile` or `torch.export`.
     A function for a whole packet need fit only one overload, but `check` holds it to each that it
-    fitted before.
+    fitted before. It also warns if a new argument reaches a spare parameter of another name.
     """
     reported = set()  # One function is often both the kernel and the fake.
     for use, kernel, entries in side.implementations():
@@ -55,20 +55,39 @@ def python_kernel_mismatch(side: Side) -> Iterator[Problem]:
                 yield from filter(None, problems[:1])
 
 
-def overloads_lost(old: Side, new: Side) -> Iterator[Problem]:
-    """Where a function for a whole packet still fits some overload, but no longer another."""
+def fits_lost(old: Side, new: Side) -> Iterator[Problem]:
+    """The functions that one side alone shows no fault in, but that no longer fit as they did."""
     fitted = {
-        (entry.schema.op, use.kind, use.source)
+        (entry.schema.op, use.kind, use.source): (kernel, entry)
         for use, kernel, entries in old.implementations()
         for entry in entries
         if isinstance(kernel, PythonKernel) and not _problem(use, kernel, entry)
     }
     for use, kernel, entries in new.implementations():
-        if isinstance(kernel, PythonKernel) and use.overload is None:
-            problems = {entry.schema.op: _problem(use, kernel, entry) for entry in entries}
-            for op, problem in () if all(problems.values()) else problems.items():
-                if problem and (op, use.kind, use.source) in fitted:
-                    yield problem
+        if not isinstance(kernel, PythonKernel):
+            continue
+        problems = [_problem(use, kernel, entry) for entry in entries]
+        for entry, problem in () if all(problems) else zip(entries, problems, strict=True):
+            before = fitted.get((entry.schema.op, use.kind, use.source))
+            if before and problem and use.overload is None:
+                yield problem  # A function for a whole packet still fits another overload.
+            elif before and not problem and before[0].parameters == kernel.parameters:
+                yield from _spare_parameters_filled(use, kernel, before[1], entry)
+
+
+def _spare_parameters_filled(
+    use: Use, kernel: PythonKernel, old: Entry, new: Entry
+) -> Iterator[Problem]:
+    """A new argument may reach an optional parameter that is there for the function's callers."""
+    was, now = _as_passed(kernel, old), _as_passed(kernel, new)
+    if was is None or now is None:
+        return
+    filled = dict(arguments_by_parameter(kernel, was))
+    for parameter, argument in arguments_by_parameter(kernel, now):
+        if parameter not in filled and parameter.name.strip("_") != argument.name.strip("_"):
+            message = f"the parameter `{parameter.name}` of {kernel.label} is now passed"
+            problem = problem_of(use, new, f"{message} `{argument.name}`")
+            yield problem._replace(severity=Severity.DOUBTFUL, origin=None)
 
 
 def _problem(use: Use, kernel: PythonKernel, entry: Entry) -> Problem | None:

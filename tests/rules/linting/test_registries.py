@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.helpers import commit, write
+from tests.helpers import commit, library, write
 
 SCAN = "- func: demo::scan(Tensor x, int step) -> Tensor\n"
 OUT = "- func: demo::scan.out(Tensor x, int step, *, Tensor(a!) y) -> Tensor(a!)\n"
@@ -106,3 +106,15 @@ def test_the_gate_keeps_each_overload_that_a_function_fitted(cli, repository):
     assert levels(cli, "check") == []
     write({"ops.yaml": schemas.replace("int dim", "int dim, int c=0")})
     assert (levels(cli, "check"), levels(cli, "lint", ".")) == (["error"], [])
+
+
+@pytest.mark.parametrize(("argument", "is_warned"), [("scale", True), ("inplace", False)])
+def test_a_new_argument_that_reaches_a_spare_parameter(report, repository, argument, is_warned):
+    fake = '@torch.library.register_fake("demo::relu")\ndef relu(x, inplace=False): return x'
+    commit({"ops.cpp": library("relu(Tensor x) -> Tensor"), "fakes.py": f"import torch\n{fake}"})
+    write({"ops.cpp": library(f"relu(Tensor x, bool {argument}=False) -> Tensor")})
+    found = [f for f in report().json["findings"] if f["rule"] == "python-kernel-mismatch"]
+    message = "the parameter `inplace` of the fake `relu` is now passed `scale`"
+    assert [(f["level"], f["message"][: len(message)]) for f in found] == (
+        [("warning", message)] if is_warned else []
+    )
