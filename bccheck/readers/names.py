@@ -46,6 +46,8 @@ def uses_in_yaml(documents: list[Node], path: str, *, is_named: bool) -> Iterato
                 use = use and use._replace(is_tentative=not (is_sure or "dispatch" in item.fields))
                 if use and "op" in item.fields and not use.is_tentative:
                     use = use._replace(dispatch_key=IN_A_RUNTIME)
+                elif use and "(" in entry.text and "kernels" not in item.fields:
+                    use = use._replace(kind="")  # It only declares its operator.
             elif (name := item.fields.get("name")) and "(" in name.text and has_derivatives:
                 use = named_use(name.text, "aten", Role.DERIVATIVE, _span_of(name, path))
                 written = ",".join(item.fields.keys() - _NO_FORMULAS)

@@ -97,3 +97,12 @@ def test_each_entry_has_its_line(cli, start):
     write({"ops.yaml": start + entries})
     findings = cli("lint", "ops.yaml", "--format", "json").json["findings"]
     assert [each["location"]["line"] for each in findings] == [3, 7]
+
+
+@pytest.mark.parametrize("start", ["", "---\n"])
+@pytest.mark.parametrize(
+    ("rest", "kinds"), [("", []), ("  kernels:\n    - kernel_name: demo::scan\n", ["kernel"])]
+)
+def test_an_entry_is_a_use_only_if_it_names_a_kernel(cli, start, rest, kinds):
+    write({"ops.yaml": f"{start}- func: demo::scan(Tensor x) -> Tensor\n{rest}"})
+    assert [use["kind"] for use in cli("uses", ".", "--format", "json").json["uses"]] == kinds
