@@ -67,6 +67,7 @@ def run_lint(inputs: Sequence[str], on: Sequence[str], workspace: Workspace) -> 
     )
     ok = not errors and not (workspace.fail_on_unknown and unknowns)
     repeated = tuple(repeated_options(workspace.options, ("config", "allowlist")))
-    presentation = Presentation(allow_options=repeated, is_lint=True)
+    references_given = tuple(word for each in on for word in ("--on", each))
+    presentation = Presentation(allow_options=repeated, uses_options=references_given, is_lint=True)
     report = Report(ok, summary, tuple(findings), unknowns, presentation=presentation)
     return with_files(report, snapshots, workspace)

@@ -145,6 +145,8 @@ class Presentation(NamedTuple):
     """Short clauses for the summary line."""
     allow_options: tuple[str, ...] = ()
     """What `bccheck allow` needs to repeat this comparison and to find the allowlist."""
+    uses_options: tuple[str, ...] = ()
+    """What `bccheck uses` needs to list the same uses."""
     overloaded: frozenset[str] = frozenset()
     """The names under which a named overload has a finding, so that the bare name means more."""
     is_repeatable: bool = True

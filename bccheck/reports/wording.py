@@ -21,6 +21,8 @@ SILENT = "silent: wrong results with no error"
 def summary_line(report: Report) -> str:
     summary = report.summary
     uses = describe_uses(summary.uses_checked or 0, summary.uses_unchecked or 0)
+    if summary.uses_unchecked:
+        uses += f" (see `{shlex.join(['bccheck', 'uses', *report.presentation.uses_options])}`)"
     if report.presentation.is_lint:
         counts = [counted(summary.broken, "error"), counted(count_warnings(report), "warning")]
         if summary.allowed:
@@ -44,7 +46,7 @@ def summary_line(report: Report) -> str:
 
 def describe_uses(checked: int, unchecked: int) -> str:
     if unchecked:
-        return f"{counted(checked, 'use')} checked, {unchecked:,} not (see `bccheck uses`)"
+        return f"{counted(checked, 'use')} checked, {unchecked:,} not"
     return f"{counted(checked, 'use')} checked" if checked else ""
 
 

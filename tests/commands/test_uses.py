@@ -228,3 +228,9 @@ def test_used_by_passes_a_kernel_that_is_adapted(cli, repository, new, parameter
     schemas = {"old.txt": f"demo::{SCAN}", "new.txt": f"demo::scan({new}) -> Tensor"}
     write({**schemas, "a.py": FAKE.format(parameters)})
     assert cli("check", "old.txt", "new.txt", "--used-by", "a.py").code == code
+
+
+def test_lint_names_the_command_that_lists_its_unchecked_uses(cli):
+    write({"calls.py": "import torch\ndef run(x): return torch.ops.aten.relu(*x)\n"})
+    summary = cli("lint", ".", "--on", "torch@2.13").out.splitlines()[-1]
+    assert summary.endswith("0 uses checked, 1 not (see `bccheck uses --on torch@2.13`)")
