@@ -116,7 +116,8 @@ def main(seed, count):
         ignore=shutil.ignore_patterns(".git", ".venv*", "build", "*_cache", "__pycache__"),
     )
     measuring = ["-n", "auto", "--cov=bccheck", "--cov-context=test", "--cov-report="]
-    subprocess.run([*PYTEST, *measuring], cwd=original, check=True)
+    env = os.environ | {"PYTHONPATH": str(original)}
+    subprocess.run([*PYTEST, *measuring], cwd=original, env=env, check=True)
     missed = 0
     with ProcessPoolExecutor() as pool:
         for diff in filter(None, pool.map(partial(survivor, seed), range(count))):
