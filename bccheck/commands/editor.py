@@ -6,6 +6,7 @@ import contextlib
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence, Set
+from pathlib import PurePath
 
 from bccheck.commands.lint import findings_of
 from bccheck.commands.one_side import load_own
@@ -155,8 +156,10 @@ class _Disk:
     """Tells whether any of some files has changed, or gained a neighbour that may be source."""
 
     def __init__(self, paths: Sequence[str]) -> None:
-        self._times = {path: _time_of(path) for path in paths}
         folders = {os.path.dirname(path) or "." for path in paths}
+        above = {parent for folder in folders for parent in PurePath(folder, "file").parents}
+        ignoring = (str(each / ".gitignore") for each in above)
+        self._times = {path: _time_of(path) for path in (*paths, *ignoring)}
         self._folders = {each: (_time_of(each), _sources_in(each)) for each in folders}
 
     def has_changed(self, beside: Set[str]) -> bool:
@@ -174,6 +177,7 @@ def _sources_in(folder: str) -> set[str]:
 
 def _time_of(path: str) -> int:
     try:
-        return os.stat(path).st_mtime_ns
+        status = os.stat(path)
     except OSError:
         return 0
+    return status.st_mtime_ns + status.st_ctime_ns  # Some tools put the first one back.

@@ -80,6 +80,14 @@ async def test_a_change_on_disk_and_a_new_file_are_seen(client):
     assert await typed(client, "calls.py", CALL) == {}
 
 
+async def test_a_file_that_becomes_ignored_is_dropped(client):
+    write({"more/ops.cpp": library("scan.two(Tensor x, int a, int b) -> Tensor")})
+    wider = CALL.replace("1)", "1, 2)")
+    assert await typed(client, "calls.py", wider) == {}
+    write({".gitignore": "more/"})
+    assert await typed(client, "calls.py", wider) == {"calls.py": ["call-mismatch"]}
+
+
 async def test_a_change_on_disk_is_seen_once_typing_stops(client):
     assert await typed(client, "calls.py", CALL) == {}
     write({"ops.cpp": library("scan(Tensor x) -> Tensor")})
