@@ -252,3 +252,21 @@ def test_a_methods_argument_may_have_the_receivers_name(cli):
     )
     assert cli("lint", "a.cpp").code == 0
     assert "acme.Feed _0, Any _0=None)" in cli("dump", "a.cpp").out
+
+
+@pytest.mark.parametrize(
+    "start",
+    [
+        "#ifdef A\ninline void z(int a) {\n#else\ninline void z() {\n#endif\n}",
+        "inline void z() {\n#ifdef A\n}\n#else\n}\n#endif",
+        "#if 1'000 < 5\nat::Tensor g(double n);\n#endif",
+        "/* old */ #if 0\nat::Tensor g(double n);\n/* old */ #endif",
+        'auto s = STR"(";\n#if 0\nat::Tensor g(double n);\n#endif',
+    ],
+)
+def test_what_stands_before_a_prototype_in_a_header(cli, start):
+    header = f"namespace a {{\n{start}\nat::Tensor g(bool n);\n}}"
+    write(
+        {"k.h": header, "ops.cpp": '#include "k.h"\nTORCH_LIBRARY(demo, m) { m.def("g", &a::g); }'}
+    )
+    assert cli("dump", ".").out == "demo::g(bool _0) -> Tensor _0\n"

@@ -132,7 +132,7 @@ class Conditionals:
             elif macro := self._sure_macro(tokens[0].text):
                 tokens = lex_fragment(macro.body)
             else:
-                digits = tokens[0].text.rstrip("uUlL")
+                digits = tokens[0].text.rstrip("uUlL").replace("'", "")
                 return int(digits) if digits.isdecimal() and len(digits) < 20 else None
         return None
 

@@ -10,11 +10,12 @@ from bccheck.model.location import Location
 
 _COMMENT = r"//[^\n]*(?:(?<=\\)\n[^\n]*)*|/\*[^*]*(?:\*(?!/)[^*]*)*(?:\*/)?"
 _STRING = r'"[^"\\\n]*(?:\\(?s:.)[^"\\\n]*)*"?'
-_RAW_STRING = r'"(?<=R")(?P<fence>[^\s()\\"]{0,16})\((?s:.*?)(?:\)(?P=fence)"|\Z)'
+_RAW_STRING = r'"(?<=R")(?<![^\WuUL8]R")(?P<fence>[^\s()\\"]{0,16})\((?s:.*?)(?:\)(?P=fence)"|\Z)'
 _DIRECTIVE = rf"""\#(?:[^\n"/\\]+|{_STRING}|{_COMMENT}|\\(?s:.)|/)*"""
+BEFORE_A_DIRECTIVE = r"[ \t]*(?:/\*[^*\n]*\*/[ \t]*)*"
 _CHARACTER = r"'(?:[^'\\\n]|\\.){1,10}'"
 _TOKEN = re.compile(
-    rf"""(?P<directive>(?<![^\n])[ \t]*{_DIRECTIVE})
+    rf"""(?P<directive>(?<![^\n]){BEFORE_A_DIRECTIVE}{_DIRECTIVE})
     |[^\S\n]*(?:(?P<skip>\n|{_COMMENT}|\\\n)
     |(?P<string>(?:u8|[uUL]|)(?:R{_RAW_STRING}|{_STRING}))
     |(?P<name>[A-Za-z_]\w*)
@@ -25,6 +26,7 @@ _TOKEN = re.compile(
 _ONLY_DIRECTIVES = re.compile(
     rf"{_DIRECTIVE}|{_COMMENT}|{_RAW_STRING}|{_STRING}|'(?<=\d')(?<!u8')|{_CHARACTER}"
 )
+_LINE_START = re.compile(BEFORE_A_DIRECTIVE)
 _ESCAPES = dict(zip("abfnrtv\n", [*"\a\b\f\n\r\t\v", ""], strict=True))
 
 
@@ -112,7 +114,7 @@ def lex_directives(text: str) -> Iterator[Token]:
         if match[0][0] != "#":
             continue
         start = text.rfind("\n", 0, match.start()) + 1
-        if not text[start : match.start()].strip(" \t"):
+        if _LINE_START.fullmatch(text, start, match.start()):
             line += text.count("\n", counted_to, start)
             counted_to = start
             yield _new_token(("directive", text[start : match.end()], line, (), True, 0))

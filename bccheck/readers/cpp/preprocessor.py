@@ -19,13 +19,21 @@ from typing import NamedTuple
 from bccheck.common.matching import group
 from bccheck.model.conditions import Condition, implies
 from bccheck.readers.cpp.conditionals import Conditionals, excludes
-from bccheck.readers.cpp.lexer import Arm, Token, lex, lex_directives, unclosed_comment, under
+from bccheck.readers.cpp.lexer import (
+    BEFORE_A_DIRECTIVE,
+    Arm,
+    Token,
+    lex,
+    lex_directives,
+    unclosed_comment,
+    under,
+)
 from bccheck.readers.cpp.macros import Macro, MacroTable, parse_definition
 from bccheck.readers.markers import DECLARING_METHOD
 from bccheck.readers.options import BuildMacro
 from bccheck.readers.project import Project, SourceFile, Unparsable, folders_above
 
-_DIRECTIVE = re.compile(r"\s*#\s*(\w*)(.*)", re.DOTALL)
+_DIRECTIVE = re.compile(rf"{BEFORE_A_DIRECTIVE}#\s*(\w*)(.*)", re.DOTALL)
 _INCLUDED = re.compile(r'\s*["<]([^">\n]+)')
 _REGISTERS = re.compile(rf"\.(?:{DECLARING_METHOD}|impl|op)\s*\(|LIBRARY|Operator")
 _PYTORCHS_FOLDERS = ("torch", "ATen", "c10")

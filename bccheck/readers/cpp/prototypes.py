@@ -11,6 +11,7 @@ from collections import defaultdict
 from enum import Enum, auto
 from typing import NamedTuple
 
+from bccheck.common.matching import group
 from bccheck.readers.cpp.brackets import (
     find,
     inside,
@@ -64,7 +65,7 @@ class Prototypes:
         """Under the last part of each name."""
         self.used_namespaces: list[tuple[Scope, Scope]] = []
         """For each `using namespace`, where it stands and what it names."""
-        self._tokens = tokens
+        self._tokens = _with_braces_counted_once(tokens)
         self._open: list[Scope] = [()]
         self._starts: list[int] = [0]
         self._scopes: list[Scope] = [()]
@@ -175,6 +176,20 @@ class Prototypes:
             body=braces[1:-1],
             template=template,
         )
+
+
+def _with_braces_counted_once(tokens: list[Token]) -> list[Token]:
+    """Each arm of an `#if` may open the same body. Then the later arms' braces become `;`."""
+    places = [i for i, token in enumerate(tokens) if token.branch and token.text in ("{", "}")]
+    first_balance: dict[int, int] = {}
+    counted = list(tokens)
+    for branch, braces in group(places, lambda index: tokens[index].branch).items():
+        balance = sum(1 if tokens[index].text == "{" else -1 for index in braces)
+        is_later = branch[-1].group in first_balance
+        if first_balance.setdefault(branch[-1].group, balance) == balance != 0 and is_later:
+            for index in braces[-balance:] if balance > 0 else braces[:-balance]:
+                counted[index] = tokens[index]._replace(text=";")
+    return counted
 
 
 def _without_prefixes(head: list[Token]) -> tuple[tuple[str, ...], list[Token]]:
