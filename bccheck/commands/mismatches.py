@@ -19,8 +19,10 @@ from bccheck.rules.catalogue import RULES
 from bccheck.rules.compare.engine import Detection
 from bccheck.rules.linting import find_problems
 from bccheck.rules.linting.changes import ChangedTree
+from bccheck.rules.linting.cpp_kernels import definitions_left_behind
 from bccheck.rules.linting.python_kernels import fits_lost
 from bccheck.rules.linting.side import Side
+from bccheck.rules.mending.sources import Sources
 from bccheck.rules.registry import Problem, Rule, Scope, Severity
 from bccheck.schema.names import name_of
 
@@ -80,6 +82,8 @@ def find_mismatches(
 
     reasons = [after.why_unchecked(use) for use in after.listed() if is_changed(use)]
     problems = _new_problems(ChangedTree(before, after, internal, breaks))
+    unlinked = definitions_left_behind(before, after, Sources([new]))
+    problems += ((RULES["cpp-kernel-mismatch"], problem) for problem in unlinked)
     return Mismatches(problems, reasons.count(""), len(reasons) - reasons.count(""))
 
 

@@ -71,6 +71,8 @@ class CppKernel(NamedTuple):
     """Those of its parameters."""
     is_native: bool = False
     """Whether torchgen declares it, which gives it `SymInt`s only if its name has `_symint`."""
+    scope: tuple[str, ...] | None = None
+    """The namespaces and classes around its function, if they are known."""
 
     @property
     def label(self) -> str:

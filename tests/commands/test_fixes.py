@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from pathlib import Path
 
 import pytest
@@ -103,7 +104,7 @@ def test_an_argument_with_another_default_is_not_a_renamed_one(cli, repository):
     ("others", "is_safe", "is_edited"),
     [
         ("static at::Tensor scan(const c10::SymInt& n) {}", True, False),
-        ("namespace b { at::Tensor scan(const c10::SymInt& n) {} }", False, True),
+        ("namespace b { at::Tensor scan(const c10::SymInt& n) {} }", True, False),
         ("at::Tensor scan(Size n);", False, False),
     ],
 )
@@ -312,3 +313,84 @@ def test_from_a_subfolder_and_not_what_is_accepted(cli, repository, lacking):
     os.chdir("sub")
     assert cli("lint", "--fix").code == 0
     assert "n=1" in Path("../ops.py").read_text() and "n=1" not in Path("b.py").read_text()
+
+
+PROTOTYPE = "at::Tensor scan(const at::Tensor& x, int64_t n{})"
+
+
+@pytest.mark.parametrize(
+    ("registered", "header", "source"),
+    [
+        ("cpu::scan", "namespace cpu { P; }", "namespace cpu { P {} } namespace b { OLD {} }"),
+        ("a::b::scan", "namespace a::b { P; }", "namespace a { namespace b { P {} } OLD {} }"),
+        ("K::scan", "struct K { static P; }; struct L { static OLD; };", ""),
+        ("scan", "P;", "P {} void g(int a, int b) { Timer scan(a, b); }"),
+        ("scan", "P;", "namespace { OLD {} } __global__ void scan(float* x, int n) {}"),
+        ("scan", "P;", "P try { return x; } catch (...) {}"),
+        ("scan", "P;", 'extern "C" { P {} } void g() { P; }'),
+        ("K<2>::scan", "template <int N> struct K { static P; };", "template <int N> MEMBER {}"),
+        ("scan<float>", "template <class T> P;", "template <class T> P {} template INSTANCE;"),
+    ],
+)
+def test_a_cpp_fix_edits_the_kernel_and_no_namesake(cli, registered, header, source):
+    def files(added):
+        prototype = PROTOTYPE.format(added)
+        parts = {
+            "OLD": PROTOTYPE.format(""),
+            "MEMBER": prototype.replace("scan", "K<N>::scan"),
+            "INSTANCE": prototype.replace("scan", "scan<float>"),
+            "P": prototype,
+        }
+        texts = {"k.h": header, "k.cpp": source}
+        return {n: re.sub("|".join(parts), lambda m: parts[m[0]], t) for n, t in texts.items()}
+
+    write(files(""))
+    write({"ops.cpp": registering(registered, "Tensor x, int n, bool full=False")})
+    cli("lint", ".", "--fix", "--unsafe-fixes")
+    assert {name: Path(name).read_text().strip() for name in files("")} == files(", bool full")
+
+
+def registering(function, arguments):
+    block = f'TORCH_LIBRARY_IMPL(demo, CPU, m) {{ m.impl("scan", &{function}); }}'
+    return f'#include "k.h"\n{schema(arguments)}\n{block}\n'
+
+
+@pytest.mark.parametrize(
+    "definition",
+    [
+        PROTOTYPE.format("") + " { bool full = n > 1; }",
+        "at::Tensor scan(const at::Tensor& x,\n#if A\nint64_t n\n#else\nint64_t\n#endif\n) {}",
+    ],
+)
+def test_no_cpp_fix_where_it_would_not_compile(cli, definition):
+    write({"k.h": PROTOTYPE.format("") + ";", "k.cpp": definition})
+    write({"ops.cpp": registering("scan", "Tensor x, int n, bool full=False")})
+    assert [finding.edits for finding in bccheck.lint(".").findings] == [()]
+
+
+def test_a_default_in_a_comment_is_no_default(cli):
+    write({"k.h": PROTOTYPE.format(" = 1") + ";", "k.cpp": PROTOTYPE.format(" /* = 1 */") + " {}"})
+    write({"ops.cpp": registering("scan", "Tensor x, int n, bool full=False")})
+    cli("lint", ".", "--fix", "--unsafe-fixes")
+    assert "n = 1, bool full = false);" in Path("k.h").read_text()
+    assert "/* = 1 */, bool full) {}" in Path("k.cpp").read_text()
+
+
+@pytest.mark.parametrize(
+    ("path", "added", "rules"),
+    [
+        ("k.cpp", "", ["cpp-kernel-mismatch"]),
+        ("ops.cpp", "", ["use-unchecked"]),
+        ("k.cpp", ", bool full", []),
+    ],
+)
+def test_a_definition_that_its_prototype_left_behind(report, repository, path, added, rules):
+    def files(arguments, declared, defined):
+        texts = {"k.h": PROTOTYPE.format(declared) + ";", "ops.cpp": registering("scan", arguments)}
+        return texts | {path: texts.get(path, "") + PROTOTYPE.format(defined) + " {}"}
+
+    commit(files("Tensor x, int n", "", ""))
+    write(files("Tensor x, int n, bool full=False", ", bool full", added))
+    assert [(f["level"], f["rule"]) for f in report().json["findings"]] == [
+        ("warning", rule) for rule in rules
+    ]

@@ -20,7 +20,7 @@ _CONCRETE_SIZE = re.compile(r" (\w+) \. (size|sizes|numel) \(")
 _KEEP_THE_TENSOR = (*VIEW_METHODS, "value", "value_or")
 
 
-def body_of(body: list[Token], parameters: list[str]) -> Body:
+def body_of(body: list[Token], parameters: list[str], tensors: set[str]) -> Body:
     """What it does with a name counts only if that is never given another value."""
     if not body or texts(body[1:3]) == ["(", "false"]:  # It only raises an error.
         return Body()
@@ -31,10 +31,11 @@ def body_of(body: list[Token], parameters: list[str]) -> Body:
     written = set(_WRITING_CALL.findall(code))
     written.update(accessors[name] for name in _ELEMENT_WRITE.findall(code) if name in accessors)
     sizes = _CONCRETE_SIZE.findall(_CHECK.sub("", code)) if _MAKES_A_TENSOR.search(code) else []
+    asked = (f"{name}.{method}" for name, method in sizes if name in kept and name in tensors)
     return Body(
         writes=frozenset(kept[name] for name in written if name in kept),
         returns=frozenset(_returned(body, kept, assigned)),
-        concrete_size=next((f"{name}.{method}" for name, method in sizes if name in kept), ""),
+        concrete_size=next(asked, ""),
     )
 
 

@@ -1,4 +1,7 @@
-"""Finds the lists of parameters that an edit of a C++ kernel must change."""
+"""Finds where a C++ function is declared and defined, by pattern.
+
+A fix may look into a thousand files, so only the lists of parameters are cut into tokens.
+"""
 
 from __future__ import annotations
 
@@ -11,61 +14,121 @@ from bccheck.readers.cpp.brackets import items, texts
 from bccheck.readers.cpp.lexer import code_of, lex
 from bccheck.readers.editing import Source, Span
 
+_TEMPLATE_ARGUMENTS = r"(?:<[^;{}()]{0,200}?>)?"
 # A type, and then any qualifiers of the name. After some words, a name starts a call.
 _ENDS_IN_A_TYPE = re.compile(
-    r"(?:\b(?!(?:return|else|do|co_return|throw)\b)[A-Za-z_]\w*\s+"
-    r"|(?:(?<!-)>|(?<!&)&)\s*)(?:\w+::)*\Z"
+    r"(?:\b(?!(?:return|else|do|co_return|throw)\b)[A-Za-z_]\w*\s+|(?:(?<!-)>|(?<!&)&)\s*)"
+    rf"((?:\w+{_TEMPLATE_ARGUMENTS}::)*)\Z"
 )
 _LONGEST_TYPE = 200
-_AFTER_PARAMETERS = re.compile(r"\s*([{;]|const\b|noexcept\b|->)")
-_BRACKET = re.compile("[()]")
-_code_of = lru_cache(maxsize=4096)(code_of)
+_AFTER_PARAMETERS = re.compile(r"\s*(?=[{;]|const\b|noexcept\b|try\b|->)[^{;]*([{;])")
+_OPENS_A_SCOPE = re.compile(
+    r"\binline\s+namespace\b[^(]*\Z|\bnamespace\b\s*([\w:]*)\s*\Z"
+    r"|\b(?:class|struct)\s+(?:\w+\s+)*?(\w+)\s*(?:final\s*)?(?:[<:][^=]*)?\Z"
+)
 _NAME_IN_A_COMMENT = re.compile(r" */\*[^\n]*?\*/")
+_BODY = "{}"
+"""Stands in a scope for the body of a function."""
+_code_of = lru_cache(maxsize=4096)(code_of)
 
 
 class Declared(NamedTuple):
     parameters: list[Span]
     is_definition: bool
-    is_static: bool
+    is_private: bool
+    """Whether no other file can call it."""
+    is_plain: bool
+    """Whether its parameters are the same in every build."""
+    words: set[str]
+    """Those of its parameters and its body."""
 
 
-def declarations_of(
-    source: Source, name: str, count: int, within: Span | None
-) -> Iterator[Declared]:
-    """Those with that name and so many parameters, or else the lambda `within`."""
-    code = _code_of(source.text)
-    word = re.escape(name)
-    heads = re.compile(r"\]\s*\(" if within else rf"{word}(?<!\w{word})\s*\(")
-    for head in heads.finditer(code, *(within or ())):
-        after = _AFTER_PARAMETERS.match(code, _past_parameters(code, head.end() - 1))
-        start = max(code.rfind(mark, 0, head.start()) for mark in ";{}") + 1
-        before = code[start : head.start()]
-        if not after or not (within or _ENDS_IN_A_TYPE.search(before[-_LONGEST_TYPE:])):
+def declarations_of(source: Source, name: str, scope: tuple[str, ...] | None) -> Iterator[Declared]:
+    """Those of the function in `scope`, or with None in any."""
+    code, word = _code_of(source.text), re.escape(name)
+    for head in re.finditer(rf"{word}(?<!\w{word}){_TEMPLATE_ARGUMENTS}\s*\(", code):
+        before = code[_start_of_statement(code, head.start()) : head.start()]
+        typed = _ENDS_IN_A_TYPE.search(before[-_LONGEST_TYPE:])
+        if not typed or "__global__" in before:
             continue
-        parameters = list(_parameters(source.text, head.end(), after.start() - 1))
-        if len(parameters) == count and count:
-            yield Declared(parameters, after[1] != ";", "static" in re.findall(r"\w+", before))
-        if within:
+        around = _scope_at(code, head.start())
+        qualifiers = re.findall(r"(\w+)::", re.sub("<.*?>", "", typed[1]))
+        is_private = "static" in re.findall(r"\w+", before) or "" in around
+        found = _declared(source, head.end(), is_private)
+        if found and _may_be_in(scope, [each for each in around if each], qualifiers):
+            # In a body, `Timer scan(a, b);` makes a variable, but `int scan(int a);` does not.
+            is_variable = _BODY in around and not found.is_definition
+            if not is_variable or all(" " in code[a:b] for a, b in found.parameters):
+                yield found
+
+
+def lambda_in(source: Source, span: Span) -> Iterator[Declared]:
+    for head in re.compile(r"\]\s*\(").finditer(_code_of(source.text), *span):
+        if found := _declared(source, head.end(), is_private=False):
+            yield found
             return
 
 
-def _past_parameters(code: str, opening: int) -> int:
-    depth = 0
-    for bracket in _BRACKET.finditer(code, opening):
-        depth += 1 if bracket[0] == "(" else -1
-        if depth == 0:
-            return bracket.end()
-    return len(code)
+def _start_of_statement(code: str, offset: int) -> int:
+    return max(code.rfind(mark, 0, offset) for mark in ";{}") + 1
 
 
-def _parameters(text: str, start: int, end: int) -> Iterator[Span]:
-    """Only they are cut into tokens, since a fix may look into a thousand files."""
+def _scope_at(code: str, offset: int) -> list[str]:
+    """The namespaces and classes around a place. A namespace with no name is an empty string."""
+    opened: list[int] = []
+    for brace in re.finditer("[{}]", code[:offset]):
+        if brace[0] == "{":
+            opened.append(brace.start())
+        elif opened:
+            opened.pop()
+    scope = []
+    for brace_at in opened:
+        head = code[_start_of_statement(code, brace_at) : brace_at]
+        if not (match := _OPENS_A_SCOPE.search(head)):
+            scope += [] if head.strip() == "extern" else [_BODY]
+        elif match.lastindex:
+            scope += match[match.lastindex].split("::")
+    return scope
+
+
+def _may_be_in(scope: tuple[str, ...] | None, around: list[str], qualifiers: list[str]) -> bool:
+    own = (*(each for each in around if each != _BODY), *qualifiers)
+    if scope is None or own == scope or any(each.isupper() and len(each) > 2 for each in own):
+        return True  # A name in capitals may be a macro.
+    # After `using namespace`, a definition needs only the last of its qualifiers.
+    return bool(qualifiers) and scope[-len(qualifiers) :] == tuple(qualifiers)
+
+
+def _declared(source: Source, start: int, is_private: bool) -> Declared | None:
+    """`start` is just after the `(` of its parameters."""
+    text, code = source.text, _code_of(source.text)
+    end = _closing(code, start, "()")
+    after = _AFTER_PARAMETERS.match(code, end + 1)
+    if after is None:
+        return None
     inside = Source("", text[start:end])
-    parameters = items(lex(inside.text))
+    tokens = lex(inside.text)
+    parameters = items(tokens)
     if parameters and "DispatchKeySet" in texts(parameters[0]):
         del parameters[0]
-    for tokens in parameters if all(parameters) else ():
-        first, last = (start + inside.offset(e.line, e.column) for e in (tokens[0], tokens[-1]))
-        last += len(tokens[-1].text)
+    spans = []
+    for each in filter(None, parameters):
+        first, last = (start + inside.offset(e.line, e.column) for e in (each[0], each[-1]))
+        last += len(each[-1].text)
         comment = _NAME_IN_A_COMMENT.match(text, last)
-        yield first, comment.end() if comment else last
+        spans.append((first, comment.end() if comment else last))
+    is_definition = after[1] == "{"
+    whole = code[start : _closing(code, after.end(), "{}") if is_definition else end]
+    is_plain = all(token.kind != "directive" for token in tokens)
+    words = set(re.findall(r"(?<![\w.:>])\w+(?![\w(])", whole))
+    return Declared(spans, is_definition, is_private, is_plain, words)
+
+
+def _closing(code: str, start: int, pair: str) -> int:
+    """The offset of the bracket that closes the one just before `start`."""
+    depth = 1
+    for bracket in re.compile(f"[{pair}]").finditer(code, start):
+        depth += 1 if bracket[0] == pair[0] else -1
+        if depth == 0:
+            return bracket.start()
+    return len(code)

@@ -104,7 +104,12 @@ def _behind_adapter(tokens: list[Token], signatures: Signatures, position: int) 
     if inner.is_member or inner.is_open:
         return None
     return CppKernel(
-        f"`{inner.name}`", ("",) * len(inner.parameters), None, False, names=inner.names
+        f"`{inner.name}`",
+        ("",) * len(inner.parameters),
+        None,
+        False,
+        names=inner.names,
+        scope=inner.scope,
     )
 
 
@@ -131,6 +136,7 @@ def kernel_with(signature: Signature, label: str, is_boxed: bool = False) -> Cpp
         is_boxed,
         signature.body,
         signature.names,
+        scope=signature.scope,
     )
 
 

@@ -13,7 +13,7 @@ from bccheck.readers.cpp.brackets import find, inside, items, past, qualified_na
 from bccheck.readers.cpp.conditionals import excludes
 from bccheck.readers.cpp.lexer import Token, source_of
 from bccheck.readers.cpp.names import Names
-from bccheck.readers.cpp.prototypes import Kind, Prototype
+from bccheck.readers.cpp.prototypes import Kind, Prototype, Scope
 from bccheck.readers.cpp.types import Place, Types
 from bccheck.readers.holes import Hole
 
@@ -41,6 +41,7 @@ class Signature(NamedTuple):
     name: str = ""
     names: tuple[str, ...] = ()
     """Those of its parameters."""
+    scope: Scope | None = None
 
 
 class _Parameter(NamedTuple):
@@ -159,7 +160,8 @@ class Signatures:
         body = bodies.pop() if len(bodies) == 1 else Body()
         names = max(signature.names for signature in signatures)
         plainest = min(signatures, key=lambda each: each[2:4])
-        return plainest._replace(body=body, name=name, names=names)
+        scope = found[0].name[:-1] if found[0].kind is Kind.FUNCTION else None
+        return plainest._replace(body=body, name=name, names=names, scope=scope)
 
     def _of_prototype(self, found: Prototype, arguments: list[list[Token]], at: Place) -> Signature:
         given = (self.types.of(argument, at) for argument in arguments)
@@ -310,9 +312,13 @@ def _signature(
         is_member,
         any(each.is_symbolic for each in parameters),
         any(each.is_open for each in parameters),
-        body_of(body, names),
+        body_of(body, names, {each.name for each in parameters if _is_a_tensor(each)}),
         names=tuple(names),
     )
+
+
+def _is_a_tensor(parameter: _Parameter) -> bool:
+    return parameter.kind in ("Tensor", "Tensor?")
 
 
 def flat_returns(signature: Signature) -> list[str]:

@@ -30,8 +30,9 @@ class ChangedTree(NamedTuple):
     """For each operator that changed, who that breaks."""
 
     def unedited(self) -> Iterator[Use]:
-        """The uses that both sides have."""
+        """The uses that both sides have. A function that is no longer found may be as it was."""
         before = {_as_written(use) for use in self.old.uses}
+        before.update(_as_written(use._replace(kernel=None)) for use in self.old.uses)
         return (use for use in _of_schemas(self.new) if _as_written(use) in before)
 
 

@@ -216,8 +216,8 @@ def fake_missing(side: Side) -> Iterator[Problem]:
 def alias_not_compilable(side: Side) -> Iterator[Problem]:
     """A custom operator's return has an alias mark, so it cannot be functionalized.
 
-    One with a composite or a `Functionalize` kernel can, and so can one that is tagged. The out
-    overload of a functional operator is left alone, as compilers trace the functional one.
+    One with a `CompositeImplicitAutograd` or `Functionalize` kernel can, as can a tagged one. The
+    out overload of a functional operator is left alone, as compilers trace the functional one.
     """
     functional = {
         e.schema.packet for e in side.entries if not any(r.alias for r in e.schema.returns)

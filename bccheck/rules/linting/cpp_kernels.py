@@ -9,7 +9,8 @@ from bccheck.model.facts import Role, Use
 from bccheck.model.signatures import CppKernel
 from bccheck.rules.linting.cpp_types import misfit
 from bccheck.rules.linting.side import Side, example, problem_of
-from bccheck.rules.mending.cpp import fit_kernel
+from bccheck.rules.mending.cpp import declarations_for, fit_kernel
+from bccheck.rules.mending.sources import Sources
 from bccheck.rules.registry import Problem, Scope, Severity, rule
 from bccheck.schema.dialect import SchemaError
 from bccheck.schema.parser import parse
@@ -33,6 +34,7 @@ def cpp_kernel_mismatch(side: Side) -> Iterator[Problem]:
     PyTorch aborts when the library is loaded. Alias annotations and list sizes do not count, and a
     kernel may take, but not return, `int64_t` for every `SymInt`. Behind the stable ABI's
     `TORCH_BOX` nothing is checked at load, and the call fails or misreads its arguments.
+    `check` also warns if a prototype gains or loses a parameter, and its definition does not.
     """
     for use, entries in side.judged():
         if isinstance(kernel := use.kernel, CppKernel):
@@ -48,6 +50,28 @@ def cpp_kernel_mismatch(side: Side) -> Iterator[Problem]:
             message += f", but the schema has {len(entries[0].schema.arguments)}"
             use = use._replace(doubt="which matters if it reads them by position")
             yield problem_of(use, entries[0], message)
+
+
+def definitions_left_behind(old: Side, new: Side, sources: Sources) -> Iterator[Problem]:
+    """A registration sees only a kernel's prototype, whose definition may lie in any file."""
+    counts = {
+        (use.op, use.source): len(kernel.parameters)
+        for use, kernel, _ in old.implementations()
+        if isinstance(kernel, CppKernel)
+    }
+    for use, kernel, entries in new.implementations():
+        was = counts.get((use.op, use.source))
+        if not isinstance(kernel, CppKernel) or was in (None, len(kernel.parameters)):
+            continue
+        found = declarations_for(use, kernel, sources)
+        paths = {len(each.parameters): source.path for source, each in found if each.is_definition}
+        if was is not None and was in paths and len(kernel.parameters) not in paths:
+            message = (
+                f"{kernel.function} is declared with {counted(len(kernel.parameters), 'parameter')}"
+                f", but {paths[was]} still defines it with {was}"
+            )
+            doubtful = use._replace(doubt="so the library loads only if a macro defines the other")
+            yield problem_of(doubtful, entries[0], message)._replace(origin=None)
 
 
 def spelled_arguments(use: Use) -> list[str] | None:

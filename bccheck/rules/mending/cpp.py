@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import json
 import re
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from bccheck.model.facts import Use
 from bccheck.model.location import Edit
 from bccheck.model.signatures import CppKernel
 from bccheck.readers.markers import can_be_imported
@@ -15,43 +17,58 @@ from bccheck.rules.registry import Fix, Problem
 from bccheck.schema.model import Argument
 
 if TYPE_CHECKING:
+    from bccheck.readers.cpp.editing import Declared
+    from bccheck.readers.editing import Source
     from bccheck.rules.mending.sources import Sources
 
 _SYMBOLIC_REFERENCE = re.compile(r"(?:const\s+)?([^&]*?SymInt[^&]*?)(?:\s+const)?\s*&\s*")
 
 
-def fit_kernel(problem: Problem, sources: Sources) -> Fix:
-    from bccheck.readers.cpp.editing import declarations_of
+def declarations_for(
+    use: Use, kernel: CppKernel, sources: Sources
+) -> Iterator[tuple[Source, Declared]]:
+    """Each place that declares or defines a function of the kernel's name, with any parameters."""
+    from bccheck.readers.cpp.editing import declarations_of, lambda_in
 
+    path, name = use.location.path, re.sub(r".*::|`", "", kernel.function)
+    if not name.isidentifier():
+        source = sources.file(path)
+        yield from ((source, each) for each in lambda_in(source, source.span(use.location)))
+        return
+    for source in sources.naming(name, path):
+        is_in_reach = source.path == path or can_be_imported(source.path)
+        for declared in declarations_of(source, name, kernel.scope):
+            if is_in_reach or not declared.is_private:
+                yield source, declared
+
+
+def fit_kernel(problem: Problem, sources: Sources) -> Fix:
     assert problem.origin and problem.origin.use
     use, schema = problem.origin.use, problem.origin.entry.schema
-    kernel, path = use.kernel, use.location.path
-    if not isinstance(kernel, CppKernel) or use.kind == "call":
+    kernel = use.kernel
+    if not isinstance(kernel, CppKernel) or use.kind == "call" or not kernel.parameters:
         return Fix()
     places = sources.lacking(schema, schema.arguments, kernel.names)
+    added = {each.name for arguments in places.values() for each in arguments}
     needs_values = not places and not misfit(kernel._replace(takes_symint=True), schema)
-    name = re.sub(r".*::|`", "", kernel.function)
-    is_named = name.isidentifier()
     edits: list[Edit] = []
     definitions, changes = 0, set()
-    for source in sources.naming(name, path) if is_named else [sources.file(path)]:
-        within = None if is_named else source.span(use.location)
-        is_private = source.path != path and not can_be_imported(source.path)
-        for spans, is_definition, is_static in declarations_of(
-            source, name, len(kernel.parameters), within
-        ):
-            if is_static and is_private:
-                continue
-            definitions += is_definition
-            before = len(edits)
-            written = [source.text[start:end] for start, end in spans]
-            for place, arguments in places.items():
-                new = [_parameter(each, kernel, written, place) for each in arguments]
-                edits.append(source.inserted(spans, place, new))
-            for span in spans if needs_values and not kernel.is_native else ():
-                if match := _SYMBOLIC_REFERENCE.match(source.text, *span):
-                    edits.append(source.edit(*match.span(), f"{match[1]} "))
-            changes.add(len(edits) - before)
+    for source, declared in declarations_for(use, kernel, sources):
+        spans = declared.parameters
+        if len(spans) != len(kernel.parameters):
+            continue
+        if not declared.is_plain or added & declared.words:
+            raise NoEdit
+        definitions += declared.is_definition
+        before = len(edits)
+        written = [re.sub(r"/\*.*?\*/", "", source.text[start:end]) for start, end in spans]
+        for place, arguments in places.items():
+            new = [_parameter(each, kernel, written, place) for each in arguments]
+            edits.append(source.inserted(spans, place, new))
+        for span in spans if needs_values and not kernel.is_native else ():
+            if match := _SYMBOLIC_REFERENCE.match(source.text, *span):
+                edits.append(source.edit(*match.span(), f"{match[1]} "))
+        changes.add(len(edits) - before)
     # Of two definitions, one may be a namesake's. One that is spelled otherwise would not link.
     return Fix(edits, needs_values and definitions == len(changes) == 1)
 

@@ -147,3 +147,10 @@ def test_a_comment_accepts_no_break(cli, repository):
     commit({"ops.yaml": f"- func: {SCAN}"})
     write({"ops.yaml": f"- func: {SCAN.replace(' x', ' z')}  # bccheck: ignore[argument-renamed]"})
     assert rules(cli, "check") == ["argument-renamed"]
+
+
+def test_the_size_of_a_list_is_no_concrete_size(cli):
+    kernel = "at::Tensor scan(at::TensorList all) { return at::empty({all.size()}); }\n"
+    kernel += 'TORCH_LIBRARY_IMPL(demo, Meta, m) { m.impl("scan", &scan); }'
+    write({"ops.cpp": library("scan(Tensor[] all) -> Tensor"), "kernel.cpp": kernel})
+    assert rules(cli, "lint", ".", "--compile") == []
