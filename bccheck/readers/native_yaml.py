@@ -44,7 +44,7 @@ class NativeFile(NamedTuple):
 
 def read_native_yaml(text: str, path: str, project: Project, *, is_named: bool) -> NativeFile:
     """Raises Unparsable, but only for a file that looks as if it declares or lists operators."""
-    lists_kernels = may_register(text, "yaml") or " kernels:" in text
+    lists_kernels = may_register(text, "yaml") or re.search(r"\n +kernels:", text)
     if not lists_kernels and (functions := _entry_by_entry(text, path, project)):
         unknowns: list[Unknown] = []
         places = ((each.declaration.text, each.declaration.location) for each in functions)

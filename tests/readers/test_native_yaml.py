@@ -2,6 +2,7 @@ from pathlib import Path
 
 import pytest
 
+from bccheck.readers import native_yaml
 from tests.helpers import read_tree, write
 
 KERNEL = "  dispatch:\n    CPU: kernel\n"
@@ -106,3 +107,15 @@ def test_each_entry_has_its_line(cli, start):
 def test_an_entry_is_a_use_only_if_it_names_a_kernel(cli, start, rest, kinds):
     write({"ops.yaml": f"{start}- func: demo::scan(Tensor x) -> Tensor\n{rest}"})
     assert [use["kind"] for use in cli("uses", ".", "--format", "json").json["uses"]] == kinds
+
+
+def test_a_comment_on_kernels_does_not_make_a_file_be_read_whole(monkeypatch):
+    texts, load = [], native_yaml.load_documents
+    monkeypatch.setattr(
+        native_yaml,
+        "load_documents",
+        lambda text, *a, **k: texts.append(text) or load(text, *a, **k),
+    )
+    entries = ["- func: first(Tensor x) -> Tensor\n", "- func: second(Tensor x) -> Tensor\n"]
+    read_tree({"ops.yaml": "# On kernels: see below.\n" + "".join(entries)})
+    assert [text.count("func") for text in texts] == [1, 1]
