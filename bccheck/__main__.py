@@ -9,7 +9,7 @@ import warnings
 
 def main() -> None:
     # A run makes many small objects and few cycles, so frequent collections only cost time.
-    gc.set_threshold(500_000, 50, 50)
+    gc.set_threshold(2_000_000, 50, 50)
     # `re` warns its caller of what a pattern such as `[[a]` may mean in a later Python.
     warnings.simplefilter("ignore", FutureWarning)
     try:

@@ -227,6 +227,7 @@ class Scan:
             has_read = True
             state.entries[path] = read.entry
             self._store.put(read.blobs)
+            self._store.keep_loaded(self._files.last_definitions)
             found = {each: stamp for each, stamp in read.probed.items() if stamp}
             state.stamps.update(found)
             self._files.stamps.confirm(found)

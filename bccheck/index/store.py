@@ -85,6 +85,9 @@ class Store:
             self._values[key] = row and pickle.loads(row[0])
         return self._values[key]
 
+    def keep_loaded(self, values: dict[str, Any]) -> None:
+        self._values |= values
+
     def unload_all_but(self, keys: set[str]) -> None:
         """For a process that lives long. What is unloaded can be loaded again."""
         self._values = {key: value for key, value in self._values.items() if key in keys}

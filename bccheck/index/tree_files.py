@@ -105,6 +105,8 @@ class TreeFiles:
         self.remembered: dict[Hashable, tuple[Any, set[str], set[str]]] = {}
         self.pieces_of: Callable[[str], Mapping[bytes, Any] | None] = lambda path: None
         """Gives the pieces of an earlier version of a file."""
+        self.last_definitions: dict[str, object] = {}
+        """Those of this process's last reading by their key, which need not be unpickled again."""
         self.options = options
         self._listed = listed
         self._reported: set[str] = set()
@@ -142,6 +144,7 @@ class TreeFiles:
         values: list[object] = [definitions != Reading() and definitions, uses, reading.names]
         values += [" ".join(reading.looked_up), project.pieces]
         blobs = [packed(value) if value else ("", b"") for value in values]
+        self.last_definitions = {blobs[0][0]: definitions} if values[0] else {}
         entry = Entry._make(
             [
                 *(key for key, _ in blobs),

@@ -92,6 +92,7 @@ class Workers:
         self._progress, self._cores = work
         self._files = files
         self._workers: list[_Worker] = []
+        self._last_task: object = None
 
     def stop(self) -> None:
         """Further work forks new processes."""
@@ -113,7 +114,9 @@ class Workers:
         """
         left, shown = set(paths), iter(self._progress(paths))
         is_long = len(paths) + len(spare) >= worth_sharing
-        if self._workers or (self._cores > 1 and is_long):
+        # Workers that did the same task last have parsed much of what it needs.
+        if (self._cores > 1 and is_long) or (self._workers and task is self._last_task):
+            self._last_task = task
             try:
                 for path, result in self._in_parallel((task, arguments), paths, spare):
                     if path in left:

@@ -64,8 +64,10 @@ class Piece(NamedTuple):
     """In a function that the schema is inferred from, the parameter that it is, or "" its name."""
 
 
-# A quoted default, whose quotes the source may have escaped; an escape; or any other character.
-_TOKEN = re.compile(r"""(\\?["'])(?:(?!\1)[^\n])*\1|\\[\s\S]|\S""")
+# A quoted default, whose quotes the source may have escaped; an escape; words; or a character.
+_TOKEN = re.compile(r"""\w(?:[\w ?=.]*[\w?])?|(\\?["'])(?:(?!\1)[^\n])*\1|\\[\s\S]|\S""")
+_ESCAPED_BLANKS = ("\\n", "\\t", "\\\n")
+_LAST_WORD = re.compile(r"[\s)\]?!}](\w+)\s*$")
 
 
 def span_in(pieces: Sequence[Piece], start: Location, argument: str) -> Location:
@@ -82,9 +84,9 @@ def span_in(pieces: Sequence[Piece], start: Location, argument: str) -> Location
 
 def argument_in(schema: str, name: str) -> tuple[int, int] | None:
     """The offsets of the argument or the return of this name."""
-    for start, end in _items(schema):
+    for start, end in _items(schema) if name and name in schema else ():
         declared = schema[start:end].partition("=")[0]
-        if name and re.search(rf"[\s)\]?!}}]{re.escape(name)}\s*$", declared):
+        if name in declared and (word := _LAST_WORD.search(declared)) and word[1] == name:
             return start, end
     return None
 
@@ -96,7 +98,7 @@ def _items(schema: str) -> Iterator[tuple[int, int]]:
             if start is not None:
                 yield start, end
             start = None
-        elif depth and not re.fullmatch(r"\\[nt\n]", token[0]):
+        elif depth and token[0] not in _ESCAPED_BLANKS:
             start, end = token.start() if start is None else start, token.end()
         if token[0] in ("(", "[", "{"):
             depth += 1
