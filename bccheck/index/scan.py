@@ -233,8 +233,10 @@ class Scan:
             self._files.stamps.confirm(found)
             state.headers.update(filter(is_header, found))
             missed.update(read.probed.keys() - found.keys())
+        if not has_read:
+            return
         self._store.add_probes(missed)
-        if self._store.is_kept and has_read:
+        if self._store.is_kept:
             keep_headers(state, self._files, self._store)
 
     def _ensure_read(self, paths: Iterable[str]) -> None:
