@@ -1,14 +1,7 @@
 """Makes users' text safe to print: in a terminal, in JSON and in Markdown."""
 
-from __future__ import annotations
-
 import contextlib
 import re
-from collections import Counter
-from collections.abc import Iterable
-
-from bccheck.model.findings import Finding
-from bccheck.model.location import Location
 
 
 def printable(text: str) -> str:
@@ -33,23 +26,6 @@ def as_json(data: object) -> str:
     return json.dumps(data, indent=2).replace("##[", r"#\u0023[") + "\n"
 
 
-def fingerprints(findings: Iterable[tuple[Location, object]]) -> list[str]:
-    """One for each place and description. Each is unlike the others, and survives moved lines."""
-    import hashlib
-
-    keys = [
-        (location, re.sub(r"(?<=\w):\d+", "", ascii((location.path, description))))
-        for location, description in findings
-    ]
-    # Findings that are alike in all but their line are told apart by their order in the file.
-    seen: Counter[str] = Counter()
-    prints = [""] * len(keys)
-    for index, (_, key) in sorted(enumerate(keys), key=lambda item: item[1]):
-        seen[key] += 1
-        prints[index] = hashlib.sha256(f"{key} {seen[key]}".encode()).hexdigest()[:32]
-    return prints
-
-
 def code(text: str) -> str:
     text = printable(text)
     fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
@@ -60,16 +36,12 @@ def code(text: str) -> str:
 def plain(text: str) -> str:
     """Users' words. GitHub links mentions and addresses even when they are escaped."""
     pieces = re.split(r"(\S*(?:@|://|www\.)\S*)", printable(text))
-    escaped = (re.sub(r"([\\`*_\[\]<>&|~$#!])", r"\\\1", piece) for piece in pieces)
-    return "".join(code(pieces[i]) if i % 2 else piece for i, piece in enumerate(escaped))
+    pieces[::2] = (re.sub(r"([\\`*_\[\]<>&|~$#!])", r"\\\1", piece) for piece in pieces[::2])
+    pieces[1::2] = map(code, pieces[1::2])
+    return "".join(pieces)
 
 
 def prose(text: str) -> str:
     """Our own sentences, whose backticks are meant."""
     pieces = re.split(r"`([^`]+)`", text)
     return "".join(code(piece) if i % 2 else plain(piece) for i, piece in enumerate(pieces))
-
-
-def diff_block(finding: Finding) -> list[str]:
-    sides = (("-", finding.old), ("+", finding.new))
-    return ["  ```diff", *(f"  {sign} {printable(text)}" for sign, text in sides if text), "  ```"]

@@ -56,9 +56,14 @@ def _row(fit: Fit, most: int | None) -> Iterator[str]:
     shown = texts[:most]
     if len(shown) < len(texts):
         shown.append(f"and {counted(len(texts) - len(shown), 'other')}; see --all")
-    first, *others = shown or [""]
-    yield f"{'torch@' + fit.release:12}{'yes' if fit.fits else 'no':6}{first}".rstrip()
-    yield from (f"{'':18}{text}" for text in others)
+    return _hanging(f"{'torch@' + fit.release:12}{'yes' if fit.fits else 'no':6}", shown)
+
+
+def _hanging(head: str, texts: Sequence[str]) -> Iterator[str]:
+    """A row of a table, whose last column has a line for each text."""
+    first, *others = texts or [""]
+    yield f"{head}{first}".rstrip()
+    yield from (" " * len(head) + text for text in others)
 
 
 def verdict(support: Support) -> Iterator[str]:
@@ -80,20 +85,19 @@ def verdict(support: Support) -> Iterator[str]:
         yield f"no: {counted(len(fit.problems), 'problem')} on {fit.release}{unchecked}"
 
 
-def _line(obstacle: Obstacle) -> str:
+def _line(obstacle: Obstacle, place: str = "") -> str:
     subject = f"{obstacle.op}: " if obstacle.op else ""
-    return f"{subject}{obstacle.message} ({obstacle.location})"
+    return f"{subject}{obstacle.message} ({place or obstacle.location})"
 
 
 def _grouped(obstacles: Sequence[Obstacle]) -> Iterator[str]:
     """The libraries of one package mostly fail for one cause, which is said once."""
     by_cause = group(obstacles, lambda each: (each.op, each.message.partition(": ")[0]))
     for first, *others in by_cause.values():
-        subject = f"{first.op}: " if first.op else ""
-        is_library = bool(COMPILED.search(first.location.path))
+        is_library = COMPILED.search(first.location.path)
         place = first.location.path if is_library or first.fix else first.location
         more = f" and {len(others):,} more" if others else ""
-        yield f"{subject}{first.message} ({place}{more})"
+        yield _line(first, f"{place}{more}")
 
 
 def _explained(problems: Sequence[Obstacle]) -> Iterator[str]:
@@ -128,10 +132,8 @@ def diagnosis_as_table(diagnosis: Diagnosis) -> Iterator[str]:
         texts += (f"not checked: {line}" for line in _grouped(package.unread))
         texts += (f"warning: {line}" for line in _grouped(package.warnings))
         texts = [text.replace(f"({diagnosis.folder}{os.sep}", "(") for text in texts]
-        first, *others = texts or [""]
         loads = {True: "yes", False: "no", None: "unknown"}[package.loads]
-        yield f"{label:{width}}{loads:9}{first}".rstrip()
-        yield from (f"{'':{width + 9}}{text}" for text in others)
+        yield from _hanging(f"{label:{width}}{loads:9}", texts)
     yield f"note: {ONLY_PYTORCHS}"
     failing = [package for package in packages if package.problems]
     counts = {

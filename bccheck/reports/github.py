@@ -18,7 +18,7 @@ def render(report: Report) -> str:
     return "".join(f"{line}\n" for line in _annotations(report)) + text.render(report)
 
 
-def step_summary(report: Report, bytes_used: int = 0) -> bytes:
+def step_summary(report: Report, bytes_used: int) -> bytes:
     """GitHub drops a summary over 1 MiB rather than trimming it."""
     whole = markdown.render(report).encode()
     if len(whole) + bytes_used <= _LARGEST_SUMMARY:
@@ -37,7 +37,7 @@ def _annotations(report: Report) -> Iterator[str]:
             queues[finding.level].append((location, title, wording.details(report, finding)))
     for unknown in report.unknowns:
         queue = queues[ERROR if wording.unknowns_fail(report) else WARNING]
-        queue.append((unknown.location, "unknown", printable(wording.describe_unknown(unknown))))
+        queue.append((unknown.location, "unknown", wording.describe_unknown(unknown)))
     for level, queue in queues.items():
         for location, title, message in queue[:_MOST_OF_A_KIND]:
             place = f"file={_property(location.path)},line={location.line}"
@@ -48,7 +48,8 @@ def _annotations(report: Report) -> Iterator[str]:
             yield f"::{level} {place},title={_property(title)}::{_data(message[:_LONGEST_MESSAGE])}"
     left_out = sum(len(queue[_MOST_OF_A_KIND:]) for queue in queues.values())
     if left_out:
-        yield f"::notice title=bccheck::{left_out} more findings are in the summary and the log"
+        more = "finding is" if left_out == 1 else "findings are"
+        yield f"::notice title=bccheck::{left_out} more {more} in the summary and the log"
 
 
 def _data(value: str) -> str:

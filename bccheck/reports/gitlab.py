@@ -11,7 +11,7 @@ _SEVERITIES = {ERROR: "critical", WARNING: "minor", INFO: "info"}
 
 
 def render(report: Report) -> str:
-    issues, prints = [], iter(wording.fingerprints_of(report))
+    issues, prints = [], iter(wording.fingerprints(report))
     for finding in wording.standing(report):
         severity = "blocker" if finding.fails and finding.silent else _SEVERITIES[finding.level]
         text = f"{finding.op}: {finding.message}"
@@ -21,7 +21,7 @@ def render(report: Report) -> str:
     severity = "critical" if wording.unknowns_fail(report) else "info"
     for unknown in report.unknowns:
         text, at = wording.describe_unknown(unknown), unknown.location
-        issues.append(_issue("unknown-declaration", severity, text, at, next(prints)))
+        issues.append(_issue(wording.UNKNOWN_RULE, severity, text, at, next(prints)))
     return as_json(issues)
 
 

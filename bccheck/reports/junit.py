@@ -14,20 +14,18 @@ from bccheck.reports.escapes import printable
 def render(report: Report) -> str:
     suite = _Suite()
     for finding in report.findings:
-        outcome = "failure" if finding.fails else "system-out"
+        outcome, message = "failure" if finding.fails else "system-out", finding.message
         if finding.allowed:
-            outcome = "skipped"
-        message = str(finding.allowed["reason"]) if finding.allowed else finding.message
+            outcome, message = "skipped", str(finding.allowed["reason"])
         name = f"{finding.op} [{finding.rule}]"
         suite.add(name, outcome, message, wording.details(report, finding), finding.location)
     outcome = "failure" if wording.unknowns_fail(report) else "skipped"
     for unknown in report.unknowns:
-        text = printable(wording.describe_unknown(unknown))
+        text = wording.describe_unknown(unknown)
         suite.add(f"{unknown.location} [unknown]", outcome, text, text, unknown.location)
     if report.ok:
-        suite.add(
-            "schemas are compatible", "system-out", "", printable(wording.summary_line(report))
-        )
+        summary = printable(wording.summary_line(report))
+        suite.add("schemas are compatible", "system-out", "", summary)
     return suite.xml()
 
 

@@ -30,8 +30,8 @@ def render(report: Report) -> str:
         lines.append(_message("advice", "fix", text, Location(path, 1), patch))
     # lintrunner fails on any message, so unknowns are listed only if they are to fail the run.
     for unknown in report.unknowns if wording.unknowns_fail(report) else ():
-        text = printable(wording.describe_unknown(unknown))
-        lines.append(_message("error", "unknown-declaration", text, unknown.location, {}))
+        text = wording.describe_unknown(unknown)
+        lines.append(_message("error", wording.UNKNOWN_RULE, text, unknown.location, {}))
     return "".join(lines)
 
 

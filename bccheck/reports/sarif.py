@@ -8,17 +8,16 @@ from bccheck.common.matching import group
 from bccheck.model.findings import ERROR, INFO, WARNING, Finding, Report
 from bccheck.model.location import Location
 from bccheck.reports import wording
-from bccheck.reports.escapes import as_json, printable
+from bccheck.reports.escapes import as_json
 from bccheck.rules.catalogue import RULES
 from bccheck.version import __version__
 
 _LEVELS = {ERROR: "error", WARNING: "warning", INFO: "note"}
-_UNKNOWN = "unknown-declaration"
-_UNKNOWN_HELP = "A declaration cannot be read from source.", "Write its schema as a string literal."
+_UNREADABLE = "A declaration cannot be read from source."
 
 
 def render(report: Report) -> str:
-    prints = iter(wording.fingerprints_of(report))
+    prints = iter(wording.fingerprints(report))
     results = [
         _result(f.rule, _LEVELS[f.level], wording.details(report, f), f.location, next(prints))
         | _fixes(f)
@@ -26,20 +25,17 @@ def render(report: Report) -> str:
     ]
     level = "error" if wording.unknowns_fail(report) else "note"
     for unknown in report.unknowns:
-        message = printable(wording.describe_unknown(unknown))
-        results.append(_result(_UNKNOWN, level, message, unknown.location, next(prints)))
+        message = wording.describe_unknown(unknown)
+        results.append(
+            _result(wording.UNKNOWN_RULE, level, message, unknown.location, next(prints))
+        )
     rules = [_rule(r.id, r.summary, r.explanation, f"Fix: {r.fix}.") for r in RULES.values()]
-    rules.append(_rule(_UNKNOWN, _UNKNOWN_HELP[0], _UNKNOWN_HELP[0], _UNKNOWN_HELP[1]))
+    advice = "Write its schema as a string literal."
+    rules.append(_rule(wording.UNKNOWN_RULE, _UNREADABLE, _UNREADABLE, advice))
     driver = {"name": "bccheck", "version": __version__, "rules": rules}
-    return as_json(
-        {
-            "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
-            "version": "2.1.0",
-            "runs": [
-                {"tool": {"driver": driver}, "columnKind": "unicodeCodePoints", "results": results}
-            ],
-        }
-    )
+    run = {"tool": {"driver": driver}, "columnKind": "unicodeCodePoints", "results": results}
+    schema = "https://json.schemastore.org/sarif-2.1.0.json"
+    return as_json({"$schema": schema, "version": "2.1.0", "runs": [run]})
 
 
 def _rule(id: str, summary: str, explanation: str, fix: str) -> dict[str, object]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from bccheck.common.errors import counted
 from bccheck.common.matching import group
@@ -11,17 +11,18 @@ from bccheck.model.findings import ERROR, INFO, WARNING, Finding, Report
 from bccheck.model.location import argument_in
 from bccheck.reports import wording
 from bccheck.reports.escapes import printable
-from bccheck.reports.release_notes import changelog
-from bccheck.reports.wording import allow_command, command_for_all
 
 Piece = tuple[str, str]
-"""A text and its style, in rich's terms."""
+"""A text and its style, as the parameters of an ANSI escape."""
 Line = list[Piece]
 
-_STYLES = {ERROR: "bold red", WARNING: "bold yellow", INFO: "bold cyan"}
+_BOLD, _DIM, _RED, _GREEN, _BLUE = "1", "2", "31", "32", "34"
+_TITLE, _REVERSED, _PASSED, _SILENT = "1;4", "1;7", "1;32", "1;35"
+_STYLES = {ERROR: "1;31", WARNING: "1;33", INFO: "1;36"}
 _MOST_REMOVALS_IN_FULL = 5
 _MOST_WARNINGS_IN_FULL = 2
 _MOST_USES = 5
+_MOST_ALLOWED = 3
 _TAB: Piece = ("\t", "")
 
 
@@ -30,11 +31,9 @@ def render(report: Report) -> str:
 
 
 def render_in_colour(report: Report) -> str:
-    # A Console would wrap long schemas and expand the tabs, so only its styles are used.
-    from rich.style import Style
-
     def paint(piece: Piece) -> str:
-        return Style.parse(piece[1]).render(piece[0]) if piece[1] else piece[0]
+        text, style = piece
+        return f"\x1b[{style}m{text}\x1b[0m" if text and style else text
 
     return "".join("".join(map(paint, line)) + "\n" for line in _lines(report, True))
 
@@ -63,8 +62,12 @@ def _findings(report: Report, highlight: bool) -> Iterator[Line]:
     excused = (finding for finding in report.findings if finding.allowed)
     for reason, findings in group(excused, _reason).items():
         ops = list(dict.fromkeys(finding.op for finding in findings))
-        more = f" and {len(ops) - 3:,} more" if len(ops) > 3 else ""
-        yield [("allowed", "bold green"), (f" {', '.join(ops[:3])}{more}: {reason}", "")]
+        yield [("allowed", _PASSED), (f" {_some_of(ops, _MOST_ALLOWED)}: {reason}", "")]
+
+
+def _some_of(items: Sequence[object], most: int) -> str:
+    more = f" and {len(items) - most:,} more" if len(items) > most else ""
+    return ", ".join(map(str, items[:most])) + more
 
 
 def _reason(finding: Finding) -> str:
@@ -73,35 +76,29 @@ def _reason(finding: Finding) -> str:
 
 
 def _heading(finding: Finding, subject: str) -> Line:
-    line = [(f"{finding.level}[{finding.rule}]", _STYLES[finding.level]), (f" {subject}", "bold")]
-    return [*line, (f" ({wording.SILENT})", "bold magenta")] if finding.silent else line
+    line = [(f"{finding.level}[{finding.rule}]", _STYLES[finding.level]), (f" {subject}", _BOLD)]
+    return [*line, (f" ({wording.SILENT})", _SILENT)] if finding.silent else line
 
 
 def _labelled(label: str, text: str) -> Line:
-    return [(f"  {label}:", "bold"), (f" {text}", "")]
+    return [(f"  {label}:", _BOLD), (f" {text}", "")]
 
 
-def _uses(finding: Finding) -> list[Line]:
-    shown = ", ".join(map(str, finding.used_at[:_MOST_USES]))
-    more = len(finding.used_at) - _MOST_USES
-    return (
-        [_labelled("used at", shown + (f" and {more} more" if more > 0 else ""))] if shown else []
-    )
+def _uses(finding: Finding, indent: str = "  ") -> Iterator[Line]:
+    if finding.used_at:
+        yield [(indent, ""), *_labelled("used at", _some_of(finding.used_at, _MOST_USES))]
 
 
 def _in_full(report: Report, finding: Finding, highlight: bool) -> Iterator[Line]:
     yield _heading(finding, finding.op)
     side = "" if finding.new_location else " (old side)"
-    yield [("  --> ", "blue"), (f"{finding.location}{side}", "")]
-    for line in _schemas(finding, "  ", highlight):
+    yield [("  --> ", _BLUE), (f"{finding.location}{side}", "")]
+    for line in _schemas(finding, highlight):
         yield line
         yield from _underline(finding, "".join(text for text, _ in line[1:]))
     yield [(f"  {finding.message}", "")]
-    if finding.impact:
-        yield _labelled("breaks", finding.impact)
-    if finding.witness:
-        yield _labelled(wording.witness_label(finding), finding.witness)
-    yield from _uses(finding)
+    yield from (_labelled(label, text) for label, text in wording.evidence(finding))
+    yield from _uses(finding, indent="")
     yield _labelled("fix", wording.advice(report, finding))
     yield []
 
@@ -123,12 +120,12 @@ def _summarized(report: Report, findings: list[Finding]) -> Iterator[Line]:
         yield _heading(first, f"{count} in {first.namespace}" if first.namespace else count)
         yield from _removals(findings)
         pattern = f"{first.namespace}::*" if first.namespace else "*"
-        fix = f"{first.fix}, or accept them: {allow_command(report, first, pattern)}"
+        fix = f"{first.fix}, or accept them: {wording.allow_command(report, first, pattern)}"
     else:
         yield _heading(first, count)
         for finding in findings:
-            yield [(f"  {finding.op}", "bold"), (f": {finding.message}", ""), _at(finding)]
-            yield from ([("  ", ""), *line] for line in _uses(finding))
+            yield [(f"  {finding.op}", _BOLD), (f": {finding.message}", ""), _at(finding)]
+            yield from _uses(finding)
         fix = first.fix
     if first.impact:
         yield _labelled("breaks", first.impact)
@@ -139,7 +136,7 @@ def _summarized(report: Report, findings: list[Finding]) -> Iterator[Line]:
 
 
 def _at(finding: Finding) -> Piece:
-    return f" ({finding.location})", "dim"
+    return f" ({finding.location})", _DIM
 
 
 def _removals(findings: list[Finding]) -> Iterator[Line]:
@@ -151,20 +148,22 @@ def _removals(findings: list[Finding]) -> Iterator[Line]:
         names = ", ".join(dict.fromkeys(finding.op for finding in siblings))
         first = siblings[0]
         more = "; ".join(filter(None, [*first.remarks, first.obstacle]))
-        yield [(f"  - {names}", "red"), (f": {more}" if more else "", ""), _at(first)]
-        yield from ([("  ", ""), *line] for line in _uses(first))
+        yield [(f"  - {names}", _RED), (f": {more}" if more else "", ""), _at(first)]
+        yield from _uses(first)
 
 
-def _schemas(finding: Finding, indent: str, highlight: bool) -> Iterator[Line]:
+def _schemas(finding: Finding, highlight: bool) -> Iterator[Line]:
     if finding.is_lint:
         if finding.new:
-            yield [(f"{indent}| ", "blue"), (finding.new, "")]
+            yield [("  | ", _BLUE), (finding.new, "")]
         return
-    old: Line = [(f"{indent}- ", "red"), (finding.old or "", "red")]
-    new: Line = [(f"{indent}+ ", "green"), (finding.new or "", "green")]
+    old, new = [(finding.old or "", _RED)], [(finding.new or "", _GREEN)]
     if highlight and finding.old and finding.new:
-        old[1:], new[1:] = _with_changes_marked(finding.old, finding.new)
-    yield from (line for line, text in ((old, finding.old), (new, finding.new)) if text)
+        old, new = _with_changes_marked(finding.old, finding.new)
+    if finding.old:
+        yield [("  - ", _RED), *old]
+    if finding.new:
+        yield [("  + ", _GREEN), *new]
 
 
 def _with_changes_marked(old: str, new: str) -> tuple[Line, Line]:
@@ -174,43 +173,48 @@ def _with_changes_marked(old: str, new: str) -> tuple[Line, Line]:
     before, after = (re.findall(r"\d[\w.]*|\w+|\W", printable(text)) for text in (old, new))
     removed: Line = []
     added: Line = []
-    for action, start, end, new_start, new_end in SequenceMatcher(
-        None, before, after
-    ).get_opcodes():
-        emphasis = "" if action == "equal" else "bold reverse "
-        removed.append(("".join(before[start:end]), f"{emphasis}red"))
-        added.append(("".join(after[new_start:new_end]), f"{emphasis}green"))
+    edits = SequenceMatcher(None, before, after).get_opcodes()
+    for action, start, end, new_start, new_end in edits:
+        emphasis = "" if action == "equal" else f"{_REVERSED};"
+        removed.append(("".join(before[start:end]), emphasis + _RED))
+        added.append(("".join(after[new_start:new_end]), emphasis + _GREEN))
     return removed, added
 
 
 def _changelog(report: Report, highlight: bool) -> Iterator[Line]:
-    sections = changelog(report.findings, report.deprecated)
-    for namespace, heading, findings, deprecated in sections:
-        count = len({(finding.old, finding.new) for finding in findings}) + len(deprecated)
-        yield [(f"{namespace}: {heading.lower()} ({count:,})", "bold underline")]
+    from bccheck.reports.changelog import sections_of
+
+    for namespace, heading, changes, deprecated in sections_of(report.findings, report.deprecated):
+        count = len(changes) + len(deprecated)
+        yield [(f"{namespace}: {heading.lower()} ({count:,})", _TITLE)]
         for each in deprecated:
-            yield [(f"  {each.op}", "bold"), (f": may go from {each.after} on: {each.reason}", "")]
-        for same in group(findings, lambda finding: f"{finding.old} {finding.new}").values():
-            yield from _schemas(same[0], "  ", highlight)
-            for finding in same:
-                if finding.rule == "operator-added":
-                    continue
-                marks = [wording.SILENT] if finding.silent else []
-                if finding.breaks:
-                    marks.append(f"breaks {', '.join(finding.breaks)}")
-                if finding.allowed:
-                    marks.append(f"allowed: {_reason(finding)}")
-                label = f"    {finding.level}[{finding.rule}]", _STYLES[finding.level]
-                yield [label, (f" {'; '.join([finding.message, *marks])}", ""), _at(finding)]
-                yield from ([("  ", ""), *line] for line in _uses(finding))
+            yield [(f"  {each.op}", _BOLD), (f": may go from {each.after} on: {each.reason}", "")]
+        for findings in changes:
+            yield from _schemas(findings[0], highlight)
+            for finding in findings:
+                if finding.rule != "operator-added":
+                    yield _in_one_line(finding)
+                    yield from _uses(finding)
         yield []
 
 
+def _in_one_line(finding: Finding) -> Line:
+    clauses = [finding.message]
+    if finding.silent:
+        clauses.append(wording.SILENT)
+    if finding.breaks:
+        clauses.append(f"breaks {', '.join(finding.breaks)}")
+    if finding.allowed:
+        clauses.append(f"allowed: {_reason(finding)}")
+    label = f"    {finding.level}[{finding.rule}]", _STYLES[finding.level]
+    return [label, (f" {'; '.join(clauses)}", ""), _at(finding)]
+
+
 def _closing(report: Report) -> Iterator[Line]:
-    if command := command_for_all(report):
-        yield [("to accept all of these breaks:", "bold"), (f" {command}", "")]
+    if command := wording.command_for_all(report):
+        yield [("to accept all of these breaks:", _BOLD), (f" {command}", "")]
     if report.next_version:
-        yield [("next version:", "bold"), (f" {report.next_version}", "")]
+        yield [("next version:", _BOLD), (f" {report.next_version}", "")]
     for unknown in report.unknowns:
         text = f" {unknown.location}: {wording.describe_unknown(unknown)}"
         yield [("unknown", _STYLES[WARNING]), (text, "")]
@@ -223,4 +227,4 @@ def _closing(report: Report) -> Iterator[Line]:
         yield [("]", "")]
     if wording.unknowns_fail(report):
         yield [("error:", _STYLES[ERROR]), (" unknown declarations are set to fail the run", "")]
-    yield [(wording.summary_line(report), "bold green" if report.ok else _STYLES[ERROR])]
+    yield [(wording.summary_line(report), _PASSED if report.ok else _STYLES[ERROR])]

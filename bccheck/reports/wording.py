@@ -1,20 +1,15 @@
 """Phrases and suggested commands that the formats share."""
 
-from __future__ import annotations
-
+import re
 import shlex
+from collections import Counter
 
 from bccheck.common.errors import counted
-from bccheck.model.findings import (
-    INFO,
-    UNNAMED,
-    WARNING,
-    Finding,
-    ListedUnknown,
-    Report,
-)
-from bccheck.reports.escapes import fingerprints, printable
+from bccheck.model.findings import INFO, UNNAMED, WARNING, Finding, ListedUnknown, Report
+from bccheck.model.location import Location
+from bccheck.reports.escapes import printable
 
+UNKNOWN_RULE = "unknown-declaration"
 SILENT = "silent: wrong results with no error"
 
 
@@ -27,21 +22,18 @@ def summary_line(report: Report) -> str:
         counts = [counted(summary.broken, "error"), counted(count_warnings(report), "warning")]
         if summary.allowed:
             counts.append(f"{summary.allowed:,} allowed")
-        read = f"{counted(summary.new, 'schema')} read"
-        return f"{', '.join(counts)}, {summary.unknown:,} unknown; {read}" + (uses and f"; {uses}")
-    counts = [
-        f"{summary.broken:,} broken",
-        f"{summary.allowed:,} allowed",
-        f"{summary.added:,} added",
-    ]
-    if summary.unknown:
         counts.append(f"{summary.unknown:,} unknown")
-    if report.deprecated:
-        counts.append(f"{len(report.deprecated):,} deprecated")
-    compared = f"{counted(summary.old, 'schema')} compared"
-    return "; ".join(
-        filter(None, [", ".join(counts), compared, uses, *report.presentation.remarks])
-    )
+        size = f"{counted(summary.new, 'schema')} read"
+    else:
+        counts = [
+            f"{summary.broken:,} broken, {summary.allowed:,} allowed, {summary.added:,} added"
+        ]
+        if summary.unknown:
+            counts.append(f"{summary.unknown:,} unknown")
+        if report.deprecated:
+            counts.append(f"{len(report.deprecated):,} deprecated")
+        size = f"{counted(summary.old, 'schema')} compared"
+    return "; ".join(filter(None, [", ".join(counts), size, uses, *report.presentation.remarks]))
 
 
 def describe_uses(checked: int, unchecked: int) -> str:
@@ -59,7 +51,7 @@ def unknowns_fail(report: Report) -> bool:
 
 
 def describe_unknown(unknown: ListedUnknown) -> str:
-    return f"{unknown.op}: {unknown.reason}" if unknown.op else unknown.reason
+    return printable(f"{unknown.op}: {unknown.reason}" if unknown.op else unknown.reason)
 
 
 def witness_label(finding: Finding) -> str:
@@ -79,21 +71,25 @@ def fixable(report: Report) -> str:
     return "; ".join(parts)
 
 
-def evidence(finding: Finding) -> list[str]:
-    lines = [f"breaks: {finding.impact}"] if finding.impact else []
-    if finding.witness:
-        lines.append(f"{witness_label(finding)}: {finding.witness}")
-    return lines + [f"used at: {location}" for location in finding.used_at]
+def evidence(finding: Finding) -> list[tuple[str, str]]:
+    """Who breaks, and the call that shows it, each with its label."""
+    labelled = [("breaks", finding.impact), (witness_label(finding), finding.witness)]
+    return [(label, text) for label, text in labelled if text]
+
+
+def diff_lines(finding: Finding) -> list[str]:
+    sides = ("-", finding.old), ("+", finding.new)
+    return [f"{sign} {printable(text)}" for sign, text in sides if text]
 
 
 def details(report: Report, finding: Finding) -> str:
     """A whole finding as plain lines, for formats that have one text field."""
-    lines = [f"{finding.op}: {finding.message}"]
-    if finding.silent:
-        lines[0] += f" ({SILENT})"
-    lines += [f"{sign} {text}" for sign, text in (("-", finding.old), ("+", finding.new)) if text]
+    silent = f" ({SILENT})" if finding.silent else ""
+    lines = [f"{finding.op}: {finding.message}{silent}", *diff_lines(finding)]
     if finding.level != INFO:
-        lines += [*evidence(finding), f"fix: {advice(report, finding)}"]
+        lines += (f"{label}: {text}" for label, text in evidence(finding))
+        lines += (f"used at: {location}" for location in finding.used_at)
+        lines.append(f"fix: {advice(report, finding)}")
     return "\n".join(map(printable, lines))
 
 
@@ -102,13 +98,26 @@ def standing(report: Report) -> list[Finding]:
     return [finding for finding in report.findings if finding.allowed is None]
 
 
-def fingerprints_of(report: Report) -> list[str]:
-    """Those of the standing findings, and then those of the unknowns."""
-    findings = [
+def fingerprints(report: Report) -> list[str]:
+    """Those of the standing findings, and then those of the unknowns.
+
+    Each is unlike the others, and stays when its line moves.
+    """
+    from hashlib import sha256
+
+    described: list[tuple[Location, object]] = [
         (each.location, (each.rule, each.op, each.direction, each.old, each.cause, each.witness))
         for each in standing(report)
     ]
-    return fingerprints([*findings, *((e.location, (e.op, e.reason)) for e in report.unknowns)])
+    described += ((each.location, (each.op, each.reason)) for each in report.unknowns)
+    # Findings that are alike in all but their line are told apart by their order in the file.
+    seen: Counter[str] = Counter()
+    prints = [""] * len(described)
+    for index, (location, description) in sorted(enumerate(described), key=lambda e: e[1][0]):
+        key = re.sub(r"(?<=\w):\d+", "", ascii((location.path, description)))
+        seen[key] += 1
+        prints[index] = sha256(f"{key} {seen[key]}".encode()).hexdigest()[:32]
+    return prints
 
 
 def allow_command(report: Report, finding: Finding, pattern: str = "") -> str:
@@ -124,9 +133,7 @@ def allow_command(report: Report, finding: Finding, pattern: str = "") -> str:
     elif not report.presentation.is_repeatable:
         words += ["--old", finding.old] if finding.old else []
         words += ["--new", finding.new] if finding.new else ["--rule", finding.rule]
-    if finding.is_core:
-        words.append("--core")
-    return _command(report, words)
+    return _command(report, words, is_core=finding.is_core)
 
 
 def command_for_all(report: Report) -> str:
@@ -134,12 +141,10 @@ def command_for_all(report: Report) -> str:
     breaks = [finding for finding in report.findings if finding.fails and not finding.is_lint]
     if len({finding.op for finding in breaks}) < 2 or not report.presentation.is_repeatable:
         return ""
-    words = ["*"]
-    if any(finding.is_core for finding in breaks):
-        words.append("--core")
-    return _command(report, words)
+    return _command(report, ["*"], is_core=any(finding.is_core for finding in breaks))
 
 
-def _command(report: Report, words: list[str]) -> str:
-    command = shlex.join(["bccheck", "allow", *words, *report.presentation.allow_options])
+def _command(report: Report, words: list[str], *, is_core: bool) -> str:
+    core = ["--core"] if is_core else []
+    command = shlex.join(["bccheck", "allow", *words, *core, *report.presentation.allow_options])
     return f'{command} --reason "..."'
