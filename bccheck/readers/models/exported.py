@@ -14,7 +14,10 @@ from bccheck.readers.python.visible_calls import literal
 from bccheck.readers.schema_text import named_use
 from bccheck.schema.model import CLASS_PREFIX
 
+COMPILED_FOLDER = "data/aotinductor/"
 _POSITIONAL = 1
+_MALFORMED = (AttributeError, LookupError, OverflowError, TypeError, ValueError)
+"""What JSON of another shape raises."""
 _KINDS = {
     "as_tensor": "Tensor",
     "as_scalar_type": "ScalarType",
@@ -22,6 +25,7 @@ _KINDS = {
     "as_memory_format": "MemoryFormat",
 }
 _VIEW = re.compile(r"_(\w+?)_(base_index|length)")
+_OPERATOR = re.compile(r"torch\.ops\.(\w+)\.(\w+)\.(\w+)")
 _HIGHER_ORDER = re.compile(r"torch\.ops\.higher_order\.(\w+)")
 _SHIM = re.compile(rb"\baoti_torch_(?:cpu|cuda|xpu|mps)_(\w+?)(?:_v\d+)?\(")
 
@@ -57,79 +61,76 @@ _FIRST_RELEASE_OF_DTYPE = {
 }
 
 
-class Graph:
-    """One exported program."""
+def facts_of_graph(
+    data: bytes, location: Location, archive: Location
+) -> Iterator[Use | Requirement]:
+    """Higher-order operators take graphs and operators, so all of the program is searched."""
+    root = json.loads(data)
+    if not isinstance(root, dict):
+        raise ValueError(f"{location.path} is not an exported program")
+    objects = list(_objects(root))
+    yield from filter(None, (_use_in(each, location) for each in objects))
+    yield from _requirements(root.get("schema_version"), objects, archive)
 
-    def __init__(self, data: bytes, location: Location) -> None:
-        self._root = json.loads(data)
-        self._location = location
-        if not isinstance(self._root, dict):
-            raise ValueError(f"{location.path} is not an exported program")
 
-    def uses(self) -> Iterator[Use]:
-        """Higher-order operators take graphs and operators, so all of it is searched."""
-        for item in _objects(self._root):
-            if item.get("target") == "torch.ops.higher_order.call_torchbind":
-                yield _method_use(item, self._location)
-            elif str(item.get("target")).startswith("torch.ops.higher_order.auto_functionalized"):
-                yield from self._functionalized(item.get("inputs"))
-            elif match := _HIGHER_ORDER.match(str(item.get("target"))):
-                yield Use("higher_order", match[1], None, Role.EXPORTED, self._location)
-            elif use := self._use(item.get("target") or item.get("as_operator")):
-                yield (
-                    _with_results(_with_inputs(use, item["inputs"]), item)
-                    if "inputs" in item
-                    else use
-                )
+def _use_in(node: dict[str, Any], location: Location) -> Use | None:
+    match = _HIGHER_ORDER.match(str(node.get("target")))
+    if match is None:
+        use = _operator(str(node.get("target") or node.get("as_operator")), location)
+        return _called(use, node) if use and "inputs" in node else use
+    if match[1] == "call_torchbind":
+        return _method_use(node, location)
+    if match[1].startswith("auto_functionalized"):
+        return _functionalized(node, location)
+    return Use("higher_order", match[1], None, Role.EXPORTED, location)
 
-    def _use(self, target: object) -> Use | None:
-        match = re.fullmatch(r"torch\.ops\.(\w+)\.(\w+)\.(\w+)", str(target))
-        if match is None:
-            return None
-        overload = "" if match[3] == "default" else match[3]
-        return Use(match[1], match[2], overload, Role.EXPORTED, self._location)
 
-    def _functionalized(self, inputs: Any) -> Iterator[Use]:
-        """A call of an operator that mutates: the operator, and then its arguments by name.
+def _operator(target: str, location: Location) -> Use | None:
+    match = _OPERATOR.fullmatch(target)
+    if match is None:
+        return None
+    overload = "" if match[3] == "default" else match[3]
+    return Use(match[1], match[2], overload, Role.EXPORTED, location)
 
-        A mutated argument `x` may be described as a view, by `_x_base_index` and the like.
-        """
-        try:
-            first, *rest = inputs
-            use = self._use(_member_of(first["arg"])[1])
-            names = [str(each["name"]) for each in rest]
-        except (AttributeError, LookupError, TypeError, ValueError):
-            raise ValueError("the inputs of a functionalized call are malformed") from None
-        views = [match for name in names if (match := _VIEW.fullmatch(name))]
-        lists = tuple(f"{match[1]}_" for match in views if match[2] == "length")
-        mutated = [match[1] for match in views if not (lists and match[1].startswith(lists))]
-        prefixes = ("_all_bases", *(f"_{name}_" for name in mutated))
-        plain = [each for each in rest if not each["name"].startswith(prefixes)]
-        if use:
-            yield _with_inputs(use, plain + [{"name": name, "arg": {}} for name in mutated])
 
-    def requirements(self, path: str, neighbours: list[str], name: str) -> Iterator[Requirement]:
-        """`path` is this graph's among the `neighbours` in the archive called `name`."""
-        location = Location(name, 1)
-        if any(each.endswith("_weights_config.json") for each in neighbours):
-            yield Requirement("", "this layout of archive", location, "2.9")
-        elif "models/" in path:
-            yield Requirement("", "this layout of archive", location, "2.8")
-        version = self._root.get("schema_version")
-        major = version.get("major") if isinstance(version, dict) else version
-        if isinstance(major, int) and major:
-            first, last = _RELEASES_OF_MAJOR.get(major, ("", ""))
-            yield Requirement("", f"version {major} of the export format", location, first, last)
-        keys = {key for item in _objects(self._root) for key in item}
-        for key in sorted(keys & _FIRST_RELEASE_OF_KEY.keys()):
-            yield Requirement("", f"`{key}` in a graph", location, _FIRST_RELEASE_OF_KEY[key])
-        dtypes = (_dtype_of(item) for item in _objects(self._root))
-        for dtype in sorted({each for each in dtypes if each >= min(_FIRST_RELEASE_OF_DTYPE)}):
+def _functionalized(node: dict[str, Any], location: Location) -> Use | None:
+    """A call of an operator that mutates: the operator, and then its arguments by name.
+
+    A mutated argument `x` may be described as a view, by `_x_base_index` and the like. A list
+    has `_x_length`, and its items are `x_0` and so on.
+    """
+    try:
+        first, *rest = node["inputs"]
+        use = _operator(_member_of(first["arg"])[1], location)
+        views = [match[1] for each in rest if (match := _VIEW.fullmatch(each["name"]))]
+    except _MALFORMED:
+        raise ValueError("the inputs of a functionalized call are malformed") from None
+    prefixes = ("_all_bases", *(f"_{name}_" for name in views))
+    inputs = [each for each in rest if not each["name"].startswith(prefixes)]
+    for name in views:
+        whole, _, index = name.rpartition("_")
+        if not (index.isdigit() and whole in views):
+            inputs.append({"name": name, "arg": {}})
+    return use and _called(use, {"inputs": inputs})
+
+
+def _requirements(
+    version: object, objects: list[dict[str, Any]], archive: Location
+) -> Iterator[Requirement]:
+    major = version.get("major") if isinstance(version, dict) else version
+    if isinstance(major, int) and major:
+        first, last = _RELEASES_OF_MAJOR.get(major, ("", ""))
+        yield Requirement("", f"version {major} of the export format", archive, first, last)
+    keys = {key for item in objects for key in item}
+    for key in sorted(keys & _FIRST_RELEASE_OF_KEY.keys()):
+        yield Requirement("", f"`{key}` in a graph", archive, _FIRST_RELEASE_OF_KEY[key])
+    for dtype in sorted(set(map(_dtype_of, objects))):
+        if dtype >= min(_FIRST_RELEASE_OF_DTYPE):
             first = _FIRST_RELEASE_OF_DTYPE.get(dtype, "")
-            yield Requirement("", f"dtype number {dtype} in a graph", location, first)
-        if major == 8 and any(map(_has_ambiguous_result, _objects(self._root))):
-            what = "a `torch.cond` or its like that returns one tensor, as 2.6 saved it,"
-            yield Requirement("", what, location, "2.6", "2.7")
+            yield Requirement("", f"dtype number {dtype} in a graph", archive, first)
+    if major == 8 and any(map(_has_ambiguous_result, objects)):
+        what = "a `torch.cond` or its like that returns one tensor, as 2.6 saved it,"
+        yield Requirement("", what, archive, "2.6", "2.7")
 
 
 def _dtype_of(item: dict[str, Any]) -> int:
@@ -145,10 +146,20 @@ def _has_ambiguous_result(node: dict[str, Any]) -> bool:
     return False
 
 
-def requirement_of_package(member: str, name: str) -> Requirement:
+def requirements_of_layout(
+    graph: str, members: list[str], archive: Location
+) -> Iterator[Requirement]:
+    """`graph` is the path of an exported program among the `members` of its archive."""
+    if any(each.endswith("_weights_config.json") for each in members):
+        yield Requirement("", "this layout of archive", archive, "2.9")
+    elif "models/" in graph:
+        yield Requirement("", "this layout of archive", archive, "2.8")
+
+
+def requirement_of_package(member: str, archive: Location) -> Requirement:
     """Packages have had a top folder since 2.8, and older loaders do not look into it."""
-    first = "2.6" if member.startswith("data/") else "2.8"
-    return Requirement("", "this layout of AOTInductor package", Location(name, 1), first)
+    first = "2.6" if member.startswith(COMPILED_FOLDER) else "2.8"
+    return Requirement("", "this layout of AOTInductor package", archive, first)
 
 
 def uses_by_proxy(data: bytes, location: Location) -> Iterator[Use]:
@@ -159,7 +170,7 @@ def uses_by_proxy(data: bytes, location: Location) -> Iterator[Use]:
         if item["target"] == "call_torchbind":
             yield _method_use(item, location)
         elif use := named_use(str(item["target"]), "", Role.COMPILED, location):
-            yield _with_results(_with_inputs(use, item["inputs"]), item)
+            yield _called(use, item)
         else:
             raise ValueError(f"{location.path} calls `{item['target']}`, which is no operator")
 
@@ -183,18 +194,15 @@ def _objects(root: Any) -> Iterator[dict[str, Any]]:
             yield item
 
 
-def _with_inputs(use: Use, inputs: Any) -> Use:
+def _called(use: Use, node: dict[str, Any]) -> Use:
+    inputs, outputs = node["inputs"], node.get("outputs")
     try:
         keywords = {str(each["name"]): _argument(each["arg"]) for each in inputs}
         by_position = frozenset(each["name"] for each in inputs if each.get("kind") == _POSITIONAL)
-    except (AttributeError, LookupError, TypeError, OverflowError):
+    except _MALFORMED:
         raise ValueError(f"the inputs of {use.op} are malformed") from None
-    return use._replace(call=Call((), keywords), by_position=by_position)
-
-
-def _with_results(use: Use, node: dict[str, Any]) -> Use:
-    outputs = node.get("outputs")
-    return use._replace(results=len(outputs)) if isinstance(outputs, list) else use
+    results = len(outputs) if isinstance(outputs, list) else None
+    return use._replace(call=Call((), keywords), by_position=by_position, results=results)
 
 
 def _method_use(node: dict[str, Any], location: Location) -> Use:
@@ -204,15 +212,13 @@ def _method_use(node: dict[str, Any], location: Location) -> Use:
         owner = _member_of(receiver)[1]["class_fqn"].removeprefix(CLASS_PREFIX)
         call = Call((UNSEEN, *map(_argument, rest)), {})
         return Use("", str(_member_of(method)[1]), None, Role.SCRIPTED, location, call, owner=owner)
-    except (AttributeError, LookupError, TypeError, OverflowError):
+    except _MALFORMED:
         raise ValueError("the inputs of a method call are malformed") from None
 
 
 def _member_of(union: dict[str, Any]) -> tuple[str, Any]:
     if "$type" in union:
         return union["$type"], union["$value"]
-    if len(union) == 1:
-        return next(iter(union.items()))
     # PyTorch 2.1 writes every member, the unused ones as null.
     return next(((tag, value) for tag, value in union.items() if value is not None), ("", None))
 

@@ -22,12 +22,14 @@ _ZIP = b"PK\x03\x04"
 _GRAPH = re.compile(r"(?:[^/]+/)?(?:models/[^/]+|serialized_exported_program)\.json")
 _MARKS = re.compile(r"(?:[^/]+/)?(?:archive_format|version|\.data/version)")
 _VERSION = re.compile(r"[^/]+/(?:\.data/)?version")
-_COMPILED = re.compile(r"(?:[^/]+/)?data/aotinductor/.+")
+_COMPILED = re.compile(rf"(?:[^/]+/)?{exported.COMPILED_FOLDER}.+")
 _CODE = re.compile(r"[^/]+/(?:\.data/ts_code/)?code/.+\.py")
 _PICKLE = re.compile(r"[^/]+/data\.pkl")
 _PACKAGE = re.compile(r"[^/]+/\.data/extern_modules")
 _CONSTANTS = re.compile(r"[^/]+/constants\.pkl")
 _BYTECODE = re.compile(r"[^/]+/bytecode\.pkl")
+_PARTS_OF_PROGRAMS = (_GRAPH, _COMPILED, _CODE, _CONSTANTS, _BYTECODE)
+_COMPRESSIONS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
 
 
 class SavedModel(NamedTuple):
@@ -60,7 +62,7 @@ def read_model(file: IO[bytes], name: str) -> SavedModel | None:
                 return _read_archive(_Members(archive, name))
         if has_magic_of_a_model(head):
             return _read_flatbuffer(file, name, head)
-        if _holds_no_program(head, name):
+        if _holds_no_program(head, name.lower()):
             return None
         is_pointer = head.startswith(b"version https://git-lfs")
         raise ValueError("it is a Git LFS pointer" if is_pointer else "its format is not known")
@@ -102,6 +104,7 @@ class _Members:
         self._archive = archive
         self._budget = limits.MODEL_BYTES
         self.name = name
+        self.top = Location(name, 1)
         self.paths = archive.namelist()
 
     def matching(self, pattern: re.Pattern[str]) -> list[str]:
@@ -111,14 +114,11 @@ class _Members:
         return self._archive.getinfo(path).file_size
 
     def location(self, path: str) -> Location:
-        is_at_top = "/" not in path or path.startswith("data/")
+        is_at_top = "/" not in path or path.startswith(exported.COMPILED_FOLDER)
         return Location(f"{self.name}/{path if is_at_top else path.partition('/')[2]}", 1)
 
     def read(self, path: str, most: int = limits.MODEL_BYTES) -> bytes:
-        if self._archive.getinfo(path).compress_type not in (
-            zipfile.ZIP_STORED,
-            zipfile.ZIP_DEFLATED,
-        ):
+        if self._archive.getinfo(path).compress_type not in _COMPRESSIONS:
             raise zipfile.BadZipFile("PyTorch does not compress in that way")
         limit = min(self._budget, most)
         with self._archive.open(path) as file:
@@ -131,44 +131,43 @@ class _Members:
 
 
 def _read_archive(members: _Members) -> SavedModel | None:
-    if not members.name.lower().endswith(MODEL_SUFFIXES) and not members.matching(_MARKS):
+    is_named_as_a_model = members.name.lower().endswith(MODEL_SUFFIXES)
+    if not is_named_as_a_model and not members.matching(_MARKS):
         return None  # Any project may have a folder called `code` or `models`.
-    model = SavedModel([], [], [])
-    graphs, compiled = members.matching(_GRAPH), members.matching(_COMPILED)
-    code, bytecode = members.matching(_CODE), members.matching(_BYTECODE)
-    is_scripted = bool(members.matching(_CONSTANTS))
-    model.uses.extend(() if is_scripted else _uses_in_python(members))
-    if not (graphs or compiled or code or bytecode or is_scripted or model.uses):
-        if members.name.lower().endswith(MODEL_SUFFIXES) and not any(
-            p.endswith(".pkl") for p in members.paths
-        ):
+    model = SavedModel(list(_uses_in_python(members)), [], [])
+    if not model.uses and not any(map(members.matching, _PARTS_OF_PROGRAMS)):
+        if is_named_as_a_model and not any(path.endswith(".pkl") for path in members.paths):
             raise ValueError("it holds neither a program nor weights")
         return None
-    for path in graphs:
-        graph = exported.Graph(members.read(path), members.location(path))
-        model.uses.extend(graph.uses())
-        model.requirements.extend(graph.requirements(path, members.paths, members.name))
-    if compiled:
-        model.uses.extend(_compiled_uses(members, compiled))
-        model.requirements.append(exported.requirement_of_package(compiled[0], members.name))
+    for path in members.matching(_GRAPH):
+        model.add(exported.requirements_of_layout(path, members.paths, members.top))
+        model.add(exported.facts_of_graph(members.read(path), members.location(path), members.top))
+    if compiled := members.matching(_COMPILED):
+        model.add(_compiled_uses(members, compiled))
+        model.requirements.append(exported.requirement_of_package(compiled[0], members.top))
+    _add_torchscript(model, members)
+    return _without_higher_order(model, members.name)
+
+
+def _add_torchscript(model: SavedModel, members: _Members) -> None:
+    """A lite model is TorchScript with bytecode beside the code."""
+    bytecode, is_scripted = members.matching(_BYTECODE), bool(members.matching(_CONSTANTS))
     for path in bytecode:
         model.add(lite.facts_of_bytecode(members.read(path), members.location(path)))
     texts = {
         members.location(path).path: members.read(path, limits.CODE_BYTES).decode(errors="replace")
-        for path in code
+        for path in members.matching(_CODE)
     }
     if is_scripted and not bytecode and not any("class " in text for text in texts.values()):
         raise ValueError("its code is missing")
     # The lite interpreter does not run the code, but only the code says whose methods are called.
-    model.uses.extend(
-        use for use in scripted.uses(texts, model.warnings) if use.owner or not bytecode
-    )
-    if is_scripted and (version := _file_version(members)) is not None:
+    model.add(use for use in scripted.uses(texts, model.warnings) if use.owner or not bytecode)
+    if is_scripted and (versions := members.matching(_VERSION)):
+        version = int(members.read(min(versions)))  # Of two, PyTorch takes `.data/version`.
         model.uses[:] = [scripted.upgraded(use, version) for use in model.uses]
         if version not in scripted.FILE_VERSIONS:
             what = f"version {version} of the TorchScript format"
-            model.requirements.append(Requirement("", what, Location(members.name, 1), ""))
-    return _without_higher_order(model, members.name)
+            model.requirements.append(Requirement("", what, members.top, ""))
 
 
 def _without_higher_order(model: SavedModel, name: str) -> SavedModel:
@@ -182,13 +181,10 @@ def _without_higher_order(model: SavedModel, name: str) -> SavedModel:
     return model._replace(uses=[use for use in model.uses if use.namespace != "higher_order"])
 
 
-def _file_version(members: _Members) -> int | None:
-    """PyTorch takes `.data/version` where there are both."""
-    paths = sorted(members.matching(_VERSION))
-    return int(members.read(paths[0])) if paths else None
-
-
 def _uses_in_python(members: _Members) -> Iterator[Use]:
+    """The calls in a pickled FX graph, or in the modules of a `torch.package`."""
+    if members.matching(_CONSTANTS):
+        return  # TorchScript runs no Python.
     is_package = bool(members.matching(_PACKAGE))
     for path in members.paths:
         is_module = is_package and path.endswith(".py") and not _CODE.fullmatch(path)

@@ -15,17 +15,10 @@ from bccheck.readers.python.visible_calls import dotted_name, visible_call
 from bccheck.schema.model import CLASS_PREFIX, LIST, OPTIONAL, Type
 
 _CASTS = {"int": "Int", "float": "Float", "bool": "Bool", "str": "str"}
-_TYPE_CONSTRUCTORS = (
-    "List",
-    "Dict",
-    "Tuple",
-    "Optional",
-    "Union",
-    "Future",
-    "Final",
-    "RRef",
-    "Await",
-)
+_GENERICS = ("List", "Dict", "Tuple", "Optional", "Union", "Future", "Final", "RRef", "Await")
+# TorchScript allows a few names that Python reserves, so they get a suffix to be parsed.
+_RESERVED = re.compile(r"\b(?:from|lambda|try|yield|async|await)\b(?=[=,)]|: | =)")
+_SUFFIX = "__reserved"
 _NAMESPACES_OF_NAMES = ("torch", "ops", "__torch__", "CONSTANTS")
 _PLAIN_TYPES = ("Tensor", "int", "float", "bool", "str", "Device")
 _CONTAINERS = {"List": LIST, "Optional": OPTIONAL}
@@ -41,10 +34,8 @@ def uses(texts: Mapping[str, str], warnings: list[str]) -> Iterator[Use]:
     """`texts` has the code of one archive, by path."""
     own_methods = {name for text in texts.values() for name in re.findall(r"\bdef (\w+)", text)}
     for path, text in texts.items():
-        # TorchScript allows a few names that Python reserves.
-        readable = re.sub(r"\b(from|lambda|try|yield|async|await)\b(?=[=,)]|: | =)", r"\1_", text)
         try:
-            module = parse_module(readable)
+            module = parse_module(_RESERVED.sub(rf"\g<0>{_SUFFIX}", text))
         except Unparsable as error:
             warnings.append(
                 f"only the names of operators are checked: {path}:{error.line}: {error}"
@@ -83,7 +74,7 @@ def _operators(
         if isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Tuple):
             results[node.value] = len(node.targets[0].elts)
         elif isinstance(node, ast.Subscript):
-            if not any(name in _TYPE_CONSTRUCTORS for name in dotted_name(node.value)[-1:]):
+            if not any(name in _GENERICS for name in dotted_name(node.value)[-1:]):
                 yield _operator("aten", "__getitem__", Location(path, node.lineno))
         elif isinstance(node, ast.Call):
             match dotted_name(node.func):
@@ -96,7 +87,9 @@ def _operators(
                 case _:
                     continue
             use = _operator(namespace, name, Location(path, node.lineno))
-            call = visible_call(node)._replace(types=types.get(node, ()))
+            call = visible_call(node)
+            keywords = {key.removesuffix(_SUFFIX): value for key, value in call.keywords.items()}
+            call = call._replace(keywords=keywords, types=types.get(node, ()))
             yield use._replace(call=call, results=results.get(node, 1))
 
 
@@ -171,7 +164,7 @@ class _Variables:
         else:
             return
         call = visible_call(node)
-        yield use._replace(call=call and call._replace(positional=(UNSEEN, *call.positional)))
+        yield use._replace(call=call._replace(positional=(UNSEEN, *call.positional)))
 
     def _use(self, owner: str, method: str, node: ast.stmt | ast.expr) -> Use:
         return Use("", method, None, Role.SCRIPTED, Location(self._path, node.lineno), owner=owner)
