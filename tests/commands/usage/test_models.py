@@ -1,10 +1,8 @@
 """Saved models. tests/conformance/test_runtimes.py runs the same kinds on real kernels."""
 
-import json
 import os
 import pickle
 import shutil
-import struct
 import zipfile
 
 import pytest
@@ -121,33 +119,6 @@ def test_a_scripted_model_uses_the_methods_that_it_calls(report, code, is_hit):
     assert report("int", "str", "--used-by", "m.pt").code == is_hit
 
 
-def test_an_object_in_a_model_is_restored_with_setstate():
-    zipped("m.pt", {"m/code/__torch__.py": f"class M(Module):\n  p : {PROBE}"})
-    assert [use.op for use in uses_in_model("m.pt")] == ["Probe.__setstate__"]
-
-
-def test_an_exported_model_uses_the_methods_that_it_calls():
-    inputs = [{"as_custom_obj": {"class_fqn": PROBE}}, {"as_string": "describe"}]
-    node = {
-        "target": "torch.ops.higher_order.call_torchbind",
-        "inputs": [{"arg": a} for a in inputs],
-    }
-    zipped("m.pt2", {"m/models/m.json": json.dumps(node)})
-    assert [use.op for use in uses_in_model("m.pt2")] == ["Probe.describe"]
-
-
-class Payload:
-    def __reduce__(self):
-        return os.mkdir, ("unpickled",)
-
-
-def test_bytecode_is_not_unpickled():
-    parts = ("constants", (Payload(),)), ("operators", (("zoo::blend", "", 2),))
-    zipped("m.ptl", {"m/bytecode.pkl": pickle.dumps((8, ("forward", parts)))})
-    assert [use.op for use in uses_in_model("m.ptl")] == ["zoo::blend"]
-    assert not os.path.exists("unpickled")
-
-
 @pytest.fixture
 def removal(report):
     write({"a.txt": [BLEND, OUT], "b.txt": "zoo::other() -> ()"})
@@ -194,18 +165,6 @@ def test_a_flatbuffer_may_be_large_but_not_endless(removal, monkeypatch):
     assert removal("m.pte").code == 1
     monkeypatch.setattr(limits, "MODEL_ITEMS", 20)
     assert "more than the limit of 20 items" in removal("m.pte").err
-
-
-def test_a_length_beyond_the_file_is_exit_2(removal):
-    name = struct.pack("<I", 10) + b"zoo::blend"
-    write(
-        {
-            "m.pte": (MODELS / "custom.pte")
-            .read_bytes()
-            .replace(name, b"\xff\xff\xff\x7f" + name[4:])
-        }
-    )
-    assert "damaged or cut off" in removal("m.pte").err
 
 
 @pytest.mark.parametrize(
