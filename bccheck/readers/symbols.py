@@ -12,6 +12,7 @@ _PLATFORMS = {"cuda": "CUDA", "hip": "ROCm", "xpu": "XPU"}
 # What may stand before a name: the marks of a vtable, a type's info, a thunk or a local static.
 _BEFORE_THE_NAME = re.compile(r"_Z(?:T[VISTHW]|T[hv][n\d_]+|GV)?Z?(N[rVK]*[RO]?)?")
 _LENGTH = re.compile(r"\d+")
+_OPERATORS = {"ls": "<<", "eq": "==", "ne": "!=", "pl": "+", "mi": "-", "ml": "*", "dv": "/"}
 _NAMESPACES = ("at", "c10", "c10d", "caffe2", "torch")
 _PLAIN_NAMES = ("aoti_torch_", "torch_", "THP", "FLAGS_torch", "FLAGS_caffe2")
 _CASTER = re.compile(r"_ZNK?8pybind116detail11type_casterIN(?:2at|3c10|5torch)")
@@ -28,7 +29,7 @@ def platform_of(library: str) -> str:
 
 
 def parts_of(symbol: str) -> list[str]:
-    """The qualified name in a mangled symbol, up to any template arguments or operator."""
+    """The qualified name in a mangled symbol, up to any template arguments."""
     match = _BEFORE_THE_NAME.match(symbol)
     if match is None:
         return [symbol]
@@ -37,6 +38,9 @@ def parts_of(symbol: str) -> list[str]:
     while (length := _LENGTH.match(symbol, position, position + 4)) and (match[1] or not parts):
         position = length.end() + int(length[0])
         parts.append(symbol[length.end() : position])
+    code = symbol[position : position + 2]
+    if match[1] and parts and code[:1].islower():
+        parts.append(f"operator{_OPERATORS.get(code, '')}")
     return parts or [symbol]
 
 
@@ -50,6 +54,8 @@ def is_pytorchs_symbol(symbol: str) -> bool:
 def has_old_string(symbol: str) -> bool:
     """Whether it names `std::string` as C++ did before the ABI of 2011, which spells it `Ss`."""
     rest = symbol if symbol.startswith("_Z") else ""
-    while length := re.search(r"(?<![ST\d])\d{1,4}", rest):  # A name may hold those letters too.
+    # A name may hold those letters too. A number is a name's length, but for the ones that count
+    # constructors, destructors, substitutions and template parameters.
+    while length := re.search(r"(?<![CDST\d])\d{1,4}", rest):
         rest = f"{rest[: length.start()]}.{rest[length.end() + int(length[0]) :]}"
     return "Ss" in rest
