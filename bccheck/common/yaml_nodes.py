@@ -106,14 +106,16 @@ class _Composer:
             is_null = event.value in _NULLS and not event.style
             node = Node(None if is_null else event.value, event)
         elif kind is yaml.AliasEvent:
-            return self._aliased(event)
+            node = self._aliased(event)
+            self._count += node.size - 1
         elif depth >= limits.YAML_DEPTH:
-            raise self._past_limit(event, f"nests deeper than the limit of {limits.YAML_DEPTH}")
+            raise self._error(event, f"the YAML nests deeper than the limit of {limits.YAML_DEPTH}")
         else:
             node = self._collection(event, depth)
         self._count += 1
         if self._count > limits.YAML_NODES:
-            raise self._too_many(event)
+            limit = f"the limit of {limits.YAML_NODES:,} values, aliases expanded"
+            raise self._error(event, f"the YAML has more than {limit}")
         if event.anchor:
             node.size = self._count - before
             self._anchors[event.anchor] = node
@@ -122,18 +124,11 @@ class _Composer:
     def _aliased(self, event: Any) -> Node:
         if event.anchor not in self._anchors:
             problem = f"`*{event.anchor}` names no anchor; if it is a glob, put it in quotes"
-            raise YamlError(self._path, event.start_mark.line + 1, problem)
-        self._count += self._anchors[event.anchor].size
-        if self._count > limits.YAML_NODES:
-            raise self._too_many(event)
+            raise self._error(event, problem)
         return self._anchors[event.anchor]
 
-    def _too_many(self, event: Any) -> YamlError:
-        limit = f"the limit of {limits.YAML_NODES:,} values, aliases expanded"
-        return self._past_limit(event, f"has more than {limit}")
-
-    def _past_limit(self, event: Any, problem: str) -> YamlError:
-        return YamlError(self._path, event.start_mark.line + 1, f"the YAML {problem}")
+    def _error(self, event: Any, problem: str) -> YamlError:
+        return YamlError(self._path, event.start_mark.line + 1, problem)
 
     def _collection(self, opening: Any, depth: int) -> Node:
         children = []
