@@ -236,7 +236,6 @@ class Role(Enum):
 Kind = Literal[
     "kernel", "fake", "call", "lookup", "backward", "setup", "decomposition", "converter", ""
 ]
-
 """What `bccheck uses` calls a use. It is empty for one that only matters under `--used-by`."""
 
 
@@ -368,10 +367,7 @@ class Reading(NamedTuple):
     libraries: tuple[Owner, ...] = ()
     classes: tuple[ClassName, ...] = ()
     quoted_schemas: tuple[Unknown, ...] = ()
-    """Literals that look like schemas.
-
-    They count if the tree has a declaration that is computed.
-    """
+    """Literals that look like schemas. They count if the tree has a computed declaration."""
     unreadable_imports: tuple[Unknown, ...] = ()
     exports: frozenset[Export] = frozenset()
     looked_up: frozenset[str] = frozenset()

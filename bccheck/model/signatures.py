@@ -17,7 +17,6 @@ class Value(NamedTuple):
 
 NOTHING = Value("none")
 UNSEEN = Value("unseen")
-
 """An expression in a user's code whose value is not known."""
 
 
