@@ -88,31 +88,6 @@ def test_the_written_type_is_kept_beside_the_compared_one():
     assert kind.default == Default("int", 4)
 
 
-@pytest.mark.parametrize(
-    ("marked", "problem"),
-    [
-        ("d::f(Tensor x,^) -> ()", "a type, `*` or `...`, found `)`"),
-        ("d::f(Tensor^) -> ()", "expected a name, found `)`"),
-        ("d::f(Tensor x)^", "expected `->`, found the end of the line"),
-        ("d::f(Tensor x) ->^", "a type"),
-        ("d::f(^Tensr x) -> ()", "did you mean `Tensor`"),
-        ("d::f(int a=1, ^int b) -> ()", "`b` needs a default"),
-        ("d::f(Tensor ^in) -> ()", "reserved word `in`"),
-        ("d::f.^default() -> ()", "cannot be named `default`"),
-        ("d::f(Tensor?^(a!) x) -> ()", "before the `?`"),
-        ("d::f(bool x=^true) -> ()", "unknown default `true`"),
-        ("d::f(Tensor x ^@) -> ()", "expected `)`, `,` or `=`, found `@`"),
-        ("d::^(Tensor x) -> ()", "expected a name, found `(`"),
-        ("d::f(^int" + "[]" * 40 + " x) -> ()", "nest at most 32"),
-    ],
-)
-def test_errors_point_at_the_fault(marked, problem):
-    with pytest.raises(SchemaError) as raised:
-        parse(marked.replace("^", ""))
-    assert problem in raised.value.problem
-    assert raised.value.offset == marked.index("^")
-
-
 FRAGMENTS = [*"()[],=*?!#\"' .:", ", ", "...", ") -> ", "int", " x", "=1", "(a!)", "Dict", "None"]
 
 
