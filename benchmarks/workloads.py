@@ -65,12 +65,16 @@ def _native_functions(scratch: Path, torch_python: str) -> Workload:
     torchgen = subprocess.check_output([torch_python, "-c", _FIND_TORCHGEN], text=True).strip()
     native = Path(torchgen, "packaged", "ATen", "native")
     text = (native / "native_functions.yaml").read_text(encoding="utf-8")
-    edited = text.replace("- func: _print(str s)", "- func: _print(str text)")
-    for name, content in ("old.yaml", text), ("new.yaml", edited):
-        (scratch / name).write_text(content, encoding="utf-8")
+    (scratch / "old.yaml").write_text(text, encoding="utf-8")
+
+    def edit_afresh() -> None:
+        edited = text.replace("- func: _print(str s)", f"- func: _print(str s{time.time_ns()})")
+        (scratch / "new.yaml").write_text(edited, encoding="utf-8")
+
     files = ["old.yaml", "new.yaml"]
     peer = [torch_python, "-c", _PARSE_WITH_TORCHGEN, str(native / "tags.yaml"), *files]
-    return Workload("native_functions.yaml, one edit", BCCHECK + files, 1, peer, scratch, 1 / 5)
+    name = "native_functions.yaml, one edit"
+    return Workload(name, BCCHECK + files, 1, peer, scratch, 1 / 5, prepare=edit_afresh)
 
 
 def _doctor(scratch: Path, torch_python: str) -> Workload:

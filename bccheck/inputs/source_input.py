@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import os
+import pickle
 import posixpath
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
+from bccheck.common import cache_files
 from bccheck.common.errors import BccheckError
 from bccheck.index import selection
 from bccheck.index.reading import read_source, unreadable
@@ -23,6 +25,8 @@ from bccheck.readers.options import SourceOptions
 from bccheck.readers.project import SourceFile, Unparsable, folders_above
 from bccheck.trees.directory import DirectoryTree, FilteredTree, project_around
 from bccheck.trees.tree import Tree, buffered, is_under
+
+_PIECES_WORTH_SAVING = 100
 
 
 class SourceInput(NamedTuple):
@@ -99,9 +103,10 @@ class SourceInput(NamedTuple):
 
     def _alone(self, tree: Tree, placement: Placement, text: str, language: Language) -> Snapshot:
         """Only Python needs the project's helpers to be found first: C++ includes its macros."""
-        project = RecordingProject(
-            TreeFiles(tree, self.options, ()), placement.root, Visible({}, {})
-        )
+        files = TreeFiles(tree, self.options, ())
+        earlier = _pieces_of_the_last_lone_file() if language == "yaml" else {}
+        files.pieces_of = lambda path: earlier
+        project = RecordingProject(files, placement.root, Visible({}, {}))
         try:
             file = SourceFile(placement.root, text)
             reading = read_source(
@@ -109,10 +114,22 @@ class SourceInput(NamedTuple):
             )
         except Unparsable as error:
             reading = unreadable(placement.root, error, digest(text.encode(errors="replace")))
+        if len(project.pieces.keys() - earlier.keys()) > _PIECES_WORTH_SAVING:
+            cache_files.store_later(_name_of_the_pieces(), partial(pickle.dumps, project.pieces))
         name = placement.spelling if self.spelling == "-" else self.spelling
         texts = {placement.shown(placement.root): text}
         snapshot = snapshots.of_readings([reading], name, placement)
         return snapshot._replace(text_of=lambda path: texts.get(path, ""))
+
+
+def _name_of_the_pieces() -> str:
+    return f"pieces-{cache_files.stamp_of(os.path.dirname(os.path.dirname(__file__)))}"
+
+
+def _pieces_of_the_last_lone_file() -> Mapping[bytes, object]:
+    """A lone file has no index, but any two versions of one share nearly all of their entries."""
+    saved = cache_files.load(_name_of_the_pieces())
+    return dict(pickle.loads(saved)) if saved else {}
 
 
 def _inside(root: str, folders: Iterable[str], written: Sequence[str]) -> list[str]:

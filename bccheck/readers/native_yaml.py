@@ -11,7 +11,7 @@ from bccheck.model.location import Location, Piece
 from bccheck.readers.markers import may_register
 from bccheck.readers.names import uses_in_yaml
 from bccheck.readers.project import Project, Unparsable
-from bccheck.readers.schema_text import declare, name_in, named_use
+from bccheck.readers.schema_text import declare, name_in
 from bccheck.schema.names import name_of
 
 _ENTRY = "\n- func: "
@@ -47,9 +47,7 @@ def read_native_yaml(text: str, path: str, project: Project, *, is_named: bool) 
     lists_kernels = may_register(text, "yaml") or re.search(r"\n +kernels:", text)
     if not lists_kernels and (functions := _entry_by_entry(text, path, project)):
         unknowns: list[Unknown] = []
-        places = ((each.declaration.text, each.declaration.location) for each in functions)
-        named = (named_use(head, "", Role.KERNEL, at) for head, at in places)
-        kernels = [use._replace(kind="") for use in named if use]
+        kernels = [_as_use(function.declaration) for function in functions]
     else:
         try:
             documents = load_documents(text, path, unique_keys=False)
@@ -63,6 +61,12 @@ def read_native_yaml(text: str, path: str, project: Project, *, is_named: bool) 
     if not any(_SCHEMA.search(function.declaration.text) for function in functions):
         return NativeFile([], [], kernels)
     return NativeFile(functions, unknowns, kernels)
+
+
+def _as_use(declaration: Declaration) -> Use:
+    """Under `--used-by`, a backend's entry stands for its kernel."""
+    namespace, name, overload, _ = name_of(declaration.text)
+    return Use(namespace, name, overload, Role.KERNEL, declaration.location, kind="")
 
 
 def _entry_by_entry(text: str, path: str, project: Project) -> list[NativeFunction] | None:
@@ -132,12 +136,11 @@ def _function(entry: Node, location: Location, piece: Piece) -> NativeFunction:
     written = fields["func"].text
     namespace = "" if name_of(written).namespace else "aten"
     declaration = declare(
-        " ".join(written.split("\n")), namespace, location, Site(location.path), (piece,)
+        written.replace("\n", " "), namespace, location, Site(location.path), (piece,)
     )
-    if "tags" in fields:
-        declaration = declaration._replace(tags=frozenset(_words(fields["tags"])))
-    if namespace:
-        declaration = declaration._replace(bindings=_bindings(entry), dispatch=_dispatch(entry))
+    tags = frozenset(_words(fields["tags"]) if "tags" in fields else ())
+    bindings, dispatch = (_bindings(entry), _dispatch(entry)) if namespace else ((), ())
+    declaration = declaration._replace(tags=tags, bindings=bindings, dispatch=dispatch)
     if "dispatch" in fields:
         keys = (key.strip() for keys in fields["dispatch"].fields for key in keys.split(","))
         is_composite = "CompositeImplicitAutograd" in keys
