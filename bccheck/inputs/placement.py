@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import posixpath
 from functools import lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from bccheck.model.facts import Declaration, Owner, Requirement, Site, Unknown, Use
-from bccheck.model.location import Location
+
+_Located = TypeVar("_Located", Owner, Requirement, Unknown, Use)
 
 
 class Placement(NamedTuple):
@@ -21,32 +22,39 @@ class Placement(NamedTuple):
     def _is_as_spelled(self) -> bool:
         return self.spelling in (self.root, self.root or ".")
 
+    @property
+    def _folder(self) -> str:
+        return posixpath.dirname(self.root) if self.is_file else self.root
+
+    @property
+    def _shown_folder(self) -> str:
+        return posixpath.dirname(self.spelling) if self.is_file else self.spelling
+
     def shared(self, path: str) -> str:
         """A lone file is the successor of the other side's, whatever each is called."""
         return "" if self.is_file and path == self.root else self._from_root(path)
 
     def in_tree(self, shared: str) -> str:
         """The inverse of `shared`."""
-        folder = posixpath.dirname(self.root) if self.is_file else self.root
-        return posixpath.normpath(posixpath.join(folder, shared)) if shared else self.root
+        return posixpath.normpath(posixpath.join(self._folder, shared)) if shared else self.root
 
     def shown(self, path: str) -> str:
         if self._is_as_spelled:
             return path
         if self.is_file and path == self.root:
             return posixpath.normpath(self.spelling)
-        folder = posixpath.dirname(self.spelling) if self.is_file else self.spelling
-        return posixpath.normpath(posixpath.join(folder, self._from_root(path)))
+        return posixpath.normpath(posixpath.join(self._shown_folder, self._from_root(path)))
 
     def unshown(self, path: str) -> str:
         """The inverse of `shown`."""
-        if self.spelling == self.root:
+        if self._is_as_spelled:
             return path
-        folder = posixpath.dirname(self.spelling) if self.is_file else self.spelling
-        return self.in_tree(posixpath.relpath(path, folder or "."))
+        if self.is_file and path == posixpath.normpath(self.spelling):
+            return self.root
+        return self.in_tree(posixpath.relpath(path, self._shown_folder or "."))
 
     def _from_root(self, path: str) -> str:
-        folder = posixpath.dirname(self.root) if self.is_file else self.root
+        folder = self._folder
         if not folder or path.startswith(f"{folder}/"):
             return path[len(folder) :].lstrip("/")
         shared = posixpath.commonpath([folder, path])
@@ -61,21 +69,12 @@ class Placement(NamedTuple):
         return found._replace(path=path, site=site, through=through)
 
     def unknown(self, found: Unknown) -> Unknown:
-        return found._replace(location=self._location(found.location), file=self.shared(found.file))
+        return self.located(found)._replace(file=self.shared(found.file))
 
-    def use(self, found: Use) -> Use:
+    def located(self, fact: _Located) -> _Located:
         if self._is_as_spelled:
-            return found
-        return found._replace(location=self._location(found.location))
-
-    def owner(self, found: Owner) -> Owner:
-        return found._replace(location=self._location(found.location))
-
-    def requirement(self, found: Requirement) -> Requirement:
-        return found._replace(location=self._location(found.location))
-
-    def _location(self, location: Location) -> Location:
-        return location.moved_to(self.shown(location.path))
+            return fact
+        return fact._replace(location=fact.location.moved_to(self.shown(fact.location.path)))
 
 
 @lru_cache(maxsize=16)  # The declarations of a file follow each other, and most share one site.

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Iterator, Sequence
-from itertools import chain, islice
+from collections.abc import Hashable, Iterable, Sequence
+from itertools import chain
 from typing import TYPE_CHECKING, NamedTuple
 
 from bccheck.common.errors import BccheckError, counted, did_you_mean
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from bccheck.index.scan import Scan
 
 _MOST_MALFORMED = 200
+_MOST_UNKNOWNS_QUOTED = 5
 _SURELY_SORTED = 20
 
 
@@ -128,10 +129,10 @@ class _ScannedTree(NamedTuple):
         found, unreadable = self.scan.uses(question)
         # Those that linking gave are in functions that no caller was seen to follow.
         uses = chain(link_uses(found, self.linked.handovers), self.linked.uses)
-        return Answer(list(map(placement.use, uses)), list(map(placement.unknown, unreadable)))
+        return Answer(list(map(placement.located, uses)), list(map(placement.unknown, unreadable)))
 
     def names(self) -> list[Use]:
-        return list(map(self.placement.use, self.scan.names()))
+        return list(map(self.placement.located, self.scan.names()))
 
     def files(self) -> list[str]:
         return list(map(self.placement.shown, self.scan.files.every))
@@ -178,10 +179,10 @@ def _of_linked(
         unknowns,
         malformed,
         is_source=True,
-        uses=list(map(placement.use, linked.uses)),
-        names=[placement.use(use) for reading in readings for use in reading.names],
-        requirements=list(map(placement.requirement, linked.requirements)),
-        libraries=[placement.owner(each) for reading in readings for each in reading.libraries],
+        uses=list(map(placement.located, linked.uses)),
+        names=[placement.located(use) for reading in readings for use in reading.names],
+        requirements=list(map(placement.located, linked.requirements)),
+        libraries=[placement.located(each) for reading in readings for each in reading.libraries],
         devices=frozenset(name for reading in readings for name in reading.devices),
         declaring_files=frozenset(map(placement.shared, declaring)),
         unreadable_imports=tuple(map(placement.unknown, imports)),
@@ -199,15 +200,15 @@ def _as_unknown(declaration: Declaration) -> Unknown:
     )
 
 
-def _faults(declarations: Sequence[Declaration]) -> Iterator[tuple[Declaration, SchemaError]]:
-    def each_fault() -> Iterator[tuple[Declaration, SchemaError]]:
-        for declaration in declarations:
+def _faults(declarations: Sequence[Declaration]) -> list[tuple[Declaration, SchemaError]]:
+    faults: list[tuple[Declaration, SchemaError]] = []
+    for declaration in declarations:
+        if not surely_parses(declaration.text) and len(faults) < _MOST_MALFORMED:
             try:
-                _ = surely_parses(declaration.text) or parse(declaration.text)
+                parse(declaration.text)
             except SchemaError as error:
-                yield declaration, error
-
-    return islice(each_fault(), _MOST_MALFORMED)
+                faults.append((declaration, error))
+    return faults
 
 
 def _malformed_source(declaration: Declaration, error: SchemaError) -> Malformed:
@@ -248,9 +249,6 @@ def size_of(snapshot: Snapshot) -> int:
         return len(texts)
     namesakes = group(texts, name_of).values()
     return sum(len(set(map(parse, same))) if len(same) > 1 else 1 for same in namesakes)
-
-
-_MOST_UNKNOWNS_QUOTED = 5
 
 
 def require_schemas(snapshot: Snapshot) -> Snapshot:

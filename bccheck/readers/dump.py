@@ -10,7 +10,6 @@ from bccheck.model.facts import Declaration, one_a_line
 from bccheck.schema.model import ENUMS
 
 _HUNDREDS = 200
-_NAMES_ENUM = rf"[( ](?:{'|'.join(ENUMS)})[ ?\[)]"
 _LOG_MARK = "processing existing schema:"
 _STARTS_LIKE_SCHEMA = re.compile(r"\w+ ?: ?: ?\w|\w+\(__torch__\.|\w+(?: ?\. ?\w+)* ?\(.*\) ?->")
 _UNUSUAL_LINE = re.compile(r"\n(?!\w+::\w|\w+\(__torch__\.|\Z)", re.ASCII)
@@ -45,7 +44,7 @@ def read_dump(text: str, path: str) -> Dump:
         if not schema or schema[0] == "#":
             continue
         if is_log or _STARTS_LIKE_SCHEMA.match(schema) or (schema := _undecorated(schema)):
-            column = (coloured or lines)[number - 1].find(schema) + 1
+            column = (coloured or lines)[number - 1].rfind(schema) + 1
             declarations.append(Declaration(schema, path, number, column=column))
         else:
             skipped.append(number)
@@ -83,5 +82,10 @@ def is_from_old_printer(texts: Sequence[str]) -> bool:
     return (
         all(") -> (" in text for text in texts)
         and sum(text.startswith("aten::") for text in texts) >= _HUNDREDS
-        and not any(re.search(_NAMES_ENUM, text) for text in texts)
+        and not _names_an_enum("\n".join(texts))
     )
+
+
+def _names_an_enum(text: str) -> bool:
+    # A pattern that starts with a word is many times quicker than one that starts with a choice.
+    return any(re.search(rf"{name}(?<=[( ]{name})[ ?\[)]", text) for name in ENUMS)

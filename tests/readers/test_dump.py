@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 
 from bccheck.common import limits
+from bccheck.common.errors import BccheckError
+from bccheck.readers.dump import is_from_old_printer, read_dump
 from tests.helpers import COMMAND, ROOT, spawn, write
 
 LINES = ["d::a(Tensor x) -> Tensor", 'd::b(str mode="a b", int[2] n=1) -> ()']
@@ -95,3 +97,64 @@ def test_a_dump_is_the_same_bytes_for_the_same_operators(cli):
     write({"a.txt": [LINES[1].replace("n=1", "n = [1,1]"), LINES[0]]})
     assert cli("dump", "a.txt", "-f", "out.txt.gz").out == ""
     assert gzip.decompress(Path("out.txt.gz").read_bytes()).decode() == CLEAN
+
+
+def read(text):
+    dump = read_dump(text, "a.txt")
+    assert {each.path for each in dump.declarations} <= {"a.txt"}
+    return [(each.text, each.line, each.column) for each in dump.declarations], dump.skipped
+
+
+@pytest.mark.parametrize(
+    "decoration",
+    ["", "  ", "- ", "*  ", "\u200b", "[10:00:00] ", "2024-05-01 10:00:00,5 ", "\x1b[1m", "\udca0"],
+)
+def test_a_schema_behind_a_decoration_keeps_its_column(decoration):
+    assert read(f"{decoration}{LINES[0]}\n") == ([(LINES[0], 1, len(decoration) + 1)], [])
+
+
+@pytest.mark.parametrize(
+    ("text", "lines", "skipped"),
+    [
+        ("d::a\n\ufeffd::b\n", [("d::a", 1, 1), ("d::b", 2, 1)], []),
+        ("# d::a\n\n- prose\nd::b\n", [("d::b", 4, 1)], [3]),
+        ("d::a\nf(__torch__", [("d::a", 1, 1), ("f(__torch__", 2, 0)], []),
+        ("d::a\nDone", [("d::a", 1, 1)], [2]),
+        ("done\nd::a", [("d::a", 2, 1)], [1]),
+        ("done", [], [1]),
+        ("d::a\nprocessing existing schema: x\n", [("x", 2, 29)], []),
+        ("d::a\n print('processing existing schema: x')\n", [("d::a", 1, 1)], [2]),
+        ('d::a\n print("processing existing schema: x")\n', [("d::a", 1, 1)], [2]),
+        ("d::a\n # processing existing schema: x\n", [("d::a", 1, 1)], []),
+    ],
+)
+def test_which_lines_count(text, lines, skipped):
+    assert read(text) == (lines, skipped)
+
+
+def test_both_sides_of_each_limit(monkeypatch):
+    monkeypatch.setattr(limits, "DUMP_LINES", 2)
+    monkeypatch.setattr(limits, "LINE_LENGTH", 4)
+    assert len(read("d::a\nd::b\n")[0]) == 2
+    errors = {
+        "d::a\nd::b\n\n": "a.txt: has more than the limit of 2 lines",
+        "d::a\nd::bb\n": "a.txt:2: the line is longer than the limit of 4 characters",
+        "d::a\0": "a.txt: is a binary file, not a list of schemas",
+    }
+    for text, message in errors.items():
+        with pytest.raises(BccheckError, match=f"^{message}$"):
+            read(text)
+
+
+@pytest.mark.parametrize(
+    ("last", "is_old"),
+    [
+        ("aten::g(int myLayout, int Layouts) -> (int)", True),
+        ("prim::g() -> (int)", False),
+        ("aten::g() -> int", False),
+        ("aten::g(ScalarType? x) -> (int)", False),
+        ("aten::g(int a, MemoryFormat x) -> (int)", False),
+    ],
+)
+def test_the_old_printer_brackets_every_return_and_names_no_enum(last, is_old):
+    assert is_from_old_printer([*["aten::f() -> (int)"] * 199, last]) == is_old
