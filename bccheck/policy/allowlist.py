@@ -1,7 +1,5 @@
 """Decides which entry, if any, excuses a finding."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from datetime import date
 from typing import NamedTuple
@@ -12,6 +10,9 @@ from bccheck.policy.entry_index import EntryIndex, names_operator
 from bccheck.schema.model import Schema
 from bccheck.schema.names import OperatorName
 from bccheck.schema.parser import parse
+
+_MOST_NAMED = 5
+_UNUSED = "is unused: it matches nothing"
 
 
 class Excuse(NamedTuple):
@@ -34,13 +35,13 @@ class Allowlist:
         spans_commits: bool = False,
     ) -> None:
         """With `spans_commits`, a schema may have had other edits than the one that is pinned."""
-        entries = [*entries, *(AllowEntry(op, reason="ignored by the config") for op in ignore)]
-        self._entries = entries
+        ignoring = (AllowEntry(op, reason="ignored by the config") for op in ignore)
+        self._entries = [*entries, *ignoring]
         self._ignore = ignore
         self._today = today
         self._spans_commits = spans_commits
         self.matched: set[AllowEntry] = set()
-        self._index = EntryIndex(entries)
+        self._index = EntryIndex(self._entries)
 
     def ignores(self, name: OperatorName) -> bool:
         """Whether the config's `ignore` names the operator."""
@@ -103,16 +104,12 @@ class Allowlist:
         return schema == pinned or (self._spans_commits and is_harmless(schema, pinned))
 
     def _arrives(self, path: list[AllowEntry], change: Excusable) -> bool:
-        last = parse(path[-1].new)
-        if change.new is None or not self._leads(last, change.new):
+        if change.new is None or not self._leads(parse(path[-1].new), change.new):
             return False
         # An edit between the entries is not accepted by them, in a profile where it needs to be.
         edits = [findings_between(parse(entry.old), parse(entry.new)) for entry in path]
-        is_unbroken = [parse(entry.old) for entry in path] == [
-            change.old,
-            *(parse(e.new) for e in path[:-1]),
-        ]
-        is_exact = is_unbroken and last == change.new
+        starts = [*(parse(entry.old) for entry in path), change.new]
+        is_exact = starts == [change.old, *(parse(entry.new) for entry in path)]
         return is_exact or any(found.rule.id == change.rule for edit in edits for found in edit)
 
     def expired(self) -> list[AllowEntry]:
@@ -123,22 +120,13 @@ class Allowlist:
         return [entry for entry in current if entry not in self.matched and not entry.is_standing]
 
 
-_MOST_NAMED = 5
-
-
 def describe_stale(expired: list[AllowEntry], unused: list[AllowEntry]) -> list[str]:
-    notes = [f"{_named(entry)} expired on {entry.until}" for entry in expired[:_MOST_NAMED]]
-    notes += _the_rest(expired, "expired")
-    notes += [f"{_named(entry)} is unused: it matches nothing" for entry in unused[:_MOST_NAMED]]
-    return notes + _the_rest(unused, "unused")
-
-
-def _named(entry: AllowEntry) -> str:
-    return f"the entry for `{entry.op or entry.regex}` at {entry.location}"
-
-
-def _the_rest(entries: list[AllowEntry], state: str) -> list[str]:
-    if len(entries) <= _MOST_NAMED:
-        return []
-    more = counted(len(entries) - _MOST_NAMED, "more entry is", "more entries are")
-    return [f"{more} {state}; `bccheck allow --prune` drops them"]
+    notes = []
+    for state, entries in ("expired", expired), ("unused", unused):
+        for entry in entries[:_MOST_NAMED]:
+            why = f"expired on {entry.until}" if state == "expired" else _UNUSED
+            notes.append(f"the entry for `{entry.op or entry.regex}` at {entry.location} {why}")
+        if rest := len(entries[_MOST_NAMED:]):
+            more = counted(rest, "more entry is", "more entries are")
+            notes.append(f"{more} {state}; `bccheck allow --prune` drops them")
+    return notes

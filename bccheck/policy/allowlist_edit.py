@@ -1,7 +1,5 @@
 """Adds and drops entries in an allowlist file, leaving every other line as it is."""
 
-from __future__ import annotations
-
 import codecs
 import json
 import os
@@ -36,7 +34,7 @@ def _edit(path: str, add: Sequence[AllowEntry], drop: set[AllowEntry]) -> int:
         raise BccheckError(f"{path}: is gzipped, so it cannot be edited; unpack it first")
     written = decode_exactly(original, path)
     text = with_plain_line_endings(written)
-    entries = [entry._replace(location=None) for entry in parse_allowlist(text, path)]
+    entries = _entries_in(text, path)
     kept = [entry for entry in entries if entry not in drop]
     present = {entry._replace(keep=entry.is_standing) for entry in kept}
     fresh = [e for e in dict.fromkeys(add) if e._replace(keep=e.is_standing) not in present]
@@ -46,7 +44,7 @@ def _edit(path: str, add: Sequence[AllowEntry], drop: set[AllowEntry]) -> int:
     text = _without(text, path, [entry in drop for entry in entries])
     text = _with(text, path, fresh) if fresh else text
     try:
-        is_right = [e._replace(location=None) for e in parse_allowlist(text, path)] == kept + fresh
+        is_right = _entries_in(text, path) == kept + fresh
     except BccheckError:
         is_right = False
     if not is_right:
@@ -56,6 +54,10 @@ def _edit(path: str, add: Sequence[AllowEntry], drop: set[AllowEntry]) -> int:
         )
     replace_file(path, _encoded_like(original, _with_endings_of(written, text)))
     return len(fresh)
+
+
+def _entries_in(text: str, path: str) -> list[AllowEntry]:
+    return [entry._replace(location=None) for entry in parse_allowlist(text, path)]
 
 
 def _with_endings_of(original: str, text: str) -> str:

@@ -1,7 +1,5 @@
 """Reads an allowlist file."""
 
-from __future__ import annotations
-
 import re
 from datetime import date
 
@@ -35,7 +33,7 @@ def entry_nodes(document: Document) -> list[Node]:
     section = document.fields.get("allow")
     if section is not None and not isinstance(section.value, list):
         raise document.error(section, "`allow` must be a list: start each entry with `- `")
-    return [node for node in section.items if node.value is not None] if section else []
+    return document.items("allow")
 
 
 def entry_problem(key: str, value: str) -> str:

@@ -1,7 +1,5 @@
 """Comments such as `bccheck: ignore[no-effect]`, which accept a lint finding where it stands."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from functools import cache
@@ -10,7 +8,7 @@ from bccheck.model.location import Location
 from bccheck.model.snapshot import Snapshot
 
 # A string is matched too, so that a comment's words inside one are passed over.
-_STRING_OR_COMMENT = re.compile(
+_STRING_OR_COMMENT = (
     r""""(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'"""
     r"""|(?:#|//|/\*)[^"\n]*?\bbccheck: ?ignore\[([^\]\n]*)\]"""
 )
@@ -24,8 +22,7 @@ class Comments:
 
     def accept(self, rule_id: str, location: Location) -> bool:
         """The comment may stand on any line of the finding's span."""
-        lines = self._lines_of(location.path)[
-            location.line - 1 : location.end_line or location.line
-        ]
-        listed = ",".join(_STRING_OR_COMMENT.findall("\n".join(lines)))
+        last = location.end_line or location.line
+        text = "\n".join(self._lines_of(location.path)[location.line - 1 : last])
+        listed = ",".join(re.findall(_STRING_OR_COMMENT, text))
         return rule_id in map(str.strip, listed.split(","))

@@ -52,7 +52,7 @@ def parse_config(data: bytes, path: str) -> Config:
     fields = document.fields
 
     def written(key: str) -> tuple[str, ...]:
-        return tuple(text.replace("\\", "/") for text in document.texts(fields.get(key), key))
+        return tuple(text.replace("\\", "/") for text in document.texts(key))
 
     def paths(key: str) -> tuple[str, ...]:
         return tuple(os.path.normpath(os.path.join(os.path.dirname(path), p)) for p in written(key))
@@ -63,27 +63,22 @@ def parse_config(data: bytes, path: str) -> Config:
     if "allowlist" in fields:
         document.text(fields["allowlist"], "allowlist")
 
-    def items(key: str) -> list[Node]:
-        return (
-            [node for node in fields[key].items if node.value is not None] if key in fields else []
-        )
-
     return Config(
         sources=paths("sources"),
         written_sources=written("sources"),
         uses_in=paths("uses_in"),
         written_uses_in=written("uses_in"),
-        exclude=document.texts(fields.get("exclude"), "exclude"),
+        exclude=document.texts("exclude"),
         profile=choice("profile", PROFILES),
         forward=choice("forward", tuple(FORWARD_LEVELS)),
         rules=_rules(document, fields.get("rules")),
         allowlist=next(iter(paths("allowlist")), None),
         macros=_macros(document, fields.get("macros")),
-        wrappers=tuple(_wrapper(document, node) for node in items("wrappers")),
-        converters=tuple(_converter(document, node) for node in items("converters")),
+        wrappers=tuple(_wrapper(document, node) for node in document.items("wrappers")),
+        converters=tuple(_converter(document, node) for node in document.items("converters")),
         compile=document.truth(fields.get("compile"), "compile"),
-        ignore=tuple(map(with_namespace, document.texts(fields.get("ignore"), "ignore"))),
-        internal=tuple(map(with_namespace, document.texts(fields.get("internal"), "internal"))),
+        ignore=tuple(map(with_namespace, document.texts("ignore"))),
+        internal=tuple(map(with_namespace, document.texts("internal"))),
         fail_on_unknown=document.truth(fields.get("fail_on_unknown"), "fail_on_unknown"),
         released=_released(document, fields.get("released")),
     )
@@ -125,9 +120,8 @@ def _macros(document: Document, node: Node | None, path: str = "") -> tuple[Buil
     by_path: list[BuildMacro] = []
     for name, value in _section(document, node).items():
         if value.keys is not None and not path:
-            by_path += _macros(
-                document, value, name.replace("\\", "/").removeprefix("./").strip("/")
-            )
+            folder = name.replace("\\", "/").removeprefix("./").strip("/")
+            by_path += _macros(document, value, folder)
         else:
             document.require(value, macro_problem(name))
             general.append(BuildMacro(name, document.text(value, name), path))
@@ -140,9 +134,10 @@ def _wrapper(document: Document, node: Node) -> Wrapper:
     fields = document.mapping(node, Wrapper._fields)
     if "name" not in fields:
         raise document.error(node, "a wrapper needs a `name`")
+    texts = {key: document.text(value, key) for key, value in fields.items()}
     if "named_by" in fields:
-        document.choice(fields["named_by"], "named_by", ("function", "string"))
-    return Wrapper(**{key: document.text(value, key) for key, value in fields.items()})
+        texts["named_by"] = document.choice(fields["named_by"], "named_by", ("function", "string"))
+    return Wrapper(**texts)
 
 
 def _converter(document: Document, node: Node) -> Converter:

@@ -1,7 +1,5 @@
 """What the allowlist and the config share: one versioned YAML mapping, checked key by key."""
 
-from __future__ import annotations
-
 from bccheck.common.yaml_nodes import Node, YamlError, load_documents
 from bccheck.policy.profiles import choice_problem
 
@@ -29,13 +27,13 @@ class Document:
         if problem:
             raise self.error(node, problem)
 
-    def mapping(self, node: Node, keys: tuple[str, ...] | None = None) -> dict[str, Node]:
+    def mapping(self, node: Node, keys: tuple[str, ...] = ()) -> dict[str, Node]:
         """The fields that have a value. With `keys`, any other key is an error."""
         if node.keys is None:
             example = f" such as {' and '.join(f'`{key}:`' for key in keys[:2])}" if keys else ""
             raise self.error(node, f"expected keys{example}, each followed by a space and a value")
         for name, key in node.keys.items() if keys else ():
-            self.require(key, choice_problem("key", name, keys or ()))
+            self.require(key, choice_problem("key", name, keys))
         return {name: value for name, value in node.fields.items() if value.value is not None}
 
     def text(self, node: Node, key: str) -> str:
@@ -44,9 +42,13 @@ class Document:
             raise self.error(node, f"`{key}` needs a text{hint}")
         return node.text.strip()
 
-    def texts(self, node: Node | None, key: str) -> tuple[str, ...]:
-        items = node.items if node else []
-        return tuple(self.text(item, key) for item in items if item.value is not None)
+    def items(self, key: str) -> list[Node]:
+        """Those of the list under a top-level key, but for the empty ones."""
+        items = self.fields[key].items if key in self.fields else []
+        return [item for item in items if item.value is not None]
+
+    def texts(self, key: str) -> tuple[str, ...]:
+        return tuple(self.text(item, key) for item in self.items(key))
 
     def choice(self, node: Node, key: str, choices: tuple[str, ...]) -> str:
         word = self.text(node, key).lower()
@@ -54,6 +56,8 @@ class Document:
         return word
 
     def truth(self, node: Node | None, key: str) -> bool:
-        if node is not None and node.text.lower() not in _TRUTHS:
+        if node is None:
+            return False
+        if node.text.lower() not in _TRUTHS:
             raise self.error(node, f"`{key}` must be true or false")
-        return node is not None and _TRUTHS[node.text.lower()]
+        return _TRUTHS[node.text.lower()]

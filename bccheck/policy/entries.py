@@ -1,7 +1,5 @@
 """An entry of the allowlist, and the findings that it covers."""
 
-from __future__ import annotations
-
 import contextlib
 import re
 from datetime import date
@@ -19,6 +17,19 @@ from bccheck.schema.model import Schema
 from bccheck.schema.names import OperatorName
 from bccheck.schema.parser import parse
 from bccheck.schema.printer import show
+
+
+class Excusable(NamedTuple):
+    """A finding, as far as entries look at it."""
+
+    rule: str
+    name: OperatorName | None
+    old_text: str
+    old: Schema | None
+    new: Schema | None
+    is_core: bool = False
+    is_lint: bool = False
+    message: str = ""
 
 
 class AllowEntry(NamedTuple):
@@ -73,9 +84,10 @@ class AllowEntry(NamedTuple):
         if not self.new:
             return self.rule == change.rule == REMOVED.id
         found = findings_between(parse(self.old), parse(self.new))
-        return any(
-            (each.rule.id, each.hit.message) == (change.rule, change.message) for each in found
-        )
+        return (change.rule, change.message) in ((each.rule.id, each.hit.message) for each in found)
+
+
+KEYS = AllowEntry._fields[:-1]
 
 
 @lru_cache(maxsize=4096)
@@ -87,22 +99,6 @@ def is_harmless(old: Schema, new: Schema) -> bool:
     """Whether the edit is one that passes with no entry."""
     severities = {found.rule.severity for found in findings_between(old, new)}
     return severities.isdisjoint({Severity.REJECTED, Severity.MISSED})
-
-
-KEYS = AllowEntry._fields[:-1]
-
-
-class Excusable(NamedTuple):
-    """A finding, as far as entries look at it."""
-
-    rule: str
-    name: OperatorName | None
-    old_text: str
-    old: Schema | None
-    new: Schema | None
-    is_core: bool = False
-    is_lint: bool = False
-    message: str = ""
 
 
 _MONTHS = "january february march april may june july august september october november december"

@@ -1,7 +1,5 @@
 """Finds the allowlist entries whose `op` and `regex` fit an operator, without trying them all."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 

@@ -68,8 +68,9 @@ def choice_problem(what: str, word: str, choices: tuple[str, ...]) -> str:
 def rule_problem(rule_id: str) -> str:
     from bccheck.rules.catalogue import RULES
 
-    hint = did_you_mean(rule_id, RULES) if rule_id not in RULES else None
-    return "" if hint is None else f"unknown rule `{rule_id}`{hint or '; see `bccheck explain`'}"
+    if rule_id in RULES:
+        return ""
+    return f"unknown rule `{rule_id}`{did_you_mean(rule_id, RULES) or '; see `bccheck explain`'}"
 
 
 def require(problem: str) -> None:

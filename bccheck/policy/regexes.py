@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import re
-import signal
 import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from importlib import import_module
 from typing import Any
 
@@ -49,7 +49,7 @@ class TimedRegexes:
     """Each search earns far more time than a sound regex needs, so only a runaway uses it up."""
 
     def __init__(self) -> None:
-        self._compiled: dict[str, re.Pattern[str]] = {}
+        self._compiled = cache(re.compile)  # The cache of `re` is too small for a long allowlist.
         self._seconds_left: float = limits.REGEX_SECONDS
 
     def found_in(self, text: str, entries: list[AllowEntry]) -> list[AllowEntry]:
@@ -58,14 +58,12 @@ class TimedRegexes:
             return entries
         self._seconds_left = min(self._seconds_left, limits.REGEX_SECONDS)
         self._seconds_left += _SECONDS_A_SEARCH * len(entries)
-        for entry in entries:
-            if entry.regex not in self._compiled:
-                self._compiled[entry.regex] = re.compile(entry.regex)
+        patterns = [self._compiled(entry.regex) for entry in entries]
         found, started = [], time.process_time()
         try:
             with _interrupted_after(self._seconds_left):
-                for entry in entries:
-                    if self._compiled[entry.regex].search(text):
+                for entry, pattern in zip(entries, patterns, strict=True):
+                    if pattern.search(text):
                         found.append(entry)
         except _TimeIsUp:
             where = f"{entry.location}: " if entry.location else ""
@@ -80,6 +78,7 @@ class TimedRegexes:
 @contextmanager
 def _interrupted_after(seconds: float) -> Iterator[None]:
     """Only a signal can stop a search. Windows has no such timer, and threads get no signals."""
+    import signal
 
     def interrupt(*_: object) -> None:
         raise _TimeIsUp

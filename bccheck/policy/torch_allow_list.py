@@ -1,7 +1,5 @@
 """Converts the ALLOW_LIST and dont_parse_list of PyTorch's check script, without running it."""
 
-from __future__ import annotations
-
 import ast
 import re
 from collections.abc import Iterator, Sequence
@@ -89,11 +87,7 @@ def overreach(entry: AllowEntry, schemas: Sequence[str], release: str) -> str:
     regexes, needed = TimedRegexes(), max(required_texts(entry.regex), key=len, default="")
     matched_texts = (text for text in schemas if needed in text and regexes.found_in(text, [entry]))
     names = [str(name_of(text)) for text in matched_texts]
-    others = [
-        name
-        for name in names
-        if named not in (name, name.partition(".")[0], name.partition("::")[0])
-    ]
+    others = [n for n in names if named not in (n, n.partition(".")[0], n.partition("::")[0])]
     if not others:
         return ""
     examples = ", ".join(list(dict.fromkeys(others))[:3])

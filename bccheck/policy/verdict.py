@@ -39,8 +39,8 @@ _CALLERS = {
     Trigger.VALUE: "callers that pass such a value",
     Trigger.UNBOUND: "callers that rely on it",
 }
+_WORST_FIRST = (ERROR, WARNING, INFO)
 _UPGRADER = "a TorchScript upgrader stands in for this schema"
-
 _COMMENTED = "a comment on its line accepts it"
 
 
@@ -69,7 +69,7 @@ class Judged(NamedTuple):
 def worst_first(*judged: Iterable[Judged]) -> list[Judged]:
     def rank(each: Judged) -> tuple[object, ...]:
         finding = each.finding
-        level = (ERROR, WARNING, INFO).index(finding.level)
+        level = _WORST_FIRST.index(finding.level)
         name = finding.namespace, finding.op, finding.direction
         return finding.allowed is not None, level, not finding.silent, name
 
@@ -95,16 +95,11 @@ def judge(
         if level == OFF:
             continue
         uses = relevance(found) if relevance else None
-        is_pinned = profile.name == "torch" or found.rule.id in profile.overrides
-        is_certain = found.rule.severity is not Severity.UNCERTAIN
-        if uses and uses.is_fatal and is_certain and not is_pinned:
-            level = ERROR
-        if uses and uses.is_doubtful and level == ERROR and not is_pinned:
-            level = WARNING
-
+        if uses and profile.name != "torch" and found.rule.id not in profile.overrides:
+            level = _level_for_uses(found, level, uses)
         declaration, schema = found.subject
         highest = ceiling(found)
-        level = max(level, highest, key=(ERROR, WARNING, INFO).index)
+        level = max(level, highest, key=_WORST_FIRST.index)
         new = found.new.schema if found.new else None
         is_backward = found.old is not None and found.direction == "backward"
         is_tagged = "core" in declaration.tags or (build is not None and schema.op in build.core)
@@ -112,10 +107,8 @@ def judge(
         excuse = Excuse()
         if level != INFO or found.breaks:
             # The entry counts as used even where this run leaves the finding out.
-            change = Excusable(
-                found.rule.id, declaration.name, declaration.text, schema, new, is_core
-            )
-            excuse = allowlist.excuse(change._replace(message=found.hit.message))
+            change = Excusable(found.rule.id, declaration.name, declaration.text, schema, new)
+            excuse = allowlist.excuse(change._replace(is_core=is_core, message=found.hit.message))
             # PyTorch takes a removed operator for core, and lets no upgrader excuse those.
             if schema in upgraded and new and is_backward and not is_core and not excuse.entry:
                 excuse = Excuse(AllowEntry(op=schema.op, reason=_UPGRADER))
@@ -128,6 +121,12 @@ def judge(
                 is_unguarded=highest == INFO, is_ignored=allowlist.ignores(declaration.name)
             )
             yield Judged(finding, declaration.name, schema)
+
+
+def _level_for_uses(found: Detection, level: str, uses: Relevance) -> str:
+    if uses.is_fatal and found.rule.severity is not Severity.UNCERTAIN:
+        level = ERROR
+    return WARNING if uses.is_doubtful and level == ERROR else level
 
 
 def _as_it_hits_uses(found: Detection, uses: Relevance) -> Detection:
@@ -157,15 +156,15 @@ def judge_problems(
         entry, obstacle, reasons = allowlist.excuse(subject)
         if problem.formerly and not entry and not obstacle:
             entry, obstacle, reasons = allowlist.excuse(subject._replace(rule=problem.formerly))
+        op = str(problem.name or UNNAMED)
         if is_lint and problem.location and comments.accept(rule.id, problem.location):
-            op = str(problem.name or UNNAMED)
             entry, obstacle = entry or AllowEntry(op=op, rule=rule.id, reason=_COMMENTED), ""
         edits, are_safe = Fix() if entry or level == INFO else fix_for(rule, problem)
         finding = Finding(
             rule=rule.id,
             level=level,
             direction="backward",
-            op=str(problem.name or UNNAMED),
+            op=op,
             old=problem.old_text,
             new=problem.text,
             message=f"{problem.message}; {obstacle}" if obstacle else problem.message,
@@ -200,11 +199,7 @@ def _schema_in(text: str) -> Schema | None:
 
 
 def _finding(
-    found: Detection,
-    level: str,
-    excuse: Excuse,
-    is_core: bool,
-    uses: Relevance,
+    found: Detection, level: str, excuse: Excuse, is_core: bool, uses: Relevance
 ) -> Finding:
     old, new, hit, name = found.old, found.new, found.hit, found.subject.declaration.name
     entry, obstacle, reasons = excuse
