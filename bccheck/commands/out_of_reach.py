@@ -9,8 +9,8 @@ from __future__ import annotations
 from collections import Counter
 
 from bccheck.common.errors import counted
-from bccheck.model.facts import Declaration
-from bccheck.model.snapshot import Build, Snapshot
+from bccheck.model.facts import Declaration, one_a_line
+from bccheck.model.snapshot import Snapshot
 from bccheck.readers.markers import Language, language_of
 from bccheck.releases.store import build_dependent, bundled
 from bccheck.schema.names import OperatorName, name_of
@@ -24,9 +24,7 @@ def out_of_reach(old: Snapshot, new: Snapshot) -> tuple[list[Declaration], str]:
     present = {declaration.name for declaration in new.declarations}
     absent = [each for each in old.declarations if each.name not in present]
     if new.is_source:
-        left_out = _beyond_the_source(
-            absent, bundled().bit(old.release) if old.release else _EVERY_RELEASE, new
-        )
+        left_out = _beyond_the_source(absent, _mask_of(old.release), new)
         what = f"that {new.name} could not declare"
     elif old.is_source:
         left_out = _not_registered_at_import(absent, old, new)
@@ -45,10 +43,12 @@ def beyond_pytorchs_source(source: Snapshot) -> list[Declaration]:
     """If an input is PyTorch's YAML or wheel, the operators that a build has beside it."""
     if not source.is_source or not _is_pytorchs(source):
         return []
-    release = ".".join(source.torch_version.split(".")[:2])
-    mask = bundled().bit(release) if release in bundled().builds else _EVERY_RELEASE
-    declarations = [Declaration(text, "", 1) for text in bundled().languages(mask)]
-    return _beyond_the_source(declarations, mask, source)
+    mask = _mask_of(".".join(source.torch_version.split(".")[:2]))
+    return _beyond_the_source(one_a_line(bundled().languages(mask), ""), mask, source)
+
+
+def _mask_of(release: str) -> int:
+    return bundled().bit(release) if release in bundled().builds else _EVERY_RELEASE
 
 
 def _is_pytorchs(source: Snapshot) -> bool:
@@ -58,7 +58,7 @@ def _is_pytorchs(source: Snapshot) -> bool:
 def _of_other_builds(
     absent: list[Declaration], old: Snapshot, new: Snapshot
 ) -> tuple[list[Declaration], str]:
-    build: Build | None = new.build or old.build
+    build = new.build or old.build
     assert build is not None
     optional = build_dependent(build.lacks if old.release else ())
     left_out = [each for each in absent if optional.match(each.text)]

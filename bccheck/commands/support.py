@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from bccheck.commands.loading.installed import Given, clashes, fits_beside, load_given
 from bccheck.commands.out_of_reach import beyond_pytorchs_source
-from bccheck.commands.usage.catalogue import Catalogue
+from bccheck.commands.usage.catalogue import Catalogue, catalogue_of, every_release
 from bccheck.commands.usage.collect import Usage, collect_uses, uses_of_pytorch
-from bccheck.commands.usage.fitting import Needs, fit_of, fit_of_each_release, misfit, side_of
+from bccheck.commands.usage.fitting import fit_of, fit_of_each_release, misfit, packets_of, side_of
 from bccheck.common.errors import BccheckError, counted
+from bccheck.common.matching import group
 from bccheck.model.facts import IN_A_RUNTIME, Declaration, Role, Use
 from bccheck.model.findings import Fit, Obstacle, Support
 from bccheck.model.location import Location
@@ -26,14 +27,9 @@ def find_support(
 ) -> Support:
     release = bundled().name(built_for.removeprefix("torch@")) if built_for else None
     usage = collect_uses(paths, workspace.loader, workspace.source_options, with_packages=True)
-    if on:
-        has_program = any(use.role is Role.EXECUTORCH for use in usage.uses)
-        inputs = [
-            load_given(workspace.resolved(e), workspace, with_kernels=has_program) for e in on
-        ]
-        found = _on_inputs(usage, inputs, release)
-    else:
-        inputs, found = [], _on_each_release(paths, usage, release)
+    has_program = any(use.role is Role.EXECUTORCH for use in usage.uses)
+    inputs = [load_given(workspace.resolved(e), workspace, with_kernels=has_program) for e in on]
+    found = _on_inputs(usage, inputs, release) if on else _on_each_release(paths, usage, release)
     fits, warnings = [], list(found.warnings)
     for fit in found.releases:
         versions = (one.snapshot.torch_version for one in inputs if one.is_torch)
@@ -60,7 +56,7 @@ def misfits_in_aten(sources: list[Snapshot], torch: Snapshot) -> list[Obstacle]:
     torchs = Catalogue(row.text for row in rows if row.text.startswith("aten::"))
     judged = [use for use in _of_others(usage, torchs) if torchs.named(use)]
     requirements = [each for one in sources for each in one.requirements]
-    return list(fit_of(Needs(judged, requirements), torch, None).problems)
+    return list(fit_of(judged, requirements, torch).problems)
 
 
 def _of_others(usage: Usage, torchs: Catalogue) -> list[Use]:
@@ -83,7 +79,7 @@ def _is_an_operator(use: Use) -> bool:
 
 
 def _on_each_release(paths: Sequence[str], usage: Usage, built_for: str | None) -> Support:
-    torchs = Catalogue(row.text for row in bundled().rows)
+    torchs = every_release()
     # A custom operator is no release's affair, but a missing ATen one is every release's.
     judged = [
         use
@@ -94,38 +90,32 @@ def _on_each_release(paths: Sequence[str], usage: Usage, built_for: str | None) 
     if not (judged or usage.asks_for_more):
         others = f", only {', '.join(sorted(left_out))}" if left_out else ""
         raise BccheckError(f"{', '.join(paths)}: uses none of PyTorch's operators{others}")
-    fits = fit_of_each_release(Needs(judged, usage.requirements), bundled(), built_for)
-    is_ok = any(fit.fits for fit in fits)
-    warnings = usage.warnings
-    for release in bundled().builds:
-        warnings += _lost_functions(usage, Catalogue(bundled().schemas(release)), release, warnings)
-    return Support(is_ok, tuple(fits), tuple(sorted(left_out)), warnings=tuple(warnings))
+    fits = tuple(fit_of_each_release(judged, usage.requirements, built_for))
+    releases = {release: Catalogue(bundled().schemas(release)) for release in bundled().builds}
+    warnings = (*usage.warnings, *_lost_functions(usage, releases))
+    return Support(any(fit.fits for fit in fits), fits, tuple(sorted(left_out)), warnings=warnings)
 
 
-def _lost_functions(usage: Usage, present: Catalogue, name: str, said: list[str]) -> list[str]:
+def _lost_functions(usage: Usage, sides: dict[str, Catalogue]) -> Iterator[str]:
     """A public function may live on in Python when its operator has gone."""
-    functions = {use.op: use for use in reversed(usage.uses) if use.role is Role.FUNCTION}
-    return [
-        f"{use.location}: `torch.{use.name}` may not work on {name}, which lacks `{op}`"
-        for op, use in sorted(functions.items())
-        if not present.named(use) and not (use.is_guarded or use.is_versioned)
-        if not any(each.endswith(f"`{op}`") for each in said)
-    ]
+    calls = (use for use in usage.uses if use.role is Role.FUNCTION)
+    unguarded = (use for use in calls if not use.is_guarded and not use.is_versioned)
+    for op, (use, *_) in sorted(group(unguarded, lambda use: use.op).items()):
+        if name := next((name for name, side in sides.items() if not side.named(use)), ""):
+            yield f"{use.location}: `torch.{use.name}` may not work on {name}, which lacks `{op}`"
 
 
 def _on_inputs(usage: Usage, given: list[Given], built_for: str | None) -> Support:
     inputs = [one.snapshot for one in given]
     compiled = _compiled_namespaces(usage, given)
-    torchs = Catalogue(row.text for row in bundled().rows)
+    torchs = every_release()
     uses = _of_others(usage, torchs)
     side = _taken_together(inputs, uses)
-    declared = Catalogue(each.text for each in side.declarations)
+    declared = catalogue_of(side.declarations)
     unread = Side(inputs, only=set())
     beyond = [each for one in inputs for each in beyond_pytorchs_source(one)]
-    hidden = Catalogue(each.text for each in beyond)
-    signatures = Catalogue(
-        e.text for one in inputs for e in one.declarations if e.is_function_signature
-    )
+    hidden = catalogue_of(beyond)
+    signatures = catalogue_of(each for each in side.declarations if each.is_function_signature)
 
     judged, unchecked = [], {}
     for use in uses:
@@ -143,16 +133,16 @@ def _on_inputs(usage: Usage, given: list[Given], built_for: str | None) -> Suppo
 
     if not (judged or unchecked or usage.asks_for_more):
         raise BccheckError("no operator is in use that these inputs or PyTorch could have")
-    packets = {schema.packet for use in judged for schema in torchs.named(use)}
-    reference = side_of(built_for, bundled(), packets) if built_for else None
-    fit = fit_of(Needs(judged, usage.requirements), side, reference)
+    reference = side_of(built_for, packets_of(judged)) if built_for else None
+    fit = fit_of(judged, usage.requirements, side, reference)
     unlisted = _without_a_kernel(judged, given, {each.op for each in fit.problems})
     fit = fit._replace(problems=(*clashes(given), *fit.problems, *unlisted))
     warnings = [*usage.warnings, *(each for one in inputs for each in one.warnings)]
     if side.torch_version:
-        present = Catalogue(each.text for each in (*side.declarations, *beyond))
-        warnings += _lost_functions(usage, present, side.name, [])
+        warnings += _lost_functions(usage, {side.name: catalogue_of([*side.declarations, *beyond])})
     warnings += _doubts(fit, inputs, usage, side)
+    if not built_for:
+        warnings += _unseen_signatures(judged, declared)
     return Support(fit.fits, (fit,), (), tuple(sorted(unchecked.values())), tuple(warnings))
 
 
@@ -203,23 +193,32 @@ def _taken_together(inputs: list[Snapshot], uses: list[Use]) -> Snapshot:
     return Snapshot(name, declarations, order=Order.LOST, torch_version=next(iter(versions), ""))
 
 
-def _doubts(fit: Fit, inputs: list[Snapshot], usage: Usage, side: Snapshot) -> list[str]:
+def _unseen_signatures(uses: list[Use], declared: Catalogue) -> Iterator[str]:
+    """A list of kernels does not show which form of an operator each one is written for."""
+    listed = (use for use in uses if use.role is Role.KERNEL and use.kernel is None)
+    ops = {use.op for use in listed if declared.named(use) and len(every_release().named(use)) > 1}
+    if ops:
+        yield (
+            f"not checked without --built-for: the signatures of {counted(len(ops), 'kernel')}"
+            f" whose schema differs between releases, such as `{min(ops)}`"
+        )
+
+
+def _doubts(fit: Fit, inputs: list[Snapshot], usage: Usage, side: Snapshot) -> Iterator[str]:
     """What the verdict rests on, and that the inputs do not say."""
-    doubts = []
     missing = [each for each in fit.problems if each.message == "missing"]
     nameless = [each for one in inputs for each in one.unknowns if not each.op]
     if missing and nameless:
         first = next((each for each in nameless if each.is_compiled), nameless[0])
-        doubts.append(
+        yield (
             f"what is missing may be among {counted(len(nameless), 'unread declaration')},"
             f" as at {first.location}: {first.reason}"
         )
     has_aten = any(each.name.namespace == "aten" for each in side.declarations)
     if not has_aten and any(each.op.startswith("aten::") for each in missing):
-        doubts.append("no input is a PyTorch; add one, such as `--on torch@2.13`")
+        yield "no input is a PyTorch; add one, such as `--on torch@2.13`"
     if usage.requirements and not side.torch_version:
-        doubts.append(
+        yield (
             "not checked, as no input says which release of PyTorch it is: file formats, and how"
             " custom operators are written"
         )
-    return doubts

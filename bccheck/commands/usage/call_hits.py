@@ -14,21 +14,6 @@ from bccheck.rules.registry import CALLERS, SAVED
 from bccheck.schema.model import OPTIONAL, Schema
 
 
-def _is_written_for_the_new_schema(use: Use, found: Detection) -> bool:
-    if use.call is None or found.new is None:
-        return False
-    schemas = found.schema, found.new.schema
-    if found.rule.id == "return-count-changed":
-        before, after = (why_not_unpacked(use.results, schema) for schema in schemas)
-    else:
-        before, after = (why_refused(use.call, schema) for schema in schemas)
-    return (
-        bool(before)
-        and not after
-        and (found.hit.trigger is not Trigger.UNBOUND or bool(use.results))
-    )
-
-
 def fault_of_kernel(kernel: CppKernel | PythonKernel, schema: Schema) -> str:
     """Why the kernel does not fit, as a sentence, or an empty string."""
     if isinstance(kernel, CppKernel):
@@ -37,8 +22,7 @@ def fault_of_kernel(kernel: CppKernel | PythonKernel, schema: Schema) -> str:
         message, doubt = autograd.fault_of(kernel, schema)
         fault = "" if doubt else message
     else:
-        as_passed = less_what_wrappers_take(kernel, schema)
-        fault = python_kernels.misfit(kernel, as_passed)
+        fault = python_kernels.misfit(kernel, less_what_wrappers_take(kernel, schema))
     return fault and f"{kernel.label} {fault}"
 
 
@@ -89,6 +73,17 @@ def is_call_hit(use: Use, found: Detection) -> bool:
     }.get(hit.trigger, True)
 
 
+def _is_written_for_the_new_schema(use: Use, found: Detection) -> bool:
+    if use.call is None or found.new is None:
+        return False
+    old, new = found.schema, found.new.schema
+    if found.rule.id == "return-count-changed":
+        return bool(why_not_unpacked(use.results, old)) and not why_not_unpacked(use.results, new)
+    if found.hit.trigger is Trigger.UNBOUND and not use.results:
+        return False
+    return bool(why_refused(use.call, old)) and not why_refused(use.call, new)
+
+
 def _changes_length(match: Match) -> bool:
     """`int[2] n=1` to `int[3] n=1` is one edit, which also hits calls that leave `n` out."""
     old, new = match.old.default, match.new.default
@@ -108,11 +103,8 @@ def _is_value_hit(use: Use, found: Detection, value: Value, is_named: bool) -> b
     if before is None or after is None:
         return before is not None or is_named
     # A whole number that becomes a float of equal value hurts nobody.
-    return before != after and (before.kind, after.kind, before.data) != (
-        "int",
-        "float",
-        after.data,
-    )
+    is_widened = before.kind == "int" and after == Value("float", before.data)
+    return before != after and not is_widened
 
 
 def _export_misplaces(use: Use, new: Schema) -> bool:

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from functools import cache
 
 from bccheck.common.matching import group
-from bccheck.model.facts import ANY_CLASS, Use
+from bccheck.model.facts import ANY_CLASS, Declaration, Use
 from bccheck.model.signatures import Call
+from bccheck.releases.store import bundled
 from bccheck.rules.compare.calls import bind, passed
 from bccheck.rules.compare.values import is_unseen
 from bccheck.schema.model import Schema
@@ -45,6 +47,16 @@ class Catalogue:
         bound = [schema for schema in shaped if bind(call, schema) is not None]
         likely = [schema for schema in bound if not _needs_a_string(call, schema)]
         return likely or bound or shaped or schemas
+
+
+def catalogue_of(declarations: Iterable[Declaration]) -> Catalogue:
+    return Catalogue(each.text for each in declarations)
+
+
+@cache
+def every_release() -> Catalogue:
+    """All that PyTorch has ever had."""
+    return Catalogue(row.text for row in bundled().rows)
 
 
 def _mangled(schema: Schema) -> str:

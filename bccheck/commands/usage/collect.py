@@ -73,13 +73,9 @@ class _Collector:
     def collect(self, path: str) -> Usage:
         self._add(path)
         usage = self._usage
-        if computed := sorted(
-            {use.location for use in usage.uses if not use.name and use.kind != "call"}
-        ):
-            count = counted(len(computed), "registration")
-            usage.warnings.append(
-                f"not checked, as the operator's name is computed: {count}, first at {computed[0]}"
-            )
+        if computed := {use.location for use in usage.uses if not use.name and use.kind != "call"}:
+            places = f"{counted(len(computed), 'registration')}, first at {min(computed)}"
+            usage.warnings.append(f"not checked, as the operator's name is computed: {places}")
         usage.uses = sorted(_with_dots_decided(usage.uses), key=lambda use: use.location)
         is_sure = any(use.role is not Role.FUNCTION for use in usage.uses)
         if not (is_sure or usage.asks_for_more):
@@ -109,17 +105,9 @@ class _Collector:
             )
 
     def _add_tree(self, path: str, found: Found) -> None:
-        models, skipped, archives = found
-        for name, model in models.items():
+        for name, model in found.models.items():
             self._add_model(name, model)
-        if skipped:
-            count = counted(len(skipped), "file")
-            self._usage.warnings.append(
-                f"not read as models, as their folders are skipped: {count}, first {skipped[0]}"
-            )
-        if archives:
-            count = counted(len(archives), "archive")
-            self._usage.warnings.append(f"not searched unless named: {count}, first {archives[0]}")
+        self._usage.warnings += found.warnings
         self._add_source(path, is_file=False)
 
     def _add_source(self, path: str, *, is_file: bool) -> None:
@@ -132,9 +120,8 @@ class _Collector:
                 self._usage.warnings.append(f"not searched for uses: {fault}")
         for use in (*uses_of_pytorch(snapshot), *snapshot.converters()):
             # What `*` passes is not known, so the call may pass anything.
-            self._usage.uses.append(
-                use._replace(call=None) if use.call and use.call.is_open else use
-            )
+            is_open = use.call and use.call.is_open
+            self._usage.uses.append(use._replace(call=None) if is_open else use)
         self._usage.requirements.extend(snapshot.requirements)
         self._usage.sources.append(snapshot)
 

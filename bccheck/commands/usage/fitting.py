@@ -4,18 +4,17 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 from bccheck.commands.usage.call_hits import fault_of_kernel
-from bccheck.commands.usage.catalogue import Catalogue
+from bccheck.commands.usage.catalogue import catalogue_of, every_release
 from bccheck.commands.usage.relevance import UsedOperators
 from bccheck.commands.usage.runtimes import RUNTIMES, why_unfit
 from bccheck.common.errors import counted
-from bccheck.model.facts import Declaration, Requirement, Role, Use
+from bccheck.model.facts import Requirement, Role, Use, one_a_line
 from bccheck.model.findings import Fit, Obstacle
 from bccheck.model.signatures import NOTHING
 from bccheck.model.snapshot import Order, Snapshot
-from bccheck.releases.store import Releases
+from bccheck.releases.store import bundled
 from bccheck.rules.compare.calls import passed, why_not_unpacked, why_refused
 from bccheck.rules.compare.engine import compare
 from bccheck.rules.registry import Severity
@@ -23,46 +22,49 @@ from bccheck.schema.model import TENSOR, Schema
 from bccheck.schema.names import packet_of
 
 
-class Needs(NamedTuple):
-    """What a project or model asks of the place where it runs."""
-
-    uses: Sequence[Use]
-    requirements: Sequence[Requirement]
-
-
-def fit_of_each_release(needs: Needs, releases: Releases, built_for: str | None) -> list[Fit]:
-    anywhere = Catalogue(row.text for row in releases.rows)
-    wanted = {schema.packet for use in needs.uses for schema in anywhere.named(use)}
-    sides = {release: side_of(release, releases, wanted) for release in releases.builds}
-    fits, previous = [], None
-    for side in sides.values():
-        fit = fit_of(needs, side, sides[built_for] if built_for else None)
-        if previous and not built_for:
+def fit_of_each_release(
+    uses: Sequence[Use], requirements: Sequence[Requirement], built_for: str | None
+) -> Iterator[Fit]:
+    packets = packets_of(uses)
+    reference = side_of(built_for, packets) if built_for else None
+    previous = None
+    for release in bundled().builds:
+        side = side_of(release, packets)
+        fit = fit_of(uses, requirements, side, reference)
+        if previous and not reference:
             unfit = {each.op for each in fit.problems}
-            changes = {e.op: e for e in _breaks(needs.uses, previous, side) if e.op not in unfit}
+            changes = {e.op: e for e in _breaks(uses, previous, side) if e.op not in unfit}
             fit = fit._replace(changes=tuple(sorted(changes.values())))
-        fits.append(fit)
+        yield fit
         previous = side
-    return fits
 
 
-def side_of(release: str, releases: Releases, packets: set[str]) -> Snapshot:
+def packets_of(uses: Sequence[Use]) -> set[str]:
+    """The names of PyTorch's operators that the uses may mean."""
+    return {schema.packet for use in uses for schema in every_release().named(use)}
+
+
+def side_of(release: str, packets: set[str]) -> Snapshot:
     """A release, with only the operators of these names."""
-    texts = (text for text in releases.schemas(release) if packet_of(text) in packets)
-    declarations = [Declaration(text, release, 1) for text in texts]
-    return Snapshot(release, declarations, order=Order.LOST, torch_version=release)
+    texts = [text for text in bundled().schemas(release) if packet_of(text) in packets]
+    return Snapshot(release, one_a_line(texts, release), order=Order.LOST, torch_version=release)
 
 
-def fit_of(needs: Needs, side: Snapshot, built_for: Snapshot | None) -> Fit:
+def fit_of(
+    uses: Sequence[Use],
+    requirements: Sequence[Requirement],
+    side: Snapshot,
+    built_for: Snapshot | None = None,
+) -> Fit:
     """`built_for` is a side that the project is known to work with."""
-    catalogue = Catalogue(declaration.text for declaration in side.declarations)
+    catalogue = catalogue_of(side.declarations)
     by_op: dict[str, Obstacle] = {}
-    for use in needs.uses:
+    for use in uses:
         if message := misfit(use, catalogue.named(use)):
             by_op.setdefault(use.op, Obstacle(use.op, message, use.location))
-    for obstacle in _breaks(needs.uses, built_for, side) if built_for else ():
+    for obstacle in _breaks(uses, built_for, side) if built_for else ():
         by_op.setdefault(obstacle.op, obstacle)
-    unmet = _unmet(needs.requirements, side.torch_version) if side.torch_version else []
+    unmet = _unmet(requirements, side.torch_version) if side.torch_version else []
     return Fit(side.name, (*unmet, *sorted(by_op.values())))
 
 
@@ -106,10 +108,12 @@ def _fault_of_results(taken: int | None, schema: Schema) -> str:
 
 def _breaks(uses: Sequence[Use], old: Snapshot, new: Snapshot) -> Iterator[Obstacle]:
     detections = compare(old, new)
-    used = UsedOperators(uses, old, new, detections) if detections else None
+    if not detections:
+        return
+    used = UsedOperators(uses, old, new, detections)
     for found in detections:
-        relevance = used.relevance(found) if used else None
-        if relevance is None or not relevance.uses or relevance.is_doubtful:
+        relevance = used.relevance(found)
+        if not relevance.uses or relevance.is_doubtful:
             continue
         is_error = found.breaks and found.rule.severity in (Severity.REJECTED, Severity.MISSED)
         if is_error or relevance.is_fatal:
@@ -137,4 +141,5 @@ def _wording(requirement: Requirement) -> str:
         return f"no known release takes it: {what}"
     if not last:
         return f"{what} needs PyTorch {first} or later"
-    return f"{what} needs PyTorch {first if first == last else f'{first} to {last}'}"
+    releases = first if first == last else f"{first} to {last}"
+    return f"{what} needs PyTorch {releases}"

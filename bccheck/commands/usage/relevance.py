@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from bccheck.commands.usage.call_hits import is_call_hit, is_kernel_adapted
-from bccheck.commands.usage.catalogue import Catalogue
+from bccheck.commands.usage.catalogue import catalogue_of
 from bccheck.commands.usage.runtimes import RUNTIMES, Harm, harm_of
 from bccheck.common.errors import counted
 from bccheck.common.matching import group
@@ -42,7 +42,7 @@ class UsedOperators:
     def __init__(
         self, uses: Sequence[Use], old: Snapshot, new: Snapshot, detections: Sequence[Detection]
     ) -> None:
-        before, self._after = (Catalogue(d.text for d in side.declarations) for side in (old, new))
+        before, self._after = catalogue_of(old.declarations), catalogue_of(new.declarations)
         self._uses = uses
         self._causes = group(detections, lambda found: found.schema)
         self._by_schema: dict[Schema, list[Use]] = defaultdict(list)
@@ -67,7 +67,7 @@ class UsedOperators:
 
     def notes(self, left_out: Sequence[Declaration]) -> list[str]:
         """`left_out` are the old side's schemas that were not compared."""
-        catalogue = Catalogue(declaration.text for declaration in left_out)
+        catalogue = catalogue_of(left_out)
         unchecked, strangers = [], []
         for _, use in sorted(self._missing.items()):
             if catalogue.named(use):
@@ -121,10 +121,7 @@ class UsedOperators:
         if found.rule.id in _SYMINT_RULES and use.role in (*_KERNELS, Role.NAMED):
             return _effect_of_symint(use, found)
         if use.role is Role.NAMED:
-            is_adapted = found.new and spelled_arguments(use) == _argument_names(found.new.schema)
-            is_adapted = is_adapted and spelled_arguments(use) != _argument_names(found.schema)
-            is_harmless = is_adapted or found.rule.severity in _ONLY_LABELS
-            return None if is_harmless else _fatal(found, "converter")
+            return _effect_on_converter(use, found)
         if is_kernel_adapted(use, found):
             return None
         if use.role in _KERNELS and KERNELS in found.breaks:
@@ -134,9 +131,8 @@ class UsedOperators:
         if found.rule.severity is Severity.NAMED:
             return _Effect(is_fatal=True) if use.role is Role.EXPORTED and found.breaks else None
         if use.role in _KERNELS:
-            return (
-                _Effect() if use.role is Role.PYTHON_KERNEL and _changes_keywords(found) else None
-            )
+            is_hit = use.role is Role.PYTHON_KERNEL and _changes_keywords(found)
+            return _Effect() if is_hit else None
         # An exported program calls through Python, where `...` makes no difference.
         if use.role is Role.EXPORTED and found.rule.id == "varargs-changed":
             return None
@@ -171,10 +167,6 @@ def _in_use(uses: list[Use]) -> str:
     return f"{counted(len(uses), 'operator')} in use: {listed}"
 
 
-def _argument_names(schema: Schema) -> list[str]:
-    return [argument.name for argument in schema.arguments]
-
-
 def _is_seen_by(role: Role, found: Detection) -> bool:
     severity, trigger = found.rule.severity, found.hit.trigger
     is_unbound = trigger is Trigger.UNBOUND or found.direction == "forward"
@@ -203,6 +195,14 @@ def _fatal(found: Detection, user: str) -> _Effect:
     if KERNELS in found.breaks:
         return _Effect(is_fatal=True)
     return _Effect(True, Harm(f"a {user} is written for the old signature"))
+
+
+def _effect_on_converter(use: Use, found: Detection) -> _Effect | None:
+    """One that spells out the arguments shows which schema it is written for."""
+    assert found.new is not None
+    old, new = ([each.name for each in s.arguments] for s in (found.schema, found.new.schema))
+    is_adapted = old != new and spelled_arguments(use) == new
+    return None if is_adapted or found.rule.severity in _ONLY_LABELS else _fatal(found, "converter")
 
 
 def _effect_of_symint(use: Use, found: Detection) -> _Effect | None:
