@@ -30,11 +30,10 @@ def of_libraries(absent: Sequence[str], place: Location) -> Obstacle:
 def of_symbols(missing: Set[str], path: str, version: str, has_old_abi: bool) -> Iterator[Obstacle]:
     """`has_old_abi` is said of the PyTorch."""
     place, fix = Location(path, 1), f"install or make a build for PyTorch {version}"
-    of_other_abi = (
-        [each for each in missing if "cxx11" in each]
-        if has_old_abi
-        else list(filter(symbols.has_old_string, missing))
-    )
+    if has_old_abi:
+        of_other_abi = [each for each in missing if "cxx11" in each]
+    else:
+        of_other_abi = list(filter(symbols.has_old_string, missing))
     if of_other_abi:
         age, flag = ("new", 0) if has_old_abi else ("old", 1)
         message = f"it is built for the {age} C++ ABI: it needs another {_named(of_other_abi)}"

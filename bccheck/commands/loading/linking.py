@@ -7,7 +7,7 @@ from functools import partial
 from typing import IO, TypeVar
 
 from bccheck.commands.loading import causes
-from bccheck.commands.loading.pins import judge_pins, pins_of
+from bccheck.commands.loading.pins import fit_by_pins, pins_of
 from bccheck.common.matching import group
 from bccheck.index.workers import Progress
 from bccheck.inputs.packages import Library, Package
@@ -155,21 +155,13 @@ class Linker:
         if package.lacks_files:
             unread.append(Obstacle("", "its files cannot be found", Location(package.path, 1)))
         loads = False if problems else None if unread else True
-        unmet, warnings = judge_pins(package, self._torch.version, self._markers)
-        return PackageFit(
-            package.name,
-            package.version,
-            loads,
-            (*unmet, *problems),
-            tuple(warnings),
-            tuple(unread),
-            libraries=len(paths),
-        )
+        fit = fit_by_pins(package, self._torch.version, self._markers)
+        fit = fit._replace(problems=(*fit.problems, *problems), unread=tuple(unread))
+        return fit._replace(loads=loads, libraries=len(paths))
 
 
 def without_symbols(package: Package, version: str, markers: Mapping[str, str]) -> PackageFit:
-    unmet, warnings = judge_pins(package, version, markers)
     reason = "no input has PyTorch's own libraries for Linux, to hold compiled code to"
     unread = tuple(Obstacle("", reason, Location(each.path, 1)) for each in package.libraries)
     loads = None if unread or package.lacks_files else True
-    return PackageFit(package.name, package.version, loads, tuple(unmet), tuple(warnings), unread)
+    return fit_by_pins(package, version, markers)._replace(loads=loads, unread=unread)

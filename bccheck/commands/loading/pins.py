@@ -10,7 +10,7 @@ from packaging.specifiers import SpecifierSet
 from packaging.version import InvalidVersion, Version
 
 from bccheck.inputs.packages import Package
-from bccheck.model.findings import Obstacle
+from bccheck.model.findings import Obstacle, PackageFit
 from bccheck.model.location import Location
 
 _OF_TORCH = re.compile(r"\s*torch(?![\w.-])", re.IGNORECASE)
@@ -28,17 +28,14 @@ def pins_of(package: Package, markers: Mapping[str, str]) -> Iterator[SpecifierS
             yield written
 
 
-def judge_pins(
-    package: Package, version: str, markers: Mapping[str, str]
-) -> tuple[list[Obstacle], list[Obstacle]]:
-    """The problems and the warnings. A version such as `2.6` stands for that whole series."""
+def fit_by_pins(package: Package, version: str, markers: Mapping[str, str]) -> PackageFit:
+    """How it fares, its compiled code aside. A version such as `2.6` stands for that series."""
     problems, warnings, place = [], [], Location(package.path, 1)
     for pin in pins_of(package, markers):
         builds = [] if isinstance(pin, str) else _builds(version, pin)
         if isinstance(pin, str) or not builds:
-            message = (
-                f"the requirement `{pin}` cannot be held to PyTorch {version or 'of no version'}"
-            )
+            torch = f"PyTorch {version or 'of no version'}"
+            message = f"the requirement `{pin}` cannot be held to {torch}"
             warnings.append(Obstacle("", message, place))
         elif not any(pin.contains(build, prereleases=True) for build in builds):
             message = f"{package.name} requires torch{pin}"
@@ -47,7 +44,7 @@ def judge_pins(
             else:
                 fix = f"install torch{pin}, or a {package.name} that is made for PyTorch {version}"
                 problems.append(Obstacle("", message, place, fix))
-    return problems, warnings
+    return PackageFit(package.name, package.version, True, tuple(problems), tuple(warnings))
 
 
 def _builds(version: str, pin: SpecifierSet) -> list[Version]:
