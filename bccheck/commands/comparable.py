@@ -94,10 +94,10 @@ def _with_old_faults_excused(old: Snapshot, new: Snapshot) -> tuple[Snapshot, Sn
 def _with_faults_unknown(side: Snapshot) -> Snapshot:
     unknowns = list(side.unknowns)
     for declaration, problem, _ in side.malformed:
-        if declaration.site:
-            text, file = declaration.text, declaration.site.file
-            reason = f"it is malformed: {problem}"
-            unknowns.append(Unknown(declaration.location, reason, name_in(text, ""), file, text))
+        assert declaration.site is not None
+        text, file = declaration.text, declaration.site.file
+        reason = f"it is malformed: {problem}"
+        unknowns.append(Unknown(declaration.location, reason, name_in(text, ""), file, text))
     return side._replace(unknowns=unknowns)
 
 

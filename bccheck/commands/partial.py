@@ -38,11 +38,7 @@ def with_unknown_parts_matched(
             if not before.unknown_parts and not after.unknown_parts:
                 continue
             old_texts[before], new_texts[after] = _matched(before, after)
-            is_unjudged = (
-                before.is_function_signature != after.is_function_signature
-                and before.text != after.text
-            )
-            if message := _edit(before, after, is_unjudged):
+            if message := _edit(before, after):
                 edits.append(
                     Problem(name, message, after.location, after.text, before.location, before.text)
                 )
@@ -62,16 +58,16 @@ def _rewritten(side: Snapshot, texts: dict[Declaration, str]) -> Snapshot:
     return side._replace(declarations=declarations)
 
 
-def _edit(before: Declaration, after: Declaration, is_unjudged: bool) -> str:
+def _edit(before: Declaration, after: Declaration) -> str:
     """What changed among the unknown parts. One that comes or goes with its argument is not it."""
     was, now = (
         {part.reason: part.source for part in each.unknown_parts} for each in (before, after)
     )
-    if is_unjudged:
+    if before.is_function_signature != after.is_function_signature and before.text != after.text:
         return f"it cannot be compared, as {next(iter(now or was))}"
-    for reason in was.keys() & now.keys():
-        if was[reason] != now[reason]:
-            return f"{reason}, and changed from `{was[reason]}` to `{now[reason]}`"
+    for reason, source in was.items():
+        if now.get(reason, source) != source:
+            return f"{reason}, and changed from `{source}` to `{now[reason]}`"
     old, new = parse(before.text), parse(after.text)
     if _completed(new, old) != new and (fresh := [reason for reason in now if reason not in was]):
         return f"it is compared only in part, as {fresh[0]}"

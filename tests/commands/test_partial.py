@@ -74,3 +74,38 @@ def test_a_stand_in_is_not_held_to_a_real_schema(report):
     write({"s/h.py": f"{SURGERY}@guard\ndef f(n: int) -> None: ..."})
     write({"built.txt": "d::f(Tensor dummy, SymInt n) -> ()"})
     assert report("built.txt", "s").found == report("s", "built.txt").found == []
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "messages"),
+    [
+        ("(int n) -> ()", "({A} n) -> ()",
+         ["it is compared only in part, as the type of `n` is not known"]),
+        ("({A} n) -> ()", "(int[2] n) -> ()",
+         ["it is compared only in part, as on the old side the type of `n` is not known"]),
+        ("({A} n) -> ()", "({B} n) -> ()",
+         ["the type of `n` is not known, and changed from `ext.A` to `ext.B`"]),
+        ("({A} n, int k) -> ()", "(Tensor(a!) n, int k) -> ()",
+         ["`n` was `Tensor` and is now `Tensor(a!)`: it is written to",
+          "it is compared only in part, as on the old side the type of `n` is not known"]),
+        ("({A} n, int k) -> ()", "(int k, str n) -> ()",
+         ["the order `n`, `k` is now `k`, `n`",
+          "it is compared only in part, as on the old side the type of `n` is not known"]),
+        ("({A} n) -> ()", "(str m) -> ()",
+         ["argument 1 was `n` and is now `m`",
+          "it is compared only in part, as on the old side the type of `n` is not known"]),
+        ("({A}[] n) -> ()", "(int[] n) -> ()",
+         ["it is compared only in part, as on the old side the type of `n` is not known"]),
+        ("({A}? n) -> ()", "(int n) -> ()",
+         ["`n` was `int?` and is now `int`, so None is refused",
+          "it is compared only in part, as on the old side the type of `n` is not known"]),
+        ("(int n={A}) -> ()", "(int n=1) -> ()",
+         ["it is compared only in part, as on the old side the default of `n` is computed"]),
+        ("() -> ({A}, int)", "() -> (str, int)",
+         ["it is compared only in part, as on the old side the type of a return is not known"]),
+    ],
+)  # fmt: skip
+def test_what_is_said_of_an_unknown_part(report, old, new, messages):
+    for name, schema in ("a.py", old), ("b.py", new):
+        write({name: f'{HEADER}torch.library.define("d::f", f"{schema}")'})
+    assert [each["message"] for each in report("a.py", "b.py").json["findings"]] == messages
