@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import date
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -135,18 +135,21 @@ class _Check:
         from bccheck.commands.blame import Blame
 
         states = [state for read in (policy.release, policy.fork) if read and (state := read())]
-        release = policy.release() if policy.release else None
-        own = {declaration.name for declaration in self._old.declarations}
-        if release and own.isdisjoint(declaration.name for declaration in release.declarations):
-            self._warnings.append(f"{release.name} is seen to have none of these operators")
-        changed = (found.subject.declaration for found in self._detections if found.old)
-        for file in sorted({each.site.file for each in changed if each.site}):
-            if release and release.has_skipped(file):
-                self._warnings.append(
-                    f"{file} is skipped in {release.name}, so its operators stay guarded;"
-                    " to have it read there, name its folder in `sources`"
-                )
+        if policy.release and (release := policy.release()):
+            self._warnings += self._doubts_about(release)
         return [Blame(state, self._old, self._new, names, policy.profile) for state in states]
+
+    def _doubts_about(self, release: Snapshot) -> Iterator[str]:
+        own = {declaration.name for declaration in self._old.declarations}
+        if own.isdisjoint(declaration.name for declaration in release.declarations):
+            yield f"{release.name} is seen to have none of these operators"
+        changed = (found.old.declaration for found in self._detections if found.old)
+        files = sorted({each.site.file for each in changed if each.site})
+        for file in filter(release.has_skipped, files):
+            yield (
+                f"{file} is skipped in {release.name}, so its operators stay guarded;"
+                " to have it read there, name its folder in `sources`"
+            )
 
     def _may_be_listed(self, found: Detection) -> bool:
         if found.old is None or self._is_internal(found.old.declaration.name):
@@ -203,13 +206,14 @@ class _Check:
     def _deprecations(self, problems: list[tuple[Rule, Problem]]) -> tuple[Deprecation, ...]:
         """Adds the uses of deprecated operators to the problems. Old calls are `lint`'s to list."""
         policy = self._policy
-        if not any(entry.after for entry in policy.entries):
+        entries = [entry for entry in policy.entries if entry.after]
+        if not entries:
             return ()
         from bccheck.commands.deprecations import Deprecations, added_calls
 
-        deprecations = Deprecations(policy.entries, [self._new], policy.today)
+        deprecations = Deprecations(entries, [self._new], policy.today)
         self._allowlist.note_used(deprecations.entries)
-        self._allowlist.note_used(filter(self._may_deprecate_unseen, policy.entries))
+        self._allowlist.note_used(filter(self._may_deprecate_unseen, entries))
         if policy.usage is not None:
             problems += deprecations.problems(policy.usage.uses)
         elif self._old.is_source:
@@ -218,8 +222,8 @@ class _Check:
 
     def _may_deprecate_unseen(self, entry: AllowEntry) -> bool:
         """Whether its operator may be unread, or belong to a library that is not compared."""
-        if not entry.after or any(not unknown.op for unknown in self._new.unknowns):
-            return bool(entry.after)
+        if any(not unknown.op for unknown in self._new.unknowns):
+            return True
         libraries = {each.name.library for each in self._old.declarations}
         return not self._is_in_git and entry.op.partition("::")[0] not in libraries
 
@@ -260,19 +264,12 @@ class _Check:
             if each.name and each.name.overload and each.finding.level != INFO
         )
         findings = (each.finding for each in judged)
-        unknowns = self._unknowns
-        usage = self._policy.usage
+        unknowns, usage = self._unknowns, self._policy.usage
         is_partly_unread = bool(unknowns or (usage and usage.warnings))
+        counts = len(broken), len(allowed), len(added), len(unknowns)
         return Report(
             ok=not broken and not (self._policy.fail_on_unknown and is_partly_unread),
-            summary=Summary(
-                *self._sizes,
-                len(broken),
-                len(allowed),
-                len(added),
-                len(unknowns),
-                *self._use_counts,
-            ),
+            summary=Summary(*self._sizes, *counts, *self._use_counts),
             findings=tuple(each for each in findings if self._is_changelog or each.level != INFO),
             unknowns=tuple(unknowns),
             notes=tuple(self._notes),
@@ -281,9 +278,9 @@ class _Check:
             deprecated=deprecated,
         )
 
-    def _what_is_not_listed(self, judged: list[Judged]) -> list[str]:
+    def _what_is_not_listed(self, judged: list[Judged]) -> Iterator[str]:
         if self._is_changelog:
-            return []
+            return
         listed = {each.finding.op for each in judged if each.finding.level != INFO}
         unreleased = {
             each.finding.op
@@ -291,13 +288,7 @@ class _Check:
             if each.finding.is_unguarded and each.finding.old and not self._is_internal(each.name)
         }
         signatures = {each.finding.op for each in judged if KERNELS in each.finding.breaks}
-        remarks = []
         if unreleased := unreleased - listed:
-            remarks.append(
-                f"{counted(len(unreleased), 'operator')} changed, but not from what users have"
-            )
+            yield f"{counted(len(unreleased), 'operator')} changed, but not from what users have"
         if signatures := signatures - listed - unreleased:
-            remarks.append(
-                f"{counted(len(signatures), 'C++ signature')} changed (see `bccheck diff`)"
-            )
-        return remarks
+            yield f"{counted(len(signatures), 'C++ signature')} changed (see `bccheck diff`)"

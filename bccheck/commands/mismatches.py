@@ -111,16 +111,13 @@ def _new_problems(tree: ChangedTree) -> list[_Found]:
         for rule, p in left_behind
         if rule.id != "use-unchecked" or p.location not in wrong
     ]
-    # Under the `torch` profile, only PyTorch's own rule makes an error.
-    return left_behind + [
-        (
-            rule,
-            problem._replace(severity=Severity.MISMATCH)
-            if _severity(rule, problem) is Severity.INVALID
-            else problem,
-        )
-        for rule, problem in fresh
-    ]
+    return left_behind + [(rule, _as_a_mismatch(rule, problem)) for rule, problem in fresh]
+
+
+def _as_a_mismatch(rule: Rule, problem: Problem) -> Problem:
+    """Under the `torch` profile, only PyTorch's own rule makes an error."""
+    is_invalid = _severity(rule, problem) is Severity.INVALID
+    return problem._replace(severity=Severity.MISMATCH) if is_invalid else problem
 
 
 def _touched(old: Snapshot, new: Snapshot) -> set[str]:
