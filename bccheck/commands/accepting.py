@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 
 from bccheck.commands.comparison import judge_sides
-from bccheck.commands.sides import find_sides, own_options
+from bccheck.commands.sides import find_sides, load_input
 from bccheck.common.errors import BccheckError, did_you_mean
 from bccheck.common.files import repository_top
 from bccheck.model.findings import INFO, UNNAMED, Finding
@@ -23,7 +23,10 @@ def entries_for(
     wanted: AllowEntry, inputs: Sequence[str], workspace: Workspace
 ) -> list[AllowEntry]:
     if wanted.old or wanted.new:
-        return [_as_given(wanted)]
+        if not names_operator(wanted.op, name_of(wanted.old or wanted.new)):
+            flag = "--old" if wanted.old else "--new"
+            raise BccheckError(f"{flag} must be a schema of `{wanted.op}`")
+        return [wanted]
     if wanted.after:
         return [_deprecation(wanted, inputs, workspace)]
     if wanted.keep or wanted.is_for_lint:  # There is no change to pin it to.
@@ -34,10 +37,8 @@ def entries_for(
 def _deprecation(wanted: AllowEntry, inputs: Sequence[str], workspace: Workspace) -> AllowEntry:
     """A misspelt name would deprecate nothing, so it is sought where the sources are known."""
     top = repository_top()
-    spellings = map(
-        workspace.resolved, inputs or workspace.config.sources or ([top] if top else [])
-    )
-    sides = [workspace.loader.load(each, own_options(each, workspace)) for each in spellings]
+    spellings = inputs or workspace.config.sources or ([top] if top else [])
+    sides = [load_input(each, workspace) for each in spellings]
     declarations = [each for side in sides for each in side.declarations]
     names = {each.name for each in declarations}
     names.update(each.name for side in sides for each in side.unknowns if each.op)
@@ -50,26 +51,19 @@ def _deprecation(wanted: AllowEntry, inputs: Sequence[str], workspace: Workspace
     return wanted
 
 
-def _as_given(wanted: AllowEntry) -> AllowEntry:
-    if not names_operator(wanted.op, name_of(wanted.old or wanted.new)):
-        raise BccheckError(f"--{'old' if wanted.old else 'new'} must be a schema of `{wanted.op}`")
-    return wanted
-
-
 def _pinned(wanted: AllowEntry, inputs: Sequence[str], workspace: Workspace) -> list[AllowEntry]:
     sides = find_sides(inputs, workspace)
     entries = workspace.read_allowlist(must_exist=False)
     judged = judge_sides(sides, workspace, entries).judged if sides.snapshots else []
     # A mismatch is accepted only by naming its rule.
-    changes = (each for each in judged if each.finding.level != INFO and not each.finding.is_lint)
-    findings = [(each.finding, each.name) for each in changes]
+    changes = [each for each in judged if each.finding.level != INFO and not each.finding.is_lint]
     named = [
         finding
-        for finding, name in findings
+        for finding, name, _ in changes
         if names_operator(wanted.op, name) and wanted.rule in ("", finding.rule)
     ]
     if not named:
-        hint = did_you_mean(wanted.op, {finding.op for finding, _ in findings} - {wanted.op})
+        hint = did_you_mean(wanted.op, {each.finding.op for each in changes} - {wanted.op})
         hint = hint or "; give the inputs or --base that the check had, or --old SCHEMA"
         raise BccheckError(f"the comparison finds no such break of `{wanted.op}`{hint}")
     standing = [finding for finding in named if finding.allowed is None]
@@ -102,9 +96,8 @@ def stale_entries(
     obstacle = "the comparison is narrowed"
     if not (options.paths or options.namespaces or options.used_by):
         try:
-            return judge_sides(
-                find_sides(inputs, workspace, needs_snapshots=True), workspace, entries
-            ).stale
+            sides = find_sides(inputs, workspace, needs_snapshots=True)
+            return judge_sides(sides, workspace, entries).stale
         except NoRepository:
             obstacle = "there is neither a repository nor OLD and NEW to compare"
     if workspace.released:

@@ -52,30 +52,27 @@ def fix_in_buffers(
     before = report = make_report(workspace)
     say, workspace.say = workspace.say, lambda kind, message: None  # A pass would repeat it all.
     originals: dict[str, bytes] = {}
-    count, left_alone = 0, {}
+    count = 0
     tried: list[dict[str, bytes]] = []
     for _ in range(_MOST_PASSES):
         files = report.presentation.files
         fixes = [f.edits for f in report.findings if f.edits and (unsafe or f.edits_are_safe)]
         patches = patch_together(fixes, files)
-        left_alone = patches.refusals
         # Two operators may each want their own default in one function.
         if not patches.files or patches.files in tried:
             break
         tried.append(patches.files)
         count += patches.fixes
         for path, data in patches.files.items():
-            originals.setdefault(_real_path(report, path), files[path])
-            folder, name = os.path.split(path)
-            for spelling in (
-                _real_path(report, path),
-                os.path.join(_real_path(report, folder), name),
-            ):
-                workspace.buffers[spelling] = data  # The second is that of a link to it.
+            real, (folder, name) = _real_path(report, path), os.path.split(path)
+            originals.setdefault(real, files[path])
+            workspace.buffers[real] = data
+            # If the file is a link, a walk of the tree meets it under its own name.
+            workspace.buffers[os.path.join(_real_path(report, folder), name)] = data
         report = make_report(workspace)
     workspace.say = say
     originals = {path: data for path, data in originals.items() if data != workspace.buffers[path]}
-    for path, reason in left_alone.items():
+    for path, reason in patches.refusals.items():
         say("warning", f"{path}: is not fixed, since {reason}")
     return Fixed(before, report, originals, count)
 
@@ -97,9 +94,7 @@ def write_fixes(fixed: Fixed, workspace: Workspace) -> Report:
     if fixed.before.presentation.is_work_tree:
         return fixed.after._replace(notes=(*fixed.after.notes, done))
     # What is about to be committed or pushed still has the faults.
-    findings = tuple(
-        each._replace(edits=(), edits_are_safe=False) for each in fixed.before.findings
-    )
+    findings = tuple(f._replace(edits=(), edits_are_safe=False) for f in fixed.before.findings)
     notes = (*fixed.before.notes, f"{done} of the work tree; `git add` them, and run again")
     return fixed.before._replace(findings=findings, notes=notes)
 

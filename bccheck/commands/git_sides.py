@@ -57,13 +57,12 @@ def sides_in_git(workspace: Workspace, needs_snapshots: bool) -> Sides:
 
 class _Change:
     def __init__(self, changes: Changes, repository: Repository, workspace: Workspace) -> None:
-        self._changes, self._repository, self._workspace = changes, repository, workspace
+        self._changes, self._workspace = changes, workspace
         options = workspace.options
         self._project = GitProject(repository, workspace)
-        self._config_paths = self._project.config_paths
         self._new_config = self._project.config_in(changes.new) or workspace.config
         self._old_config = self._new_config
-        if any(path in changes.paths for path in self._config_paths):
+        if any(path in changes.paths for path in self._project.config_paths):
             with contextlib.suppress(BccheckError):  # The repair of a config must be able to land.
                 self._old_config = self._project.config_in(changes.old) or self._new_config
         self._roots = self._find_roots()
@@ -92,13 +91,11 @@ class _Change:
         )
         if may_skip and has_same_dumps and old.has_same_facts(new):
             return None, warnings
-        snapshots = (
-            snapshot_of(old, "the old side", self._roots),
-            snapshot_of(new, "the new side", self._roots),
-        )
+        before = snapshot_of(old, "the old side", self._roots)
+        after = snapshot_of(new, "the new side", self._roots)
         if self._is_thorough:
-            self._require_something(*snapshots)
-        return snapshots, warnings
+            self._require_something(before, after)
+        return (before, after), warnings
 
     def _selection(self) -> Selection:
         from bccheck.index.selection import Selection
@@ -118,7 +115,7 @@ class _Change:
     def _touches_a_source(self) -> bool:
         """Readers see only files with a source's suffix, so no other change can alter a fact."""
         changes = self._changes
-        watched = {*self._roots, *self._config_paths}
+        watched = {*self._roots, *self._project.config_paths}
         if changes.has_changed_link or any(language_of(p) or p in watched for p in changes.paths):
             return True
         links = [link for link in changes.new.links() if language_of(link) or link in watched]
@@ -152,14 +149,10 @@ class _Change:
         by_name = []
         for path in self._changes.paths:
             is_outside = not any(is_under(path, root) for root in self._roots)
-            if (
-                path in old.chosen
-                or path in new.chosen
-                or (is_outside and self._workspace.options.paths)
-            ):
+            is_chosen = path in old.chosen or path in new.chosen
+            if is_chosen or (is_outside and self._workspace.options.paths):
                 continue
-            before, after = old.declared_in(path), new.declared_in(path)
-            if before == after:
+            if old.declared_in(path) == new.declared_in(path):
                 continue
             if is_outside:
                 yield f"{path}: its operators changed, but are not compared: it is not in `sources`"

@@ -6,7 +6,7 @@ import os
 import posixpath
 from collections.abc import Iterator, Sequence
 
-from bccheck.commands.sides import own_options
+from bccheck.commands.sides import load_input, own_options
 from bccheck.commands.unread import listed_once
 from bccheck.common.errors import BccheckError
 from bccheck.common.files import CONFIG_NAME, repository_top
@@ -62,9 +62,10 @@ def load_with_uses(
 
 
 def _project(workspace: Workspace) -> str:
-    folder = os.path.dirname(workspace.config_path) or "." if workspace.config_path else None
-    if found := folder or repository_top():
-        return found
+    if workspace.config_path:
+        return os.path.dirname(workspace.config_path) or "."
+    if top := repository_top():
+        return top
     raise BccheckError(
         f"name an input, such as `.` or torch@live; there is no {CONFIG_NAME} or repository here"
     )
@@ -81,8 +82,7 @@ def _sources_outside(project: Snapshot, workspace: Workspace) -> Iterator[str]:
 
 
 def _load(inputs: Sequence[str], workspace: Workspace) -> list[Snapshot]:
-    spellings = map(workspace.resolved, inputs)
-    snapshots = [workspace.loader.load(each, own_options(each, workspace)) for each in spellings]
+    snapshots = [load_input(each, workspace) for each in inputs]
     for snapshot in snapshots:
         _announce(snapshot, workspace, needs_schemas=True)
     return snapshots

@@ -25,9 +25,7 @@ def find_release(workspace: Workspace, *, may_be_empty: bool) -> Earlier | None:
     spelling = workspace.resolved(workspace.released)
     is_input = ":" in spelling or spelling == "-" or spelling.startswith("torch@")
     is_input = is_input or (spelling == workspace.released and os.path.exists(spelling))
-    commit = (
-        None if is_input else _commit(workspace.revision(workspace.released), workspace.released)
-    )
+    commit = None if is_input else _commit(workspace.released, workspace)
 
     @cache
     def read() -> Snapshot:
@@ -74,9 +72,10 @@ def _warn_of_another_line(latest: str, workspace: Workspace) -> None:
         )
 
 
-def _commit(revision: str, spelling: str) -> str:
+def _commit(spelling: str, workspace: Workspace) -> str:
     from bccheck.trees.git import Repository
 
+    revision = workspace.revision(spelling)
     try:
         return Repository().commit(revision)
     except BccheckError as error:

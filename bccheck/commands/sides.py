@@ -11,7 +11,6 @@ from bccheck.common.files import CONFIG_NAME, repository_top
 from bccheck.policy.config import parse_config
 
 if TYPE_CHECKING:
-    from bccheck.inputs.loader import Loader
     from bccheck.model.snapshot import Snapshot
     from bccheck.readers.options import SourceOptions
     from bccheck.workspace import Workspace
@@ -55,22 +54,30 @@ def find_sides(
         from bccheck.commands.git_sides import sides_in_git
 
         return sides_in_git(workspace, needs_snapshots)
-    from bccheck.inputs.loader import LIVE, is_stream, revision_of
+    return _two_inputs(inputs, workspace)
 
+
+def _two_inputs(inputs: Sequence[str], workspace: Workspace) -> Sides:
+    from bccheck.inputs.loader import LIVE, is_stream, revision_of
+    from bccheck.inputs.snapshots import require_namespaces, require_schemas
+
+    options, load = workspace.options, workspace.loader.load
     old, new = map(workspace.resolved, inputs or (options.existing_schemas or "", LIVE))
     new_options = old_options = own_options(new, workspace)
     with contextlib.suppress(BccheckError):  # The repair of a config must be able to land.
         old_options = own_options(old, workspace, otherwise=new_options).completed_by(new_options)
-    snapshots = load_sides(
-        workspace.loader, (old, old_options), (new, new_options), options.namespaces
-    )
+    # Kernels and calls are compared only between two sources, and take long to find.
+    may_be_source = not new.startswith("torch@") and not new.endswith((".txt", ".txt.gz"))
+    before = require_schemas(load(old, old_options, with_uses=may_be_source))
+    after = require_schemas(load(new, new_options, with_uses=before.is_source))
+    require_namespaces(options.namespaces, (before, after))
     spelling = tuple(f"./{each}" if each.startswith("-") else each for each in inputs)
     return Sides(
-        snapshots,
+        (before, after),
         ".",
         None if is_stream(old) or is_stream(new) else spelling,
         warnings=_other_tops(old, new),
-        old_name=old if snapshots[0].release else revision_of(old),
+        old_name=old if before.release else revision_of(old),
         old_revision=revision_of(old),
     )
 
@@ -81,6 +88,11 @@ def _other_tops(old: str, new: str) -> tuple[str, ...]:
             f"`{old}` is the whole repository, and `.` only this folder; `{old}./` is the same one",
         )
     return ()
+
+
+def load_input(spelling: str, workspace: Workspace) -> Snapshot:
+    spelling = workspace.resolved(spelling)
+    return workspace.loader.load(spelling, own_options(spelling, workspace))
 
 
 def own_options(
@@ -94,22 +106,5 @@ def own_options(
     if found is None:
         return otherwise or workspace.source_options
     path, data = found
-    return workspace.source_options_under(parse_config(data, path)).completed_by(
-        workspace.source_options
-    )
-
-
-def load_sides(
-    loader: Loader,
-    old: tuple[str, SourceOptions],
-    new: tuple[str, SourceOptions],
-    namespaces: Sequence[str],
-) -> tuple[Snapshot, Snapshot]:
-    from bccheck.inputs.snapshots import require_namespaces, require_schemas
-
-    # Kernels and calls are compared only between two sources, and take long to find.
-    may_be_source = not new[0].startswith("torch@") and not new[0].endswith((".txt", ".txt.gz"))
-    before = require_schemas(loader.load(*old, with_uses=may_be_source))
-    sides = before, require_schemas(loader.load(*new, with_uses=before.is_source))
-    require_namespaces(namespaces, sides)
-    return sides
+    own = workspace.source_options_under(parse_config(data, path))
+    return own.completed_by(workspace.source_options)

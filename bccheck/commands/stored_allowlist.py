@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 import shlex
 
@@ -17,18 +16,19 @@ from bccheck.schema.names import name_of
 from bccheck.trees.git import Repository
 from bccheck.workspace import Workspace
 
+_INDEX = ":0"
 
-def stored_entries(revision: str, workspace: Workspace) -> list[AllowEntry] | None:
-    """An empty `revision` is the index. None means that the file is not the repository's."""
+
+def _stored_entries(revision: str, workspace: Workspace) -> list[AllowEntry] | None:
+    """None means that the file is not the repository's."""
     with Repository() as repository:
         path = GitProject(repository, workspace).relative(workspace.allowlist_path)
         if path is None:
             return None
-        with contextlib.suppress(BccheckError):  # What is missing or spoilt allows nothing.
-            return allowlist_in(
-                repository.run("cat-file", "blob", f"{revision or ':0'}:{path}"), path
-            )
-    return []
+        try:
+            return allowlist_in(repository.run("cat-file", "blob", f"{revision}:{path}"), path)
+        except BccheckError:  # What is missing or spoilt allows nothing.
+            return []
 
 
 def describe_unstaged(report: Report, workspace: Workspace) -> list[str]:
@@ -39,7 +39,7 @@ def describe_unstaged(report: Report, workspace: Workspace) -> list[str]:
         ]
     on_disk = [entry.as_written() for entry in workspace.read_allowlist()]
     allowed = [each for each in report.findings if each.level == ERROR and each.allowed in on_disk]
-    entries = stored_entries("", workspace) if allowed else None
+    entries = _stored_entries(_INDEX, workspace) if allowed else None
     if entries is None:
         return []
     staged = [entry.as_written() for entry in entries]
@@ -60,9 +60,6 @@ def next_version(report: Report, sides: Sides, workspace: Workspace) -> str:
 def _has_new_deprecation(report: Report, sides: Sides, workspace: Workspace) -> bool:
     if not report.deprecated or not sides.old_revision:
         return bool(report.deprecated)
-
-    earlier = [
-        entry for entry in stored_entries(sides.old_revision, workspace) or () if entry.after
-    ]
-    index = EntryIndex(earlier)
+    earlier = _stored_entries(sides.old_revision, workspace) or ()
+    index = EntryIndex([entry for entry in earlier if entry.after])
     return not all(index.about(name_of(each.schema), each.schema) for each in report.deprecated)
