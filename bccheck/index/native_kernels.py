@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence, Set
 
+from bccheck.index.reading import require_small
 from bccheck.index.search import Search
 from bccheck.index.tree_files import RecordingProject, TreeFiles, Visible
 from bccheck.index.workers import Workers
@@ -57,6 +58,7 @@ def _definitions_in(
     project = RecordingProject(files, path, Visible({}, {}))
     try:
         file = SourceFile(path, files.text_of(path))
+        require_small(file)
         return list(definitions_in(file, names_by_path[path], project))
     except Unparsable:  # Its kernels are then listed as not found.
         return []

@@ -63,6 +63,7 @@ def test_paths_and_revisions(load, repository):
             assert found.is_source == (path != "src/ops.txt")
             assert found.text_of(path) == (TREE[path] if found.is_source else "")
             assert found.text_of("src/absent.py") == ""
+            assert not found.is_source or found.declarations[0].site.file == ""
         for folder in "src", ".":
             found = load(prefix + folder)
             assert (found.name, places(found)) == (prefix + folder, list(lone.values())[:3])

@@ -163,3 +163,30 @@ def test_a_namespace_that_neither_side_has_is_refused(namespace, hint):
     sides = [snapshot(["demo::f() -> ()", "g() -> ()"]), snapshot("acme::f() -> ()")]
     message = f"--namespace {namespace}: no schemas are in that namespace{hint}"
     assert refusal(snapshots.require_namespaces, ["acme", "demo", namespace], sides) == [message]
+
+
+def test_only_cpp_files_get_a_new_version_when_a_library_is_handed_elsewhere():
+    files = {
+        "kernels.cpp": 'void add(torch::Library& m) { m.impl("f", &f); }',
+        "calls.py": "import torch\ntorch.ops.d.f()\n",
+    }
+
+    def versions(giver):
+        found = tree(files | {"giver.cpp": giver}).tree.versions()
+        return [found[path] for path in files]
+
+    giver = 'TORCH_LIBRARY(d, m) { m.def("f() -> ()"); add(m); }'
+    first, moved, other = map(versions, [giver, f"\n{giver}", giver.replace("(d", "(e")])
+    assert first == moved
+    assert first[0] != other[0] and first[1] == other[1]
+
+
+def test_a_computed_part_that_spoils_a_schema_makes_it_an_unknown():
+    found = tree(
+        {"a.py": 'import torch\ntorch.library.define("d::f", f"(Tensr x, {kind} y) -> ()")'}
+    )
+    assert (found.declarations, found.malformed) == ([], [])
+    source = "d::f(Tensr x, <kind> y) -> () with kind"
+    assert found.unknowns == [
+        Unknown(("lib/a.py", 2), "its schema is computed", "d::f", "a.py", source)
+    ]
