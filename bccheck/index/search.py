@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import posixpath
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Set
 from functools import cache
@@ -44,7 +43,6 @@ class Search:
         self.numbers: dict[str, int] = {}
         """The files that are searched, each with the number of its content."""
         self._seen_from: dict[tuple[str, frozenset[Export]], list[tuple[str, Export]]] = {}
-
         self._routes: dict[str, _Routes] = {}
 
     def add(self, paths: Mapping[Language, list[str]]) -> None:
@@ -164,7 +162,8 @@ class Search:
                 words = [[word] for word in (export.name, *spelling)]
                 if spelling == (export.name,) and not export.is_helper:
                     # To have `rope` says nothing of `rope.rope`, unless the file can get there.
-                    words.append([terms.IMPORTED + export.name, _package_of(holder)])
+                    package = terms.module_name(terms.folder_of_module(holder))
+                    words.append([terms.IMPORTED + export.name, package])
                 importers |= self.having(*words)
             if routes.starred or routes.lazy:
                 naming = {p for p in routes.starred | routes.lazy if self.has(p, export.name)}
@@ -210,10 +209,6 @@ class Search:
 def _stamp_and_terms(files: TreeFiles, path: str) -> tuple[str, str, str]:
     found = files.terms_in(path)
     return files.stamps[path], *found
-
-
-def _package_of(module: str) -> str:
-    return terms.module_name(posixpath.dirname(module.removesuffix("/__init__.py")))
 
 
 def _is_package(path: str) -> bool:

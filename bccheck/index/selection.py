@@ -15,7 +15,7 @@ from bccheck.index.store import digest
 from bccheck.model.facts import Unknown
 from bccheck.model.location import Location
 from bccheck.readers.markers import COMPILED, LANGUAGES, Language, can_be_imported, language_of
-from bccheck.readers.search_terms import module_name
+from bccheck.readers.search_terms import folder_of_module, module_name
 from bccheck.trees.tree import Listing, is_under
 
 EXCLUDED = "excluded"
@@ -37,7 +37,6 @@ class Sorted(NamedTuple):
     """A tree's source files, by what is done with them."""
 
     every: list[str]
-
     chosen: dict[Language, list[str]]
     named_as_tests: dict[Language, list[str]]
     """Chosen only if a chosen file imports them."""
@@ -56,6 +55,9 @@ class Sorted(NamedTuple):
     """The names of the folders and files for which those are skipped."""
     using: set[str] | None = None
     """The files whose uses count, if they are not the chosen ones."""
+
+    def searched(self, language: Language) -> list[str]:
+        return self.chosen[language] + self.named_as_tests[language] + self.beside[language]
 
 
 class Selection:
@@ -106,25 +108,13 @@ class Selection:
         for language in LANGUAGES:
             paths = set(found.chosen[language])
             paths.update(p for p in found.named_as_tests[language] if wider.root_of(p) in named)
-            searched = (
-                files.chosen[language],
-                files.named_as_tests[language],
-                files.beside[language],
-            )
-            files.beside[language] += sorted(paths.difference(*searched))
+            files.beside[language] += sorted(paths.difference(files.searched(language)))
             using |= paths
         return files._replace(using=using)
 
     def _sort(self, listing: Listing) -> Sorted:
         files = Sorted(
-            [],
-            defaultdict(list),
-            defaultdict(list),
-            defaultdict(list),
-            {},
-            [],
-            defaultdict(list),
-            set(),
+            [], _by_language(), _by_language(), _by_language(), {}, [], defaultdict(list), set()
         )
         present = set(listing.files)
         self.require_readable(listing.unreadable, present)
@@ -151,17 +141,12 @@ class Selection:
                 continue
             if root is not None:
                 files.skipped[path] = reason
-            if not is_test and can_be_imported(path) and _may_offer_helpers(folder, reason):
+            if not can_be_imported(path):
+                continue
+            if not is_test and _may_offer_helpers(folder, reason):
                 files.beside[language].append(path)
-            elif can_be_imported(path) and reason != "vendored":
-                if language == "cpp":  # A header may be included by its bare name from anywhere.
-                    files.beside[language].append(path)
-                    continue
-                holder = posixpath.dirname(path.removesuffix("/__init__.py"))
-                module = path, holder and f"{holder}/", posixpath.basename(holder)
-                files.skipped_modules[module_name(path)].append(module)
-                parts = filter(_SKIPPED.fullmatch, folder.split("/"))
-                files.skipped_names.update(list(parts) or [module_name(path)])
+            elif reason != "vendored":
+                _keep_for_importers(files, path)
         for paths, reason in (listing.submodules, "submodule"), (listing.ignored, "git-ignored"):
             files.skipped.update((path, reason) for path in paths if self.root_of(path) is not None)
         return files
@@ -205,6 +190,22 @@ class Selection:
             if not (match.lastgroup == "build" and is_package and name.isidentifier()):
                 return match.lastgroup or ""
         return ""
+
+
+def _by_language() -> dict[Language, list[str]]:
+    return {language: [] for language in LANGUAGES}
+
+
+def _keep_for_importers(files: Sorted, path: str) -> None:
+    """A skipped file still offers helpers to the code that imports or includes it."""
+    if language_of(path) == "cpp":  # A header may be included by its bare name from anywhere.
+        files.beside["cpp"].append(path)
+        return
+    holder = folder_of_module(path)
+    module = path, holder and f"{holder}/", module_name(holder)
+    files.skipped_modules[module_name(path)].append(module)
+    skipped_folders = list(filter(_SKIPPED.fullmatch, path.split("/")[:-1]))
+    files.skipped_names.update(skipped_folders or [module_name(path)])
 
 
 def _may_offer_helpers(folder: str, reason: str) -> bool:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from bccheck.index.store import Store, packed
 from bccheck.index.tree_files import Entry, Exported, TreeFiles, mark_of, name_key
 from bccheck.readers.markers import can_be_imported, language_of
+from bccheck.readers.options import SourceOptions
 from bccheck.readers.project import Unparsable
 
 UNSTAMPED = "?"
@@ -31,6 +32,16 @@ class State(NamedTuple):
     """The files whose exports counted."""
     headers: set[str]
     """The headers that readers have opened. The store keeps their text."""
+
+    @staticmethod
+    def before_reading(
+        listed: list[str], links: dict[str, str] | None, options: SourceOptions
+    ) -> State:
+        settings = {
+            "cpp": ascii((options.macros, options.reads_names)),
+            "python": ascii((options.wrappers, options.converters, options.reads_names)),
+        }
+        return State(dict.fromkeys(listed, UNSTAMPED), listed, links, settings, {}, [], set())
 
     def blobs(self) -> set[str]:
         keys = {key for entry in self.entries.values() for key in entry[:5]}
@@ -67,11 +78,11 @@ class Inheritance:
         nearest: tuple[State, set[str]] | None = None
         for state in earlier_states:
             changed = self._differences(state)
-            if nearest is None or len(changed) < len(nearest[1]):
-                nearest = state, changed
             if len(changed) < 2 and state.settings == self._now.settings:
                 nearest = state, changed
                 break
+            if nearest is None or len(changed) < len(nearest[1]):
+                nearest = state, changed
         if nearest is not None:
             self._inherit(*nearest)
 
@@ -81,11 +92,8 @@ class Inheritance:
             self._find_unlisted()
         pairs = _unlike(earlier.stamps, now.stamps)
         changed = {path for path, stamp in pairs if stamp != UNSTAMPED and stamp != stamps[path]}
-        return (
-            changed
-            | _relisted(earlier, now)
-            | set(filterfalse(earlier.stamps.__contains__, now.stamps))
-        )
+        changed.update(filterfalse(earlier.stamps.__contains__, now.stamps))
+        return changed | _relisted(earlier, now)
 
     def _find_unlisted(self) -> None:
         """A file may appear where no listing shows it: ignored, behind a link, or outside."""

@@ -64,11 +64,10 @@ def terms_of(text: str, language: Language, *, with_names: bool = False) -> tupl
     words = " ".join(_words(text)) if language in ("python", "cpp") else ""
     if language != "python":
         terms += _markers_in(text, language, words)
-    if language == "cpp":
-        terms += (IMPORTED + as_word(name) for name in re.findall(_INCLUDE, text))
-        terms.append(words)
-        terms += [NATIVE] if re.search(r"namespace\s+(?:at::)?native\b", text) else []
-    if language != "python":
+        if language == "cpp":
+            terms += (IMPORTED + as_word(name) for name in re.findall(_INCLUDE, text))
+            terms.append(words)
+            terms += [NATIVE] if re.search(r"namespace\s+(?:at::)?native\b", text) else []
         return " ".join(terms), ""
     # Few files have a marker, so only theirs is the prose cut from.
     code = markers.python_code(text) if _markers_in(text, language, words) else ""
@@ -109,6 +108,11 @@ def module_name(path: str) -> str:
     folder, _, name = path.rpartition("/")
     stem = name.partition(".")[0]
     return as_word(folder.rpartition("/")[2] if stem == "__init__" else stem)
+
+
+def folder_of_module(path: str) -> str:
+    """The folder that has a module, or a package."""
+    return path.removesuffix("/__init__.py").rpartition("/")[0]
 
 
 def _words(text: str) -> set[str]:
