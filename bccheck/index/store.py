@@ -11,6 +11,7 @@ import contextlib
 import mmap
 import os
 import pickle
+import re
 import sqlite3
 import zlib
 from collections.abc import Callable, Collection, Iterable, Iterator
@@ -36,6 +37,7 @@ _START = """
         listed, content='', detail=none, columnsize=0, tokenize="ascii tokenchars '_{marks}'"
     );
 """
+_TERM = rf"(?:[\w{TERM_MARKS}]|[^\0-\x7f])+"
 # By default the search writes out and merges its index after each megabyte of terms.
 _ROOM_FOR_TERMS = "INSERT INTO terms (terms, rank) VALUES ('hashsize', 33554432)"
 # SQLite leaves these four bytes of its header, `user_version`, to the application.
@@ -122,8 +124,11 @@ class Store:
         """The numbers of the contents that have a term, in any case."""
         term = _folded(term)
         if term not in self._answers:
-            query, quoted = "SELECT rowid FROM terms WHERE terms MATCH ?", term.replace('"', "")
-            rows = self._database.execute(query, [f'"{quoted}"']) if quoted else ()
+            words = re.findall(_TERM, term)
+            if words != [term]:  # A name such as `cmake-out` is several terms, or none.
+                return set.intersection(*map(self.having, words)) if words else set()
+            query = "SELECT rowid FROM terms WHERE terms MATCH ?"
+            rows = self._database.execute(query, [f'"{term}"'])
             self._answers[term] = {number for (number,) in rows}
         self._asked.add(term)
         return self._answers[term]
