@@ -23,6 +23,8 @@ from bccheck.schema.names import name_of
 
 # Classes of PyTorch's own that other projects' operators take.
 _OF_PYTORCH = {name: f"c10d.{name}" for name in ("ProcessGroup", "Work", "ReduceOp")}
+Handovers = dict[str, list[Handover]]
+"""The libraries that each function is handed, by its name."""
 
 
 class Linked(NamedTuple):
@@ -30,7 +32,7 @@ class Linked(NamedTuple):
     unknowns: list[Unknown]
     uses: list[Use]
     requirements: list[Requirement]
-    handovers: dict[str, list[Handover]]
+    handovers: Handovers
     called_helpers: set[tuple[str, str]]
     """What would have been unknown but for a helper's callers, as its file and its source."""
 
@@ -48,10 +50,19 @@ def link(readings: Sequence[Reading]) -> Linked:
             sources += (declaration.placeholder_namespace for declaration in found.declarations)
             linked.called_helpers.update((location.path, source) for source in sources if source)
 
-    handovers = group(
-        (each for part in parts for each in part.handovers), lambda each: each.receiver
-    )
-    linked.handovers.update(handovers)
+    handovers = (each for part in parts for each in part.handovers)
+    linked.handovers.update(group(handovers, lambda each: each.receiver))
+    for part in parts:
+        linked.unknowns.extend(part.unknowns)
+        linked.requirements.extend(part.requirements)
+        linked.uses.extend(link_uses((*part.kernels, *part.calls), linked.handovers))
+    _add_declarations(linked, parts)
+    linked.unknowns.extend(_handed_to_nothing(readings, linked.handovers))
+    linked.unknowns.extend(_quoted_but_undeclared(readings, linked))
+    return linked
+
+
+def _add_declarations(linked: Linked, parts: list[Reading]) -> None:
     classes = group((each for part in parts for each in part.classes), lambda each: each.cpp_name)
     declarations: dict[object, Declaration] = {}
     for part in parts:
@@ -60,14 +71,11 @@ def link(readings: Sequence[Reading]) -> Linked:
                 declaration = _with_classes_named(declaration, part.classes, classes)
             copies = []
             if declaration.placeholder_namespace:
-                copies = list(_in_each_namespace(declaration, handovers))
+                copies = list(_in_each_namespace(declaration, linked.handovers))
             if copies:
                 linked.called_helpers.add((declaration.path, declaration.placeholder_namespace))
             for each in copies or [declaration]:
                 declarations.setdefault((each.text, each.location, each.site, each.static_of), each)
-        linked.unknowns.extend(part.unknowns)
-        linked.requirements.extend(part.requirements)
-        linked.uses.extend(link_uses((*part.kernels, *part.calls), handovers))
     misnaming = _wrappers_that_misname(declarations.values())
     for declaration in declarations.values():
         if declaration.named_by_wrapper and declaration.named_by_wrapper[0] in misnaming:
@@ -75,29 +83,30 @@ def link(readings: Sequence[Reading]) -> Linked:
         else:
             linked.declarations.append(declaration)
 
+
+def _handed_to_nothing(readings: Sequence[Reading], handovers: Handovers) -> Iterator[Unknown]:
     receivers = {receiver for reading in readings for receiver in reading.receivers}
     for receiver in sorted(handovers.keys() - receivers):
         reason = f"the library is handed to `{receiver}`, which is not found"
         for handover in handovers[receiver]:
             if handover.may_declare:
-                location = handover.location
-                unknown = Unknown(location, reason, "", location.path, receiver)
-                linked.unknowns.append(
-                    unknown._replace(could_be=names_starting(handover.namespace))
-                )
+                location, could_be = handover.location, names_starting(handover.namespace)
+                yield Unknown(location, reason, "", location.path, receiver, could_be=could_be)
+
+
+def _quoted_but_undeclared(readings: Sequence[Reading], linked: Linked) -> list[Unknown]:
+    """A literal that looks like a schema counts only if some declaration is computed."""
     quoted = [each for reading in readings for each in reading.quoted_schemas]
-    if quoted and any(not unknown.op and not unknown.is_whole_file for unknown in linked.unknowns):
-        wanted = {name_of(each.source).name for each in quoted}
-        declared = (name_of(each.text) for each in linked.declarations)
-        names = {name.unqualified for name in declared if name.name in wanted}
-        names |= {unknown.name.unqualified for unknown in linked.unknowns}
-        linked.unknowns.extend(
-            each for each in quoted if name_of(each.source).unqualified not in names
-        )
-    return linked
+    if not quoted or all(unknown.op or unknown.is_whole_file for unknown in linked.unknowns):
+        return []
+    wanted = {name_of(each.source).name for each in quoted}
+    declared = (name_of(each.text) for each in linked.declarations)
+    names = {name.unqualified for name in declared if name.name in wanted}
+    names |= {unknown.name.unqualified for unknown in linked.unknowns}
+    return [each for each in quoted if name_of(each.source).unqualified not in names]
 
 
-def link_uses(uses: Iterable[Use], handovers: dict[str, list[Handover]]) -> Iterator[Use]:
+def link_uses(uses: Iterable[Use], handovers: Handovers) -> Iterator[Use]:
     """A kernel in a function that is handed libraries is one in each of their namespaces."""
     for use in uses:
         helper = use.placeholder_namespace
@@ -105,9 +114,7 @@ def link_uses(uses: Iterable[Use], handovers: dict[str, list[Handover]]) -> Iter
         yield from [use._replace(namespace=name) for name in namespaces] or [use]
 
 
-def _in_each_namespace(
-    found: Declaration, handovers: dict[str, list[Handover]]
-) -> Iterator[Declaration]:
+def _in_each_namespace(found: Declaration, handovers: Handovers) -> Iterator[Declaration]:
     for name, condition in _namespaces(found.placeholder_namespace, found.path, handovers).items():
         site = found.site and found.site._replace(
             condition=all_of([found.site.condition, condition])
@@ -115,9 +122,7 @@ def _in_each_namespace(
         yield found.in_namespace(name)._replace(site=site, placeholder_namespace="")
 
 
-def _namespaces(
-    helper: str, path: str, handovers: dict[str, list[Handover]]
-) -> dict[str, Condition]:
+def _namespaces(helper: str, path: str, handovers: Handovers) -> dict[str, Condition]:
     """The namespaces whose libraries reach a helper, each with the builds in which it does."""
     namespaces: dict[str, Condition] = {}
     waiting: list[tuple[str, str, Condition]] = [(helper, path, True)]
