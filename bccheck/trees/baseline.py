@@ -1,7 +1,7 @@
 """Chooses the two sides of a check in git, from the options or else from the environment."""
 
 import os
-from collections.abc import Mapping
+from os import environ
 from typing import Any, NamedTuple
 
 from bccheck.common.errors import BccheckError
@@ -43,14 +43,13 @@ class Baseline(NamedTuple):
 def choose_baseline(
     repository: Repository, base_name: str | None, head_name: str | None, staged: bool
 ) -> Baseline:
-    env = os.environ
     if head_name and staged:
         raise BccheckError("--head and --staged both name the new side; give one")
     found = Found(base_name, "--base") if base_name else None
-    if not found and env.get("PRE_COMMIT_FROM_REF") and env.get("PRE_COMMIT_TO_REF"):
-        found = _from_range(repository, env)
-        head_name = head_name or env["PRE_COMMIT_TO_REF"]
-    head_name = head_name or _pull_request_head(repository, env)
+    if not found and environ.get("PRE_COMMIT_FROM_REF") and environ.get("PRE_COMMIT_TO_REF"):
+        found = _from_range(repository)
+        head_name = head_name or environ["PRE_COMMIT_TO_REF"]
+    head_name = head_name or _pull_request_head(repository)
     if not head_name and not repository.has_work_tree:
         head_name = "HEAD"
 
@@ -64,13 +63,13 @@ def choose_baseline(
         tip = repository.find("HEAD")
         head = Uncommitted.INDEX if staged else Uncommitted.WORK_TREE
         # `commit -a` stages into an index of its own, which is gone once the hook has refused it.
-        if staged and not env.get("GIT_INDEX_FILE", "").endswith(".lock"):
+        if staged and not environ.get("GIT_INDEX_FILE", "").endswith(".lock"):
             side = ("--staged",)
     if tip is None and (not found or found.revision == "HEAD"):
         return Baseline(None, head, ("--base", "HEAD", *side), "nothing, as there is no commit yet")
 
-    found = found or _from_environment(repository, env, staged)
-    is_tip = found.revision == "HEAD" and not head_name
+    found = found or _from_environment(repository, staged)
+    is_tip = found.revision == "HEAD" and not head_name  # Then git need not be asked again.
     base = tip if is_tip and tip else _commit(repository, found.revision)
     merging = None if head_name or base == tip else repository.find("MERGE_HEAD")
     parents = [parent for parent in (tip, merging) if parent]
@@ -84,9 +83,8 @@ def choose_baseline(
 
 def fork_of_branch(repository: Repository, commit: str) -> str | None:
     """Where the branch left the default one, or None if it has no commits of its own."""
-    trunk = _default_branch(repository, os.environ)
-    tip = repository.find_branch(trunk) if trunk else None
-    if trunk is None or tip is None:
+    trunk = _default_branch(repository)
+    if trunk is None or (tip := repository.find_branch(trunk)) is None:
         return None
 
     def target_of(name: str) -> str:
@@ -94,7 +92,7 @@ def fork_of_branch(repository: Repository, commit: str) -> str | None:
 
     if trunk.endswith("/HEAD"):
         trunk = target_of(f"refs/remotes/{trunk}").removeprefix("refs/remotes/")
-    branch = os.environ.get("PRE_COMMIT_REMOTE_BRANCH") or target_of("HEAD")
+    branch = environ.get("PRE_COMMIT_REMOTE_BRANCH") or target_of("HEAD")
     if branch.removeprefix("refs/heads/") in (trunk, trunk.partition("/")[2]):
         return None
     fork = repository.common_ancestor(tip, [commit])
@@ -110,11 +108,11 @@ def _commit(repository: Repository, revision: str) -> str:
     return repository.find_branch(revision) or repository.commit(revision)
 
 
-def _pull_request_head(repository: Repository, env: Mapping[str, str]) -> str | None:
+def _pull_request_head(repository: Repository) -> str | None:
     """Under `pull_request_target` the base is checked out, and would be compared with itself."""
-    if env.get("GITHUB_EVENT_NAME") != "pull_request_target":
+    if environ.get("GITHUB_EVENT_NAME") != "pull_request_target":
         return None
-    head = _field(_event(env), "pull_request", "head", "sha")
+    head = _field(_event(), "pull_request", "head", "sha")
     if not head:
         raise BccheckError("the event names no head of the pull request; name it with --head")
     if not repository.find(head):
@@ -125,41 +123,41 @@ def _pull_request_head(repository: Repository, env: Mapping[str, str]) -> str | 
     return None if repository.contains("HEAD", head) else head
 
 
-def _from_range(repository: Repository, env: Mapping[str, str]) -> Found:
-    start, end = env["PRE_COMMIT_FROM_REF"], env["PRE_COMMIT_TO_REF"]
+def _from_range(repository: Repository) -> Found:
+    start, end = environ["PRE_COMMIT_FROM_REF"], environ["PRE_COMMIT_TO_REF"]
     # A push after a merge or a rebase carries the trunk's commits, which are not the branch's.
-    trunk = _default_branch(repository, env) if env.get("PRE_COMMIT_REMOTE_NAME") else None
+    trunk = _default_branch(repository) if environ.get("PRE_COMMIT_REMOTE_NAME") else None
     if trunk and (trunk_tip := repository.find(f"refs/remotes/{trunk}")):
         fork = repository.common_ancestor(trunk_tip, [_commit(repository, end)])
         if fork and not repository.contains(_commit(repository, start), fork):
             return Found(trunk, "the default branch, which the push takes in")
-    return Found(start, "pre-commit's range", is_of_a_hook="PRE_COMMIT_REMOTE_NAME" in env)
+    return Found(start, "pre-commit's range", is_of_a_hook="PRE_COMMIT_REMOTE_NAME" in environ)
 
 
-def _from_commit_under_way(repository: Repository, env: Mapping[str, str]) -> Found:
+def _from_commit_under_way(repository: Repository) -> Found:
     if merging := repository.find("MERGE_HEAD"):
-        trunk = _default_branch(repository, env)
+        trunk = _default_branch(repository)
         trunk_tip = repository.find_branch(trunk) if trunk else None
         if trunk_tip and repository.contains(trunk_tip, merging):
             return Found(merging, "the default branch, which is being merged")
     return Found("HEAD", "the commit under way", is_of_a_hook=True)
 
 
-def _from_environment(repository: Repository, env: Mapping[str, str], staged: bool) -> Found:
+def _from_environment(repository: Repository, staged: bool) -> Found:
     # git names the index for a hook that runs during a commit, and for no other.
-    if staged and "GIT_INDEX_FILE" in env:
-        return _from_commit_under_way(repository, env)
-    if found := _from_github(repository, env) or _from_gitlab(repository, env):
+    if staged and "GIT_INDEX_FILE" in environ:
+        return _from_commit_under_way(repository)
+    if found := _from_github(repository) or _from_gitlab(repository):
         return found
     if (
         staged
-        and "PRE_COMMIT" in env
+        and "PRE_COMMIT" in environ
         and repository.run("diff-index", "--cached", "--name-only", "HEAD", "--")
     ):
         return Found("HEAD", "pre-commit, as changes are staged", is_of_a_hook=True)
-    if branch := _default_branch(repository, env):
+    if branch := _default_branch(repository):
         return Found(branch, "the default branch")
-    if staged and "CI" not in env:
+    if staged and "CI" not in environ:
         return Found("HEAD", "--staged, as there is no default branch")
     problem = "found no base to compare against; name one, as in `--base main`"
     if repository.is_shallow:
@@ -167,8 +165,8 @@ def _from_environment(repository: Repository, env: Mapping[str, str], staged: bo
     raise BccheckError(problem)
 
 
-def _default_branch(repository: Repository, env: Mapping[str, str]) -> str | None:
-    named = env.get("CI_DEFAULT_BRANCH") or _field(_event(env), "repository", "default_branch")
+def _default_branch(repository: Repository) -> str | None:
+    named = environ.get("CI_DEFAULT_BRANCH") or _field(_event(), "repository", "default_branch")
     if named:  # If CI names it, a clone without it is an error, and no other branch will do.
         return _remote_or_local(repository, named)
     listed = repository.run(
@@ -184,13 +182,13 @@ def _remote_or_local(repository: Repository, branch: str) -> str:
     return branch if is_only_local else remote
 
 
-def _event(env: Mapping[str, str]) -> Any:
-    if not env.get("GITHUB_EVENT_PATH"):
+def _event() -> Any:
+    if not environ.get("GITHUB_EVENT_PATH"):
         return None
     import json
 
     try:
-        with open(env["GITHUB_EVENT_PATH"], encoding="utf-8") as file:
+        with open(environ["GITHUB_EVENT_PATH"], encoding="utf-8") as file:
             return json.load(file)
     except (OSError, ValueError):
         return None
@@ -202,44 +200,48 @@ def _field(data: Any, *keys: str) -> str:
     return data if isinstance(data, str) else ""
 
 
-def _from_github(repository: Repository, env: Mapping[str, str]) -> Found | None:
-    event = _event(env)
+def _from_github(repository: Repository) -> Found | None:
+    event = _event()
     if queued := _field(event, "merge_group", "base_sha"):
         return Found(queued, "GitHub's merge queue")
-    branch = env.get("GITHUB_BASE_REF") or _field(event, "pull_request", "base", "ref")
+    branch = environ.get("GITHUB_BASE_REF") or _field(event, "pull_request", "base", "ref")
     base_tip = _field(event, "pull_request", "base", "sha")
     if not branch and not base_tip:
         return _before_push(
             repository,
             _field(event, "before"),
-            env.get("GITHUB_REF_NAME"),
+            environ.get("GITHUB_REF_NAME"),
             _field(event, "repository", "default_branch"),
             "GitHub",
         )
-    if _is_test_merge(repository, env):
+    if _is_test_merge(repository):
         return Found("HEAD^1", "GitHub's test merge", is_fleeting=True)
     remote = _remote_or_local(repository, branch) if branch else base_tip
     is_only_tip = not repository.find(remote) and base_tip and repository.find(base_tip)
     return Found(base_tip if is_only_tip else remote, "GitHub's pull request")
 
 
-def _is_test_merge(repository: Repository, env: Mapping[str, str]) -> bool:
+def _is_test_merge(repository: Repository) -> bool:
     """The pull request's own head may be checked out instead, and may be a merge too."""
-    if not env.get("GITHUB_REF", "").endswith("/merge") or not repository.find("HEAD^2"):
+    if not environ.get("GITHUB_REF", "").endswith("/merge") or not repository.find("HEAD^2"):
         return False
-    return env.get("GITHUB_SHA") in (None, repository.find("HEAD"))
+    return environ.get("GITHUB_SHA") in (None, repository.find("HEAD"))
 
 
-def _from_gitlab(repository: Repository, env: Mapping[str, str]) -> Found | None:
+def _from_gitlab(repository: Repository) -> Found | None:
     # The first is set only when the pipeline runs on the merged result.
     for name in ("CI_MERGE_REQUEST_TARGET_BRANCH_SHA", "CI_MERGE_REQUEST_DIFF_BASE_SHA"):
-        if env.get(name):
-            return Found(env[name], "GitLab's merge request")
-    if branch := env.get("CI_MERGE_REQUEST_TARGET_BRANCH_NAME"):
+        if environ.get(name):
+            return Found(environ[name], "GitLab's merge request")
+    if branch := environ.get("CI_MERGE_REQUEST_TARGET_BRANCH_NAME"):
         return Found(_remote_or_local(repository, branch), "GitLab's merge request")
-    before = env.get("CI_COMMIT_BEFORE_SHA", "")
+    before = environ.get("CI_COMMIT_BEFORE_SHA", "")
     return _before_push(
-        repository, before, env.get("CI_COMMIT_BRANCH"), env.get("CI_DEFAULT_BRANCH"), "GitLab"
+        repository,
+        before,
+        environ.get("CI_COMMIT_BRANCH"),
+        environ.get("CI_DEFAULT_BRANCH"),
+        "GitLab",
     )
 
 
