@@ -82,8 +82,8 @@ class Repository:
         self.top = os.path.abspath(os.path.join(folder, *[".."] * self.prefix.count("/")))
         self._objects: subprocess.Popen[bytes] | None = None
 
-    def run(self, *arguments: str, stdin: bytes = b"", tolerate: int | None = None) -> bytes:
-        result = run_git(arguments, self.top, self._env, stdin)
+    def run(self, *arguments: str, tolerate: int | None = None) -> bytes:
+        result = run_git(arguments, self.top, self._env)
         if result.returncode not in (0, tolerate):
             raise BccheckError(f"git {arguments[0]} failed: {_complaint(result)}")
         return result.stdout
@@ -165,7 +165,7 @@ class Repository:
 
     def prefetch(self, commit: str, object_ids: Collection[str]) -> None:
         """Has a partial clone fetch these files of `commit` together, rather than one by one."""
-        if not self._promisor:
+        if not self._promisor or self._env.get("GIT_NO_LAZY_FETCH"):
             return
         listed = self.run("rev-list", "--objects", "--no-walk", "--missing=print", commit)
         missing = {
@@ -175,8 +175,7 @@ class Repository:
             # This is the fetch that git itself runs for one object. If it fails, `blob` says so.
             fetch = ["-c", "fetch.negotiationAlgorithm=noop", "fetch", self._promisor, "--no-tags"]
             fetch += ["--no-write-fetch-head", "--recurse-submodules=no", "--filter=blob:none"]
-            if not self._env.get("GIT_NO_LAZY_FETCH"):
-                run_git([*fetch, "--stdin"], self.top, self._env, "\n".join(wanted).encode())
+            run_git([*fetch, "--stdin"], self.top, self._env, "\n".join(wanted).encode())
 
     def blob(self, object_id: str, path: str) -> bytes:
         if self._objects is None:

@@ -60,15 +60,16 @@ class GitTree:
 
     def _listed(self) -> _Entries:
         entries = _Entries({}, set(), set())
-        if self._commit is not None:
-            output = self._repository.run("ls-tree", "-r", "-z", "--full-tree", self._commit)
-            for record in split_records(output):
-                summary, _, path = record.partition("\t")
-                if summary.startswith("100"):  # Nearly all of some ten thousand are plain files.
-                    entries.ids[path] = summary[len("100644 blob ") :]
-                else:
-                    mode, _, object_id = summary.split(" ")
-                    _enter(entries, path, mode, object_id)
+        if self._commit is None:
+            return entries
+        output = self._repository.run("ls-tree", "-r", "-z", "--full-tree", self._commit)
+        for record in split_records(output):
+            summary, _, path = record.partition("\t")
+            if summary.startswith("100"):  # Nearly all of some ten thousand are plain files.
+                entries.ids[path] = summary[len("100644 blob ") :]
+            else:
+                mode, _, object_id = summary.split(" ")
+                _enter(entries, path, mode, object_id)
         return entries
 
     def listing(self) -> Listing:
@@ -109,10 +110,7 @@ class GitTree:
 
     def peek(self, path: str) -> bytes | None:
         """As `read`, but for a plain file it spares the listing of the whole tree."""
-        if path in self._changes:
-            mode, object_id = self._changes[path]
-        else:
-            mode, object_id = (self._base or self)._entry(path)
+        mode, object_id = self._changes.get(path) or (self._base or self)._entry(path)
         if mode == LINK:
             return self.read(path)
         if mode in (ABSENT, SUBMODULE, _FOLDER):
