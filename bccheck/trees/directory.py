@@ -12,7 +12,6 @@ from bccheck.trees.git import UNTRACKED, Repository, folders_passed_over, run_gi
 from bccheck.trees.tree import DiskFiles, Listing, is_under, unreadable_folders
 
 _MARKS_OF_A_PROJECT = (".git", "pyproject.toml", "setup.py")
-_TRACKED = ["ls-files", "-z", "-t", "--stage"]
 
 
 def project_around(path: str) -> tuple[DirectoryTree, str]:
@@ -39,7 +38,7 @@ def _top_above(folder: str) -> str | None:
     configured = package = None
     is_in_package = True
     while not any(os.path.exists(os.path.join(folder, mark)) for mark in _MARKS_OF_A_PROJECT):
-        is_in_package = is_in_package and os.path.isfile(os.path.join(folder, "__init__.py"))
+        is_in_package = is_in_package and _is_package(folder)
         package = folder if is_in_package else package
         if configured is None and os.path.isfile(os.path.join(folder, CONFIG_NAME)):
             configured = folder
@@ -48,6 +47,10 @@ def _top_above(folder: str) -> str | None:
             return configured or package
         folder = os.path.dirname(folder)
     return folder
+
+
+def _is_package(folder: str) -> bool:
+    return os.path.isfile(os.path.join(folder, "__init__.py"))
 
 
 class DirectoryTree:
@@ -66,7 +69,7 @@ class DirectoryTree:
     def read(self, path: str) -> bytes | None:
         data = self._files.read(path)
         if data is None and path in self._left_out:
-            self._repository = self._repository or Repository(self.top, plain_environment())
+            self._repository = self._repository or Repository(self.top, _plain_environment())
             return self._repository.blob(self._left_out[path], path)
         return data
 
@@ -99,18 +102,16 @@ class DirectoryTree:
         return self._listing
 
     def _list(self) -> Listing:
-        env = plain_environment()
+        env = _plain_environment()
         try:
             is_in_work_tree = run_git(["check-ignore", "-q", "."], self.top, env).returncode == 1
             listing = self._ask_git([], env) if is_in_work_tree else None
-            return listing if listing and listing.files else self._outside_repository(env)
+            if listing and listing.files:
+                return listing
+            with _empty_repository() as options:  # Git itself then reads the `.gitignore`.
+                return _with_modules_kept(self._ask_git(options, env))
         except BccheckError:
             return self._walk()
-
-    def _outside_repository(self, env: dict[str, str]) -> Listing:
-        """Lends the directory an empty repository, so that git itself reads its .gitignore."""
-        with empty_repository() as options:
-            return with_modules_kept(self._ask_git(options, env))
 
     def _ask_git(self, options: list[str], env: dict[str, str]) -> Listing:
         passed_over: list[str] = []
@@ -134,7 +135,7 @@ class DirectoryTree:
                 files.append(path)
             elif not os.path.islink(on_disk):
                 submodules.append(path)
-        tracked = [] if options else ask(*_TRACKED)
+        tracked = [] if options else ask("ls-files", "-z", "-t", "--stage")
         for record in tracked:
             summary, _, path = record.partition("\t")
             if summary.startswith("S 100"):  # A plain file with the bit `skip-worktree`.
@@ -148,11 +149,7 @@ class DirectoryTree:
         errors: list[OSError] = []
         for folder, subfolders, names in os.walk(self.top, onerror=errors.append):
             if self._only_packages:
-                marks = (os.path.join(folder, name, "__init__.py") for name in subfolders)
-                subfolders[:] = [
-                    os.path.basename(os.path.dirname(mark))
-                    for mark in filter(os.path.isfile, marks)
-                ]
+                subfolders[:] = [each for each in subfolders if _is_package(f"{folder}/{each}")]
             paths += (os.path.relpath(os.path.join(folder, name), self.top) for name in names)
         files = sorted(path.replace(os.sep, "/") for path in paths)
         passed_over = (path_inside(error.filename, self.top) or "" for error in errors)
@@ -171,13 +168,13 @@ class FilteredTree(DirectoryTree):
         return Listing([p for p in python if self._is_wanted(read_file(f"{self.top}/{p}"))], [])
 
 
-def plain_environment() -> dict[str, str]:
+def _plain_environment() -> dict[str, str]:
     """A hook's variables speak of its own repository, which another directory may not be in."""
     return {key: value for key, value in os.environ.items() if not key.startswith("GIT_")}
 
 
 @contextmanager
-def empty_repository() -> Iterator[list[str]]:
+def _empty_repository() -> Iterator[list[str]]:
     """The options with which git takes the working directory for a repository with no files."""
     import tempfile
 
@@ -189,7 +186,7 @@ def empty_repository() -> Iterator[list[str]]:
         yield [f"--git-dir={empty}", "--work-tree=."]
 
 
-def with_modules_kept(listing: Listing) -> Listing:
+def _with_modules_kept(listing: Listing) -> Listing:
     """Only a repository says which files were committed in spite of a pattern such as `*_hip*`.
 
     A module beside others most likely was, or else is imported all the same.
