@@ -36,10 +36,8 @@ DECLARING_METHOD = f"(?:{'|'.join(DECLARING_METHODS)})"
 
 DECLARING_FUNCTIONS = words_for("custom_op")
 """The Python functions, besides `define`, that declare an operator."""
-_KERNEL_FUNCTIONS = tuple(
-    word for word in words_for("kernel", "fake", "backward", "lookup") if word != "impl"
-)
-KERNEL_WORDS = ("impl", *_KERNEL_FUNCTIONS)
+KERNEL_WORDS = words_for("impl", "kernel", "fake", "backward", "lookup")
+_KERNEL_FUNCTIONS = tuple(word for word in KERNEL_WORDS if word != "impl")
 OPERATOR_WORDS = ("ops", "aten")
 # `define` and `impl` are common words, so they count only where they are called or handed on.
 _DEFINE = r"define\b(?<![\w#]define)(?! +(?!as\b|if\b|else\b|or\b)\w)"
@@ -104,7 +102,7 @@ _REGISTERING: _Markers = {
     ],
     "python": [
         ("impl", _IMPL),
-        *((word, rf"{word}\b(?<!\w{word})") for word in KERNEL_WORDS[1:] + words_for("effect")),
+        *((word, rf"{word}\b(?<!\w{word})") for word in _KERNEL_FUNCTIONS + words_for("effect")),
     ],
     "cpp": [
         (word, "")

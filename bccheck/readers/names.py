@@ -33,26 +33,15 @@ def uses_in_yaml(documents: list[Node], path: str, *, is_named: bool) -> Iterato
             for node in root.fields[section].items if section in root.fields else ():
                 if use := _kernel(node, path):
                     yield use._replace(follows_symint=section == "symint")
-        if "operators" in root.fields:  # A selective build's list.
-            operators = root.fields["operators"]
+        if operators := root.fields.get("operators"):  # A selective build's list.
             keys = operators.keys.values() if operators.keys else operators.items
             yield from filter(None, (_kernel(key, path) for key in keys if "::" in key.text))
         for item in root.items:
             use = None
-            if entry := item.fields.get("op") or item.fields.get("func"):
-                use = _kernel(entry, path)
-                # Other tools have lists with these keys too.
-                is_sure = is_named or "(" in entry.text or "kernels" in item.fields
-                use = use and use._replace(is_tentative=not (is_sure or "dispatch" in item.fields))
-                if use and "op" in item.fields and not use.is_tentative:
-                    use = use._replace(dispatch_key=IN_A_RUNTIME)
-                elif use and "(" in entry.text and "kernels" not in item.fields:
-                    use = use._replace(kind="")  # It only declares its operator.
-            elif (name := item.fields.get("name")) and "(" in name.text and has_derivatives:
-                use = named_use(name.text, "aten", Role.DERIVATIVE, _span_of(name, path))
-                written = ",".join(item.fields.keys() - _NO_FORMULAS)
-                formulas = tuple(sorted(re.findall(r"\w+", written)))
-                use = use and use._replace(kind="backward", source=name.text, formulas=formulas)
+            if "op" in item.fields or "func" in item.fields:
+                use = _entry(item, path, is_named)
+            elif has_derivatives and "name" in item.fields:
+                use = _derivative(item, path)
             elif is_named and item is not root:
                 use = _listed(item.text, Location(path, item.line))
             if use:
@@ -64,9 +53,27 @@ def _kernel(node: Node, path: str) -> Use | None:
     return use and use._replace(reason="a list names its operator, but not its function")
 
 
-def _span_of(scalar: Node, path: str) -> Location:
-    start, end = scalar.start, scalar.end
-    return Location(path, scalar.line).spanning(start.column + 1, end.line + 1, end.column + 1)
+def _entry(item: Node, path: str, is_named: bool) -> Use | None:
+    """An item with `op:` or `func:`. Other tools have lists with these keys too."""
+    name = item.fields.get("op") or item.fields["func"]
+    if (use := _kernel(name, path)) is None:
+        return None
+    has_schema, has_kernels = "(" in name.text, "kernels" in item.fields
+    if not (is_named or has_schema or has_kernels or "dispatch" in item.fields):
+        return use._replace(is_tentative=True)
+    if "op" in item.fields:
+        return use._replace(dispatch_key=IN_A_RUNTIME)
+    only_declares = has_schema and not has_kernels
+    return use._replace(kind="") if only_declares else use
+
+
+def _derivative(item: Node, path: str) -> Use | None:
+    name = item.fields["name"]
+    start, end = name.start, name.end
+    span = Location(path, name.line).spanning(start.column + 1, end.line + 1, end.column + 1)
+    use = named_use(name.text, "aten", Role.DERIVATIVE, span) if "(" in name.text else None
+    formulas = re.findall(r"\w+", ",".join(item.fields.keys() - _NO_FORMULAS))
+    return use and use._replace(kind="backward", source=name.text, formulas=tuple(sorted(formulas)))
 
 
 def uses_in_list(text: str, path: str) -> Iterator[Use]:
