@@ -8,7 +8,7 @@ REMOVED = define(
     EVERYONE,
     old="demo::scan(Tensor x) -> Tensor\ndemo::fold(Tensor x) -> Tensor",
     new="demo::scan(Tensor x) -> Tensor",
-    fix="keep the old operator as a thin wrapper until its callers have moved",
+    fix="restore and deprecate it, or mark it internal if only you use it",
     doc="""An operator or overload is gone.
 
     Calls fail, saved programs that hold it do not load, and kernels for it have no schema.
