@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from enum import Enum, auto
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
@@ -55,14 +55,14 @@ class Rule(NamedTuple):
     id: str
     severity: Severity
     breaks: tuple[str, ...]
-    silent: bool
     summary: str
     explanation: str
-    fix: str
     old: tuple[str, ...]
     new: tuple[str, ...]
-    scope: Scope
-    needs_compile: bool
+    fix: str
+    silent: bool = False
+    scope: Scope = Scope.SCHEMAS
+    needs_compile: bool = False
     """Whether it is off without `--compile`."""
     mend: Callable[[Problem, Sources], Fix] | None = None
     """Makes the edits for one of its problems. It is called only for those that are reported."""
@@ -111,13 +111,19 @@ class Problem(NamedTuple):
     formerly: str = ""
     """The rule that earlier releases reported it under, whose levels and entries still hold."""
     origin: Origin | None = None
+    """Set where the rule's `mend` applies."""
+
+    @property
+    def found_in(self) -> tuple[Use, Entry]:
+        """The use and the declaration that a mismatch is between."""
+        assert self.origin and self.origin.use
+        return self.origin.use, self.origin.entry
 
 
 RULES: dict[str, Rule] = {}
-_DETECTORS: dict[Scope, list[tuple[Rule, Callable[[Any], Iterable[Any]]]]] = {
-    scope: [] for scope in Scope
-}
-_Detector = TypeVar("_Detector", bound=Callable[[Any], Iterable[Any]])
+_Detect = Callable[[Any], Iterable[Any]]
+_Detector = TypeVar("_Detector", bound=_Detect)
+_DETECTORS: dict[Scope, list[tuple[Rule, _Detect]]] = {scope: [] for scope in Scope}
 
 
 def define(
@@ -125,44 +131,25 @@ def define(
     severity: Severity,
     breaks: tuple[str, ...] = (),
     *,
-    new: str,
-    fix: str,
     doc: str,
     old: str = "",
-    silent: bool = False,
-    scope: Scope = Scope.SCHEMAS,
-    needs_compile: bool = False,
-    mend: Callable[[Problem, Sources], Fix] | None = None,
+    new: str,
+    **details: Any,
 ) -> Rule:
-    """Registers a rule. `old` and `new` are its example.
+    """Registers a rule. `old` and `new` are its example, and `details` the other fields of `Rule`.
 
     Where the example is files, a comment such as `// ops.cpp` or `# ops.py` starts each one.
     """
     summary, _, explanation = (" ".join(part.split()) for part in doc.partition("\n\n"))
     examples = tuple(old.splitlines()), tuple(new.splitlines())
-    RULES[id] = Rule(
-        id,
-        severity,
-        breaks,
-        silent,
-        summary,
-        explanation,
-        fix,
-        *examples,
-        scope,
-        needs_compile,
-        mend,
-    )
+    RULES[id] = Rule(id, severity, breaks, summary, explanation, *examples, **details)
     return RULES[id]
 
 
 def rule(
     id: str, severity: Severity, breaks: tuple[str, ...] = (), **details: Any
 ) -> Callable[[_Detector], _Detector]:
-    """Registers a function as a rule, with the keywords of `define`.
-
-    Its docstring is the manual.
-    """
+    """Registers a function as a rule, as `define` does. Its docstring is the manual."""
 
     def register(detect: _Detector) -> _Detector:
         defined = define(id, severity, breaks, doc=detect.__doc__ or "", **details)
@@ -172,6 +159,6 @@ def rule(
     return register
 
 
-def detectors(scope: Scope) -> Iterator[tuple[Rule, Callable[[Any], Iterable[Any]]]]:
+def detectors(scope: Scope) -> Sequence[tuple[Rule, _Detect]]:
     """The functions under `@rule` that have been imported, in the order of their definition."""
-    return iter(_DETECTORS[scope])
+    return _DETECTORS[scope]

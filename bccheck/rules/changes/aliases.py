@@ -1,7 +1,5 @@
 """Rules about alias annotations: what is written to, and what shares memory."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
@@ -23,8 +21,8 @@ def _is_replaced(match: Match) -> bool:
 
 
 def _mutation_changes(change: Change) -> list[Match]:
-    edited = (match for match in change.edited if not _is_replaced(match))
-    return [match for match in edited if match.old.is_mutated != match.new.is_mutated]
+    edited = (match for match in change.edited if match.old.is_mutated != match.new.is_mutated)
+    return [match for match in edited if not _is_replaced(match)]
 
 
 def _kernels(match: Match) -> tuple[str, ...]:
@@ -118,12 +116,9 @@ def _sorted_edits(change: Change) -> tuple[list[Match], list[Match]]:
     changed: list[Match] = []
     relabelled: list[Match] = []
     for place, match in enumerate(matches):
-        if (
-            match.old.alias != match.new.alias
-            and place not in explained
-            and not _is_replaced(match)
-        ):
-            (relabelled if before[place] == after[place] else changed).append(match)
+        if match.old.alias == match.new.alias or place in explained or _is_replaced(match):
+            continue
+        (relabelled if before[place] == after[place] else changed).append(match)
     return changed, relabelled
 
 
@@ -165,7 +160,7 @@ def alias_relabelled(change: Change) -> Iterator[Hit]:
     changed, relabelled = _sorted_edits(change)
     # Labels follow positions in `custom_op`, and bare marks are counted, so either may be
     # the echo of a change that another rule reports.
-    is_echo = any((changed, change.removed, change.displaced(), _mutation_changes(change)))
+    is_echo = any((changed, change.removed, change.displaced, _mutation_changes(change)))
     is_echo = is_echo or any(
         new.default is None and index < change.new.first_out for index, new in change.added
     )

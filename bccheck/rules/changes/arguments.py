@@ -64,9 +64,8 @@ def inferred_names_replaced(change: Change) -> Iterator[Hit]:
         names = ", ".join(f"`{match.old.name}` is now `{match.new.name}`" for match in renamed)
         yield Hit(names, renamed[0], Trigger.BY_KEYWORD)
     elif any(match.was_inferred for match in change.edited_returns):
-        yield Hit(
-            "its returns are no longer named `_0` and so on", trigger=Trigger.UNBOUND, breaks=()
-        )
+        message = "its returns are no longer named `_0` and so on"
+        yield Hit(message, trigger=Trigger.UNBOUND, breaks=())
 
 
 def _is_unexamined(change: Change, index: int) -> bool:
@@ -89,9 +88,8 @@ def required_argument_added(change: Change) -> Iterator[Hit]:
     """
     for index, new in change.added:
         if new.default is None and not _is_unexamined(change, index):
-            yield Hit(
-                f"the new argument {index + 1}, `{new.name}`, has no default", subject=new.name
-            )
+            message = f"the new argument {index + 1}, `{new.name}`, has no default"
+            yield Hit(message, subject=new.name)
 
 
 @rule(
@@ -200,7 +198,7 @@ def arguments_reordered(change: Change) -> Iterator[Hit]:
 
     Values passed by position go to the wrong arguments, silently if the types allow.
     """
-    displaced = change.displaced()
+    displaced = change.displaced
     if displaced and not displaced[0].old.keyword_only:
         yield Hit(_reordering(displaced), displaced[0], Trigger.BY_POSITION)
 
@@ -219,7 +217,7 @@ def keyword_arguments_reordered(change: Change) -> Iterator[Hit]:
     Python calls and saved programs go by name and keep working. C++ goes by position, so an
     old kernel is refused, or silently gets swapped values when the types are alike.
     """
-    displaced = change.displaced()
+    displaced = change.displaced
     if displaced and displaced[0].old.keyword_only:
         types = [[a.type for a in schema.arguments] for schema in (change.old, change.new)]
         yield Hit(_reordering(displaced), displaced[0], silent=types[0] == types[1])
@@ -228,8 +226,7 @@ def keyword_arguments_reordered(change: Change) -> Iterator[Hit]:
 def _passed_by_the_star(change: Change) -> list[Match]:
     """Arguments on the other side of the `*`, unless a reordering took them there."""
     crossed = [m for m in change.edited if m.new.keyword_only != m.old.keyword_only]
-    displaced = change.displaced() if crossed else []
-    return [match for match in crossed if match not in displaced]
+    return [match for match in crossed if match not in change.displaced]
 
 
 def _names(matches: list[Match]) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from bccheck.rules.compare.change import Change, Hit, Match, Trigger
 from bccheck.rules.registry import CALLERS, SAVED, Severity, rule
+from bccheck.schema.model import Default
 from bccheck.schema.printer import show_default
 from bccheck.schema.subtyping import is_subtype
 
@@ -44,25 +45,22 @@ def default_changed(change: Change) -> Iterator[Hit]:
     """
     for match in change.edited:
         old, new = match.old, match.new
-        if old.default and new.default and old.default != new.default and not _follows_type(match):
+        if old.default and new.default and _differs(old.default, new.default, match):
             before, after = show_default(old), show_default(new)
             if before == after:
-                before, after = (f"a {a.default.kind} {before}" for a in (old, new) if a.default)
+                before, after = f"a {old.default.kind} {before}", f"a {new.default.kind} {after}"
             message = f"the default of {match.label} was {before} and is now {after}"
             yield Hit(message, match, Trigger.OMITTED, silent=True)
 
 
-def _follows_type(match: Match) -> bool:
-    """Whether the default only took the shape of a new type, which another rule reports."""
+def _differs(before: Default, after: Default, match: Match) -> bool:
+    """A default that only took the shape of a new type does not, as another rule reports that."""
     old, new = match.old, match.new
     if old.size == new.size and is_subtype(old.compared_type, new.compared_type):
-        return False
-    before, after = (
-        {item.value for item in default.items or [default]} if default else None
-        for default in (old.default, new.default)
-    )
-    kinds = {default.kind for default in (old.default, new.default) if default}
-    return before is not None and before == after and len(before) == 1 and "none" not in kinds
+        return before != after
+    was, now = ({item.value for item in each.items or [each]} for each in (before, after))
+    only_reshaped = was == now and len(was) == 1 and "none" not in (before.kind, after.kind)
+    return before != after and not only_reshaped
 
 
 @rule(

@@ -14,18 +14,22 @@ from bccheck.rules.compare.values import (
     script_takes,
     usual_values,
 )
-from bccheck.schema.model import LIST, TENSOR, Schema
+from bccheck.schema.model import LIST, TENSOR, Argument, Schema
 from bccheck.schema.printer import show_type
 
 # Attributes that torch.ops objects have themselves, and that so hide an operator or overload.
 _SHADOWED = frozenset({"name", "op", "overloads", "load_library", "import_module", "higher_order"})
 
 
+def positional_in(schema: Schema) -> list[Argument]:
+    return [argument for argument in schema.arguments if not argument.keyword_only]
+
+
 def passed(call: Call, schema: Schema) -> dict[int, Value] | None:
     """What the call gives for each argument index, or None if its shape does not fit."""
     call, arguments = _as_parsed(call, schema), schema.arguments
     count = len(call.positional)
-    if count > sum(not argument.keyword_only for argument in arguments) and not schema.is_vararg:
+    if count > len(positional_in(schema)) and not schema.is_vararg:
         return None
     given = dict(enumerate(call.positional[: len(arguments)]))
     used = set()
@@ -49,10 +53,10 @@ def _as_parsed(call: Call, schema: Schema) -> Call:
             keywords["self"] = value
         elif name in types or name not in ("out", "requires_grad"):
             keywords[name] = value
-    slots = [each.type for each in schema.arguments if not each.keyword_only]
+    slots = [each.type for each in positional_in(schema)]
     takes_sizes = len(slots) == 1 and slots[0].name == LIST and slots[0].core != TENSOR
-    is_spread = takes_sizes and any(each.kind == "int" for each in call.positional)
-    if is_spread or (takes_sizes and len(call.positional) > 1):
+    is_spread = len(call.positional) > 1 or any(each.kind == "int" for each in call.positional)
+    if takes_sizes and is_spread:
         return Call((Value("list", call.positional),), keywords, call.is_open)
     return Call(call.positional, keywords, call.is_open)
 
@@ -170,34 +174,34 @@ def why_refused(call: Call, schema: Schema) -> str:
     call = _as_parsed(call, schema)
     given = passed(call, schema)
     if given is None:
-        names = [argument.name for argument in schema.arguments]
-        count, most = len(call.positional), sum(not each.keyword_only for each in schema.arguments)
-        if strangers := [name for name in call.keywords if name not in names]:
-            return "" if schema.is_vararg else f"has no argument `{strangers[0]}`"
-        if count > most:
-            return f"takes {counted(most, 'argument')} by position, not {count}"
-        if twice := [name for name in names[:count] if name in call.keywords]:
-            return f"gets `{twice[0]}` both by position and by name"
-        later = schema.arguments[count:]
-        missing = [a.name for a in later if a.default is None and a.name not in call.keywords]
-        return f"needs `{missing[0]}`"
+        return _why_misshapen(call, schema)
     for index, value in given.items():
         argument = schema.arguments[index]
         core = argument.type.core
         # ATen wraps numbers as tensors, and a type variable takes anything.
         takes_numbers = core.name == "Tensor" and schema.namespace in ("aten", "prims")
         is_open = takes_numbers or core.is_variable or core.is_unknown or core.name == "PyObject"
-        if (
-            not is_open
-            and not is_unseen(value)
-            and delivered(value, argument.type, argument.size) is None
-        ):
+        if not (is_open or is_unseen(value) or delivered(value, argument.type, argument.size)):
             return f"does not take {describe(value)} as `{argument.name}`"
     return _why_mistyped(call, schema)
 
 
+def _why_misshapen(call: Call, schema: Schema) -> str:
+    names = [argument.name for argument in schema.arguments]
+    count, most = len(call.positional), len(positional_in(schema))
+    if strangers := [name for name in call.keywords if name not in names]:
+        return "" if schema.is_vararg else f"has no argument `{strangers[0]}`"
+    if count > most:
+        return f"takes {counted(most, 'argument')} by position, not {count}"
+    if twice := [name for name in names[:count] if name in call.keywords]:
+        return f"gets `{twice[0]}` both by position and by name"
+    later = schema.arguments[count:]
+    missing = [a.name for a in later if a.default is None and a.name not in call.keywords]
+    return f"needs `{missing[0]}`"
+
+
 def _why_mistyped(call: Call, schema: Schema) -> str:
-    by_position = [each for each in schema.arguments if not each.keyword_only]
+    by_position = positional_in(schema)
     for given, argument in zip(call.types, by_position, strict=False):
         # The last list may be spread over the remaining arguments.
         may_repeat = bool(argument.size) or argument is by_position[-1]
@@ -213,4 +217,5 @@ def why_not_unpacked(count: int | None, schema: Schema) -> str:
         return ""
     if len(returns) == 1 and returns[0].type.required != TENSOR:  # It may be a list or a tuple.
         return ""
-    return f"returns {counted(len(returns), 'value')}, but {count} are unpacked"
+    verb = "is" if count == 1 else "are"
+    return f"returns {counted(len(returns), 'value')}, but {count} {verb} unpacked"

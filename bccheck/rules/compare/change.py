@@ -1,17 +1,13 @@
 """An old and a new schema with their arguments lined up, and what a rule yields on them."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from enum import Enum, auto
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
+from bccheck.model.signatures import Value
 from bccheck.rules.compare import torch_verdict
 from bccheck.schema.model import Argument, Schema
-
-if TYPE_CHECKING:
-    from bccheck.model.signatures import Value
 
 
 class Match(NamedTuple):
@@ -54,6 +50,10 @@ class Change:
         ]
         self.edited = [match for match in self.arguments if match.old != match.new]
         self.edited_returns = [match for match in self.returns if match.old != match.new]
+        reordered = sorted(self.arguments, key=lambda match: match.new_index)
+        pairs = zip(self.arguments, reordered, strict=True)
+        self.displaced = [was for was, now in pairs if was is not now]
+        """The arguments whose order among themselves has changed."""
         kept = set(self.new_index_of.values())
         self.added = [pair for pair in enumerate(new.arguments) if pair[0] not in kept]
         self.removed = [
@@ -63,11 +63,6 @@ class Change:
     def pushed_back(self, new_index: int) -> Match | None:
         """The first old argument that now stands after `new_index`."""
         return next((match for match in self.arguments if match.new_index > new_index), None)
-
-    def displaced(self) -> list[Match]:
-        """The arguments whose order among themselves has changed."""
-        reordered = sorted(self.arguments, key=lambda match: match.new_index)
-        return [was for was, now in zip(self.arguments, reordered, strict=True) if was is not now]
 
 
 def _line_up(old: Sequence[Argument], new: Sequence[Argument]) -> dict[int, int]:

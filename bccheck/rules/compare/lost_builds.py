@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from bccheck.common.matching import group
-from bccheck.model.conditions import Condition, any_of, describe, implies
+from bccheck.model.conditions import any_of, describe, implies
 from bccheck.rules.changes.operators import BINDING_REMOVED, CONDITION_ADDED, TWIN_REMOVED
 from bccheck.rules.compare.pairing import Entry, Packet
 from bccheck.rules.registry import Rule
@@ -45,7 +45,7 @@ def _gained_a_condition(before: list[Entry], after: list[Entry]) -> Iterator[Los
     for file, old in files_before.items():
         moved_in = [entry for entry in after if _file(entry) not in files_before]
         new = files_after.get(file, []) + moved_in
-        was, now = any_of(map(_condition, old)), any_of(map(_condition, new))
+        was, now = (any_of(entry.condition for entry in side) for side in (old, new))
         if new and not implies(was, now):
             message = f"it is now declared only if `{describe(now)}`"
             if was is not True:
@@ -57,16 +57,10 @@ def _lost_a_binding(before: list[Entry], after: list[Entry]) -> Iterator[Loss]:
     was, now = ({b for e in side for b in e.declaration.bindings} for side in (before, after))
     if now and (lost := sorted(was - now)):
         spellings = " or ".join(f"`{owner}.{before[0].schema.name}`" for owner in lost)
-        yield Loss(
-            BINDING_REMOVED, f"it can no longer be called as {spellings}", before[0], after[0]
-        )
+        message = f"it can no longer be called as {spellings}"
+        yield Loss(BINDING_REMOVED, message, before[0], after[0])
 
 
 def _file(entry: Entry) -> str:
     site = entry.declaration.site
     return site.file if site else ""
-
-
-def _condition(entry: Entry) -> Condition:
-    site = entry.declaration.site
-    return site.condition if site else True

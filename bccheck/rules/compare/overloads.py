@@ -32,9 +32,8 @@ def captures(packet: Packet, order: Order) -> Iterator[Capture]:
     )
     if len(new) < 2 or max(len(old), len(new)) > limits.RIVAL_OVERLOADS or names_repeat:
         return
-    is_ordered = (
-        order is not Order.LOST and len({entry.declaration.path for entry in packet.new}) == 1
-    )
+    files = {entry.declaration.path for entry in packet.new}
+    is_ordered = order is not Order.LOST and len(files) == 1
     # Where the order is unknown, a new overload is taken to be registered last.
     altered = {
         name
@@ -58,12 +57,9 @@ def captures(packet: Packet, order: Order) -> Iterator[Capture]:
         others = [old[n] for n in (old_order[:place] if is_ordered else old_order) if n != name]
         for call in _calls(victim.schema) if suspects else ():
             captor = _resolve(call, suspects)
+            was_meant = captor and _resolve(call, [*others, victim]) is victim
             # A call that no longer binds to its own overload is another rule's to report.
-            if (
-                captor
-                and _resolve(call, [*others, victim]) is victim
-                and _resolve(call, [new[name]])
-            ):
+            if captor and was_meant and _resolve(call, [new[name]]):
                 code = show_call(call, victim.schema, name_overload=False)
                 is_placed = order is Order.KEPT or captor.schema.overload in old
                 yield Capture(victim, captor, code, is_ordered and is_placed)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from bccheck.common import limits
 from bccheck.common.matching import group
+from bccheck.model.conditions import Condition
 from bccheck.model.facts import Declaration, Site
 from bccheck.rules.compare.torch_verdict import is_backward_compatible
 from bccheck.schema.model import Schema
@@ -24,6 +25,12 @@ class Entry(NamedTuple):
     def owner(self) -> str:
         """The class of a method, static or not."""
         return self.declaration.static_of or self.schema.owner
+
+    @property
+    def condition(self) -> Condition:
+        """What a build must meet to have it."""
+        site = self.declaration.site
+        return site.condition if site else True
 
 
 class Pair(NamedTuple):

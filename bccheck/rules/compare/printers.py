@@ -1,7 +1,5 @@
 """Takes out of a pair the differences that only a printer made."""
 
-from __future__ import annotations
-
 from bccheck.schema.model import ENUMS, INT, Alias, Argument, Schema, Type
 
 _OPAQUE = Type("PyObject")
@@ -28,9 +26,8 @@ def with_losses_restored(schema: Schema, other: Schema) -> Schema:
         return schema
     namesakes = {argument.name: argument for argument in other.arguments}
     arguments = tuple(_restored(a, namesakes.get(a.name, a)) for a in schema.arguments)
-    returns = tuple(
-        map(_restored, schema.returns, other.returns + schema.returns[len(other.returns) :])
-    )
+    counterparts = other.returns + schema.returns[len(other.returns) :]
+    returns = tuple(map(_restored, schema.returns, counterparts))
     return schema._replace(arguments=arguments, returns=returns)
 
 
@@ -48,22 +45,13 @@ def _is_hollow(alias: Alias | None) -> bool:
 
 def _restored(argument: Argument, other: Argument) -> Argument:
     default, full = argument.default, other.default
-    if (
-        default
-        and default.kind == "repeated"
-        and full
-        and len(full.items) > 1
-        and set(full.items) == set(default.items)
-    ):
+    repeated = set(default.items) if default and default.kind == "repeated" else None
+    if full and len(full.items) > 1 and set(full.items) == repeated:
         argument = argument._replace(default=full)
-    alias, whole = argument.alias, other.alias
-    if (
-        alias
-        and whole
-        and whole.element
-        and alias == whole._replace(element=whole.element._replace(element=None))
-    ):
-        argument = argument._replace(alias=whole)
+    if (whole := other.alias) and whole.element:
+        as_printed = whole._replace(element=whole.element._replace(element=None))
+        if argument.alias == as_printed:
+            argument = argument._replace(alias=whole)
     core = other.type.core
     if core.is_variable and "." in core.name and argument.type == other.type.with_core(_OPAQUE):
         argument = argument._replace(type=other.type, compared_type=other.compared_type)

@@ -1,7 +1,5 @@
 """Guesses where a removed operator went."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Sequence
 
@@ -27,11 +25,8 @@ class Replacements:
 
     def hint(self, gone: Schema) -> str:
         """A clause for the message, or nothing."""
-        moved = [
-            s
-            for s in self._by_name.get((gone.name, gone.overload), [])[:_MOST_TRIED]
-            if s.namespace
-        ]
+        namesakes = self._by_name.get((gone.name, gone.overload), [])[:_MOST_TRIED]
+        moved = [schema for schema in namesakes if schema.namespace]
         if moved and gone.namespace:
             best = max(moved, key=lambda schema: _signature(schema) == _signature(gone))
             return f"it probably moved to `{best.op}`"

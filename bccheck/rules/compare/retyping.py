@@ -35,7 +35,12 @@ def retyping(match: Match) -> Retyping | None:
     old, new = match.old, match.new
     if old.type == new.type and old.size == new.size:
         return None
-    narrow, wide = (new, old) if match.is_return else (old, new)
+    return _retyping(old, new, match.is_return)
+
+
+@lru_cache(maxsize=1024)  # Each rule on types asks in turn.
+def _retyping(old: Argument, new: Argument, is_return: bool) -> Retyping | None:
+    narrow, wide = (new, old) if is_return else (old, new)
     if not is_subtype(narrow.compared_type, wide.compared_type):
         return Retyping.INCOMPATIBLE
     if old.size != new.size:
@@ -48,7 +53,7 @@ def retyping(match: Match) -> Retyping | None:
             return Retyping.ENUM_AND_INT
         if before == "SymInt":
             return Retyping.SYMBOLS_LOST
-    if not match.is_return and misfits(old, new):
+    if not is_return and misfits(old, new):
         return Retyping.BROADCAST_LOST if after == "SymInt" else Retyping.CONVERTS_DIFFERENTLY
     if old.compared_type == new.compared_type:
         # Otherwise only a type variable was renamed.
@@ -56,16 +61,12 @@ def retyping(match: Match) -> Retyping | None:
     return Retyping.LOOSENED
 
 
+@lru_cache(maxsize=1024)
 def misfits(old: Argument, new: Argument) -> list[Misfit]:
     """The sample values that the change refuses or alters, the usual ones first."""
-    return _misfits(old.type, old.size, new.type, new.size)
-
-
-@lru_cache(maxsize=1024)
-def _misfits(old: Type, old_size: int | None, new: Type, new_size: int | None) -> list[Misfit]:
     found = []
-    for value in (*usual_values(old, old_size, 2), *odd_values(old)):
-        before, after = delivered(value, old, old_size), delivered(value, new, new_size)
+    for value in (*usual_values(old.type, old.size, 2), *odd_values(old.type)):
+        before, after = delivered(value, old.type, old.size), delivered(value, new.type, new.size)
         if before is not None and before != after:
             found.append(Misfit(value, before, after))
     return found

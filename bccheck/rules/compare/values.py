@@ -167,11 +167,10 @@ def _container(value: Value, written: Type, size: int | None) -> Value | None:
     if written.name != "Dict" and not (written.name == LIST and members[0].name in _UNBOXED):
         if value.kind == "Tensor":
             value = Value("list", (_ZERO_DIM, _ZERO_DIM))
-        elif value.kind in ("str", "dict"):
-            parts = (
-                value.data[:1] if value.kind == "dict" else (Value("str", c) for c in value.data)
-            )
-            value = Value("list", tuple(parts))
+        elif value.kind == "str":
+            value = Value("list", tuple(Value("str", letter) for letter in value.data))
+        elif value.kind == "dict":
+            value = Value("list", value.data[:1])
     is_repeatable = (value.kind, members[:1]) in _REPEATABLE
     if written.name == LIST and size and is_repeatable:
         return Value("list", (delivered(value, members[0]),) * min(size, 1024))

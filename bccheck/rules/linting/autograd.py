@@ -1,7 +1,5 @@
 """Holds backward functions, `setup_context` and `derivatives.yaml` to the schema."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -9,6 +7,7 @@ from typing import NamedTuple
 from bccheck.common.errors import counted
 from bccheck.model.facts import NATIVE_FUNCTIONS, Role, Use
 from bccheck.model.signatures import NOTHING, PythonKernel, Value, gradients_in
+from bccheck.rules.compare.calls import positional_in
 from bccheck.rules.compare.pairing import Entry
 from bccheck.rules.linting.side import Side, example, problem_of
 from bccheck.rules.mending.python import fit_autograd
@@ -44,17 +43,9 @@ def autograd_mismatch(side: Side) -> Iterator[Problem]:
     of an `autograd.Function` around an operator owes a gradient for each input of its forward. In
     `register_autograd`, a surplus `None` is a warning, unless the schema has a list of tensors.
     """
-    registered = Counter(use.location for use, _ in side.judged() if use.kind == "backward")
-    for use, entries in side.judged():
-        faults = [Fault()]
-        if use.role is Role.DERIVATIVE:
-            faults = [Fault(_misspelling(use, e) or _stray_formula(use, e.schema)) for e in entries]
-        elif isinstance(use.kernel, PythonKernel) and use.role is Role.AROUND:
-            faults = [_fault_of_function(use.kernel, use.results or 0)]
-        elif isinstance(use.kernel, PythonKernel) and use.kernel.is_for_autograd:
-            is_shared = registered[use.location] > 1
-            known = (each.schema for each in entries if not each.declaration.is_function_signature)
-            faults = [fault_of(use.kernel, schema, is_shared) for schema in known]
+    registered = Counter(use.location for use, _ in side.judged if use.kind == "backward")
+    for use, entries in side.judged:
+        faults = _faults(use, entries, is_shared=registered[use.location] > 1)
         if faults and all(fault.message for fault in faults):
             message, doubt = faults[0]
             label = use.kernel.label if use.kernel else "this entry"
@@ -66,6 +57,18 @@ def autograd_mismatch(side: Side) -> Iterator[Problem]:
             message = "this entry is for an operator that is not declared"
             fix = "delete the entry, or give it the operator's new name"
             yield Problem(use.operator, message, use.location, subject=use.source, fix=fix)
+
+
+def _faults(use: Use, entries: list[Entry], is_shared: bool) -> list[Fault]:
+    """What is wrong with a use, for each declaration that it can be held to."""
+    if use.role is Role.DERIVATIVE:
+        return [Fault(_misspelling(use, e) or _stray_formula(use, e.schema)) for e in entries]
+    if not isinstance(use.kernel, PythonKernel) or not use.kernel.is_for_autograd:
+        return []
+    if use.role is Role.AROUND:
+        return [_fault_of_function(use.kernel, use.results or 0)]
+    known = (each.schema for each in entries if not each.declaration.is_function_signature)
+    return [fault_of(use.kernel, schema, is_shared) for schema in known]
 
 
 def _advice_for(use: Use) -> str:
@@ -84,8 +87,7 @@ def _misspelling(use: Use, entry: Entry) -> str:
     except SchemaError as error:
         return f"spells a schema that does not parse: {error.problem}"
     if entry.declaration.site is None:  # A dump prints some types under other names.
-        names = ([each.name for each in one.arguments] for one in (schema, entry.schema))
-        is_same = next(names) == next(names)
+        is_same = [a.name for a in schema.arguments] == [a.name for a in entry.schema.arguments]
     else:
         is_same = show(schema) == show(entry.schema)
     if not is_same:
@@ -123,7 +125,7 @@ def fault_of(function: PythonKernel, schema: Schema, is_shared: bool = False) ->
 
 
 def _fault_of_gradients(gradients: tuple[Value, ...], schema: Schema, has_paths: bool) -> Fault:
-    positional = [each for each in schema.arguments if not each.keyword_only]
+    positional = positional_in(schema)
     count, owed = len(gradients), len(positional)
     returned = f"returns {counted(count, 'gradient')}"
     message = f"{returned}, but the schema has {counted(owed, 'positional argument')}"
@@ -143,7 +145,7 @@ def _fault_of_gradients(gradients: tuple[Value, ...], schema: Schema, has_paths:
 
 
 def _fault_of_setup(function: PythonKernel, schema: Schema) -> str:
-    positional = sum(not each.keyword_only for each in schema.arguments)
+    positional = len(positional_in(schema))
     passed = ["ctx", "inputs", "output"]
     if positional < len(schema.arguments):
         passed.append("keyword_only_inputs")

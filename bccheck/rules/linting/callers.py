@@ -1,7 +1,5 @@
 """Holds calls and look-ups to the operators that the tree declares."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from bccheck.model.conditions import any_of, describe, implies
@@ -16,6 +14,7 @@ from bccheck.rules.linting.side import (
     example,
     is_named_by,
     problem_of,
+    warning_of,
 )
 from bccheck.rules.mending.python import rename_keywords
 from bccheck.rules.registry import Problem, Scope, Severity, define, rule
@@ -37,7 +36,7 @@ def call_mismatch(side: Side) -> Iterator[Problem]:
     It raises an error whenever it is run. It is only a warning under a `try` that handles the
     error, and where a lone tensor is unpacked. A call under `pytest.raises` is not judged.
     """
-    for use, entries in side.judged():
+    for use, entries in side.judged:
         call = use.call
         if call is None or any(each.declaration.is_function_signature for each in entries):
             continue
@@ -63,8 +62,7 @@ def _doubtful_devices(use: Use, call: Call, entry: Entry, side: Side) -> Iterato
     for index, value in (passed(call, entry.schema) or {}).items():
         device = foreign_device(value, entry.schema.arguments[index].type)
         if device and device not in side.devices:
-            problem = problem_of(use, entry, describe_foreign_device(device))
-            yield problem._replace(severity=Severity.DOUBTFUL)
+            yield warning_of(use, entry, describe_foreign_device(device))
 
 
 @rule(
@@ -86,12 +84,8 @@ def operator_missing(side: Side) -> Iterator[Problem]:
         is_sure = is_sure and (use.role is not Role.NAMED or not use.reason)
         is_sought = is_sure and use.namespace in side.owned and use.role is not Role.AROUND
         if is_sought and not side.meant_by(use) and not side.may_be_unread(use):
-            yield Problem(
-                use.operator,
-                f"`{use.op}` is used, but not declared",
-                use.location,
-                subject=use.source,
-            )
+            message = f"`{use.op}` is used, but not declared"
+            yield Problem(use.operator, message, use.location, subject=use.source)
 
 
 @rule(
@@ -107,12 +101,10 @@ def missing_in_some_builds(side: Side) -> Iterator[Problem]:
 
     In the other builds the import fails.
     """
-    for use, entries in side.judged():
+    for use, entries in side.judged:
         if not use.is_at_import or use.is_guarded:
             continue
-        builds = any_of(
-            site.condition if (site := entry.declaration.site) else True for entry in entries
-        )
+        builds = any_of(entry.condition for entry in entries)
         if not implies(CALLED_FROM_OUTSIDE, builds):
             message = f"it is looked up at import, but is declared only if `{describe(builds)}`"
             yield problem_of(use, entries[0], message)

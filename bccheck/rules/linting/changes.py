@@ -1,16 +1,14 @@
 """Rules on the uses that a change of schema leaves behind. They need both sides."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Iterator, Mapping, Set
 from typing import NamedTuple
 
 from bccheck.model.facts import CANNOT_BREAK, Role, Use
 from bccheck.model.signatures import CppKernel, PythonKernel
-from bccheck.rules.compare.calls import passed
+from bccheck.rules.compare.calls import passed, positional_in
 from bccheck.rules.compare.change import Change
 from bccheck.rules.compare.pairing import Entry
-from bccheck.rules.linting.side import Side, doubt_of, example, is_named_by, problem_of
+from bccheck.rules.linting.side import Side, doubt_of, example, is_named_by, problem_of, warning_of
 from bccheck.rules.mending.schemas import follow_rename
 from bccheck.rules.registry import CALLERS, KERNELS, Origin, Problem, Scope, Severity, rule
 
@@ -47,10 +45,10 @@ def _of_schemas(side: Side) -> Iterator[Use]:
 
 def _cut_loose(tree: ChangedTree) -> Iterator[Use]:
     """The registrations on a `custom_op` whose Python name has gone, under their old operator."""
-    was_nameless = {(use.location.path, use.kind) for use in tree.old.nameless}
-    named = {(use.location.path, use.kind): use for use in _of_schemas(tree.old)}
+    was_nameless = {(tree.old.file_of(use), use.kind) for use in tree.old.nameless}
+    named = {(tree.old.file_of(use), use.kind): use for use in _of_schemas(tree.old)}
     for use in tree.new.nameless:
-        key = use.location.path, use.kind
+        key = tree.new.file_of(use), use.kind
         if use.kind != "call" and key in named and key not in was_nameless:
             yield named[key]._replace(location=use.location, doubt=_IF_CUT_LOOSE)
 
@@ -73,18 +71,15 @@ def user_left_behind(tree: ChangedTree) -> Iterator[Problem]:
         if use.is_guarded or tree.new.meant_by(use) or tree.new.is_unread(use):
             continue
         had = [entry for entry in tree.old.meant_by(use) if is_named_by(use, entry)]
-        if had:
-            what = "use" if use.kind in ("call", "lookup", "") else use.kind
-            removed, doubt = had[0].declaration, doubt_of(use, had[0])
-            message = f"this {what} is for an operator that was removed from {removed.location}"
-            problem = Problem(
-                use.operator, message, use.location, removed.text, origin=Origin(had[0], use)
-            )
-            if had[0].schema.namespace != use.namespace or doubt == _IF_CUT_LOOSE:
-                problem = problem._replace(
-                    message=f"{message}, {doubt}", severity=Severity.DOUBTFUL
-                )
-            yield problem
+        if not had:
+            continue
+        what = "use" if use.kind in ("call", "lookup", "") else use.kind
+        removed, doubt = had[0].declaration, doubt_of(use, had[0])
+        message = f"this {what} is for an operator that was removed from {removed.location}"
+        problem = Problem(use.operator, message, use.location, removed.text)
+        if had[0].schema.namespace != use.namespace or doubt == _IF_CUT_LOOSE:
+            problem = problem._replace(message=f"{message}, {doubt}", severity=Severity.DOUBTFUL)
+        yield problem._replace(origin=Origin(had[0], use))
 
 
 @rule(
@@ -102,7 +97,7 @@ def call_rebound(tree: ChangedTree) -> Iterator[Problem]:
     on as a value, or if a kernel or fake has kept the old order of its parameters.
     """
     unedited = {(use.op, use.source) for use in tree.old.uses}
-    for use, entries in tree.new.judged():
+    for use, entries in tree.new.judged:
         is_caller = use.role is Role.CALLER and not use.needs_only_a_name
         is_passed_values = is_caller or (use.kernel and use.kind != "backward")
         if not is_passed_values or use.is_alias or (use.op, use.source) not in unedited:
@@ -119,27 +114,25 @@ def _effect(use: Use, old: Entry, new: Entry) -> Problem | None:
         return _effect_on_kernel(use, use.kernel, old, new)
     if use.call is None:
         message = "its schema changed, and the arguments of this use cannot be seen"
-        return problem_of(use, new, message)._replace(severity=Severity.DOUBTFUL)
-    was, now = passed(use.call, old.schema), passed(use.call, new.schema)
-    if was is None or now is None:
+        return warning_of(use, new, message)
+    now = passed(use.call, new.schema)
+    if now is None or passed(use.call, old.schema) is None:
         return None  # If it no longer fits, that is another rule's to report.
     change = Change(old.schema, new.schema)
-    for index in range(
-        min(len(use.call.positional), len(old.schema.arguments), len(new.schema.arguments))
-    ):
+    filled = old.schema.arguments[: len(use.call.positional)]
+    for index, (meant, reached) in enumerate(zip(filled, new.schema.arguments, strict=False)):
         if change.new_index_of.get(index) != index:
-            names = old.schema.arguments[index].name, new.schema.arguments[index].name
-            message = f"the value that was passed as `{names[0]}` now goes to `{names[1]}`"
+            message = f"the value that was passed as `{meant.name}` now goes to `{reached.name}`"
             return problem_of(use, new, message)._replace(witness=use.source)
     before, after = ([each.type for each in entry.schema.returns] for entry in (old, new))
     if before and before != after and use.results is None:
         message = "its returns changed, and what this call does with them cannot be seen"
-        return problem_of(use, new, message)._replace(severity=Severity.DOUBTFUL)
+        return warning_of(use, new, message)
     for match in change.edited:
         is_left_out = match.new_index not in now and not use.call.is_open
         if is_left_out and match.old.default != match.new.default:
             message = f"this call leaves out `{match.new.name}`, whose default changed"
-            return problem_of(use, new, message)._replace(severity=Severity.DOUBTFUL)
+            return warning_of(use, new, message)
     return None
 
 
@@ -148,9 +141,8 @@ def _effect_on_kernel(
 ) -> Problem | None:
     """A function may call its parameters anything, so this is only a guess from their names."""
     was = [argument.name for argument in old.schema.arguments]
-    now = [argument.name for argument in new.schema.arguments]
-    if isinstance(kernel, PythonKernel):
-        now = now[: sum(not argument.keyword_only for argument in new.schema.arguments)]
+    in_order = new.schema.arguments if isinstance(kernel, CppKernel) else positional_in(new.schema)
+    now = [argument.name for argument in in_order]
     names = kernel.names
     if use.kind == "setup":
         unpacked = (parts for name, parts in kernel.body.unpacks if name == "inputs")
@@ -160,7 +152,7 @@ def _effect_on_kernel(
     for name, old_name, new_name in zip(names, was, now, strict=False):
         if name == old_name != new_name and name in now:
             message = f"the parameter `{name}` of {kernel.label} is now passed `{new_name}`"
-            return problem_of(use, new, message)._replace(severity=Severity.DOUBTFUL)
+            return warning_of(use, new, message)
     return None
 
 

@@ -1,7 +1,5 @@
 """Warnings of what runs eagerly, but fails or goes wrong under `torch.compile`."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -12,10 +10,10 @@ from bccheck.model.signatures import CppKernel, PythonKernel
 from bccheck.model.snapshot import PYTORCHS_NAMESPACES
 from bccheck.readers.markers import language_of
 from bccheck.rules.compare.pairing import Entry
-from bccheck.rules.linting.side import Side, example, problem_of, problem_with
+from bccheck.rules.linting.side import Side, example, has_out, problem_of, problem_with
 from bccheck.rules.mending.schemas import drop_namespace, mark_mutation
 from bccheck.rules.registry import Problem, Scope, Severity, rule
-from bccheck.schema.model import TENSOR, Argument, Schema
+from bccheck.schema.model import TENSOR, Argument
 
 _SCAN = "scan(Tensor x) -> Tensor"
 _KERNEL = '@torch.library.impl("demo::scan", "{}")\ndef scan(x): return {}'
@@ -37,8 +35,8 @@ def _bodies(side: Side, kind: str) -> Iterator[tuple[Use, CppKernel | PythonKern
             yield use, kernel, entries[0]
 
 
-def _is_plain_tensor(schema: Schema, index: int) -> bool:
-    return schema.arguments[index].type.required == TENSOR
+def _is_plain_tensor(argument: Argument) -> bool:
+    return argument.type.required == TENSOR
 
 
 @rule(
@@ -58,7 +56,7 @@ def undeclared_mutation(side: Side) -> Iterator[Problem]:
     for use, kernel, entry in _bodies(side, "kernel"):
         for index in sorted(kernel.body.writes):
             argument = entry.schema.arguments[index]
-            if _is_plain_tensor(entry.schema, index) and not argument.alias:
+            if _is_plain_tensor(argument) and not argument.alias:
                 message = f"{kernel.label} writes to `{argument.name}`, which is not marked"
                 yield problem_of(use, entry, message)._replace(argument=argument.name)
 
@@ -82,9 +80,10 @@ def undeclared_alias(side: Side) -> Iterator[Problem]:
         returns = entry.schema.returns
         for place, index in sorted(kernel.body.returns):
             is_new = place < len(returns) and returns[place].type == TENSOR
-            if is_new and not returns[place].alias and _is_plain_tensor(entry.schema, index):
-                name = entry.schema.arguments[index].name
-                message = f"{kernel.label} may return `{name}` or a view of it, as a new tensor"
+            argument = entry.schema.arguments[index]
+            if is_new and not returns[place].alias and _is_plain_tensor(argument):
+                returned = f"`{argument.name}` or a view of it"
+                message = f"{kernel.label} may return {returned}, as a new tensor"
                 yield problem_of(use, entry, message)
                 break
 
@@ -105,12 +104,11 @@ def fake_untraceable(side: Side) -> Iterator[Problem]:
     """
     for use, kernel, entry in _bodies(side, "fake"):
         for index, word in sorted(kernel.body.asks):
-            if _is_plain_tensor(entry.schema, index) and not (word == "len" and _is_atens(entry)):
+            argument = entry.schema.arguments[index]
+            if _is_plain_tensor(argument) and not (word == "len" and _is_atens(entry)):
                 harm = "pins its size" if word == "len" else "needs its data"
-                name = entry.schema.arguments[index].name
-                yield problem_of(
-                    use, entry, f"{kernel.label} takes `{word}` of `{name}`, which {harm}"
-                )
+                message = f"{kernel.label} takes `{word}` of `{argument.name}`, which {harm}"
+                yield problem_of(use, entry, message)
         if kernel.body.returns_meta and not use.dispatch_key:
             yield problem_of(use, entry, f"{kernel.label} puts its result on the device `meta`")
 
@@ -226,11 +224,10 @@ def alias_not_compilable(side: Side) -> Iterator[Problem]:
         schema = entry.schema
         keys = {use.dispatch_key for use in functions if use.kind == "kernel"}
         is_served = entry.declaration.tags or not keys.isdisjoint((*_DECOMPOSED, "Functionalize"))
-        is_variant = schema.packet in functional and any(each.is_out for each in schema.arguments)
+        is_variant = schema.packet in functional and has_out(entry)
         if any(each.alias for each in schema.returns) and not (is_served or is_variant):
-            yield problem_with(
-                entry, "its return has an alias mark, which cannot be functionalized"
-            )
+            message = "its return has an alias mark, which cannot be functionalized"
+            yield problem_with(entry, message)
 
 
 @rule(
@@ -251,23 +248,21 @@ def out_variant_differs(side: Side) -> Iterator[Problem]:
     # Where YAML and Python declare one operator otherwise, `declared-twice` says so.
     packets = group(side.entries, lambda e: (e.schema.packet, language_of(e.declaration.path)))
     for overloads in packets.values():
-        inputs = [(e, [a for a in e.schema.arguments if not a.is_out]) for e in overloads]
-        plain = [(e, own) for e, own in inputs if len(own) == len(e.schema.arguments)]
-        for entry, own in inputs:
-            if len(own) == len(entry.schema.arguments) or _is_atens(entry):
+        functional = [each for each in overloads if not has_out(each)]
+        for entry in overloads:
+            if not has_out(entry) or _is_atens(entry):
                 continue
-            alike = [pair for pair in plain if _unstarred(pair[1]) == _unstarred(own)]
-            if alike and all(theirs != own for _, theirs in alike):
-                pairs = zip(own, alike[0][1], strict=True)
+            own = tuple(each for each in entry.schema.arguments if not each.is_out)
+            alike = [e for e in functional if _unstarred(e.schema.arguments) == _unstarred(own)]
+            if alike and all(each.schema.arguments != own for each in alike):
+                pairs = zip(own, alike[0].schema.arguments, strict=True)
                 name = next(one.name for one, other in pairs if one != other)
-                other = alike[0][0].declaration
-                message = (
-                    f"`{name}` is keyword-only either here or in `{other.name}`, but not in both"
-                )
+                other = alike[0].declaration.name
+                message = f"`{name}` is keyword-only either here or in `{other}`, but not in both"
                 yield problem_with(entry, message, name)
 
 
-def _unstarred(arguments: list[Argument]) -> list[Argument]:
+def _unstarred(arguments: tuple[Argument, ...]) -> list[Argument]:
     return [each._replace(keyword_only=False) for each in arguments]
 
 

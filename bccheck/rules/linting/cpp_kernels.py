@@ -1,7 +1,5 @@
 """Holds C++ kernels to their schemas, as PyTorch does when it loads them."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from bccheck.common.errors import counted
@@ -36,13 +34,11 @@ def cpp_kernel_mismatch(side: Side) -> Iterator[Problem]:
     `TORCH_BOX` nothing is checked at load, and the call fails or misreads its arguments.
     `check` also warns if a prototype gains or loses a parameter, and its definition does not.
     """
-    for use, entries in side.judged():
+    for use, entries in side.judged:
         if isinstance(kernel := use.kernel, CppKernel):
-            faults = [
-                "" if entry.declaration.is_function_signature else misfit(kernel, entry.schema)
-                for entry in entries
-            ]
-            if all(faults):
+            is_known = not any(each.declaration.is_function_signature for each in entries)
+            faults = [misfit(kernel, entry.schema) for entry in entries]
+            if is_known and all(faults):
                 yield problem_of(use, entries[0], f"{kernel.function} {faults[0]}")
         spelled = spelled_arguments(use)
         if spelled is not None and all(len(spelled) != len(e.schema.arguments) for e in entries):
@@ -60,25 +56,24 @@ def definitions_left_behind(old: Side, new: Side, sources: Sources) -> Iterator[
         if isinstance(kernel, CppKernel)
     }
     for use, kernel, entries in new.implementations():
-        was = counts.get((use.op, use.source))
-        if not isinstance(kernel, CppKernel) or was in (None, len(kernel.parameters)):
+        now = len(kernel.parameters)
+        was = counts.get((use.op, use.source), now)
+        if was == now or not isinstance(kernel, CppKernel):
             continue
         found = declarations_for(use, kernel, sources)
         paths = {len(each.parameters): source.path for source, each in found if each.is_definition}
-        if was is not None and was in paths and len(kernel.parameters) not in paths:
-            message = (
-                f"{kernel.function} is declared with {counted(len(kernel.parameters), 'parameter')}"
-                f", but {paths[was]} still defines it with {was}"
-            )
+        if was in paths and now not in paths:
+            message = f"{kernel.function} is declared with {counted(now, 'parameter')}"
+            message += f", but {paths[was]} still defines it with {was}"
             doubtful = use._replace(doubt="so the library loads only if a macro defines the other")
             yield problem_of(doubtful, entries[0], message)._replace(origin=None)
 
 
 def spelled_arguments(use: Use) -> list[str] | None:
     """For a converter that spells out a schema, the names of the arguments there."""
+    if use.role is not Role.NAMED:
+        return None
     try:
-        return (
-            [each.name for each in parse(use.source).arguments] if use.role is Role.NAMED else None
-        )
+        return [each.name for each in parse(use.source).arguments]
     except SchemaError:
         return None

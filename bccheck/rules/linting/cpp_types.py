@@ -1,7 +1,5 @@
 """Whether a C++ function has the types that a schema asks for."""
 
-from __future__ import annotations
-
 import re
 
 from bccheck.common.errors import counted
@@ -18,7 +16,9 @@ _IN_CPP = {
     "int?": "std::optional<int64_t>",
     "int[]": "at::IntArrayRef",
     "SymInt": "c10::SymInt",
+    "SymInt?": "std::optional<c10::SymInt>",
     "SymInt[]": "c10::SymIntArrayRef",
+    "SymInt[]?": "at::OptionalSymIntArrayRef",
     "float": "double",
     "float?": "std::optional<double>",
     "str": "std::string",
@@ -67,9 +67,8 @@ def _type_misfit(kernel: CppKernel, schema: Schema) -> str:
             is_portable = not kernel.is_boxed or argument.type.core.name in ("int", "float")
             hint = f"; write `{_IN_CPP[wanted]}`" if wanted in _IN_CPP and is_portable else ""
             return f"takes `{argument.name}` as `{own}`, but the schema has `{wanted}`{hint}"
-    for number, (own, result) in enumerate(
-        zip(kernel.returns or (), schema.returns, strict=False), 1
-    ):
+    pairs = zip(kernel.returns or (), schema.returns, strict=False)
+    for number, (own, result) in enumerate(pairs, 1):
         # Only among the arguments may `int64_t` serve for `SymInt`.
         if not _fits(own, result, kernel._replace(takes_symint=True)):
             wanted = show_type(result.type)

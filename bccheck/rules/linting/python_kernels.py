@@ -1,14 +1,12 @@
 """Holds Python kernels and fakes to what the dispatcher passes them, and expects back."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from bccheck.common.errors import counted
 from bccheck.common.matching import left_over
 from bccheck.model.facts import Use
 from bccheck.model.signatures import NOTHING, UNSEEN, PythonKernel, Value
-from bccheck.rules.compare.calls import describe
+from bccheck.rules.compare.calls import describe, positional_in
 from bccheck.rules.compare.pairing import Entry
 from bccheck.rules.compare.values import default_value, delivered
 from bccheck.rules.linting.side import (
@@ -16,7 +14,9 @@ from bccheck.rules.linting.side import (
     arguments_by_parameter,
     example,
     less_what_wrappers_take,
+    may_be_left_out,
     problem_of,
+    warning_of,
 )
 from bccheck.rules.mending.python import copy_default, fit_function
 from bccheck.rules.registry import Problem, Scope, Severity, rule
@@ -47,27 +47,32 @@ def python_kernel_mismatch(side: Side) -> Iterator[Problem]:
     fitted before. It also warns if a new argument reaches a spare parameter of another name.
     """
     reported = set()  # One function is often both the kernel and the fake.
+    for use, kernel, entries in _functions(side):
+        first, *others = (_problem(use, kernel, entry) for entry in entries)
+        if first and all(others) and (use.op, use.location) not in reported:
+            reported.add((use.op, use.location))
+            yield first
+
+
+def _functions(side: Side) -> Iterator[tuple[Use, PythonKernel, list[Entry]]]:
     for use, kernel, entries in side.implementations():
         if isinstance(kernel, PythonKernel):
-            problems = [_problem(use, kernel, entry) for entry in entries]
-            if all(problems) and (use.op, use.location) not in reported:
-                reported.add((use.op, use.location))
-                yield from filter(None, problems[:1])
+            yield use, kernel, entries
 
 
 def fits_lost(old: Side, new: Side) -> Iterator[Problem]:
     """The functions that one side alone shows no fault in, but that no longer fit as they did."""
     fitted = {
         (entry.schema.op, use.kind, use.source): (kernel, entry)
-        for use, kernel, entries in old.implementations()
+        for use, kernel, entries in _functions(old)
         for entry in entries
-        if isinstance(kernel, PythonKernel) and not _problem(use, kernel, entry)
+        if not _problem(use, kernel, entry)
     }
-    for use, kernel, entries in new.implementations():
-        if not isinstance(kernel, PythonKernel):
-            continue
+    for use, kernel, entries in _functions(new):
         problems = [_problem(use, kernel, entry) for entry in entries]
-        for entry, problem in () if all(problems) else zip(entries, problems, strict=True):
+        if all(problems):
+            continue
+        for entry, problem in zip(entries, problems, strict=True):
             before = fitted.get((entry.schema.op, use.kind, use.source))
             if before and problem and use.overload is None:
                 yield problem  # A function for a whole packet still fits another overload.
@@ -86,8 +91,7 @@ def _spare_parameters_filled(
     for parameter, argument in arguments_by_parameter(kernel, now):
         if parameter not in filled and parameter.name.strip("_") != argument.name.strip("_"):
             message = f"the parameter `{parameter.name}` of {kernel.label} is now passed"
-            problem = problem_of(use, new, f"{message} `{argument.name}`")
-            yield problem._replace(severity=Severity.DOUBTFUL, origin=None)
+            yield warning_of(use, new, f"{message} `{argument.name}`")._replace(origin=None)
 
 
 def _problem(use: Use, kernel: PythonKernel, entry: Entry) -> Problem | None:
@@ -112,7 +116,7 @@ def misfit(kernel: PythonKernel, schema: Schema) -> str:
     """What is wrong with the function, as a clause, or an empty string."""
     if schema.is_vararg or schema.is_varret:
         return ""
-    positional = [argument for argument in schema.arguments if not argument.keyword_only]
+    positional = positional_in(schema)
     slots = [parameter for parameter in kernel.parameters if parameter.by_position]
     if len(positional) > len(slots) and not kernel.takes_more:
         taken = f"takes {counted(len(slots), 'argument')} by position"
@@ -126,9 +130,6 @@ def misfit(kernel: PythonKernel, schema: Schema) -> str:
         if argument.name not in named and not kernel.takes_more_names:
             return f"has no parameter `{argument.name}`, which is passed by name"
     passed = dict(arguments_by_parameter(kernel, schema))
-    always = max(
-        (index for index, each in enumerate(positional) if each.default is None), default=-1
-    )
     for parameter in kernel.parameters:
         source = passed.get(parameter)
         if parameter.default is not None:
@@ -139,9 +140,7 @@ def misfit(kernel: PythonKernel, schema: Schema) -> str:
                 own = [each.name for each in slots[: slots.index(parameter) + 1]]
                 surplus = left_over(own, [each.name for each in positional])
             return f"requires {_listed(surplus)}, which the schema does not pass"
-        if source.default is not None and (
-            source.keyword_only or positional.index(source) > always
-        ):
+        if may_be_left_out(source, schema):
             reason = "which is left out when it equals the schema's"
             return f"needs a default for `{parameter.name}`, {reason}"
     return "" if kernel.may_be_extended else _misfit_of_results(kernel, schema)
@@ -210,14 +209,9 @@ def kernel_default_differs(side: Side) -> Iterator[Problem]:
 
     An argument that equals the schema's default is left out, so the function then sees its own.
     """
-    for use, kernel, entries in side.implementations():
-        schema = _as_passed(kernel, entries[0]) if isinstance(kernel, PythonKernel) else None
-        if (
-            not isinstance(kernel, PythonKernel)
-            or schema is None
-            or len(entries) > 1
-            or misfit(kernel, schema)
-        ):
+    for use, kernel, entries in _functions(side):
+        schema = _as_passed(kernel, entries[0])
+        if schema is None or len(entries) > 1 or misfit(kernel, schema):
             continue
         for parameter, argument in arguments_by_parameter(kernel, schema):
             own, wanted = parameter.default, default_value(argument)

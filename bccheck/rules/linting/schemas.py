@@ -1,24 +1,19 @@
 """Rules about one declaration."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from bccheck.model.facts import TORCHSCRIPT_TAG, CustomOpOptions
 from bccheck.rules.compare.pairing import Entry
 from bccheck.rules.compare.values import default_value, foreign_device
 from bccheck.rules.linting.side import Side, describe_foreign_device, example, problem_with
 from bccheck.rules.mending.schemas import respelled
+from bccheck.rules.mending.sources import Sources
 from bccheck.rules.registry import Fix, Problem, Scope, Severity, rule
 from bccheck.schema.dialect import Dialect, SchemaError
 from bccheck.schema.model import TENSOR, Schema
 from bccheck.schema.parser import parse_whole, surely_registers
-
-if TYPE_CHECKING:
-    from bccheck.rules.mending.sources import Sources
 
 _MOST_ARGUMENTS = 64
 _MEANT_AS_VARIABLE = re.compile(r"[a-z]\d*|t[A-Z]\w*|\w+(?:\.\w+)+")
@@ -66,7 +61,7 @@ def refused(side: Side) -> Iterator[Problem]:
     for entry in side.entries:
         if refusal := entry.declaration.refusal or _refusal(entry):
             yield problem_with(entry, f"PyTorch would refuse it: {refusal}")
-        for device in _foreign_devices(entry.schema) - side.devices:
+        for device in sorted(_foreign_devices(entry.schema) - side.devices):
             problem = problem_with(entry, describe_foreign_device(device))
             yield problem._replace(severity=Severity.DOUBTFUL)
     for unknown in side.unknowns:

@@ -1,7 +1,5 @@
 """What lint's rules look at."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from functools import cached_property
 from operator import attrgetter
@@ -10,14 +8,13 @@ from bccheck.common.matching import group
 from bccheck.model.facts import NATIVE_FUNCTIONS, TORCHSCRIPT_TAG, Declaration, Role, Unknown, Use
 from bccheck.model.signatures import CppKernel, Parameter, PythonKernel, gradients_in
 from bccheck.model.snapshot import PYTORCHS_NAMESPACES, Snapshot, is_pytorchs
+from bccheck.rules.compare.calls import positional_in
 from bccheck.rules.compare.pairing import Entry
 from bccheck.rules.linting.cpp_types import misfit
 from bccheck.rules.registry import Origin, Problem, Severity
 from bccheck.schema.model import Argument, Schema
 from bccheck.schema.names import OperatorName, is_unset_macro
 from bccheck.schema.parser import parse
-
-_Judged = tuple[Use, list[Entry]]
 
 
 class Side:
@@ -59,8 +56,13 @@ class Side:
         )
         """Those, and the ones that the tree has only fragments of."""
         self.is_pytorch = any(each.path.endswith(NATIVE_FUNCTIONS) for each in declared)
-
+        placed = ((each.path, each.site.file) for each in declared if each.site)
+        self._folder = next((path.removesuffix(file) for path, file in placed), "")
         self.uses = self._with_definitions_chosen(self.uses)
+
+    def file_of(self, use: Use) -> str:
+        """Its path without the input's own folder, in which two sides may differ."""
+        return use.location.path.removeprefix(self._folder)
 
     def _with_definitions_chosen(self, uses: list[Use]) -> list[Use]:
         """Of the functions that have the name of a `dispatch:` kernel, the one that is meant."""
@@ -127,29 +129,24 @@ class Side:
             self._meant[key] = [Entry(each, parse(each.text)) for each in found]
         return self._meant[key]
 
-    def judged(self) -> list[_Judged]:
+    @cached_property
+    def judged(self) -> list[tuple[Use, list[Entry]]]:
         """Each use that can be held to the tree's schemas, with those that it may mean."""
-        return self._judged
+        pairs = ((use, self.meant_by(use)) for use in self.uses if not self._why_unjudged(use))
+        return [pair for pair in pairs if pair[1]]
 
     def implementations(self) -> Iterator[tuple[Use, CppKernel | PythonKernel, list[Entry]]]:
         """The judged uses whose functions are passed the operator's arguments.
 
         A function for a whole packet comes with the overloads of which it must fit one.
         """
-        for use, entries in self._judged:
+        for use, entries in self.judged:
             if use.kernel is not None and use.kind not in ("backward", "setup"):
                 plain = [each for each in entries if _is_plain_overload(each)]
                 yield use, use.kernel, plain if use.overload is None and plain else entries
 
-    @cached_property
-    def _judged(self) -> list[_Judged]:
-        pairs = ((use, self.meant_by(use)) for use in self.uses if not self._why_unjudged(use))
-        return [pair for pair in pairs if pair[1]]
-
     def _why_unjudged(self, use: Use) -> str:
-        if not use.name:
-            return use.reason
-        if use.role is Role.AROUND:  # It is held to its own forward.
+        if not use.name or use.role is Role.AROUND:  # The second is held to its own forward.
             return use.reason
         entries = self.meant_by(use)
         if self.is_unread(use):
@@ -215,9 +212,12 @@ def _once(uses: Iterable[Use]) -> list[Use]:
     return list(distinct.values())
 
 
+def has_out(entry: Entry) -> bool:
+    return any(argument.is_out for argument in entry.schema.arguments)
+
+
 def _is_plain_overload(entry: Entry) -> bool:
-    has_out = any(argument.is_out for argument in entry.schema.arguments)
-    return not has_out and TORCHSCRIPT_TAG not in entry.declaration.tags
+    return not has_out(entry) and TORCHSCRIPT_TAG not in entry.declaration.tags
 
 
 def is_named_by(use: Use, entry: Entry) -> bool:
@@ -235,13 +235,21 @@ def less_what_wrappers_take(kernel: PythonKernel, schema: Schema) -> Schema:
 def arguments_by_parameter(
     kernel: PythonKernel, schema: Schema
 ) -> Iterator[tuple[Parameter, Argument]]:
-    positional = [argument for argument in schema.arguments if not argument.keyword_only]
+    positional = positional_in(schema)
     slots = [parameter for parameter in kernel.parameters if parameter.by_position]
     yield from zip(slots, positional, strict=False)
     named = {parameter.name: parameter for parameter in kernel.parameters if parameter.by_name}
     for argument in schema.arguments[len(positional) :]:
         if argument.name in named:
             yield named[argument.name], argument
+
+
+def may_be_left_out(argument: Argument, schema: Schema) -> bool:
+    """Whether the dispatcher passes it to a Python function only if it differs from its default."""
+    if argument.keyword_only:
+        return argument.default is not None
+    positional = positional_in(schema)
+    return all(each.default for each in positional[positional.index(argument) :])
 
 
 def _may_mean(use: Use, name: OperatorName) -> bool:
@@ -268,6 +276,11 @@ def problem_of(use: Use, entry: Entry, message: str) -> Problem:
     )
     severity = Severity.DOUBTFUL if doubt else None
     return problem._replace(subject=use.source, complaint=message, severity=severity)
+
+
+def warning_of(use: Use, entry: Entry, message: str) -> Problem:
+    """The same, for what is no certain failure."""
+    return problem_of(use, entry, message)._replace(severity=Severity.DOUBTFUL)
 
 
 def doubt_of(use: Use, entry: Entry) -> str:

@@ -9,11 +9,7 @@ from bccheck.model.snapshot import Snapshot
 from bccheck.readers.markers import Language, language_of
 from bccheck.rules.compare.engine import compare
 from bccheck.rules.compare.pairing import Entry
-from bccheck.rules.linting.side import (
-    Side,
-    example,
-    problem_with,
-)
+from bccheck.rules.linting.side import Side, example, problem_with
 from bccheck.rules.registry import Problem, Scope, Severity, rule
 from bccheck.schema.names import OperatorName, is_unset_macro
 
@@ -48,10 +44,8 @@ def declared_twice(side: Side) -> Iterator[Problem]:
                 continue
             if other.schema != first.schema and (difference := _difference(first, other)):
                 message = f"it is declared otherwise at {one.location}: {difference}"
-                problem = problem_with(other, message)
-                yield problem._replace(
-                    severity=Severity.SUSPECT if _may_never_meet(one, two) else None
-                )
+                severity = Severity.SUSPECT if _may_never_meet(one, two) else None
+                yield problem_with(other, message)._replace(severity=severity)
             elif _always_meet(one, two):
                 yield problem_with(other, f"it is declared at {one.location} too")
             elif _are_rivals(one, two):
@@ -116,8 +110,8 @@ def _are_rivals(one: Declaration, other: Declaration) -> bool:
 
 def _always_meet(one: Declaration, other: Declaration) -> bool:
     """Python often guards a repeat at run time, but a C++ library block runs whole."""
-    is_cpp = one.site is not None and language_of(one.path) == "cpp"
-    return is_cpp and (one.path, one.site) == (other.path, other.site) and one.line != other.line
+    is_one_block = (one.path, one.site) == (other.path, other.site)
+    return is_one_block and one.line != other.line and _are_in("cpp", one)
 
 
 def _may_never_meet(one: Declaration, other: Declaration) -> bool:

@@ -10,16 +10,16 @@ from typing import TYPE_CHECKING
 from bccheck.model.facts import Use
 from bccheck.model.location import Edit
 from bccheck.model.signatures import CppKernel
+from bccheck.readers.editing import Source
 from bccheck.readers.markers import can_be_imported
 from bccheck.readers.python.editing import NoEdit
 from bccheck.rules.linting.cpp_types import misfit, spelled_in_cpp
+from bccheck.rules.mending.sources import Sources
 from bccheck.rules.registry import Fix, Problem
 from bccheck.schema.model import Argument
 
 if TYPE_CHECKING:
     from bccheck.readers.cpp.editing import Declared
-    from bccheck.readers.editing import Source
-    from bccheck.rules.mending.sources import Sources
 
 _SYMBOLIC_REFERENCE = re.compile(r"(?:const\s+)?([^&]*?SymInt[^&]*?)(?:\s+const)?\s*&\s*")
 
@@ -43,8 +43,7 @@ def declarations_for(
 
 
 def fit_kernel(problem: Problem, sources: Sources) -> Fix:
-    assert problem.origin and problem.origin.use
-    use, schema = problem.origin.use, problem.origin.entry.schema
+    use, (_, schema) = problem.found_in
     kernel = use.kernel
     if not isinstance(kernel, CppKernel) or use.kind == "call" or not kernel.parameters:
         return Fix()

@@ -1,25 +1,24 @@
 """Fixes of Python's calls, kernels, fakes and autograd functions."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from bccheck.model.facts import Role, Use
 from bccheck.model.location import Edit
 from bccheck.model.signatures import PythonKernel, gradients_in
 from bccheck.readers.python.visible_calls import dotted_name
-from bccheck.rules.compare.calls import code_of, why_refused
+from bccheck.rules.compare.calls import code_of, positional_in, why_refused
 from bccheck.rules.compare.values import default_value
-from bccheck.rules.linting.side import arguments_by_parameter, less_what_wrappers_take
+from bccheck.rules.linting.side import (
+    arguments_by_parameter,
+    less_what_wrappers_take,
+    may_be_left_out,
+)
 from bccheck.rules.mending.schemas import respell_derivative
+from bccheck.rules.mending.sources import Sources
 from bccheck.rules.registry import Fix, Problem
 from bccheck.schema.dialect import COMPUTED_DEFAULT
-from bccheck.schema.model import LIST, OPTIONAL, Argument, Schema, Type
-
-if TYPE_CHECKING:
-    from bccheck.rules.mending.sources import Sources
+from bccheck.schema.model import LIST, OPTIONAL, TENSOR, Argument, Schema, Type
 
 _ANNOTATIONS = {
     **{name: name for name in ("int", "float", "bool", "str")},
@@ -30,11 +29,6 @@ _ANNOTATIONS = {
     "Device": "torch.device",
     "Layout": "torch.layout",
 }
-
-
-def _found_in(problem: Problem) -> tuple[Use, Schema]:
-    assert problem.origin and problem.origin.use
-    return problem.origin.use, problem.origin.entry.schema
 
 
 def _new_names(
@@ -48,7 +42,7 @@ def _new_names(
 
 
 def rename_keywords(problem: Problem, sources: Sources) -> Fix:
-    use, schema = _found_in(problem)
+    use, (_, schema) = problem.found_in
     call = use.call
     assert call is not None
     names = [each.name for each in schema.arguments]
@@ -61,11 +55,8 @@ def rename_keywords(problem: Problem, sources: Sources) -> Fix:
         return Fix()
     source = sources.file(use.location.path)
     node = source.call_at(use.location)
-    edits = [
-        source.renamed(e, e.arg, renames[e.arg])
-        for e in node.keywords
-        if e.arg and e.arg in renames
-    ]
+    misnamed = ((each, each.arg) for each in node.keywords if each.arg and each.arg in renames)
+    edits = [source.renamed(keyword, name, renames[name]) for keyword, name in misnamed]
     # A call under `try`, or in its handler, may be meant for another build.
     is_plain = not (use.doubt or source.is_fallback(node)) and schema.namespace == use.namespace
     is_certain = sources.is_only_the_operator(dotted_name(node.func), source.path)
@@ -74,11 +65,11 @@ def rename_keywords(problem: Problem, sources: Sources) -> Fix:
 
 def fit_function(problem: Problem, sources: Sources) -> Fix:
     """Renames what is passed by name, gives the defaults, and adds what is lacking."""
-    use, whole = _found_in(problem)
+    use, (_, whole) = problem.found_in
     kernel, source = use.kernel, sources.file(use.location.path)
     assert isinstance(kernel, PythonKernel)
     schema, function = less_what_wrappers_take(kernel, whole), source.function_at(use.location)
-    positional = [each for each in schema.arguments if not each.keyword_only]
+    positional = positional_in(schema)
     own = [each.name for each in kernel.parameters]
     unnamed = [each for each in schema.arguments[len(positional) :] if each.name not in own]
     unnamed = [] if kernel.takes_more_names else unnamed
@@ -101,31 +92,29 @@ def fit_function(problem: Problem, sources: Sources) -> Fix:
     added = [each for new in places.values() for each in new]
     present = schema._replace(arguments=tuple(a for a in schema.arguments if a not in added))
     for parameter, argument in arguments_by_parameter(kernel, present):
-        later = positional[positional.index(argument) :] if argument in positional else [argument]
-        is_left_out = all(each.default for each in later)
-        if is_left_out and parameter.default is None and (code := _default(argument)):
+        needs_default = parameter.default is None and may_be_left_out(argument, schema)
+        if needs_default and (code := _default(argument)):
             edits.append(function.with_default(parameter.name, code))
     edits += function.with_parameters(before, named)
     return Fix(edits, is_safe and not (before or named or use.doubt))
 
 
 def copy_default(problem: Problem, sources: Sources) -> Fix:
-    use, whole = _found_in(problem)
+    use, (_, whole) = problem.found_in
     kernel = use.kernel
     assert isinstance(kernel, PythonKernel)
     function = sources.file(use.location.path).function_at(use.location)
+    passed = arguments_by_parameter(kernel, less_what_wrappers_take(kernel, whole))
     edits = [
         function.with_default(parameter.name, code)
-        for parameter, each in arguments_by_parameter(
-            kernel, less_what_wrappers_take(kernel, whole)
-        )
-        if each.name == problem.argument and (code := _default(each))
+        for parameter, argument in passed
+        if argument.name == problem.argument and (code := _default(argument))
     ]
     return Fix(edits, not sources.is_shared(kernel.function, use.location.path))
 
 
 def fit_autograd(problem: Problem, sources: Sources) -> Fix:
-    use, schema = _found_in(problem)
+    use, (_, schema) = problem.found_in
     if use.role is Role.DERIVATIVE:
         return respell_derivative(problem, sources)
     if use.role is Role.AROUND or not isinstance(use.kernel, PythonKernel):
@@ -136,7 +125,7 @@ def fit_autograd(problem: Problem, sources: Sources) -> Fix:
 
 def _fit_setup(use: Use, kernel: PythonKernel, schema: Schema, sources: Sources) -> Iterator[Edit]:
     function = sources.file(use.location.path).function_at(use.location)
-    positional = [each for each in schema.arguments if not each.keyword_only]
+    positional = positional_in(schema)
     takes_them = "keyword_only_inputs" in (each.name for each in kernel.parameters)
     if len(positional) < len(schema.arguments) and not (takes_them or kernel.takes_more_names):
         yield from function.with_parameters({"": ["keyword_only_inputs"]}, ())
@@ -151,10 +140,10 @@ def _fit_backward(
     use: Use, kernel: PythonKernel, schema: Schema, sources: Sources
 ) -> Iterator[Edit]:
     """With a list of tensors, the number of gradients depends on the call."""
-    if any(each.type.required == Type(LIST, (Type("Tensor"),)) for each in schema.arguments):
+    if any(each.type.required == Type(LIST, (TENSOR,)) for each in schema.arguments):
         return
     function = sources.file(use.location.path).function_at(use.location)
-    positional = [each for each in schema.arguments if not each.keyword_only]
+    positional = positional_in(schema)
     for count in {len(each) for each in map(gradients_in, kernel.results) if each}:
         places = sources.lacking(schema, positional, [each.name for each in positional[:count]])
         yield from function.returning_more(count, {p: ["None"] * len(n) for p, n in places.items()})

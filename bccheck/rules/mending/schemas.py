@@ -1,18 +1,13 @@
 """Fixes that respell a schema, or the name of an operator."""
 
-from __future__ import annotations
-
 import re
 from string import ascii_lowercase
-from typing import TYPE_CHECKING
 
 from bccheck.model.location import Edit, Location
 from bccheck.rules.compare.replacements import Replacements
+from bccheck.rules.mending.sources import Sources
 from bccheck.rules.registry import Fix, Problem
 from bccheck.schema.parser import parse
-
-if TYPE_CHECKING:
-    from bccheck.rules.mending.sources import Sources
 
 
 def respelled(location: Location | None, pattern: str, text: str, sources: Sources) -> list[Edit]:
@@ -34,17 +29,15 @@ def drop_namespace(problem: Problem, sources: Sources) -> Fix:
 
 
 def respell_derivative(problem: Problem, sources: Sources) -> Fix:
-    assert problem.origin and problem.origin.use
-    declaration = problem.origin.entry.declaration
+    use, (declaration, _) = problem.found_in
     text = declaration.text.removeprefix("aten::")
-    if declaration.site is None or text == problem.origin.use.source:
+    if declaration.site is None or text == use.source:
         return Fix()  # A dump spells some types otherwise than PyTorch's YAML does.
     return Fix(respelled(problem.location, r"(?s)(.+)", text, sources))
 
 
 def mark_mutation(problem: Problem, sources: Sources) -> Fix:
-    assert problem.origin and problem.origin.use
-    use, (declaration, schema) = problem.origin.use, problem.origin.entry
+    use, (declaration, schema) = problem.found_in
     edits = []
     if declaration.custom_op:
         function = sources.file(use.location.path).function_at(use.location)
@@ -61,8 +54,8 @@ def mark_mutation(problem: Problem, sources: Sources) -> Fix:
 
 def follow_rename(problem: Problem, sources: Sources) -> Fix:
     """A function's place is its definition, so its registration is sought in all of its file."""
-    assert problem.origin and problem.origin.use and sources.old
-    use, gone = problem.origin.use, problem.origin.entry.schema
+    assert sources.old
+    use, (_, gone) = problem.found_in
     before = {each.text for each in sources.old.declarations}
     after = {each.text for side in sources.new for each in side.declarations}
     added, removed = (list(map(parse, sorted(each))) for each in (after - before, before - after))
@@ -71,6 +64,8 @@ def follow_rename(problem: Problem, sources: Sources) -> Fix:
         return Fix()
     namespace, name = re.escape(gone.namespace), re.escape(gone.name)
     source = sources.file(use.location.path)
-    edits = respelled(use.location, rf"""(?:[."']|::)({name})\b""", successor.name, sources)[:1]
+    # The namespace may have the operator's name too.
+    at_use = rf"""(?:[."']|::)({name})\b(?!(?:\.|::){name}\b)"""
+    edits = respelled(use.location, at_use, successor.name, sources)[:1]
     pattern = rf"""(?:["']{namespace}::|ops\.{namespace}\.|impl\((?:\w+,)?\s*["'])({name})\b"""
     return Fix(edits or source.respelled(pattern, successor.name))

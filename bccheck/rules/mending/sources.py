@@ -1,7 +1,5 @@
 """What a fix may look at: the files of the new side, and the schemas of the old."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import accumulate
@@ -48,7 +46,7 @@ class Sources:
         """An alias that is bound twice may stand for another function too."""
         if not callee or "ops" in callee[:-2]:
             return bool(callee)
-        alias = callee[-2] if callee[-1] == "default" else callee[-1]
+        alias = callee[-2] if callee[1:] and callee[-1] == "default" else callee[-1]
         own = self.file(path).bindings_of(callee[0]) if callee[0] != "self" else 0
         return own < 2 and sum(each.bindings_of(alias) for each in self.naming(alias, path)) < 2
 

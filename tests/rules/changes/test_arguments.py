@@ -179,6 +179,11 @@ Scalar n=1 => Scalar n=True
 > default-changed: the default of `n` was 1 and is now True
 > [n; omitted; callers saved; silent; f() differs]
 
+Device d="cpu" => Device? d="cpu"
+> default-changed: the default of `d` was a device "cpu" and is now a str "cpu"
+> [d; omitted; callers saved; silent; f() differs]
+> argument-type-widened: `d` was `Device` and is now `Device?` [d; kernels]
+
 # Only a keyword can skip a default that stands before a required list.
 int n=1, int[] dims => int n=2, int[] dims
 > default-changed: the default of `n` was 1 and is now 2

@@ -109,7 +109,7 @@ def test_binding_converts_and_fills_in_defaults():
         ("(int, int)", 3, "returns 2 values, but 3 are unpacked"),
         ("()", 2, "returns 0 values, but 2 are unpacked"),
         ("Tensor?", 2, "returns 1 value, but 2 are unpacked"),
-        ("Tensor", 1, "returns 1 value, but 1 are unpacked"),
+        ("Tensor", 1, "returns 1 value, but 1 is unpacked"),
         ("Tensor[]", 2, ""),
         ("...", 2, ""),
     ],

@@ -249,6 +249,15 @@ int[] n=[3, 3], int[] m=[3, 3], int[] k=3 => int[] n=[3, 3], int[] m=[3, 3, 3], 
 (PyObject x) -> PyObject[] => (my.Plan x) -> my.Plan[]
 > printer-changed
 
+Tensor[]()[] x => Tensor(a)[][] x
+> printer-changed
+
+Tensor[]()[] x => Tensor[](a)[] x
+> aliasing-changed
+
+Tensor[](b)[] x, int[] n=3 => Tensor(a)[][] x, int[] n=3
+> aliasing-changed
+
 PyObject x => t x
 > argument-type-changed
 
