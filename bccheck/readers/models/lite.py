@@ -44,9 +44,8 @@ def _refused(version: int, location: Location) -> Iterator[Requirement]:
 def facts_of_bytecode(data: bytes, location: Location) -> Iterator[Use | Requirement]:
     """The bytecode is a version, and then for each function `(name, (("operators", ...), ...))`."""
     root = _tuples_in(data)
-    functions = (
-        [each for each in root if isinstance(each, tuple)] if isinstance(root, tuple) else []
-    )
+    items = root if isinstance(root, tuple) else ()
+    functions = [each for each in items if isinstance(each, tuple)]
     if not functions:
         raise ValueError("its bytecode holds no program")
     if isinstance(root[0], int):

@@ -17,6 +17,7 @@ from bccheck.common.files import read_stream
 
 _OFFSET_BYTES = 4
 _LONGEST_NAME = 1024
+_DAMAGED = "it is damaged or cut off"
 
 
 class _Buffer:
@@ -43,7 +44,7 @@ def root_of(file: IO[bytes], name: str) -> Iterator[Table]:
     try:
         yield Table(_Buffer(data), int.from_bytes(data[:_OFFSET_BYTES], "little"))
     except (struct.error, TypeError, IndexError):  # flatbuffers raises these for a bad offset.
-        raise ValueError("it is damaged or cut off") from None
+        raise ValueError(_DAMAGED) from None
 
 
 class Table:
@@ -68,13 +69,13 @@ class Table:
     def table(self, field: int) -> Table:
         offset = self._offset(field)
         if not offset:
-            raise ValueError("it is damaged or cut off")
+            raise ValueError(_DAMAGED)
         return Table(self._buffer, self._raw.Indirect(self._raw.Pos + offset))
 
     def text(self, field: int) -> str:
         places = self._places(field, 1)
         if len(places) > _LONGEST_NAME:
-            raise ValueError("it is damaged or cut off")
+            raise ValueError(_DAMAGED)
         return self._buffer.data[places.start : places.stop].decode()
 
     def tables(self, field: int) -> list[Table]:
@@ -95,7 +96,7 @@ class Table:
         start = self._raw.Vector(offset)
         end = start + self._raw.VectorLen(offset) * width
         if end > self.size_of_file:
-            raise ValueError("it is damaged or cut off")
+            raise ValueError(_DAMAGED)
         return range(start, end, width)
 
 

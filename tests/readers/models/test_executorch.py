@@ -8,6 +8,7 @@ from bccheck.common import limits
 from bccheck.model.facts import Role, Use
 from bccheck.model.location import Location
 from bccheck.model.signatures import NOTHING, UNSEEN, Call, Value
+from tests.helpers import uses_in_model, write
 from tests.readers.models.building import Tag, flatbuffer, read, refusal
 
 TOP = Location("m.pt", 1)
@@ -120,6 +121,12 @@ def test_the_header_shows_that_weights_are_cut_off(header, is_whole):
         assert read(with_header(*header)) == ([], [], [])
     else:
         assert refusal(with_header(*header)) == "it is cut off"
+
+
+def test_a_file_on_disk_is_mapped_and_so_may_have_any_size(monkeypatch):
+    monkeypatch.setattr(limits, "INPUT_BYTES", 1)
+    write({"m.pte": program(plan(kernel_call(0, 0, 0)))})
+    assert [use.op for use in uses_in_model("m.pte")] == ["zoo::blend.out"]
 
 
 def test_a_file_may_end_before_its_header_would():
