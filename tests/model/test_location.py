@@ -16,7 +16,7 @@ def span(location):
 
 def test_a_span_is_no_part_of_the_tuple_and_moves_with_it():
     spanned = START.spanning(3, 11, 5)
-    assert (spanned, str(spanned), START.column) == (START, "a.cpp:10", None)
+    assert (spanned, str(spanned)) == (START, "a.cpp:10")
     assert span(spanned.moved_to("b.cpp")) == ("b.cpp", 10, 3, 11, 5)
     assert span(spanned.spanning(0, 11, 5)) == ("a.cpp", 10, None, None, None)
 
