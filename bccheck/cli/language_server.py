@@ -15,7 +15,7 @@ from pygls.uris import from_fs_path, to_fs_path
 
 from bccheck.commands.editor import Editor
 from bccheck.common.errors import BccheckError
-from bccheck.common.files import CONFIG_NAME, find_upward, repository_top
+from bccheck.common.files import ALLOWLIST_NAME, CONFIG_NAME, find_upward, repository_top
 from bccheck.common.matching import group
 from bccheck.model.facts import Declaration
 from bccheck.model.findings import ERROR, Finding
@@ -41,7 +41,7 @@ class Server(LanguageServer):
         self._readings = 0
         self._last_error = ""
         handlers: dict[str, Callable[[Any], object]] = {
-            types.INITIALIZED: self._enter_root,
+            types.INITIALIZED: self._start,
             types.TEXT_DOCUMENT_DID_OPEN: self._edited,
             types.TEXT_DOCUMENT_DID_CHANGE: self._edited,
             types.TEXT_DOCUMENT_DID_SAVE: lambda _: self._read_soon(),
@@ -56,11 +56,19 @@ class Server(LanguageServer):
             # pygls sets attributes on a handler, which a bound method does not take.
             self.feature(method)(partial(handler))
 
-    def _enter_root(self, _: types.InitializedParams) -> None:
+    def _start(self, _: types.InitializedParams) -> None:
         if self.workspace.root_path:
             os.chdir(self.workspace.root_path)
         config = find_upward(CONFIG_NAME, ".")
         os.chdir((os.path.dirname(config) if config else repository_top()) or ".")
+        # Unless it is asked to, an editor does not tell of a config that another program changed.
+        abilities = self.client_capabilities.workspace
+        watching = abilities.did_change_watched_files if abilities else None
+        if watching and watching.dynamic_registration:
+            watchers = [types.FileSystemWatcher(f"**/{e}") for e in (CONFIG_NAME, ALLOWLIST_NAME)]
+            options = types.DidChangeWatchedFilesRegistrationOptions(watchers)
+            watch = types.Registration("watch", types.WORKSPACE_DID_CHANGE_WATCHED_FILES, options)
+            self.client_register_capability(types.RegistrationParams([watch]))
 
     def _edited(self, params: types.DidChangeTextDocumentParams) -> None:
         uri = params.text_document.uri
@@ -147,11 +155,8 @@ class Server(LanguageServer):
 
     def _hover(self, params: types.HoverParams) -> types.Hover | None:
         schemas = "\n".join(dict.fromkeys(each.text for each in self._declared_at(params)))
-        return (
-            types.Hover(types.MarkupContent(types.MarkupKind.PlainText, schemas))
-            if schemas
-            else None
-        )
+        content = types.MarkupContent(types.MarkupKind.PlainText, schemas)
+        return types.Hover(content) if schemas else None
 
     def _definition(self, params: types.DefinitionParams) -> list[types.Location]:
         return [self._place(each.locate()) for each in self._declared_at(params)]
@@ -167,10 +172,8 @@ class Server(LanguageServer):
         actions = []
         for finding in filter(self._can_mend, self._editor.findings(with_edits=True)):
             place, asked = self._place(finding.location), params.range
-            is_near = (
-                asked.start.line <= place.range.end.line
-                and place.range.start.line <= asked.end.line
-            )
+            start, end = place.range.start.line, place.range.end.line
+            is_near = asked.start.line <= end and start <= asked.end.line
             if place.uri == params.text_document.uri and is_near:
                 actions.append(self._action(finding))
         return actions

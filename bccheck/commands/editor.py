@@ -42,7 +42,6 @@ class Editor:
         """A buffer that does not parse keeps its last good text."""
         text = text.removeprefix("\N{BYTE ORDER MARK}")
         forget_modules()
-
         if language_of(path) and parses(text, path):
             with contextlib.suppress(SyntaxError, UnicodeError):
                 encoding = python_encoding(text.encode()) if path.endswith(".py") else "utf-8"
@@ -55,7 +54,7 @@ class Editor:
         """The next reading starts from the disk, with the config as it then is."""
         if self._workspace:
             self._workspace.__exit__(None, None, None)
-        self._workspace, self._readings = None, 0
+        self._workspace, self._readings, self._snapshots = None, 0, []
 
     def text_of(self, path: str) -> str:
         return next(filter(None, (each.text_of(path) for each in self._snapshots)), "")

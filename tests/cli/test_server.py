@@ -1,4 +1,4 @@
-"""`bccheck server`, with a real client."""
+"""`bccheck server`, with a real client. test_language_server.py has the details."""
 
 import asyncio
 import sys
@@ -22,6 +22,7 @@ async def client(lsp_client: pytest_lsp.LanguageClient, tmp_path, monkeypatch):
     write({"ops.cpp": SCHEMA, "fakes.py": FAKE, "calls.py": CALL})
     git("init", "-q")
     write({"sub/README": ""})
+    lsp_client.feature(types.CLIENT_REGISTER_CAPABILITY)(lambda _: None)
     abilities = pytest_lsp.client_capabilities("visual-studio-code")
     await lsp_client.initialize_session(
         types.InitializeParams(abilities, root_uri=(tmp_path / "sub").as_uri())
@@ -54,12 +55,6 @@ async def shown(client):
     }
 
 
-async def actions(client, name, line):
-    place = types.Range(types.Position(line, 0), types.Position(line, 0))
-    asked = types.CodeActionParams(document(name), place, types.CodeActionContext([]))
-    return await client.text_document_code_action_async(asked)
-
-
 async def test_diagnostics_follow_the_buffers(client):
     wrong = CALL.replace("1)", "1, 2)")
     assert await typed(client, "calls.py", wrong) == {"calls.py": ["call-mismatch"]}
@@ -70,14 +65,6 @@ async def test_diagnostics_follow_the_buffers(client):
     assert await typed(client, "ops.cpp", longer) == {"fakes.py": ["python-kernel-mismatch"]}
     client.text_document_did_close(types.DidCloseTextDocumentParams(document("ops.cpp")))
     assert await shown(client) == {"calls.py": ["call-mismatch"]}
-
-
-async def test_a_change_on_disk_and_a_new_file_are_seen(client):
-    assert await typed(client, "calls.py", CALL) == {}
-    write({"ops.cpp": library("scan(Tensor x) -> Tensor")})
-    assert await typed(client, "calls.py", CALL) == {"calls.py": ["call-mismatch"]}
-    write({"more/ops.cpp": library("scan.two(Tensor x, int n) -> Tensor")})
-    assert await typed(client, "calls.py", CALL) == {}
 
 
 async def test_a_file_that_becomes_ignored_is_dropped(client):
@@ -99,44 +86,8 @@ async def test_a_change_on_disk_is_seen_once_typing_stops(client):
     assert await shown(client) == {"calls.py": ["call-mismatch"]}
 
 
-async def test_from_a_call_to_its_schema_and_its_uses(client):
-    await typed(client, "calls.py", CALL)
-    at = {"text_document": document("calls.py"), "position": types.Position(1, 27)}
-    hover = await client.text_document_hover_async(types.HoverParams(**at))
-    assert hover.contents.value == "demo::scan(Tensor x, int step=1) -> Tensor"
-    (place,) = await client.text_document_definition_async(types.DefinitionParams(**at))
-    assert place.uri == document("ops.cpp").uri
-    at = {"text_document": document("ops.cpp"), "position": place.range.start}
-    asked = types.ReferenceParams(types.ReferenceContext(False), **at)
-    uses = await client.text_document_references_async(asked)
-    assert [Path(each.uri).name for each in uses] == ["calls.py", "fakes.py"]
-    on_an_argument = types.HoverParams(document("calls.py"), types.Position(1, 31))
-    assert await client.text_document_hover_async(on_an_argument) is None
-
-
-async def test_a_fix_is_offered_only_for_the_text_that_was_read(client):
-    wrong = FAKE.replace("step=1", "step")
-    await typed(client, "fakes.py", wrong)
-    (action,) = await actions(client, "fakes.py", 2)
-    (edit,) = action.edit.changes[document("fakes.py").uri]
-    assert (edit.range.start, edit.new_text, action.is_preferred) == (
-        types.Position(2, 16),
-        "=1",
-        True,
-    )
-    assert not await actions(client, "fakes.py", 0)
-    await typed(client, "fakes.py", wrong.replace("(x, ", "((x, "))
-    assert not await actions(client, "fakes.py", 2)
-
-
-async def test_a_bad_config_is_shown_once(client):
-    write({"bccheck.yaml": "nonsense: 1"})
-    for _ in range(2):
-        await typed(client, "calls.py", CALL)
-    assert ["nonsense" in each.message for each in client.messages] == [True]
-
-
 def test_without_pygls_it_says_what_to_install(cli, monkeypatch):
     monkeypatch.setitem(sys.modules, "pygls", None)
     result = cli("server")
-    assert result.code == 2 and "bccheck[server]" in result.err
+    advice = "install it with `pip install 'bccheck[server]'`"
+    assert result == (2, "", f"error: the server needs pygls; {advice}\n")
