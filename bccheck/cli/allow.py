@@ -61,15 +61,8 @@ def allow(
     }
     workspace = workspace_of(options)
     if prune or script:
-        if (
-            (prune and script)
-            or until
-            or after
-            or keep
-            or core
-            or any(texts.values())
-            or (script and words)
-        ):
+        is_adding = until or after or keep or core or any(texts.values())
+        if is_adding or (script and (prune or words)):
             raise BccheckError("adding an entry, --prune and --import are separate; give one")
         return _import(script, workspace) if script else _prune(words, workspace)
     if not words or not texts["reason"]:
@@ -86,11 +79,7 @@ def allow(
         raise BccheckError("--until is before --after, so the entry would never apply")
     if wanted.has_expired(workspace.today):
         raise BccheckError(f"--until {until} is in the past, so the entry would never apply")
-    entries = entries_for(wanted, words[1:], workspace)
-    added = edit_allowlist(workspace.allowlist_path, add=entries)
-    return output.write_lines(
-        [f"added {counted(added, 'entry', 'entries')} to {workspace.allowlist_path}"]
-    )
+    return _add(entries_for(wanted, words[1:], workspace), workspace)
 
 
 def _prune(inputs: Sequence[str], workspace: Workspace) -> None:
@@ -111,9 +100,10 @@ def _import(script: str, workspace: Workspace) -> None:
     for entry in entries:
         if warning := overreach(entry, schemas, f"torch@{newest}"):
             output.say("warning", warning)
-    added = edit_allowlist(workspace.allowlist_path, add=entries)
     expired = sum(entry.has_expired(workspace.today) for entry in entries)
-    note = f"; {expired:,} of those imported have expired" if expired else ""
-    output.write_lines(
-        [f"added {counted(added, 'entry', 'entries')} to {workspace.allowlist_path}{note}"]
-    )
+    _add(entries, workspace, f"; {expired:,} of those imported have expired" if expired else "")
+
+
+def _add(entries: Sequence[AllowEntry], workspace: Workspace, note: str = "") -> None:
+    added = counted(edit_allowlist(workspace.allowlist_path, add=entries), "entry", "entries")
+    output.write_lines([f"added {added} to {workspace.allowlist_path}{note}"])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gzip
 from typing import Any
 
 import click
@@ -41,10 +42,7 @@ def dump(inputs: tuple[str, ...], filename: str | None, **options: Any) -> int:
     text = "".join(f"{line}\n" for line in lines)
     if filename is None or filename == "-":
         output.write(text)
-    elif filename.endswith(".gz"):
-        import gzip
-
-        replace_file(filename, gzip.compress(text.encode(errors="surrogateescape"), mtime=0))
     else:
-        replace_file(filename, text.encode(errors="surrogateescape"))
+        data = text.encode(errors="surrogateescape")
+        replace_file(filename, gzip.compress(data, mtime=0) if filename.endswith(".gz") else data)
     return 1 if unknowns and workspace.fail_on_unknown else 0

@@ -20,10 +20,8 @@ def _complete(ctx: click.Context, parameter: click.Parameter, start: str) -> lis
 def explain(rule: str | None, format: str) -> None:
     """List the rules, or show one with its example."""
     if rule is None:
-        output.write(
-            rule_reference.list_as_text() if format == "text" else rule_reference.all_as_markdown()
-        )
-        return
+        index = rule_reference.list_as_text if format == "text" else rule_reference.all_as_markdown
+        return output.write(index())
     profiles.require(profiles.rule_problem(rule))
     show = rule_reference.rule_as_text if format == "text" else rule_reference.rule_as_markdown
-    output.write(show(RULES[rule]))
+    return output.write(show(RULES[rule]))

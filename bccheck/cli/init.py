@@ -20,7 +20,7 @@ from bccheck.readers.options import SourceOptions
 from bccheck.rules.linting.side import Side
 from bccheck.schema.names import is_unset_macro
 
-_TEMPLATE = """\
+_TEMPLATE = f"""\
 version: 1
 
 # The whole repository is searched, but for tests, examples and vendored code.
@@ -29,12 +29,16 @@ version: 1
 
 # standard, torch or strict; `bccheck explain` shows the level of each rule in each.
 profile: standard
-allowlist: {allowlist}
+allowlist: {ALLOWLIST_NAME}
 
 # rules:
 #   defaulted-argument-added: error
 # ignore:
 #   - "*::_*"
+"""
+_INTERNAL = """
+# These look private. Internal operators may change while their uses in the tree fit.
+# internal:
 """
 
 
@@ -49,11 +53,9 @@ def init(force: bool) -> None:
     loader = workspace_of({"finds_files": False}).loader
     snapshot = require_schemas(loader.load(top or ".", SourceOptions(), with_uses=True))
     snapshot = snapshot.with_uses(Question(snapshot.own_packets()))
-    files = {d.site.file for d in snapshot.declarations if d.site} | {
-        u.file for u in snapshot.unknowns
-    }
-    text = _TEMPLATE.format(allowlist=ALLOWLIST_NAME)
-    replace_file(path, (text + _macros(snapshot) + _internal_hints(snapshot)).encode())
+    files = {each.site.file for each in snapshot.declarations if each.site}
+    files.update(each.file for each in snapshot.unknowns)
+    replace_file(path, (_TEMPLATE + _macros(snapshot) + _internal_hints(snapshot)).encode())
     found = f"{counted(size_of(snapshot), 'schema')} in {counted(len(files), 'file')}"
     output.write_lines([f"wrote {path}: {found}, {len(snapshot.unknowns):,} unknown"])
 
@@ -91,16 +93,7 @@ def _internal_hints(snapshot: Snapshot) -> str:
     """A leading underscore usually means that only the project itself calls an operator."""
     names = {each.name for each in snapshot.declarations if each.name.namespace}
     private = {name.namespace for name in names if name.namespace.startswith("_")}
-    globs = [f"{namespace}::*" for namespace in sorted(private)]
-    globs += sorted(
-        {
-            f"{n.namespace}::_*"
-            for n in names
-            if n.name.startswith("_") and n.namespace not in private
-        }
-    )
+    others = {name.namespace for name in names if name.name.startswith("_")} - private
+    globs = [f"{each}::*" for each in sorted(private)] + [f"{each}::_*" for each in sorted(others)]
     hints = "".join(f'#   - "{glob}"\n' for glob in globs)
-    heading = (
-        "# These look private. Internal operators may change while their uses in the tree fit."
-    )
-    return f"\n{heading}\n# internal:\n{hints}" if hints else ""
+    return _INTERNAL + hints if hints else ""

@@ -64,11 +64,9 @@ def run(arguments: Sequence[str] | None = None) -> int:
     cache = _cache_directory()
     cache_files.keep_in(cache)
     try:
-        code = int(
-            bccheck.main(arguments, prog_name="bccheck", standalone_mode=False, obj=cache) or 0
-        )
+        code = bccheck.main(arguments, prog_name="bccheck", standalone_mode=False, obj=cache)
         cache_files.save_pending()
-        return code
+        return int(code or 0)
     except click.UsageError as error:
         error.show()
         return BAD_INPUT

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 
 import click
@@ -17,6 +18,7 @@ from bccheck.reports import FORMATS
 from bccheck.workspace import Options, Workspace
 
 PATH = click.Path(readable=False)
+_file_option = partial(click.option, type=PATH, metavar="FILE")
 
 
 def _all(*decorators: Callable[[Any], Any]) -> Callable[[Any], Any]:
@@ -29,12 +31,7 @@ def _all(*decorators: Callable[[Any], Any]) -> Callable[[Any], Any]:
 
 
 source_options = _all(
-    click.option(
-        "--config",
-        type=PATH,
-        metavar="FILE",
-        help=f"Use this instead of the nearest {CONFIG_NAME}.",
-    ),
+    _file_option("--config", help=f"Use this instead of the nearest {CONFIG_NAME}."),
     click.option(
         "--define",
         "-D",
@@ -69,13 +66,8 @@ def live_options(import_flag: str = "--import") -> Callable[[Any], Any]:
             metavar="MODULE",
             help="Import this before asking torch@live.",
         ),
-        click.option(
-            "--load-library",
-            "libraries",
-            multiple=True,
-            type=PATH,
-            metavar="FILE",
-            help="Load this before asking torch@live.",
+        _file_option(
+            "--load-library", "libraries", multiple=True, help="Load this before asking torch@live."
         ),
     )
 
@@ -92,12 +84,7 @@ _side_options = _all(
         metavar="INPUT",
         help="Guard only what this input or revision has, such as @latest.",
     ),
-    click.option(
-        "--existing-schemas",
-        type=PATH,
-        metavar="FILE",
-        help="As PyTorch's script: check FILE against torch@live.",
-    ),
+    _file_option("--existing-schemas", help="As PyTorch's script: check FILE against torch@live."),
 )
 
 level_options = _all(
@@ -113,12 +100,7 @@ level_options = _all(
         metavar="RULE=LEVEL",
         help="Set one rule to error, warning, info or off.",
     ),
-    click.option(
-        "--allowlist",
-        type=PATH,
-        metavar="FILE",
-        help=f"Use this instead of the nearest {ALLOWLIST_NAME}.",
-    ),
+    _file_option("--allowlist", help=f"Use this instead of the nearest {ALLOWLIST_NAME}."),
     click.option("--compile", is_flag=True, help="Also warn of what torch.compile cannot take."),
     click.option("--today", metavar="YYYY-MM-DD", help="The date that entries expire against."),
 )

@@ -9,7 +9,6 @@ from bccheck.cli import output
 from bccheck.cli.options import require_no_input, workspace_of
 from bccheck.common.errors import BccheckError
 from bccheck.common.files import path_inside, repository_top
-from bccheck.common.writing import replace_file
 from bccheck.model.findings import INFO, Report
 from bccheck.model.location import Location
 from bccheck.policy import profiles
@@ -30,12 +29,10 @@ def _destinations(format: str, outputs: Sequence[str]) -> list[Destination]:
     found: list[Destination] = []
     for each in outputs:
         name, _, path = each.partition("=")
-        problem = (
-            profiles.choice_problem("format", name, reports.FORMATS)
-            if path
-            else "expected FORMAT=FILE"
-        )
-        profiles.require(problem and f"--output {each}: {problem}")
+        if not path:
+            raise BccheckError(f"--output {each}: expected FORMAT=FILE")
+        if problem := profiles.choice_problem("format", name, reports.FORMATS):
+            raise BccheckError(f"--output {each}: {problem}")
         others = (other.path for other in found if other.path and other.format != name)
         if _is_replaced(path) and os.path.realpath(path) in map(os.path.realpath, others):
             raise BccheckError(f"--output {each}: another format is written to that file")
@@ -73,9 +70,9 @@ def publish(
         raise
     require_no_input(files, inputs, workspace)
     try:
+        if fix and not diff:
+            _require_work_tree(new_side, workspace)
         if fix or diff:
-            if not diff:
-                _require_work_tree(new_side, workspace)
             report = _fixed(make_report, workspace, writes=not diff, unsafe=unsafe)
         else:
             report = make_report(workspace)
@@ -130,9 +127,11 @@ def _say_what_notes_leave_out(report: Report) -> None:
 
 def _publish_report(report: Report, targets: Sequence[Destination]) -> None:
     for format, path in targets:
-        shown = _from_repository_top(report) if format in _READ_BY_CI else report
-        if format == "lintrunner":  # It takes paths from the folder that it runs a linter in.
-            shown = _moved(report, os.path.realpath("."))
+        shown = report
+        if format in _READ_BY_CI:
+            shown = _moved(report, repository_top() or ".")
+        elif format == "lintrunner":  # It takes paths from the folder that it runs a linter in.
+            shown = _moved(report, ".")
         if format == "text" and path is None and output.wants_colour():
             from bccheck.reports.text import render_in_colour
 
@@ -156,6 +155,8 @@ def _deliver(text: str, path: str | None) -> None:
     if path is None:
         output.write(text)
     else:
+        from bccheck.common.writing import replace_file
+
         replace_file(path, text.encode(errors="backslashreplace"))
 
 
@@ -167,18 +168,13 @@ def _append_step_summary(report: Report) -> None:
             with open(path, "ab") as file:
                 file.write(step_summary(report, file.tell()))
         except OSError as error:
-            raise BccheckError(
-                f"{path}: the step summary cannot be written: {error.strerror}"
-            ) from None
-
-
-def _from_repository_top(report: Report) -> Report:
-    return _moved(report, os.path.realpath(repository_top() or "."))
+            problem = f"the step summary cannot be written: {error.strerror}"
+            raise BccheckError(f"{path}: {problem}") from None
 
 
 def _moved(report: Report, top: str) -> Report:
     """The report, with each path that lies in `top` given from there."""
-    folder = report.presentation.folder
+    top, folder = os.path.realpath(top), report.presentation.folder
 
     def moved(location: Location, start: str = folder) -> Location:
         on_disk = os.path.realpath(os.path.join(start, location.path))

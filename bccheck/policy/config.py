@@ -11,7 +11,6 @@ from bccheck.common import limits
 from bccheck.common.files import read_file
 from bccheck.policy.profiles import FORWARD_LEVELS, LEVELS, PROFILES, rule_problem
 from bccheck.readers.options import BuildMacro, Converter, Wrapper
-from bccheck.readers.text import decode
 
 if TYPE_CHECKING:
     from bccheck.common.yaml_nodes import Node
@@ -47,6 +46,7 @@ def load_config(path: str) -> Config:
 
 def parse_config(data: bytes, path: str) -> Config:
     from bccheck.policy.document import Document
+    from bccheck.readers.text import decode
 
     document = Document(decode(data, path, limits.YAML_BYTES), path, Config._fields[:-2])
     fields = document.fields
