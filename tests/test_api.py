@@ -1,10 +1,12 @@
 import json
-from datetime import datetime
+import logging
+from datetime import date, datetime
 from pathlib import Path
 
 import pytest
 
 import bccheck
+from bccheck.workspace import Options
 from tests.helpers import commit, git, library, write
 
 
@@ -87,3 +89,97 @@ def test_a_dump_keeps_a_trace_of_what_it_lacks(caplog):
     lines = bccheck.dump("ops.cpp")
     assert (lines, [each.op for each in lines.unknowns]) == (["demo::f() -> int"], ["demo::g"])
     assert "demo::g" in caplog.text
+
+
+@pytest.fixture
+def calls(monkeypatch):
+    """What each function hands to its command, with the options in place of the workspace."""
+
+    def record(*arguments, **keywords):
+        return [getattr(each, "options", each) for each in arguments], keywords
+
+    names = ["comparison.run_check", "lint.run_lint", "uses.run_uses", "one_side.run_dump"]
+    for name in (*names, "support.find_support", "doctor.run_doctor"):
+        monkeypatch.setattr(f"bccheck.commands.{name}", record)
+    write({"config": ""})
+
+
+BARE = Options(finds_files=False)
+SOURCE = {"macros": {"A": "b"}, "config": Path("config")}
+OF_SOURCE = Options(config="config", defines=("A=b",))
+LEVELS = {"profile": "strict", "allowlist": Path("l"), "today": date(2030, 1, 2), "compile": True}
+OF_LEVELS = OF_SOURCE._replace(profile="strict", allowlist="l", today="2030-01-02", compile=True)
+
+
+def test_the_defaults_are_those_of_the_commands_but_look_for_no_files(calls):
+    assert bccheck.check() == ([[], BARE], {"is_changelog": False})
+    assert bccheck.lint() == ([(), (), BARE], {})
+    assert bccheck.uses() == ([(), (), BARE], {"globs": (), "only_unchecked": False})
+    assert bccheck.support("p") == ([("p",), (), None, BARE], {})
+    assert bccheck.doctor() == ([None, (), BARE], {})
+    assert bccheck.dump("p") == ([("p",), BARE], {})
+    assert (bccheck.dump(), bccheck.dump(config=True)) == ([], ([(), Options()], {}))
+
+
+def test_each_keyword_of_check_is_an_option(calls):
+    plain = {"forward": "warn", "base": "b", "head": "h", "staged": True}
+    lists = {"namespaces": "n", "used_by": Path("u"), "internal": ["i", "j"]}
+    given = bccheck.check(
+        Path("old"), "new", changelog=True, released=Path("r"), **SOURCE, **LEVELS, **plain, **lists
+    )
+    options = OF_LEVELS._replace(namespaces=("n",), used_by=("u",), internal=("i", "j"), **plain)
+    assert given == ([["old", "new"], options._replace(released="r")], {"is_changelog": True})
+
+
+def test_each_keyword_of_the_other_functions_is_passed_on(calls):
+    path, on = Path("p"), [Path("o")]
+    assert bccheck.lint(path, on=on, **SOURCE, **LEVELS)[0] == [("p",), ("o",), OF_LEVELS]
+    assert bccheck.uses(path, on=on, op="f*", unchecked=True, **SOURCE) == (
+        [("p",), ("o",), OF_SOURCE],
+        {"globs": ("f*",), "only_unchecked": True},
+    )
+    given, _ = bccheck.support(path, on=on, built_for="2.8", **SOURCE)
+    assert given == [("p",), ("o",), "2.8", OF_SOURCE]
+    given, _ = bccheck.doctor(path, python=Path("py"), ignore=["i"])
+    assert given == ["p", ("i",), BARE._replace(python="py")]
+    assert bccheck.dump(path, **SOURCE)[0] == [("p",), OF_SOURCE]
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (bccheck.support, "name a project or a saved model"),
+        (
+            lambda: bccheck.lint(profile="strikt"),
+            "unknown profile `strikt`; did you mean `strict`?",
+        ),
+        (lambda: bccheck.check(forward="warm"), "unknown forward `warm`; did you mean `warn`?"),
+        (lambda: bccheck.render(None, "jsno"), "unknown format `jsno`; did you mean `json`?"),
+    ],
+)
+def test_the_message_of_a_bad_argument(call, message):
+    with pytest.raises(bccheck.BccheckError) as raised:
+        call()
+    assert str(raised.value) == message
+
+
+def test_two_schemas_are_compared_under_a_profile_and_no_config():
+    write({"bccheck.yaml": "zzz: 1"})
+    schemas = "f() -> int", "f(int n=1) -> int"
+    reports = bccheck.compare_schemas(*schemas), bccheck.compare_schemas(*schemas, profile="strict")
+    assert [[each.level for each in report.findings] for report in reports] == [["info"], ["error"]]
+
+
+def test_what_a_command_says_is_logged(monkeypatch, caplog):
+    def say_all(inputs, workspace):
+        for kind in workspace.progress(["warning", "unknown", "note"]):
+            workspace.say(kind, "it")
+
+    monkeypatch.setattr("bccheck.commands.one_side.run_dump", say_all)
+    with caplog.at_level(logging.INFO):
+        bccheck.dump("p")
+    assert caplog.record_tuples == [
+        ("bccheck", logging.WARNING, "warning: it"),
+        ("bccheck", logging.WARNING, "unknown: it"),
+        ("bccheck", logging.INFO, "note: it"),
+    ]

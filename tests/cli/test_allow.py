@@ -2,11 +2,13 @@ import errno
 import os
 import re
 import shlex
+from datetime import date
 from pathlib import Path
 
 import pytest
 import yaml
 
+from bccheck.releases import store
 from tests.helpers import commit, library, write
 
 LIST = Path("bccheck-allow.yaml")
@@ -131,18 +133,9 @@ def test_a_full_disk_loses_nothing(cli, monkeypatch):
     assert sorted(os.listdir()) == ["a.txt", "b.txt", LIST.name]
 
 
-@pytest.mark.parametrize(
-    ("words", "message"),
-    [
-        ("d::f a.txt b.txt", "name an operator and a reason"),
-        ("d::gon a.txt b.txt --reason r", "did you mean `d::gone`"),
-        ("d::f a.txt b.txt --reason r --until 2001-01-01", "in the past"),
-    ],
-)
-def test_bad_usage_writes_nothing(cli, words, message):
-    result = cli("allow", *words.split())
-    assert (result.code, LIST.exists()) == (2, False)
-    assert message in result.err
+def test_a_misspelt_operator_gets_no_entry(cli):
+    result = cli("allow", "d::gon", "a.txt", "b.txt", "--reason", "r")
+    assert (result.code, LIST.exists(), "did you mean `d::gone`" in result.err) == (2, False, True)
 
 
 def test_import_converts_without_running(cli):
@@ -166,17 +159,76 @@ def test_import_converts_without_running(cli):
     assert not os.path.exists("ran")
 
 
+SEPARATE = "adding an entry, --prune and --import are separate; give one"
+UNNAMED = 'name an operator and a reason: bccheck allow OP --reason "..."'
+ADDING = "--until x", "--after x", "--keep", "--core", "--reason r", "--rule r", "--old s"
+
+
 @pytest.mark.parametrize(
-    ("source", "message"),
+    ("words", "message"),
     [
-        ("ALLOW_LIST = [", "is not valid Python"),
-        ("OTHER = []", "has no ALLOW_LIST"),
-        ("ALLOW_LIST = load()", "is not a plain list"),
-        ("ALLOW_LIST = []\nALLOW_LIST.sort(key)", "is not understood"),
-        ("ALLOW_LIST = [('a', today)]", "with literal values"),
+        *((f"--prune {more}", SEPARATE) for more in (*ADDING, "--import s.py")),
+        ("--import s.py --new s", SEPARATE),
+        ("--import s.py d::f", SEPARATE),
+        ("--prune", "bccheck-allow.yaml: no such file or directory"),
+        ("--reason r", UNNAMED),
+        ("d::f a.txt b.txt --reason ' '", UNNAMED),
+        (
+            "'f()' --reason r",
+            "`op` is a name or a `*` glob, not `f()`; use `old` for a schema, or `regex`",
+        ),
+        ("d::f --reason r --rule zzz", "unknown rule `zzz`; see `bccheck explain`"),
+        (
+            "d::f --reason \udce9",
+            "the reason has a byte that is no character in this terminal's encoding",
+        ),
+        (
+            "d::f --reason r --until 2999-01-01 --after 2999-01-02",
+            "--until is before --after, so the entry would never apply",
+        ),
+        (
+            "d::f --reason r --until 2999-01-01 --today 2999-01-02",
+            "--until 2999-01-01 is in the past, so the entry would never apply",
+        ),
     ],
 )
-def test_a_list_that_cannot_be_imported_is_named(cli, source, message):
-    write({"lists.py": source})
-    result = cli("allow", "--import", "lists.py")
-    assert result.code == 2 and message in result.err
+def test_bad_usage_writes_nothing(cli, words, message):
+    assert cli("allow", *shlex.split(words)) == (2, "", f"error: {message}\n")
+    assert not LIST.exists()
+
+
+def test_each_option_sets_its_key(cli):
+    words = "--reason ' X ' --until 2999-01-02 --after 2999-01-02 --keep --core --rule no-effect"
+    result = cli("allow", "d::f", *shlex.split(words), "--old", OLD[0], "--new", NEW[0])
+    assert result == (0, "added 1 entry to bccheck-allow.yaml\n", "")
+    day = date(2999, 1, 2)
+    keys = {"op": "d::f", "reason": "X", "until": day, "after": day, "keep": True, "core": True}
+    pins = {"rule": "no-effect", "old": OLD[0], "new": NEW[0]}
+    assert yaml.safe_load(LIST.read_text())["allow"] == [keys | pins]
+
+
+def test_pruning_names_what_it_drops(cli):
+    LIST.write_text(COMMENTED + "  - {regex: ^e, reason: s}\n")
+    assert cli("allow", "--prune", "a.txt", "b.txt").out.splitlines() == [
+        "dropped the entry for `d::old` (r)",
+        "dropped the entry for `d::unused` (r)",
+        "dropped the entry for `^e` (s)",
+        "3 dropped, 1 kept",
+    ]
+
+
+def test_an_import_counts_what_has_expired_and_warns_by_the_newest_release(cli, monkeypatch):
+    rows = [store.Row("d::fold() -> ()", 1, 0, 0), store.Row("d::far() -> ()", 4, 0, 0)]
+    releases = store.Releases({"1.0": "", "2.0": "", "3.0": ""}, rows)
+    monkeypatch.setattr(store, "bundled", lambda: releases)
+    write({"s.py": "ALLOW_LIST = [('d::f', date(2030, 1, 1)), ('d::g', date(2030, 1, 2))]"})
+    assert cli("allow", "--import", "s.py", "--today", "2030-01-02") == (
+        0,
+        "added 2 entries to bccheck-allow.yaml; 1 of those imported have expired\n",
+        "warning: `d::f` covers more than it names: it matches 1 schema of torch@3.0,"
+        " such as d::far\n",
+    )
+    again = cli("allow", "--import", "s.py", "--today", "2030-01-01")
+    assert again.out == "added 0 entries to bccheck-allow.yaml\n"
+    write({"s.py": "other = []"})
+    assert cli("allow", "--import", "s.py").err.startswith("error: s.py: has no ")

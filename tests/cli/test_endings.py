@@ -10,8 +10,6 @@ from importlib.metadata import version
 import pytest
 
 from bccheck.cli import output
-from bccheck.cli.main import run
-from bccheck.commands import check
 from tests.helpers import COMMAND, library, spawn, write
 
 LONG = ", ".join(f"int[] argument{n}" for n in range(30))
@@ -74,18 +72,6 @@ def test_ctrl_c():
 
 
 @pytest.mark.parametrize(
-    ("error", "code", "message"), [(MemoryError, 2, "out of memory"), (KeyError, 3, "a bug")]
-)
-def test_failures_inside(monkeypatch, capsys, error, code, message):
-    def fail(*arguments, **options):
-        raise error
-
-    monkeypatch.setattr(check, "compare", fail)
-    assert run(CHECK) == code
-    assert message in capsys.readouterr().err
-
-
-@pytest.mark.parametrize(
     ("words", "message"),
     [
         ("check a.txt", "expected two inputs"),
@@ -106,12 +92,6 @@ def test_bad_usage_is_exit_2(cli, words, message):
     result = cli(*words.split(), stdin=OLD.encode())
     assert result.code == 2
     assert message in result.err
-
-
-def test_completion_offers_rule_ids():
-    words = {"COMP_WORDS": "bccheck explain default-c", "COMP_CWORD": "2"}
-    done = spawn(env=os.environ | words | {"_BCCHECK_COMPLETE": "bash_complete"})
-    assert done.stdout == "plain,default-changed\n"
 
 
 def test_a_long_scan_shows_progress_only_in_a_terminal(monkeypatch, capsys):

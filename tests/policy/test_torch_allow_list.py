@@ -98,6 +98,11 @@ def test_a_fault(source, problem):
     assert str(raised.value) == f"s.py{problem}"
 
 
+def test_a_script_that_is_not_python():
+    with pytest.raises(BccheckError, match=r"^s\.py: is not valid Python: .*line 1"):
+        convert("ALLOW_LIST = [", "s.py")
+
+
 SCHEMAS = [f"{name}() -> ()" for name in ("a::f", "a::f.out", "a::f2", "a::f2", "a::f3", "ab::f4")]
 SCHEMAS += ["a::f5() -> ()", "b::g() -> ()", "b::g.x.y() -> ()", "X::h() -> ()"]
 
