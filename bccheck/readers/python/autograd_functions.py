@@ -9,6 +9,7 @@ from bccheck.model.facts import Role, Use
 from bccheck.model.signatures import PythonKernel
 from bccheck.model.snapshot import is_pytorchs
 from bccheck.readers.python.bodies import results_of
+from bccheck.readers.python.syntax import positional_parameters
 from bccheck.readers.python.values import Module
 from bccheck.readers.python.visible_calls import dotted_name
 
@@ -33,7 +34,7 @@ def backwards_around(calls: Sequence[Use], tree: ast.Module, module: Module) -> 
         lines = range(forward.lineno, (forward.end_lineno or 0) + 1)
         if call := next((use for use in own if use.location.line in lines), None):
             owed = max(
-                [_required(forward.args, "setup_context" in methods), *_applied(node.name, nodes)]
+                [_required(forward, "setup_context" in methods), *_applied(node.name, nodes)]
             )
             name, results = f"{node.name}.backward", results_of(backward, are_gradients=True)
             yield Use(
@@ -50,10 +51,10 @@ def backwards_around(calls: Sequence[Use], tree: ast.Module, module: Module) -> 
             )
 
 
-def _required(parameters: ast.arguments, has_setup: bool) -> int:
+def _required(forward: ast.FunctionDef, has_setup: bool) -> int:
     """With a `setup_context`, `forward` takes no context, and `apply` fills in its defaults."""
-    count = len(parameters.posonlyargs) + len(parameters.args)
-    return count if has_setup else max(count - len(parameters.defaults) - 1, 0)
+    count = len(positional_parameters(forward))
+    return count if has_setup else max(count - len(forward.args.defaults) - 1, 0)
 
 
 def _applied(name: str, nodes: list[ast.AST]) -> Iterator[int]:

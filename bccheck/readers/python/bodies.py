@@ -9,8 +9,7 @@ from typing import Any, NamedTuple
 
 from bccheck.model.signatures import NOTHING, UNSEEN, Body, Value
 from bccheck.readers.forms import COPYING_METHODS, REORDERING_METHODS, VIEW_METHODS
-from bccheck.readers.python.outline import own_statements
-from bccheck.readers.python.values import FunctionNode
+from bccheck.readers.python.syntax import FunctionNode, own_statements
 from bccheck.readers.python.visible_calls import literal
 
 _FACTORY = re.compile(r"(?:empty|zeros|ones|full)(?:_like|_strided)?")

@@ -10,8 +10,9 @@ from bccheck.readers.holes import HOLE, has_holes, holes_in
 from bccheck.readers.markers import DECLARING_FUNCTIONS, KERNEL_WORDS
 from bccheck.readers.options import Wrapper
 from bccheck.readers.python import constants, first_releases, torch_api, wrappers
-from bccheck.readers.python.outline import MUTATORS
 from bccheck.readers.python.registries import registering_decorator, registry_of
+from bccheck.readers.python.syntax import parameter_names, positional_parameters
+from bccheck.readers.python.tables import CHANGING_METHODS
 from bccheck.readers.python.values import (
     OPAQUE,
     Arguments,
@@ -30,7 +31,6 @@ from bccheck.readers.python.values import (
     declares,
     derived,
     is_argument,
-    is_constant,
     is_pending,
     name_in_module,
 )
@@ -105,13 +105,11 @@ class Calls:
             return Opaque(node)
 
         if isinstance(node.func, ast.Attribute) and isinstance(receiver, (str, tuple, dict)):
-            if method in MUTATORS and not isinstance(receiver, str):
-                changed = self._mutated(receiver, method, arguments, node)
-                self._evaluator.statements.replace(node.func.value, changed, scope)
-                self._evaluator.statements.note_stored(node.func.value, arguments.values, scope)
+            if method in CHANGING_METHODS and not isinstance(receiver, str):
+                self._evaluator.tables.call_method(receiver, node, arguments, scope)
             return self._constant_method(receiver, method, arguments, node)
         if dotted == "builtins.super" and scope.function and scope.function.of_class:
-            parameters = scope.function.node.args.args
+            parameters = positional_parameters(scope.function.node)
             own = scope.names.get(parameters[0].arg) if parameters else OPAQUE
             return Super(own, scope.function.of_class)
         if method in _REGISTERING_METHODS and not self._evaluator.is_muted:
@@ -144,19 +142,6 @@ class Calls:
         self._evaluator.uses.note_mention(owner, node, scope)
         self._evaluator.uses.note_computed(owner, node, scope)
         return derived(node, owner, name)
-
-    def _mutated(self, table: Any, method: str, arguments: Arguments, node: ast.Call) -> Any:
-        added = arguments.get(0)
-        if isinstance(table, dict) and method == "setdefault" and is_constant(added):
-            return {added: arguments.get(1)} | table
-        if isinstance(table, tuple) and method in ("append", "add"):
-            # Only the new item is measured, or filling a table would take quadratic steps.
-            return constants.operate(ast.Add, table, self._evaluator.expressions.bounded((added,)))
-        if isinstance(table, dict) and method == "update" and isinstance(added, dict):
-            return table | added | arguments.keywords
-        if isinstance(table, dict) or method != "extend":
-            return derived(node, table, *arguments.values)
-        return self._evaluator.expressions.operate(node, ast.Add, table, added)
 
     def _constant_method(
         self, receiver: Any, name: str, arguments: Arguments, node: ast.Call
@@ -411,12 +396,6 @@ class Calls:
         return self._evaluator.branches.merged(results, ways)
 
 
-def parameter_names(function: Function) -> list[str]:
-    parameters = function.node.args
-    named = [*parameters.posonlyargs, *parameters.args, *parameters.kwonlyargs]
-    return [each.arg for each in (*named, parameters.vararg, parameters.kwarg) if each]
-
-
 def _may_hold_a_use(node: ast.Call, scope: Scope) -> bool:
     """Whether its lines name an operator, or a local variable that may hold one."""
     if scope.module.outline.may_use(node):
@@ -443,10 +422,10 @@ def _for_any_round(arguments: Arguments, node: ast.expr | None) -> Arguments:
 
 def _bound(function: Function, arguments: Arguments) -> dict[str, Any]:
     parameters = function.node.args
-    positional = [each.arg for each in (*parameters.posonlyargs, *parameters.args)]
+    positional = [each.arg for each in positional_parameters(function.node)]
     named = {*positional, *(each.arg for each in parameters.kwonlyargs)}
     unseen = arguments.keywords.get("**")
-    values: dict[str, Any] = dict.fromkeys(parameter_names(function), unseen or OPAQUE)
+    values: dict[str, Any] = dict.fromkeys(parameter_names(function.node), unseen or OPAQUE)
     if unseen is None:
         values |= function.defaults
     values |= zip(positional, arguments.positional, strict=False)

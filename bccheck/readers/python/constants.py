@@ -9,7 +9,7 @@ import ast
 import operator
 import re
 import textwrap
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from bccheck.common import limits
@@ -48,8 +48,8 @@ _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Not: operator.not_,
     ast.Eq: operator.eq,
     ast.NotEq: operator.ne,
-    ast.Is: operator.eq,
-    ast.IsNot: operator.ne,
+    ast.Is: lambda left, right: type(left) is type(right) and left == right,
+    ast.IsNot: lambda left, right: type(left) is not type(right) or left != right,
     ast.Lt: operator.lt,
     ast.LtE: operator.le,
     ast.Gt: operator.gt,
@@ -62,7 +62,8 @@ _STRING_METHODS = frozenset(
     " rsplit rstrip split splitlines startswith strip upper".split()
 )
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
-    **{f"builtins.{name}": tuple for name in ("tuple", "list", "set", "frozenset")},
+    **dict.fromkeys(("builtins.tuple", "builtins.list"), tuple),
+    **dict.fromkeys(("builtins.set", "builtins.frozenset"), lambda items=(): distinct(items)),
     **{f"builtins.{kind.__name__}": kind for kind in (int, float, bool, len)},
     "builtins.range": lambda *bounds: range(*bounds)[: LONGEST_SEQUENCE + 1],
     "builtins.sorted": sorted,
@@ -95,6 +96,12 @@ def _attempt(function: Callable[..., Any], *operands: Any, **keywords: Any) -> A
         return tuple(text_from(each, origin) if type(each) is str else each for each in result)
     is_large = isinstance(result, int) and result.bit_length() > 128
     return OPAQUE if is_large or isinstance(result, complex) else result
+
+
+def distinct(items: Iterable[Any]) -> tuple[Any, ...]:
+    """A set is kept as a tuple, in the order in which it was written."""
+    items = tuple(items)
+    return tuple(dict.fromkeys(items)) if is_constant(items) else items
 
 
 def operate(operation: type, *operands: Any) -> Any:

@@ -12,10 +12,15 @@ from functools import cached_property
 from bccheck.model.location import Edit, Location
 from bccheck.readers.editing import Source, Span
 from bccheck.readers.markers import python_code
+from bccheck.readers.python.syntax import (
+    FunctionNode,
+    Placed,
+    own_statements,
+    parameter_names,
+    positional_parameters,
+    with_defaults,
+)
 from bccheck.readers.python.visible_calls import dotted_name
-
-_Function = ast.FunctionDef | ast.AsyncFunctionDef
-_Placed = ast.expr | ast.arg | ast.keyword
 
 # The fields by which an import, a handler, a pattern or a definition binds a name.
 _BINDING = ("name", "asname", "rest")
@@ -53,7 +58,7 @@ class PythonSource(Source):
         found = re.finditer(rf"{re.escape(name)}\b(?<!\w{re.escape(name)})", self.text)
         return self._around(*(bisect_right(self._starts, each.start()) for each in found))
 
-    def span_of(self, node: _Placed) -> Span:
+    def span_of(self, node: Placed) -> Span:
         """`ast` counts columns in bytes."""
 
         def offset(line: int, column: int) -> int:
@@ -63,7 +68,7 @@ class PythonSource(Source):
         end = offset(node.end_lineno or node.lineno, node.end_col_offset or 0)
         return offset(node.lineno, node.col_offset), end
 
-    def renamed(self, node: _Placed, old: str, new: str) -> Edit:
+    def renamed(self, node: Placed, old: str, new: str) -> Edit:
         start, _ = self.span_of(node)
         # Before Python 3.12, a place inside an f-string may be wrong.
         if not self.text.startswith(old, start) or keyword.iskeyword(new):
@@ -108,36 +113,35 @@ class PythonSource(Source):
 
     def function_at(self, location: Location) -> EditedFunction:
         for node in self._around(location.line):
-            if isinstance(node, _Function) and node.lineno == location.line:
+            if isinstance(node, FunctionNode) and node.lineno == location.line:
                 return EditedFunction(self, node)
         raise NoEdit
 
 
 class EditedFunction:
-    def __init__(self, source: PythonSource, node: _Function) -> None:
+    def __init__(self, source: PythonSource, node: FunctionNode) -> None:
         self._source = source
         self._node = node
-        written = node.args
-        self._positional = [*written.posonlyargs, *written.args]
-        self._defaults = dict(zip(self._positional[::-1], written.defaults[::-1], strict=False))
-        pairs = zip(written.kwonlyargs, written.kw_defaults, strict=True)
-        self._defaults |= {parameter: default for parameter, default in pairs if default}
-        self._by_name = {each.arg: each for each in (*self._positional, *written.kwonlyargs)}
+        self._positional = positional_parameters(node)
+        self._defaults = dict(with_defaults(node))
+        self._by_name = {each.arg: each for each in self._defaults}
         self._body = [each for statement in node.body for each in ast.walk(statement)]
 
     def _extent(self, parameter: ast.arg) -> Span:
         start, end = self._source.span_of(parameter)
-        if parameter not in self._defaults:
+        if (default := self._defaults.get(parameter)) is None:
             return start, end
-        first, last = self._source.span_of(self._defaults[parameter])
+        first, last = self._source.span_of(default)
         brackets = self._source.text.count("(", end, first)  # `ast` leaves out those around it.
         closing = re.compile(rf"(?:\s*\)){{{brackets}}}").match(self._source.text, last)
-        return start, closing.end() if closing else last
+        if closing is None:  # A comment stands before a bracket.
+            raise NoEdit
+        return start, closing.end()
 
     def _require_unused(self, name: str) -> None:
         names = (getattr(each, field, None) for each in self._body for field in ("id", *_BINDING))
         parameters = (each.arg for each in self._body if isinstance(each, ast.arg))
-        if name in (*names, *parameters, *self._by_name) or keyword.iskeyword(name):
+        if name in (*names, *parameters, *parameter_names(self._node)):
             raise NoEdit
 
     def with_name(self, old: str, new: str) -> list[Edit]:
@@ -153,7 +157,7 @@ class EditedFunction:
             if old in bound or is_inner or is_declared or sees_names:
                 raise NoEdit
         mentions = [each for each in self._body if isinstance(each, ast.Name) and each.id == old]
-        placed: list[_Placed] = [self._by_name[old], *mentions]
+        placed: list[Placed] = [self._by_name[old], *mentions]
         return [self._source.renamed(each, old, new) for each in placed]
 
     def with_default(self, name: str, code: str) -> Edit:
@@ -163,7 +167,7 @@ class EditedFunction:
 
     def parameter(self, name: str, annotation: str, default: str | None) -> str:
         """A new parameter, which has an annotation if the others do."""
-        if name in self._by_name or keyword.iskeyword(name):
+        if name in parameter_names(self._node) or keyword.iskeyword(name):
             raise NoEdit
         if annotation and any(each.annotation for each in self._by_name.values()):
             return f"{name}: {annotation}" + (f" = {default}" if default else "")
@@ -197,11 +201,9 @@ class EditedFunction:
 
     def returning_more(self, count: int, new: Mapping[int, list[str]]) -> list[Edit]:
         """For each `return` of `count` values."""
-        inner = (each for each in self._body if isinstance(each, _Function))
-        of_others = {node for function in inner for node in ast.walk(function)}
         edits = []
-        for node in self._body:
-            if isinstance(node, ast.Return) and node.value and node not in of_others:
+        for node in own_statements(self._node):
+            if isinstance(node, ast.Return) and node.value:
                 parts = node.value.elts if isinstance(node.value, ast.Tuple) else [node.value]
                 if len(parts) == count and not any(isinstance(p, ast.Starred) for p in parts):
                     edits += self._longer(parts, new)
@@ -218,7 +220,8 @@ class EditedFunction:
         """Adds a name to the `mutates_args` of its decorator."""
         given = (k for each in self._node.decorator_list for k in getattr(each, "keywords", ()))
         listed = next((each.value for each in given if each.arg == "mutates_args"), None)
-        if not isinstance(listed, ast.Tuple | ast.List | ast.Set | ast.Dict):
+        is_empty_dict = isinstance(listed, ast.Dict) and not listed.keys
+        if not (listed and (is_empty_dict or isinstance(listed, ast.Tuple | ast.List | ast.Set))):
             raise NoEdit
         if spans := list(map(self._source.span_of, getattr(listed, "elts", ()))):
             return self._source.inserted(spans, len(spans), [f'"{name}"'])

@@ -23,6 +23,7 @@ from bccheck.readers.python.objects import Objects
 from bccheck.readers.python.operator_uses import OperatorUses
 from bccheck.readers.python.recorder import Recorder
 from bccheck.readers.python.statements import Statements
+from bccheck.readers.python.tables import Tables
 from bccheck.readers.python.torch_api import KNOWN_LIBRARIES
 from bccheck.readers.python.values import Class, Lazy, Ref, Scope
 
@@ -43,6 +44,7 @@ class Evaluator:
         self.modules = Modules(self, project)
         self.expressions = Expressions(self)
         self.objects = Objects(self)
+        self.tables = Tables(self)
         self.branches = Branches(self)
         self.guards = Guards(self)
         self.statements = Statements(self)

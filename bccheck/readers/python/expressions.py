@@ -206,7 +206,8 @@ class Expressions:
         def choose(first: Any) -> Any:
             value = first
             for following in values[1:]:
-                if isinstance(value, Opaque):
+                # `a or b` stands for `a`, as a name from another project is seldom empty.
+                if isinstance(value, Opaque) or (isinstance(value, Ref) and not is_or):
                     return derived(node, *values)
                 is_true = (
                     bool(value) if isinstance(value, (tuple, dict)) or is_constant(value) else True
@@ -235,7 +236,9 @@ class Expressions:
 
     def _collection(self, node: ast.Tuple | ast.List | ast.Set, scope: Scope) -> Any:
         items = self._sequence(node.elts, scope)
-        return Opaque(node) if items is OPAQUE else items
+        if items is OPAQUE:
+            return Opaque(node)
+        return constants.distinct(items) if isinstance(node, ast.Set) else items
 
     def _sequence(self, nodes: Sequence[ast.expr], scope: Scope) -> Any:
         items: list[Any] = []

@@ -11,12 +11,16 @@ from bccheck.model.facts import Kind
 from bccheck.model.signatures import UNSEEN, Body, Parameter, PythonKernel
 from bccheck.readers.forms import REGISTRIES
 from bccheck.readers.python.bodies import body_of, results_of
-from bccheck.readers.python.outline import own_statements
+from bccheck.readers.python.syntax import (
+    FunctionNode,
+    own_statements,
+    positional_parameters,
+    with_defaults,
+)
 from bccheck.readers.python.values import (
     OPAQUE,
     Arguments,
     Function,
-    FunctionNode,
     Instance,
     Partial,
     is_constant,
@@ -51,7 +55,7 @@ def describe_kernel(
     if function is None:
         return None
     node = function.node
-    parameters = tuple(_parameters(evaluator, function))[len(bound) :]
+    parameters = tuple(_parameters(function))[len(bound) :]
     adds_out = "out_wrapper" in _decorator_names(node)
     if adds_out:  # It may be told to pass `is_out`.
         parameters = tuple(each for each in parameters if each.name != "is_out")
@@ -132,7 +136,7 @@ def forwarded_to(
     mentions = sum(isinstance(node, ast.Name) and node.id in stars for node in nodes)
     if not calls or mentions != len(stars) * len(calls):
         return None
-    taken = len(parameters.args) - len(bound)
+    taken = len(positional_parameters(wrapper.node)) - len(bound)
     given = Arguments((*bound, *(OPAQUE,) * taken), {"**": OPAQUE})
     targets = [evaluator.force(each) for each in evaluator.calls.callees_at(calls, wrapper, given)]
     # A wrapper may call the operator on one path, and on another spare the dispatcher.
@@ -144,9 +148,9 @@ def forwarded_to(
     return Forwarding(targets[0], taken, bool(returned) and all(are_plain), any(are_plain))
 
 
-def _parameters(evaluator: Evaluator, function: Function) -> Iterator[Parameter]:
+def _parameters(function: Function) -> Iterator[Parameter]:
     written = function.node.args
-    for each in (*written.posonlyargs, *written.args, *written.kwonlyargs):
+    for each, _ in with_defaults(function.node):
         default = None
         if each.arg in function.defaults:
             value = function.defaults[each.arg]

@@ -15,7 +15,8 @@ from typing import TYPE_CHECKING, Any
 
 from bccheck.model.facts import Exports
 from bccheck.readers.project import Project, SourceFile, Unparsable, folders_above
-from bccheck.readers.python.outline import Outline, own_statements
+from bccheck.readers.python.outline import Outline
+from bccheck.readers.python.syntax import own_statements
 from bccheck.readers.python.torch_api import NAMES, known_function
 from bccheck.readers.python.values import (
     OPAQUE,

@@ -53,8 +53,12 @@ class Objects:
         return derived(None, owner, name)
 
     def set_attribute(self, owner: Any, name: str, value: Any) -> None:
-        if isinstance(owner, Ref) and isinstance(value, str) and not self._evaluator.is_muted:
+        # Only a string, which may be a part of a schema, is worth following the owner for.
+        is_needed = isinstance(value, str) and not self._evaluator.is_muted
+        if isinstance(owner, Ref) and is_needed:
             self._evaluator.modules.rebind(owner, name, value)
+        if isinstance(owner, Lazy) and (is_needed or owner.compute is None):
+            owner = self._evaluator.force(owner)
         if not isinstance(owner, (Instance, Class, Function)):
             return
         if name in owner.attributes and (taken := self._evaluator.branches.taken):

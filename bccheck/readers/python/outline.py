@@ -21,6 +21,7 @@ from bccheck.readers.markers import (
     REGISTERING_CALLS,
     python_code,
 )
+from bccheck.readers.python.syntax import DEFINITIONS, statements_in
 
 MUTATORS = ("append", "extend", "insert", "update", "add", "pop", "remove", "setdefault")
 _WORD = re.compile(r"\w+")
@@ -28,9 +29,6 @@ _ASKS_FOR_AN_OPERATOR = re.compile(r"hasattr\(\s*[\w.]*(?:ops|aten)\b")
 _TORCHS_VERSION = re.compile(r"torch\.__version__")
 _LONGEST_GUARD = 12
 _MOST_SEARCHES = 100
-_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
-_SIMPLE_STATEMENTS = (ast.Assign, ast.AnnAssign, ast.Expr, ast.Return, ast.ImportFrom, ast.Raise)
-_BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")
 
 _Binding = tuple[str, int, int]
 """A name, with the first and the last line of the statement that binds it."""
@@ -169,11 +167,10 @@ class Outline:
                 waiting += reversed(node.body + node.orelse)
             elif not isinstance(node, ast.Return):
                 self._note(node)
-                for block in reversed(_BLOCKS):
-                    waiting += reversed(getattr(node, block, ()))
+                waiting += reversed(statements_in(node))
 
     def _note(self, node: ast.AST) -> None:
-        if isinstance(node, _DEFINITIONS):
+        if isinstance(node, DEFINITIONS):
             # Every class has these, so their names say nothing of who calls this one.
             if not node.name.startswith("__"):
                 self._definitions.append((node.name, node.lineno, node.end_lineno or 0))
@@ -237,16 +234,3 @@ def _single_targets(targets: Iterable[ast.expr]) -> Iterator[ast.expr]:
             yield from _single_targets(target.elts)
         else:
             yield target
-
-
-def own_statements(
-    owner: ast.Module | ast.FunctionDef | ast.AsyncFunctionDef,
-) -> Iterator[ast.AST]:
-    """The statements of a module or a function in order, less those of the definitions in it."""
-    waiting: list[ast.AST] = list(reversed(owner.body))
-    while waiting:
-        node = waiting.pop()
-        yield node
-        if not isinstance(node, _DEFINITIONS + _SIMPLE_STATEMENTS):
-            for block in reversed(_BLOCKS):
-                waiting += reversed(getattr(node, block, ()))

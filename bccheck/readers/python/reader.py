@@ -28,16 +28,15 @@ from bccheck.readers.options import VLLM_WRAPPER, SourceOptions
 from bccheck.readers.project import Project, SourceFile, Unparsable
 from bccheck.readers.python import torch_api
 from bccheck.readers.python.autograd_functions import backwards_around
-from bccheck.readers.python.calls import parameter_names
 from bccheck.readers.python.evaluator import Evaluator, TooMuchWork
 from bccheck.readers.python.modules import parsed
+from bccheck.readers.python.syntax import FunctionNode, parameter_names, positional_parameters
 from bccheck.readers.python.values import (
     OPAQUE,
     Arm,
     Class,
     Decorator,
     Function,
-    FunctionNode,
     Instance,
     Lazy,
     Opaque,
@@ -175,7 +174,7 @@ class _Reader:
         outer = function.scope.function or function
         if not may_register and not function.scope.module.outline.may_use(outer.node):
             return Reading()
-        names = parameter_names(function)
+        names = parameter_names(function.node)
         parameters: dict[str, Any] = {
             name: Opaque(ast.Name(name), is_argument=True) for name in names
         }
@@ -185,7 +184,7 @@ class _Reader:
             if operator := evaluator.uses.as_operator(value):
                 parameters[name] = evaluator.uses.one_of([operator], if_left_out)
         is_unbound = any(map(function.is_decorated_with, ("staticmethod", "classmethod")))
-        if function.of_class and function.node.args.args and not is_unbound:
+        if function.of_class and positional_parameters(function.node) and not is_unbound:
             shared = Instance(function.of_class, is_argument=True)
             parameters[names[0]] = self._instances.setdefault(function.of_class, shared)
 

@@ -264,17 +264,17 @@ class Recorder:
 
     def _unknown(self, text: str, namespace: str) -> Unknown:
         start = known_start(text)
-        holes = holes_in(text)
-        worst = max(holes, key=lambda hole: (hole.is_refused, bool(hole.problem)))
+        name, is_whole_name, _ = start.partition("(")
+        worst = max(holes_in(text), key=lambda hole: (hole.is_refused, bool(hole.problem)))
         return Unknown(
             self._own_site().location,
             worst.problem or "its schema is computed",
-            name_in(start, namespace) if "(" in start else "",
+            name_in(start, namespace) if is_whole_name else "",
             self._evaluator.path,
             shown(text),
             worst.is_refused,
             # In Python, a namespace in capitals is no macro.
-            could_be=f"{namespace}::*" if namespace.isupper() else names_starting(namespace, start),
+            could_be=f"{namespace}::*" if namespace.isupper() else names_starting(namespace, name),
         )
 
     def note_library(self, namespace: str) -> None:

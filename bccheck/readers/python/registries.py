@@ -45,6 +45,7 @@ def registering_decorator(
     subject, key, doubt = arguments.get(0, *form.subject.keywords.split()), "Meta", ""
     origin = callee.callee if isinstance(callee, Partial) else callee
     if form.name == "py_impl":
+        subject = arguments.get(0, form.dispatch_key.keywords)
         # It also takes a mode or a tensor subclass, whose function is passed other things.
         is_key = isinstance(subject, Ref) and "DispatchKey." in subject.dotted
         if not is_key or not isinstance(callee, Ref):

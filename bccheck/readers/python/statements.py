@@ -3,26 +3,23 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from enum import Enum, auto
 from itertools import takewhile
 from typing import TYPE_CHECKING, Any
 
 from bccheck.readers.python.branches import import_test, is_type_checking
+from bccheck.readers.python.syntax import FunctionNode, with_defaults
 from bccheck.readers.python.values import (
-    Arguments,
     Arm,
     Class,
     Function,
-    FunctionNode,
     Lazy,
     Opaque,
     Ref,
     Scope,
     derived,
-    is_constant,
     is_pending,
-    with_defaults,
 )
 from bccheck.readers.python.visible_calls import dotted_name
 
@@ -31,6 +28,7 @@ if TYPE_CHECKING:
 
 _Way = tuple[Sequence[Arm], Sequence[ast.stmt]]
 """One way through a branch: the outcomes of the tests that lead to it, and its statements."""
+_Loop = ast.For | ast.AsyncFor | ast.While
 _MOST_ROUNDS = 256
 
 
@@ -91,7 +89,8 @@ class Statements:
                 return Exit.RAISE
             case ast.Delete(targets):
                 for deleted in targets:
-                    self._delete(deleted, scope)
+                    if isinstance(deleted, ast.Subscript):
+                        self._evaluator.tables.delete_item(deleted, scope)
             case ast.Continue():
                 return Exit.CONTINUE
             case ast.Break():
@@ -104,10 +103,11 @@ class Statements:
         match node:
             case ast.If():
                 return self._if(node, scope)
-            case ast.For() | ast.AsyncFor():
-                return self._for(node, scope)
-            case ast.While():
-                return self._while(node, scope)
+            case ast.For() | ast.AsyncFor() | ast.While():
+                outer, scope.may_have_jumped = scope.may_have_jumped, False
+                leaves = self._loop(node, scope)
+                scope.may_have_jumped = outer
+                return leaves
             case ast.With(items, body) | ast.AsyncWith(items, body):
                 for item in items:
                     value = self._evaluate(item.context_expr, scope)
@@ -160,37 +160,41 @@ class Statements:
         # Working code does not raise, so the test must rest on something that was not followed.
         return None if leaves is Exit.RAISE else leaves
 
-    def _for(self, node: ast.For | ast.AsyncFor, scope: Scope) -> Exit | None:
-        for is_known in self._evaluator.expressions.rounds(node.target, node.iter, scope):
+    def _loop(self, node: _Loop, scope: Scope) -> Exit | None:
+        may_have_ended = False
+        for is_known in self._rounds(node, scope):
             if not is_known:
                 self._any_round(node, scope)
-                continue
-            leaves = self.run(node.body, scope)
-            if leaves is Exit.RETURN:
-                return leaves
-            if leaves is Exit.BREAK:
-                return None
-        self.run(node.orelse, scope)
+            elif may_have_ended:
+                self._perhaps([node.body], scope)
+            elif (leaves := self.run(node.body, scope)) in (Exit.RETURN, Exit.BREAK):
+                if not scope.may_have_jumped:
+                    return leaves if leaves is Exit.RETURN else None
+                may_have_ended = True
+        if scope.may_have_jumped and node.orelse:
+            self._perhaps([node.orelse], scope)
+        else:
+            self.run(node.orelse, scope)
         return None
 
-    def _while(self, node: ast.While, scope: Scope) -> Exit | None:
+    def _rounds(self, node: _Loop, scope: Scope) -> Iterator[bool]:
+        """Yields True before each round that is known, and False for all that may follow."""
+        if not isinstance(node, ast.While):
+            yield from self._evaluator.expressions.rounds(node.target, node.iter, scope)
+            return
         # `while True` ends by some `break` that may not be decided, so it is never counted out.
-        is_counted = scope.module.outline.may_register(node) and not isinstance(
-            node.test, ast.Constant
-        )
+        is_endless = isinstance(node.test, ast.Constant)
+        is_counted = scope.module.outline.may_register(node) and not is_endless
         for _ in range(_MOST_ROUNDS):
             truth = self._evaluator.branches.truth(node.test, scope)
             if truth is False:
-                return self.run(node.orelse, scope)
+                return
             if truth is None or not is_counted:
                 break
-            if (leaves := self.run(node.body, scope)) not in (None, Exit.CONTINUE):
-                return leaves if leaves is Exit.RETURN else None
-        self._any_round(node, scope)
-        self._perhaps([node.orelse], scope)
-        return None
+            yield True
+        yield False
 
-    def _any_round(self, loop: ast.For | ast.AsyncFor | ast.While, scope: Scope) -> None:
+    def _any_round(self, loop: _Loop, scope: Scope) -> None:
         """Runs a body for every round that is left, so that what rounds change is not known."""
         if scope.module.outline.may_register(loop):
             nodes = (node for statement in loop.body for node in ast.walk(statement))
@@ -244,8 +248,9 @@ class Statements:
             tests = [arms for names, arms in outcomes if name in names]
             before[name] = branches.merged(values, tests, are_fallbacks)
         scope.names = before
-        if not staying:
-            return exits[0] if len(set(exits)) == 1 else None
+        if not staying and len(set(exits)) == 1:
+            return exits[0]
+        scope.may_have_jumped |= Exit.BREAK in exits or Exit.CONTINUE in exits
         if Exit.RETURN in exits:
             columns = zip(*staying, strict=False)
             shared = takewhile(lambda column: all(arm is column[0] for arm in column), columns)
@@ -275,54 +280,15 @@ class Statements:
             case ast.Subscript(ast.Attribute(owner, "__annotations__")):
                 holder = self._evaluator.expressions.reference(owner, scope)
                 self._evaluator.objects.set_attribute(holder, "__annotations__", Opaque(target))
-            case ast.Subscript(owner, index):
-                table, key = self._evaluate(owner, scope), self._evaluate(index, scope)
-                if getattr(owner, "id", "") in scope.module.outline.kernel_tables:
-                    with self._evaluator.recorder.at(target, scope, Arguments((key, value), {})):
-                        self._evaluator.recorder.kernel(key, "", value)
-                elif isinstance(table, dict):
-                    self.replace(
-                        owner, table | {key if is_constant(key) else Opaque(index): value}, scope
-                    )
-                elif isinstance(table, tuple):
-                    self.replace(owner, derived(target, table, value), scope)
-                self.note_stored(owner, (value,), scope)
+            case ast.Subscript():
+                self._evaluator.tables.set_item(target, value, scope)
             case ast.Starred(inner):
                 self.assign(inner, derived(target, value), scope)
 
-    def replace(self, target: ast.expr, value: Any, scope: Scope) -> None:
-        """Stands for changing a list or a dict in place, wherever its name is bound."""
-        if isinstance(target, ast.Name) and (holder := scope.holder_of(target.id)):
-            holder.names[target.id] = value
-        elif isinstance(target, ast.Attribute):
-            owner = self._evaluator.expressions.reference(target.value, scope)
-            if isinstance(getattr(owner, "attributes", None), dict):
-                owner.attributes[target.attr] = value
-
-    def note_stored(self, table: ast.expr, values: tuple[Any, ...], scope: Scope) -> None:
-        """A function that is put in a registry is declared later, by code that is not followed."""
-        is_registry = getattr(table, "id", "") in scope.module.outline.registries
-        if is_registry and scope.function is not None:
-            flat = [each for v in values for each in (v if isinstance(v, tuple) else (v,))]
-            self._evaluator.recorder.declare_stored(flat)
-
-    def _delete(self, target: ast.expr, scope: Scope) -> None:
-        if isinstance(target, ast.Subscript):
-            table, key = self._evaluate(target.value, scope), self._evaluate(target.slice, scope)
-            if isinstance(table, dict) and is_constant(key):
-                self.replace(target.value, {k: v for k, v in table.items() if k != key}, scope)
-            elif isinstance(table, (tuple, dict)):
-                self.replace(target.value, derived(target, table), scope)
-
     def _unpacked(self, value: Any, index: int, count: int) -> Any:
         if is_pending(value):
-            return Lazy(lambda: self._unpacked_now(self._evaluator.force(value), index, count))
-        return self._unpacked_now(value, index, count)
-
-    def _unpacked_now(self, value: Any, index: int, count: int) -> Any:
-        if isinstance(value, tuple) and len(value) == count:
-            return value[index]
-        return derived(None, value, index)
+            return Lazy(lambda: _item_of(self._evaluator.force(value), index, count))
+        return _item_of(value, index, count)
 
     def _bind(self, name: str, value: Any, scope: Scope) -> None:
         if name in scope.outer_names and scope.parent is not None:
@@ -340,7 +306,7 @@ class Statements:
         scope.names[name] = value
 
     def function(self, node: FunctionNode, scope: Scope) -> Function:
-        pairs = with_defaults(node.args)
+        pairs = with_defaults(node)
         defaults = {each.arg: self._evaluate(value, scope) for each, value in pairs if value}
         # A method does not see the names of its class.
         outer = scope.parent if scope.of_class and scope.parent else scope
@@ -367,6 +333,11 @@ class Statements:
         for written, decorator in reversed(list(zip(node.decorator_list, decorators, strict=True))):
             value = self._evaluator.calls.decorate(decorator, value, written, scope)
         self._bind(node.name, value, scope)
+
+
+def _item_of(value: Any, index: int, count: int) -> Any:
+    is_known = isinstance(value, tuple) and len(value) == count
+    return value[index] if is_known else derived(None, value, index)
 
 
 def _import(node: ast.Import | ast.ImportFrom, scope: Scope) -> None:

@@ -12,12 +12,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from bccheck.model.location import Location, Piece
 from bccheck.readers.holes import Hole, has_holes, holes_in, shown
 from bccheck.readers.markers import COMMENT_OR_STRING, DECLARING_FUNCTIONS
+from bccheck.readers.python.syntax import FunctionNode, Placed, with_defaults
 
 if TYPE_CHECKING:
     from bccheck.readers.python.outline import Outline
 
-FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef
-Placed = ast.stmt | ast.expr | ast.arg | ast.keyword
 _DEFINED_NAME = re.compile(r"(?:async\s+)?(?:def\s+|(?=lambda))(\w+)")
 
 
@@ -71,6 +70,8 @@ class Scope:
     """The names under `global` or `nonlocal`."""
     results: list[tuple[Any, list[Arm]]] = field(default_factory=list)
     """What each `return` gives, with the tests that lead to it."""
+    may_have_jumped: bool = False
+    """Whether the loop at hand has passed a `break` or a `continue` that may have been taken."""
     define: Callable[[str], bool] | None = None
     """In an imported module, runs the definition of a name that was put off, if there is one."""
 
@@ -120,7 +121,7 @@ class Origin(NamedTuple):
         module, node, first = self.module, self.node, self.node.lineno
         if isinstance(node, FunctionNode):
             spans = {"": self.location} | {
-                each.arg: module.span(each, default) for each, default in with_defaults(node.args)
+                each.arg: module.span(each, default) for each, default in with_defaults(node)
             }
             placed = ((name, span) for name, span in spans.items() if span.column)
             return tuple(
@@ -136,14 +137,6 @@ class Origin(NamedTuple):
                 line, column = source.count("\n", 0, start), start - source.rfind("\n", 0, start)
                 pieces.append(Piece(line, column, literal[0][quotes:-quotes]))
         return tuple(pieces)
-
-
-def with_defaults(parameters: ast.arguments) -> list[tuple[ast.arg, ast.expr | None]]:
-    """Each parameter that has a name of its own, with its default if it has one."""
-    positional = [*parameters.posonlyargs, *parameters.args]
-    defaults = [None] * (len(positional) - len(parameters.defaults)) + parameters.defaults
-    named = zip(parameters.kwonlyargs, parameters.kw_defaults, strict=True)
-    return [*zip(positional, defaults, strict=True), *named]
 
 
 class Text(str):

@@ -32,8 +32,10 @@ def visible_call(node: ast.Call) -> Call:
 
 def _value(node: ast.expr) -> Value:
     match node:
-        case ast.Constant(value=value) | ast.UnaryOp(ast.USub(), ast.Constant(value=value)):
+        case ast.Constant(value):
             return literal(value)
+        case ast.UnaryOp(ast.USub(), ast.Constant(int() | float() | complex() as number)):
+            return literal(-number)
         case ast.Attribute(ast.Name("torch"), name) if name in _DTYPES:
             return Value("ScalarType", _DTYPES[name])
         case ast.List(elts=items) | ast.Tuple(elts=items):
