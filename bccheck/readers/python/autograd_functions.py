@@ -9,9 +9,9 @@ from bccheck.model.facts import Role, Use
 from bccheck.model.signatures import PythonKernel
 from bccheck.model.snapshot import is_pytorchs
 from bccheck.readers.python.bodies import results_of
-from bccheck.readers.python.syntax import positional_parameters
-from bccheck.readers.python.values import Module
-from bccheck.readers.python.visible_calls import dotted_name
+from bccheck.readers.python.places import Module
+from bccheck.readers.python.syntax import last_line, positional_parameters
+from bccheck.readers.python.visible_calls import last_name
 
 
 def backwards_around(calls: Sequence[Use], tree: ast.Module, module: Module) -> Iterator[Use]:
@@ -28,14 +28,13 @@ def backwards_around(calls: Sequence[Use], tree: ast.Module, module: Module) -> 
             continue
         methods = {each.name: each for each in node.body if isinstance(each, ast.FunctionDef)}
         forward, backward = methods.get("forward"), methods.get("backward")
-        is_function = any(dotted_name(base)[-1:] == ["Function"] for base in node.bases)
+        is_function = any(last_name(base) == "Function" for base in node.bases)
         if not (is_function and forward and backward):
             continue
-        lines = range(forward.lineno, (forward.end_lineno or 0) + 1)
+        lines = range(forward.lineno, last_line(forward) + 1)
         if call := next((use for use in own if use.location.line in lines), None):
-            owed = max(
-                [_required(forward, "setup_context" in methods), *_applied(node.name, nodes)]
-            )
+            required = _required(forward, "setup_context" in methods)
+            owed = max([required, *_applied(node.name, nodes)])
             name, results = f"{node.name}.backward", results_of(backward, are_gradients=True)
             yield Use(
                 call.namespace,

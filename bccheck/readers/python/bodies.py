@@ -9,10 +9,11 @@ from typing import Any, NamedTuple
 
 from bccheck.model.signatures import NOTHING, UNSEEN, Body, Value
 from bccheck.readers.forms import COPYING_METHODS, REORDERING_METHODS, VIEW_METHODS
-from bccheck.readers.python.syntax import FunctionNode, own_statements
+from bccheck.readers.python.syntax import DEFINITIONS, FunctionNode, bound_names, own_statements
 from bccheck.readers.python.visible_calls import literal
 
 _FACTORY = re.compile(r"(?:empty|zeros|ones|full)(?:_like|_strided)?")
+_NEW_TENSOR = re.compile(f"new_{_FACTORY.pattern}")
 _IN_PLACE = re.compile(r"(?!requires_grad_|share_memory_|detach_)[a-z]\w*[a-z]_")
 _A_TENSOR = Value("Tensor", 0)
 _MOST_REPEATS = 256
@@ -20,14 +21,7 @@ _MOST_REPEATS = 256
 _ON_META = -1
 """Stands among the parameters that a value may come from, for a new tensor on that device."""
 
-_NOT_ENTERED = (
-    ast.Name,
-    ast.Constant,
-    ast.FunctionDef,
-    ast.AsyncFunctionDef,
-    ast.Lambda,
-    ast.ClassDef,
-)
+_NOT_ENTERED = (ast.Name, ast.Constant, ast.Lambda, *DEFINITIONS)
 
 
 class _Origin(NamedTuple):
@@ -71,11 +65,12 @@ def _result(node: ast.expr | None) -> Value:
         case ast.Tuple(items) | ast.List(items):
             parts: list[Value] = []
             for item in items:
-                is_spread = isinstance(item, ast.Starred)
-                part = _result(item.value if isinstance(item, ast.Starred) else item)
-                if is_spread and not _is_sequence(part):
+                if not isinstance(item, ast.Starred):
+                    parts.append(_result(item))
+                elif _is_sequence(spread := _result(item.value)):
+                    parts += spread.data
+                else:
                     return UNSEEN
-                parts += part.data if is_spread else [part]
             return Value("list" if isinstance(node, ast.List) else "tuple", tuple(parts))
         case ast.BinOp(left, ast.Add(), right):  # `(grad,) + (None,) * 5`
             one, other = _result(left), _result(right)
@@ -86,8 +81,8 @@ def _result(node: ast.expr | None) -> Value:
                 return Value(one.kind, one.data * times)
         case ast.Call(ast.Attribute(ast.Name("torch"), name)) if _FACTORY.fullmatch(name):
             return _A_TENSOR
-        case ast.Call(ast.Attribute(attr=name)) if _FACTORY.fullmatch(name.removeprefix("new_")):
-            return _A_TENSOR if name.startswith("new_") else UNSEEN
+        case ast.Call(ast.Attribute(attr=name)) if _NEW_TENSOR.fullmatch(name):
+            return _A_TENSOR
     return UNSEEN
 
 
@@ -187,10 +182,9 @@ def _follow(
                 origins = {n: ends[0].get(n, set()) | ends[1].get(n, set()) for n in names}
             case ast.With(body=body):
                 origins = _follow(body, origins, returned)
-            case _:
-                for each in ast.walk(node) if not isinstance(node, ast.Expr) else ():
-                    if isinstance(each, ast.Name) and isinstance(each.ctx, ast.Store):
-                        origins.pop(each.id, None)
+            case _ if not isinstance(node, ast.Expr):
+                for each in bound_names(node):
+                    origins.pop(each.id, None)
     return origins
 
 

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any
 
 from bccheck.model.conditions import Condition, all_of, any_of, implies, negated
 from bccheck.readers.holes import known_start
+from bccheck.readers.python.places import origin_of, text_from
 from bccheck.readers.python.values import (
-    OPAQUE,
     Arm,
     Class,
     Function,
@@ -25,8 +25,6 @@ from bccheck.readers.python.values import (
     as_text,
     derived,
     is_constant,
-    origin_of,
-    text_from,
 )
 
 if TYPE_CHECKING:
@@ -62,13 +60,12 @@ class Branches:
         if _is_flag(test, scope):
             return None
         # Only on the way to a registration is a test worth an import, and a call is seldom known.
-        calls = self._evaluator.calls
-        is_at_import = not (calls.is_reading_alone or self._evaluator.is_muted)
-        if is_needed and (calls.running or is_at_import) and not _has_call(test):
+        frames = self._evaluator.frames
+        is_at_import = not (frames.is_reading_alone or self._evaluator.is_muted)
+        if is_needed and (frames.running or is_at_import) and not _has_call(test):
             value = self._evaluator.force(value)
-        if isinstance(value, (Function, Library, Class)) or (
-            isinstance(value, str) and known_start(value)
-        ):
+        has_text = isinstance(value, str) and known_start(value)
+        if has_text or isinstance(value, (Function, Library, Class)):
             return True
         return bool(value) if is_constant(value) or value == {} else None
 
@@ -81,9 +78,7 @@ class Branches:
         an error, such as that of a missing import.
         """
         first = values[0]
-        if all(
-            value is first or (type(value) is type(first) and value == first) for value in values
-        ):
+        if all(each is first or (type(each) is type(first) and each == first) for each in values):
             # A library that is of the kind `IMPL` in only one arm may well take schemas.
             return next((each for each in values if getattr(each, "takes_schemas", False)), first)
         real = [value for value in values if value is not None]
@@ -104,11 +99,8 @@ class Branches:
         libraries = list(dict.fromkeys(value for value in real if isinstance(value, Library)))
         if libraries:
             return libraries[0] if len(libraries) == 1 else derived(None, *libraries)
-        if (
-            are_fallbacks
-            or len(real) == 1
-            or all(isinstance(each, (Function, Class)) for each in real)
-        ):
+        are_definitions = all(isinstance(each, (Function, Class)) for each in real)
+        if are_fallbacks or are_definitions or len(real) == 1:
             return real[0]
         if any(isinstance(value, (Lazy, Ref)) for value in real):
             return Lazy(lambda: self._once_known(real))
@@ -152,12 +144,10 @@ class Branches:
             return self._default_flags(test.operand, scope)
         if isinstance(test, ast.BoolOp):
             return all_of(self._default_flags(part, scope) for part in test.values)
+        if not _is_flag(test, scope) and not isinstance(test, ast.Name):
+            return True
         with self._evaluator.muted():
-            value = (
-                self._evaluator.known(test, scope)
-                if _is_flag(test, scope) or isinstance(test, ast.Name)
-                else OPAQUE
-            )
+            value = self._evaluator.known(test, scope)
         if not is_constant(value):
             return True
         return _formula(test) if value else negated(_formula(test))
@@ -204,8 +194,7 @@ def _depends_on_the_build(test: ast.expr, scope: Scope) -> bool:
             return False
         if isinstance(node, ast.Name):
             holder = scope.holder_of(node.id)
-            is_local = holder is not None and holder.parent is not None
-            if is_local and not isinstance(holder and holder.names[node.id], Ref):
+            if holder and holder.parent and not isinstance(holder.names[node.id], Ref):
                 return False
             if node.id in scope.module.outline.rebound:
                 return False

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import ast
 import dataclasses
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from bccheck.readers.holes import HOLE, has_holes, holes_in
 from bccheck.readers.markers import DECLARING_FUNCTIONS, KERNEL_WORDS
 from bccheck.readers.options import Wrapper
 from bccheck.readers.python import constants, first_releases, torch_api, wrappers
 from bccheck.readers.python.registries import registering_decorator, registry_of
-from bccheck.readers.python.syntax import parameter_names, positional_parameters
+from bccheck.readers.python.syntax import positional_parameters
 from bccheck.readers.python.tables import CHANGING_METHODS
 from bccheck.readers.python.values import (
     OPAQUE,
@@ -38,7 +38,6 @@ from bccheck.readers.python.values import (
 if TYPE_CHECKING:
     from bccheck.readers.python.evaluator import Evaluator
 
-_DEEPEST_CALL = 24
 _RETURN_THEIR_ARGUMENT = (
     "builtins.staticmethod",
     "torch._dynamo.disallow_in_graph",
@@ -48,29 +47,19 @@ _RETURN_THEIR_ARGUMENT = (
 _REGISTERING_METHODS = frozenset({"define", *KERNEL_WORDS})
 
 
-class Frame(NamedTuple):
-    function: Function
-    depth: int
-    """How many undecided arms were around its call."""
-
-
 class Calls:
     def __init__(self, evaluator: Evaluator, configured: tuple[Wrapper, ...]) -> None:
         self._evaluator = evaluator
         self.wrappers = {wrapper.function: wrapper for wrapper in configured}
-        self.running: list[Frame] = []
-        """The functions that are being followed from a caller, outermost first."""
-        self._watched: dict[ast.Call, list[Any]] = {}
         self.passed_over: set[ast.stmt] = set()
         """The file's own definitions that were not followed, not being known as helpers."""
-        self.is_reading_alone = False
-        """Set once the module has run, and its functions are read without a caller."""
 
     def reference(self, node: ast.Call, scope: Scope) -> Any:
         expressions = self._evaluator.expressions
         if getattr(node.func, "id", "") == "getattr" and len(node.args) > 1:
             return self._getattr(node, scope)
-        if scope.is_skimmed and node not in self._watched and not _may_hold_a_use(node, scope):
+        watched = self._evaluator.frames.watched
+        if scope.is_skimmed and node not in watched and not _may_hold_a_use(node, scope):
             return Opaque(node)
         receiver, method = None, ""
         if isinstance(node.func, ast.Attribute):
@@ -78,8 +67,8 @@ class Calls:
             callee = self._evaluator.objects.attribute(receiver, method)
         else:
             callee = expressions.reference(node.func, scope)
-        if node in self._watched:
-            self._watched[node].append(callee)
+        if node in watched:
+            watched[node].append(callee)
         dotted = callee.dotted if isinstance(callee, Ref) else ""
         if dotted == "importlib.import_module" and node.args and not scope.is_skimmed:
             return self._imported(node, scope)
@@ -175,9 +164,8 @@ class Calls:
         receiver = self._evaluator.force(receiver)
         if isinstance(receiver, (str, tuple, dict)):
             return self._constant_method(receiver, name, arguments, node)
-        return self._follow(
-            self._evaluator.objects.attribute(receiver, name), arguments, node, scope
-        )
+        method = self._evaluator.objects.attribute(receiver, name)
+        return self._follow(method, arguments, node, scope)
 
     def _registering_method(
         self, receiver: Any, name: str, arguments: Arguments, node: ast.Call, scope: Scope
@@ -261,7 +249,8 @@ class Calls:
                 return False
             # One that only leads to a registration is read by itself. Following it from every
             # other would take exponential time, and is needed only if it hands its arguments on.
-            is_at_import = not self.is_reading_alone and not self.running
+            frames = self._evaluator.frames
+            is_at_import = not frames.is_reading_alone and not frames.running
             is_inner = value.scope.function is not None
             is_helper = name_in_module(value) in outline.exports.helpers
             if outline.registers(value.node) or is_at_import or is_inner or is_helper:
@@ -280,19 +269,17 @@ class Calls:
     def names_a_helper(self, value: Any) -> bool:
         if not isinstance(value, Ref):
             return False
-        helpers = value.importer.outline.exports.helpers if value.importer else ()
         if value.last in self.wrappers or value.last in torch_api.NAMES:
             return True
-        return any(part in helpers for part in value.dotted.split("."))
+        return not value.helpers_in_sight.isdisjoint(value.dotted.split("."))
 
     def _follow(self, named: Any, arguments: Arguments, node: ast.expr, scope: Scope) -> Any:
         evaluator = self._evaluator
         callee = evaluator.force(named)
         if isinstance(callee, Partial):
             given = callee.arguments
-            both = Arguments(
-                given.positional + arguments.positional, given.keywords | arguments.keywords
-            )
+            positional = given.positional + arguments.positional
+            both = Arguments(positional, given.keywords | arguments.keywords)
             return self._follow(callee.callee, both, node, scope)
         if isinstance(callee, Decorator):
             return callee.apply(arguments.get(0))
@@ -307,11 +294,10 @@ class Calls:
         if name in self.wrappers:
             return wrappers.call_wrapper(evaluator, self.wrappers[name], named, arguments)
         if isinstance(callee, Function):
-            return self.enter(callee, arguments, node)
+            return evaluator.frames.enter(callee, arguments, node)
         if isinstance(callee, Instance):
-            return self._follow(
-                evaluator.objects.attribute(callee, "__call__"), arguments, node, scope
-            )
+            method = evaluator.objects.attribute(callee, "__call__")
+            return self._follow(method, arguments, node, scope)
         if not name and isinstance(named, Ref):
             name = named.last
         # The project may have it from a PyTorch that cannot be told.
@@ -322,18 +308,10 @@ class Calls:
         label = first.namespace if isinstance(first, Library) else first
         label = label if isinstance(label, str) and label.isidentifier() else ""
         if isinstance(callee, Class):
-            instance = Instance(callee, label)
-            initialiser = evaluator.force(evaluator.objects.attribute(instance, "__init__"))
-            if not isinstance(initialiser, Partial):
-                evaluator.objects.fill_fields(instance, arguments)
-                initialiser = evaluator.force(
-                    evaluator.objects.attribute(instance, "__post_init__")
-                )
-                arguments = Arguments((), {})
-            if isinstance(initialiser, Partial):
-                self._follow(initialiser, arguments, node, scope)
-            return instance
-        if isinstance(callee, Opaque) and (callee.may_declare or self._is_lost_helper(named)):
+            return self._initialised(Instance(callee, label), arguments, node, scope)
+        # An import by a helper's name may be that helper, even if its value was lost on the way.
+        is_helper = isinstance(named, Ref) and named.last in named.helpers_in_sight
+        if isinstance(callee, Opaque) and (callee.may_declare or is_helper):
             evaluator.recorder.note_unfollowed(arguments)
         is_argument = isinstance(callee, Opaque) and callee.is_argument
         # Pending calls are costly, and matter only where one may give a declaring function.
@@ -343,57 +321,18 @@ class Calls:
         may_declare = not isinstance(callee, Opaque) and any(map(declares, inputs))
         return Opaque(node, (callee, *inputs), is_argument, label, may_declare)
 
-    def _is_lost_helper(self, named: Any) -> bool:
-        """Whether an import by a helper's name, which gave an unknown value, may be that helper."""
-        if not isinstance(named, Ref) or named.importer is None:
-            return False
-        return named.last in named.importer.outline.exports.helpers
-
-    def callees_at(
-        self, calls: list[ast.Call], function: Function, arguments: Arguments
-    ) -> list[Any]:
-        """What these calls in a function's body would call, for those that can be reached."""
-        watched: dict[ast.Call, list[Any]] = {call: [] for call in calls}
-        self._watched = watched
-        try:
-            with self._evaluator.muted():
-                self.enter(function, arguments)
-        finally:
-            self._watched = {}
-        return [callee for callees in watched.values() for callee in callees]
-
-    def enter(self, function: Function, arguments: Arguments, node: ast.expr | None = None) -> Any:
-        earlier = [each.depth for each in self.running if each.function.node is function.node]
-        depth = len(self._evaluator.branches.taken)
-        is_registering = self.is_registering(function) and not self._evaluator.is_muted
-        # A recursion whose tests are all decided comes to its end as it would in Python.
-        is_decided = is_registering and earlier[:1] == [depth]
-        if len(self.running) >= _DEEPEST_CALL:
-            if is_registering:
-                self._evaluator.recorder.declare(Opaque(node, arguments.values), "")
-            return Opaque(node, arguments.values)
-        if len(earlier) > 1 and not is_decided:
-            if not is_registering or len(earlier) > 2:
-                return Opaque(node, arguments.values)
-            arguments = _for_any_round(arguments, node)
-        self.running.append(Frame(function, depth))
-        try:
-            with self._evaluator.recorder.following(function):
-                return self.run(function, _bound(function, arguments))
-        finally:
-            self.running.pop()
-
-    def run(
-        self, function: Function, parameters: dict[str, Any], *, is_skimmed: bool = False
-    ) -> Any:
-        scope = Scope(function.scope.module, function.scope, parameters, function)
-        scope.is_skimmed = is_skimmed
-        self._evaluator.owners.append(scope)
-        self._evaluator.statements.run(function.node.body, scope)
-        if not scope.results:
-            return OPAQUE
-        results, ways = zip(*scope.results, strict=True)
-        return self._evaluator.branches.merged(results, ways)
+    def _initialised(
+        self, instance: Instance, arguments: Arguments, node: ast.expr, scope: Scope
+    ) -> Instance:
+        force, objects = self._evaluator.force, self._evaluator.objects
+        initialiser = force(objects.attribute(instance, "__init__"))
+        if not isinstance(initialiser, Partial):
+            objects.fill_fields(instance, arguments)
+            initialiser = force(objects.attribute(instance, "__post_init__"))
+            arguments = Arguments((), {})
+        if isinstance(initialiser, Partial):
+            self._follow(initialiser, arguments, node, scope)
+        return instance
 
 
 def _may_hold_a_use(node: ast.Call, scope: Scope) -> bool:
@@ -408,31 +347,3 @@ def _may_hold_a_use(node: ast.Call, scope: Scope) -> bool:
                 return True
         around = around.parent
     return False
-
-
-def _for_any_round(arguments: Arguments, node: ast.expr | None) -> Arguments:
-    """The arguments of all the deeper calls of a recursion, whose counters are not known."""
-
-    def forgotten(value: Any) -> Any:
-        return derived(node, value) if isinstance(value, (int, str, tuple)) else value
-
-    keywords = {name: forgotten(value) for name, value in arguments.keywords.items()}
-    return Arguments(tuple(map(forgotten, arguments.positional)), keywords)
-
-
-def _bound(function: Function, arguments: Arguments) -> dict[str, Any]:
-    parameters = function.node.args
-    positional = [each.arg for each in positional_parameters(function.node)]
-    named = {*positional, *(each.arg for each in parameters.kwonlyargs)}
-    unseen = arguments.keywords.get("**")
-    values: dict[str, Any] = dict.fromkeys(parameter_names(function.node), unseen or OPAQUE)
-    if unseen is None:
-        values |= function.defaults
-    values |= zip(positional, arguments.positional, strict=False)
-    values |= {key: value for key, value in arguments.keywords.items() if key in named}
-    if parameters.vararg:
-        values[parameters.vararg.arg] = arguments.positional[len(positional) :]
-    if parameters.kwarg:
-        others = {key: value for key, value in arguments.keywords.items() if key not in named}
-        values[parameters.kwarg.arg] = others
-    return values

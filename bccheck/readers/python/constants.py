@@ -14,6 +14,7 @@ from typing import Any
 
 from bccheck.common import limits
 from bccheck.readers.holes import has_holes
+from bccheck.readers.python.places import origin_of, text_from
 from bccheck.readers.python.values import (
     OPAQUE,
     Arguments,
@@ -26,8 +27,6 @@ from bccheck.readers.python.values import (
     as_text,
     is_constant,
     is_pending,
-    origin_of,
-    text_from,
 )
 
 LONGEST_SEQUENCE = 4096

@@ -15,6 +15,7 @@ from bccheck.readers.markers import python_code
 from bccheck.readers.python.syntax import (
     FunctionNode,
     Placed,
+    last_line,
     own_statements,
     parameter_names,
     positional_parameters,
@@ -65,7 +66,7 @@ class PythonSource(Source):
             start = self.offset(line, 1)
             return start + len(self.text[start : start + column].encode()[:column].decode())
 
-        end = offset(node.end_lineno or node.lineno, node.end_col_offset or 0)
+        end = offset(last_line(node), node.end_col_offset or 0)
         return offset(node.lineno, node.col_offset), end
 
     def renamed(self, node: Placed, old: str, new: str) -> Edit:

@@ -17,6 +17,7 @@ from bccheck.readers.project import Project
 from bccheck.readers.python.branches import Branches
 from bccheck.readers.python.calls import Calls
 from bccheck.readers.python.expressions import Expressions
+from bccheck.readers.python.frames import Frames
 from bccheck.readers.python.guards import Guards
 from bccheck.readers.python.modules import Modules
 from bccheck.readers.python.objects import Objects
@@ -41,7 +42,7 @@ class Evaluator:
         self._steps = 0
         self.owners: list[Scope | Class] = []
         """Whatever binds names, and so may be in a circle with the values that it binds."""
-        self.modules = Modules(self, project)
+        self.modules = Modules(self)
         self.expressions = Expressions(self)
         self.objects = Objects(self)
         self.tables = Tables(self)
@@ -49,6 +50,7 @@ class Evaluator:
         self.guards = Guards(self)
         self.statements = Statements(self)
         self.calls = Calls(self, wrappers)
+        self.frames = Frames(self)
         self.recorder = Recorder(self)
         self.uses = OperatorUses(self)
 
@@ -57,6 +59,10 @@ class Evaluator:
         for owner in *self.owners, self.branches, self.expressions:
             vars(owner).clear()
         vars(self).clear()
+
+    def records_in(self, scope: Scope) -> bool:
+        """What stands in a function of another file is found by that file's own reading."""
+        return not self.is_muted and scope.module.path == self.path
 
     def spend(self, steps: int = 1) -> None:
         self._steps += steps
@@ -100,10 +106,10 @@ class Evaluator:
     @contextmanager
     def importing(self) -> Iterator[None]:
         """Another module runs from its top, whatever call or branch first needed it."""
-        running, self.calls.running = self.calls.running, []
+        running, self.frames.running = self.frames.running, []
         taken, self.branches.taken = self.branches.taken, []
         try:
             with self.muted():
                 yield
         finally:
-            self.calls.running, self.branches.taken = running, taken
+            self.frames.running, self.branches.taken = running, taken

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from bccheck.common import limits
 from bccheck.readers.python import constants
+from bccheck.readers.python.places import Origin, origin_of, text_from
 from bccheck.readers.python.values import (
     OPAQUE,
     Arguments,
@@ -23,8 +24,6 @@ from bccheck.readers.python.values import (
     derived,
     is_constant,
     is_pending,
-    origin_of,
-    text_from,
 )
 
 if TYPE_CHECKING:
@@ -94,14 +93,13 @@ class Expressions:
 
     def _unknown(self, node: ast.AST, scope: Scope) -> Any:
         """Its value is not known, but a registration or a use may stand anywhere in it."""
-        return Opaque(
-            node, tuple(self.evaluate(each, scope) for each in ast.iter_child_nodes(node))
-        )
+        inputs = tuple(self.evaluate(each, scope) for each in ast.iter_child_nodes(node))
+        return Opaque(node, inputs)
 
     def _constant(self, node: ast.Constant, scope: Scope) -> Any:
         value = node.value
         if isinstance(value, str):
-            return text_from(value, scope.origin_at(node)) if "(" in value else value
+            return text_from(value, Origin(scope.module, node)) if "(" in value else value
         return value if is_constant(value) else Ref(f"builtins.{type(value).__name__}_value")
 
     def later(self, node: ast.AST, compute: Callable[..., Any], *operands: Any) -> Any:
@@ -137,7 +135,9 @@ class Expressions:
                 operands = self.evaluate(left, scope), self.evaluate(right, scope)
                 value = self.operate(node, type(op), *operands)
                 if (origin := origin_of(value)) and origin.node in (left, right):
-                    return text_from(value, scope.origin_at(node))  # The schema is all of the sum.
+                    return text_from(
+                        value, Origin(scope.module, node)
+                    )  # The schema is all of the sum.
                 return value
             case ast.UnaryOp(unary, operand):
                 return self.operate(node, type(unary), self.evaluate(operand, scope))
@@ -181,10 +181,8 @@ class Expressions:
             arms.append(self.evaluate(arm, scope))
             self._evaluator.branches.taken.pop()
         either = self._evaluator.branches.merged(arms, ways)
-        is_needed_now = self._evaluator.calls.is_registering(
-            either
-        ) or self._evaluator.uses.is_alias(either)
-        if is_needed_now or not is_pending(test):
+        is_registering = self._evaluator.calls.is_registering(either)
+        if is_registering or self._evaluator.uses.is_alias(either) or not is_pending(test):
             return either
 
         def choose(known: Any) -> Any:
@@ -203,20 +201,16 @@ class Expressions:
             taken.append(Arm(scope, each, not is_or))
         del taken[-len(values) :]
 
-        def choose(first: Any) -> Any:
-            value = first
+        def choose(value: Any) -> Any:
             for following in values[1:]:
+                value = self._evaluator.force(value)
                 # `a or b` stands for `a`, as a name from another project is seldom empty.
                 if isinstance(value, Opaque) or (isinstance(value, Ref) and not is_or):
                     return derived(node, *values)
-                is_true = (
-                    bool(value) if isinstance(value, (tuple, dict)) or is_constant(value) else True
-                )
-                if is_true == is_or:
+                is_false = (isinstance(value, (tuple, dict)) or is_constant(value)) and not value
+                if is_false != is_or:
                     break
-                value = (
-                    self._evaluator.force(following) if following is not values[-1] else following
-                )
+                value = following
             return value
 
         either = self._evaluator.uses.one_of(values, ()) if is_or else None
@@ -264,9 +258,7 @@ class Expressions:
         keywords: dict[str, Any] = {}
         if positional is OPAQUE:
             # Enough unknown values for the leading parameters, which are those that matter.
-            is_forwarding = (
-                scope.function is not None and scope.function.node.args.vararg is not None
-            )
+            is_forwarding = bool(scope.function and scope.function.node.args.vararg)
             positional = (Opaque(node, is_argument=is_forwarding),) * 3
         for keyword in node.keywords:
             if keyword.arg:
@@ -310,7 +302,7 @@ class Expressions:
             yield False
 
     def _comprehension(self, node: _Comprehension, outer: Scope) -> Any:
-        scope = outer.inner()
+        scope = Scope(outer.module, outer, function=outer.function, is_skimmed=outer.is_skimmed)
         parts = [node.key, node.value] if isinstance(node, ast.DictComp) else [node.elt]
         rows: list[list[Any]] = []
 
@@ -348,23 +340,16 @@ class Expressions:
                 text += as_text(value)
                 if len(text) > limits.LINE_LENGTH:
                     return OPAQUE
-            return text_from(text, origin_of(*fields(values)) or scope.origin_at(node))
+            pairs = zip(node.values, values, strict=True)
+            fields = [value for part, value in pairs if isinstance(part, ast.FormattedValue)]
+            return text_from(text, origin_of(*fields) or Origin(scope.module, node))
 
-        def fields(values: tuple[Any, ...]) -> Iterator[Any]:
-            for part, value in zip(node.values, values, strict=True):
-                if isinstance(part, ast.FormattedValue):
-                    yield value
-
-        parts = [
+        parts = tuple(
             self.evaluate(part.value if isinstance(part, ast.FormattedValue) else part, scope)
             for part in node.values
-        ]
-        # Most of these are messages, and writing out their unknown parts would only cost time.
-        return (
-            Lazy(lambda: self.later(node, join, *parts))
-            if not is_constant(tuple(parts))
-            else join(*parts)
         )
+        # Most of these are messages, and writing out their unknown parts would only cost time.
+        return join(*parts) if is_constant(parts) else Lazy(lambda: self.later(node, join, *parts))
 
 
 def _is_shared_table(node: ast.expr, scope: Scope) -> bool:

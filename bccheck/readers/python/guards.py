@@ -97,9 +97,9 @@ class Guards:
     def is_fallback(self) -> bool:
         """Whether it runs only once an operator has been found missing, or after an error."""
         for scope, test, holds, _, is_handler, _ in self._telling_arms():
-            if is_handler or (
-                test and self._implies(test, holds, scope, _is_operator, exists=False)
-            ):
+            if is_handler:
+                return True
+            if test and self._implies(test, holds, scope, _is_operator, exists=False):
                 return True
         return False
 
@@ -160,9 +160,8 @@ def _may_tell(test: ast.expr, scope: Scope) -> bool:
     words = set(re.findall(r"\w+", text))
     if words & _ASKING_WORDS or words & outline.guards or words & outline.versions:
         return True
-    return "._schema" in text or bool(
-        _NAMES_TORCHS_VERSION.search(text) or _NAMES_SOME_VERSION.search(text)
-    )
+    names_a_version = _NAMES_TORCHS_VERSION.search(text) or _NAMES_SOME_VERSION.search(text)
+    return "._schema" in text or bool(names_a_version)
 
 
 def _is_operator(dotted: str) -> bool:

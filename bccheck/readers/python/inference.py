@@ -10,17 +10,16 @@ from typing import TYPE_CHECKING, Any
 from bccheck.readers.holes import HOLE, Hole, has_holes
 from bccheck.readers.python import first_releases
 from bccheck.readers.python.first_releases import Need
+from bccheck.readers.python.places import Origin, text_from
 from bccheck.readers.python.values import (
     OPAQUE,
     Class,
     Function,
     Generic,
-    Origin,
     Ref,
     is_argument,
     signature_source,
     source_of,
-    text_from,
 )
 from bccheck.schema.dialect import DTYPE_NAMES, DTYPES
 

@@ -25,7 +25,7 @@ from bccheck.readers.python.values import (
     Partial,
     is_constant,
 )
-from bccheck.readers.python.visible_calls import dotted_name, literal
+from bccheck.readers.python.visible_calls import last_name, literal
 
 if TYPE_CHECKING:
     from bccheck.readers.python.evaluator import Evaluator
@@ -102,8 +102,7 @@ def _callable(evaluator: Evaluator, value: Any) -> tuple[Function | None, tuple[
 
 
 def _decorator_names(function: FunctionNode) -> list[str]:
-    callees = (getattr(each, "func", each) for each in function.decorator_list)
-    return ["".join(dotted_name(each)[-1:]) for each in callees]
+    return list(map(last_name, function.decorator_list))
 
 
 class Forwarding(NamedTuple):
@@ -122,9 +121,9 @@ def forwarded_to(
     parameters = wrapper.node.args
     if parameters.vararg is None or parameters.kwonlyargs:
         return None
-    stars = {parameters.vararg.arg: "*"} | (
-        {parameters.kwarg.arg: "**"} if parameters.kwarg else {}
-    )
+    stars = {parameters.vararg.arg: "*"}
+    if parameters.kwarg:
+        stars[parameters.kwarg.arg] = "**"
     forwarded = f"({', '.join(star + name for name, star in stars.items())})"
     nodes = list(ast.walk(wrapper.node))
     calls = [
@@ -138,7 +137,7 @@ def forwarded_to(
         return None
     taken = len(positional_parameters(wrapper.node)) - len(bound)
     given = Arguments((*bound, *(OPAQUE,) * taken), {"**": OPAQUE})
-    targets = [evaluator.force(each) for each in evaluator.calls.callees_at(calls, wrapper, given)]
+    targets = [evaluator.force(each) for each in evaluator.frames.callees_at(calls, wrapper, given)]
     # A wrapper may call the operator on one path, and on another spare the dispatcher.
     targets = list(filter(evaluator.uses.is_alias, targets)) or targets
     if not targets or any(each != targets[0] for each in targets):

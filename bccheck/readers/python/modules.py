@@ -14,19 +14,12 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 from bccheck.model.facts import Exports
-from bccheck.readers.project import Project, SourceFile, Unparsable, folders_above
+from bccheck.readers.project import SourceFile, Unparsable, folders_above
 from bccheck.readers.python.outline import Outline
+from bccheck.readers.python.places import Module
 from bccheck.readers.python.syntax import own_statements
 from bccheck.readers.python.torch_api import NAMES, known_function
-from bccheck.readers.python.values import (
-    OPAQUE,
-    Arguments,
-    Function,
-    Lazy,
-    Module,
-    Ref,
-    Scope,
-)
+from bccheck.readers.python.values import OPAQUE, Arguments, Function, Lazy, Ref, Scope
 
 if TYPE_CHECKING:
     from bccheck.readers.python.evaluator import Evaluator
@@ -35,7 +28,7 @@ _MODULES_KEPT = 64
 _NO_EXPORTS = Exports()
 _STAR_IMPORT = re.compile(r"import\s*\*")
 _LONG_NUMBER = re.compile(r"[0-9][0-9a-fA-F_xXoO]{120}")
-_OTHER_PROJECTS = frozenset({*sys.stdlib_module_names, "triton", "numpy", "typing_extensions"})
+_OTHER_PROJECTS = {*sys.stdlib_module_names, "torch", "triton", "numpy", "typing_extensions"}
 
 
 def parse_module(text: str) -> ast.Module:
@@ -125,9 +118,9 @@ def _definition_in(node: ast.stmt) -> tuple[str, list[ast.AST]]:
 class Modules:
     """The modules that one reading has needed. Each is run once, with nothing recorded."""
 
-    def __init__(self, evaluator: Evaluator, project: Project) -> None:
+    def __init__(self, evaluator: Evaluator) -> None:
         self._evaluator = evaluator
-        self._project = project
+        self._project = evaluator.project
         self._scopes: dict[str, Scope | None] = {}
         self._resolving: set[tuple[str, str]] = set()
 
@@ -149,22 +142,19 @@ class Modules:
             return ref
         self._resolving.add(request)
         try:
-            return self._search(ref, ref.importer.path)
+            return self._search(ref)
         finally:
             self._resolving.remove(request)
 
     def rebind(self, module: Ref, name: str, value: Any) -> None:
         """Stands for `module.name = value`."""
-        if module.importer is not None:
-            places = self._candidates(
-                Ref(f"{module.dotted}.{name}", module.importer), module.importer.path
-            )
-            scopes = (self._module(path) for path, rest in places if rest == [name])
-            if scope := next(filter(None, scopes), None):
-                scope.names[name] = value
+        places = self._candidates(module.child(name))
+        scopes = (self._module(path) for path, rest in places if rest == [name])
+        if scope := next(filter(None, scopes), None):
+            scope.names[name] = value
 
-    def _search(self, ref: Ref, importer: str) -> Any:
-        for path, names in self._candidates(ref, importer):
+    def _search(self, ref: Ref) -> Any:
+        for path, names in self._candidates(ref):
             scope = self._module(path) if names else None
             value = self._bound_in(scope, names[0], set()) if scope else OPAQUE
             if scope and value is OPAQUE and not self._is_submodule(path, names[0]):
@@ -187,27 +177,23 @@ class Modules:
         if not isinstance(hook, Function):
             return OPAQUE
         with self._evaluator.importing():
-            return self._evaluator.calls.enter(hook, Arguments((name,), {}))
+            return self._evaluator.frames.enter(hook, Arguments((name,), {}))
 
-    def _candidates(self, ref: Ref, importer: str) -> Iterator[tuple[str, list[str]]]:
+    def _candidates(self, ref: Ref) -> Iterator[tuple[str, list[str]]]:
         parts = ref.dotted.split(".")
         # In PyTorch's own tree, only its helpers are looked into. Its types are known by name.
-        is_helper = ref.importer and not ref.importer.outline.exports.helpers.isdisjoint(parts)
-        is_torchs_helper = (
-            parts[0] == "torch"
-            and ref.importer
-            and ref.last in ref.importer.outline.exports.helpers
-        )
-        if _is_another_projects(parts[0]) and not is_torchs_helper:
+        is_torchs_helper = parts[0] == "torch" and ref.last in ref.helpers_in_sight
+        if ref.importer is None or (parts[0] in _OTHER_PROJECTS and not is_torchs_helper):
             return
-        yield from _usual_places(ref.dotted, importer)
+        yield from _usual_places(ref.dotted, ref.importer.path)
         if not parts[0]:
             return
+        # A tree has very many packages, so they are searched only where operators are at stake.
+        files = [".py"] if ref.helpers_in_sight.isdisjoint(parts) else [".py", "/__init__.py"]
         # The project may put any of its folders on `sys.path`.
         for length in range(len(parts) - 1, 0, -1):
             module = "/".join(parts[:length])
-            # A tree has very many packages, so they are searched only where operators are at stake.
-            for ending in [f"/{module}.py"] + [f"/{module}/__init__.py"] * bool(is_helper):
+            for ending in (f"/{module}{file}" for file in files):
                 namesakes = self._project.files_named(posixpath.basename(ending))
                 fitting = [path for path in namesakes if path.endswith(ending)]
                 if len(fitting) == 1:
@@ -236,7 +222,7 @@ class Modules:
 
     def _file_of(self, package: str, importer: str) -> SourceFile | None:
         """The file that `from PACKAGE import *` reads."""
-        if _is_another_projects(package.partition(".")[0]):
+        if package.partition(".")[0] in _OTHER_PROJECTS:
             return None
         for path, rest in _usual_places(f"{package}*", importer):
             try:
@@ -292,11 +278,13 @@ class Modules:
         if not refs:
             return Ref(name)
 
+        known = [ref for ref in refs if known_function(ref.dotted)]
+
         def find() -> Any:
             for ref in refs:
                 if (value := self._evaluator.force(ref)) != ref:
                     return value
-            outside = [ref for ref in refs if known_function(ref.dotted)]
+            outside = list(known)
             if name in typing.__all__:
                 outside += (ref for ref in refs if ref.dotted.startswith("typing."))
             outside += (ref for ref in refs if ref.dotted.startswith("torch."))
@@ -304,13 +292,7 @@ class Modules:
 
         exports = module.outline.exports
         is_needed_now = name in exports.helpers or name in exports.aliases or name in NAMES
-        if is_needed_now or any(known_function(ref.dotted) for ref in refs):
-            return find()
-        return Lazy(find)
-
-
-def _is_another_projects(package: str) -> bool:
-    return package in _OTHER_PROJECTS or package == "torch"
+        return find() if is_needed_now or known else Lazy(find)
 
 
 def _usual_places(dotted: str, importer: str) -> Iterator[tuple[str, list[str]]]:

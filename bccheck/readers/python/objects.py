@@ -6,13 +6,12 @@ import ast
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from bccheck.readers.python.torch_api import CUSTOM_OP_METHODS, method_of
+from bccheck.readers.python.torch_api import CUSTOM_OP_METHODS, LIBRARY, LIBRARY_METHODS
 from bccheck.readers.python.values import (
     Arguments,
     Class,
     CustomOp,
     Function,
-    Generic,
     Instance,
     Lazy,
     Library,
@@ -34,8 +33,10 @@ class Objects:
         self._evaluator = evaluator
 
     def attribute(self, owner: Any, name: str) -> Any:
-        if name in CUSTOM_OP_METHODS and (operator := self._evaluator.uses.as_operator(owner)):
-            return Partial(Ref(f"torch.library.{name}"), Arguments((operator,), {}))
+        if name in CUSTOM_OP_METHODS:
+            is_made = isinstance(owner, CustomOp)  # Its name may not be known.
+            if operator := owner if is_made else self._evaluator.uses.as_operator(owner):
+                return _method(Ref(f"torch.library.{name}"), operator)
         if isinstance(owner, Ref):
             return owner.child(name)
         if isinstance(owner, Lazy):
@@ -46,8 +47,10 @@ class Objects:
             return self._inherited(owner, name)
         if isinstance(owner, Function) and name == "__name__":
             return self.attribute(owner.wrapped, name) if owner.wrapped else owner.node.name
-        if isinstance(owner, (Library, CustomOp)):
-            return method_of(owner, name)
+        if isinstance(owner, Library) and name == "ns":
+            return owner.namespace
+        if isinstance(owner, Library) and name in LIBRARY_METHODS:
+            return _method(Ref(f"{LIBRARY}.{name}"), owner)
         if name == "value" and is_constant(owner):  # A member of an enum stands for its value.
             return owner
         return derived(None, owner, name)
@@ -98,9 +101,7 @@ class Objects:
             base = waiting.pop(0)
             if follows_imports or self._evaluator.calls.names_a_helper(base):
                 base = self._evaluator.force(base)
-            if isinstance(base, Generic):
-                waiting.insert(0, base.base)
-            elif isinstance(base, Class) and base not in seen:
+            if isinstance(base, Class) and base not in seen:
                 seen.append(base)
                 waiting[:0] = base.bases
                 yield base
@@ -110,9 +111,13 @@ class Objects:
             return member
         if member.is_decorated_with("classmethod"):
             of_class = receiver.of_class if isinstance(receiver, Instance) else receiver
-            return Partial(member, Arguments((of_class,), {}))
+            return _method(member, of_class)
         if is_own or not isinstance(receiver, Instance):
             return member
         if member.is_decorated_with("property"):
-            return Lazy(lambda: self._evaluator.calls.enter(member, Arguments((receiver,), {})))
-        return Partial(member, Arguments((receiver,), {}))
+            return Lazy(lambda: self._evaluator.frames.enter(member, Arguments((receiver,), {})))
+        return _method(member, receiver)
+
+
+def _method(function: Any, receiver: Any) -> Partial:
+    return Partial(function, Arguments((receiver,), {}))

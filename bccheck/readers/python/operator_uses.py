@@ -31,7 +31,7 @@ _MOST_CHOICES = 16
 _MOST_WRAPPERS = 4
 
 
-def path_in_torch_ops(ref: Ref) -> list[str] | None:
+def _path_in_torch_ops(ref: Ref) -> list[str] | None:
     """The names that follow `torch.ops`, if `ref` leads there."""
     for root in _ROOTS if "ops" in ref.dotted else ():
         if f"{ref.dotted}.".startswith(root):
@@ -62,18 +62,17 @@ class OperatorUses:
 
     def resolved(self, value: Any) -> Any:
         """An imported name is looked into if some module of the project binds it to an operator."""
-        if isinstance(value, Ref) and value.importer and path_in_torch_ops(value) is None:
+        if isinstance(value, Ref) and value.importer and _path_in_torch_ops(value) is None:
             aliases = value.importer.outline.exports.aliases
-            if ".aten." in value.dotted or (
-                aliases and not aliases.isdisjoint(value.dotted.split("."))
-            ):
+            is_exported = aliases and not aliases.isdisjoint(value.dotted.split("."))
+            if is_exported or ".aten." in value.dotted:
                 return self._evaluator.force(value)
         return value
 
     def plain_path(self, ref: Ref) -> str:
         """Its dotted name, in the one spelling `torch.ops...` if it leads there."""
         resolved = self.resolved(ref)
-        parts = path_in_torch_ops(resolved) if isinstance(resolved, Ref) else None
+        parts = _path_in_torch_ops(resolved) if isinstance(resolved, Ref) else None
         return ref.dotted if parts is None else ".".join(["torch", "ops", *parts])
 
     def as_operator(self, value: Any) -> Ref | None:
@@ -81,14 +80,13 @@ class OperatorUses:
         force, found = self._evaluator.force, self.resolved(value)
         for _ in range(_MOST_WRAPPERS):
             if isinstance(found, Ref):
-                return found if path_in_torch_ops(found) is not None else None
+                return found if _path_in_torch_ops(found) is not None else None
             if isinstance(found, CustomOp):
                 name = force(found.name)
                 if not isinstance(name, str) or has_holes(name) or "::" not in name:
                     return None
-                return Ref(
-                    f"torch.ops.{name.replace('::', '.')}{'' if '.' in name else '.default'}"
-                )
+                overload = "" if "." in name else ".default"
+                return Ref(f"torch.ops.{name.replace('::', '.')}{overload}")
             if isinstance(found, Function) and found.decorated is not None:
                 # An import does not run its decorators.
                 is_imported = found.scope.module.path != self._evaluator.path
@@ -116,11 +114,8 @@ class OperatorUses:
     def targets_of(self, value: Any) -> list[tuple[str, ...]]:
         """What follows `torch.ops` in each name that an operator or a namespace may have."""
         found = self.as_operator(value)
-        return (
-            [tuple(path_in_torch_ops(each) or ()) for each in (found, *found.others)]
-            if found
-            else []
-        )
+        choices = (found, *found.others) if found else ()
+        return [tuple(_path_in_torch_ops(each) or ()) for each in choices]
 
     def one_of(self, values: Sequence[Any], ways: Sequence[Sequence[Arm]]) -> Ref | None:
         """A value that stands for each operator among those that the arms of a branch chose."""
@@ -144,15 +139,12 @@ class OperatorUses:
     def operator(self, value: Any, role: Role, location: Location) -> tuple[Use, bool] | None:
         """The operator that `value` names, with False if it is only an attribute of that."""
         value = self.resolved(value)
-        parts = path_in_torch_ops(value) if isinstance(value, Ref) else None
-        if (
-            parts is None
-            or len(parts) < 2
-            or parts[0] in _NOT_NAMESPACES
-            or (parts[1].endswith("__") and parts[0] != "aten")
-        ):
+        parts = _path_in_torch_ops(value) if isinstance(value, Ref) else None
+        if parts is None or len(parts) < 2:
             return None
         namespace, name, *rest = parts
+        if namespace in _NOT_NAMESPACES or (name.endswith("__") and namespace != "aten"):
+            return None
         overload = None
         if rest and rest[0] not in _NOT_OVERLOADS and not rest[0].startswith("_"):
             overload = rest.pop(0)
@@ -161,9 +153,7 @@ class OperatorUses:
 
     def _found(self, value: Any, node: ast.expr, scope: Scope) -> Iterator[tuple[Use, bool]]:
         """A use of each operator that the value may be at this place."""
-        # In a function of another file, that file's own reading has it.
-        is_ours = not self._evaluator.is_muted and scope.module.path == self._evaluator.path
-        value = self.resolved(value) if is_ours else None
+        value = self.resolved(value) if self._evaluator.records_in(scope) else None
         if not isinstance(value, Ref):
             return
         taken, choices = self._evaluator.branches.taken, (value, *value.others)
@@ -214,7 +204,7 @@ class OperatorUses:
 
     def note_computed(self, owner: Any, node: ast.Call, scope: Scope) -> None:
         """For a `getattr` whose name is not known, or a call that is handed a namespace."""
-        if self._evaluator.is_muted or scope.module.path != self._evaluator.path:
+        if not self._evaluator.records_in(scope):
             return
         for target in self.targets_of(owner):
             if len(target) == 1:

@@ -21,7 +21,7 @@ from bccheck.readers.markers import (
     REGISTERING_CALLS,
     python_code,
 )
-from bccheck.readers.python.syntax import DEFINITIONS, statements_in
+from bccheck.readers.python.syntax import DEFINITIONS, Placed, last_line, statements_in
 
 MUTATORS = ("append", "extend", "insert", "update", "add", "pop", "remove", "setdefault")
 _WORD = re.compile(r"\w+")
@@ -44,8 +44,6 @@ class Outline:
         """The names of lists and dicts that some function adds to."""
         self.imported: set[str] = set()
         """Every part of every name that it imports, anywhere."""
-        self.guards: set[str] = set()
-        """The variables and functions that hold the answer of a `hasattr` on `torch.ops`."""
         self._variables: list[_Binding] = []
         self._loops: list[ast.For] = []
         self._definitions: list[_Binding] = []
@@ -64,54 +62,45 @@ class Outline:
         self.registries = {
             each.id
             for loop in self._loops
-            if spans_any(declaring, loop.lineno, loop.end_lineno or 0)
+            if _has_any(loop, declaring)
             for each in ast.walk(loop.iter)
             if isinstance(each, ast.Name) and each.id in self.filled_later
         }
         """The lists and dicts that functions fill, and whose items a loop then declares."""
         seeds.sort()
-        loops = (
-            each for each in self._loops if spans_any(seeds, each.lineno, each.end_lineno or 0)
-        )
+        loops = (loop for loop in self._loops if _has_any(loop, seeds))
         self.kernel_tables = set(map(_table_registered_by, loops)) & self.filled_later
         """The dicts that functions fill, and whose values a loop registers for their keys."""
         seeds += self.lines_naming(self.registries | self.kernel_tables)
         self._registering = self._lines_reached(seeds, self._variables)
-        self._leading_there = self._lines_reached(
-            self._registering, self._variables + self._definitions
-        )
-        operators = {
-            name
-            for name, first, last in self._decorated
-            if spans_any(self._leading_there, first, last)
-        }
+        bindings = self._variables + self._definitions
+        self._leading_there = self._lines_reached(self._registering, bindings)
+        operators = _bound_on(self._leading_there, self._decorated)
         seeds = self._lines_matching(*OPERATOR_MENTIONS)
         seeds += self.lines_naming({*exports.aliases, *operators})
         self._using = self._lines_reached(seeds, self._variables)
-        asking = self._lines_matching(_ASKS_FOR_AN_OPERATOR)
-        bindings = self._variables + [
-            each for each in self._definitions if each[2] - each[1] < _LONGEST_GUARD
-        ]
-        self.guards = {name for name, first, last in bindings if spans_any(asking, first, last)}
+        short = [each for each in self._definitions if each[2] - each[1] < _LONGEST_GUARD]
+        self.guards = _bound_on(
+            self._lines_matching(_ASKS_FOR_AN_OPERATOR), self._variables + short
+        )
+        """The variables and functions that hold the answer of a `hasattr` on `torch.ops`."""
         self._versioning = self._lines_matching(_TORCHS_VERSION)
-        self.versions = {
-            name for name, first, last in bindings if spans_any(self._versioning, first, last)
-        }
+        self.versions = _bound_on(self._versioning, self._variables + short)
         """The variables and functions that are made from `torch.__version__`."""
 
-    def asks_for_the_version(self, node: ast.stmt | ast.expr) -> bool:
-        return spans_any(self._versioning, node.lineno, node.end_lineno or node.lineno)
+    def asks_for_the_version(self, node: Placed) -> bool:
+        return _has_any(node, self._versioning)
 
-    def registers(self, node: ast.stmt | ast.expr) -> bool:
+    def registers(self, node: Placed) -> bool:
         """Whether it names one of PyTorch's registering functions, or a helper."""
-        return spans_any(self._registering, node.lineno, node.end_lineno or node.lineno)
+        return _has_any(node, self._registering)
 
-    def may_register(self, node: ast.stmt | ast.expr) -> bool:
+    def may_register(self, node: Placed) -> bool:
         """Whether it does so itself, or names a function of this module that may."""
-        return spans_any(self._leading_there, node.lineno, node.end_lineno or node.lineno)
+        return _has_any(node, self._leading_there)
 
-    def may_use(self, node: ast.stmt | ast.expr) -> bool:
-        return spans_any(self._using, node.lineno, node.end_lineno or node.lineno)
+    def may_use(self, node: Placed) -> bool:
+        return _has_any(node, self._using)
 
     def _lines_matching(self, *patterns: re.Pattern[str]) -> list[int]:
         matches = (match for pattern in patterns for match in pattern.finditer(self._text))
@@ -127,9 +116,7 @@ class Outline:
             start = text.find(name) if name else -1
             while start >= 0:
                 end = start + len(name)
-                if not _WORD.match(text[start - 1 : start]) and not _WORD.match(
-                    text[end : end + 1]
-                ):
+                if not _WORD.search(text[start - 1 : start] + text[end : end + 1]):
                     lines.add(self._line_at(start))
                 start = text.find(name, end)
         return sorted(lines)
@@ -142,7 +129,7 @@ class Outline:
         reached: set[str] = set()
         while True:
             lines = sorted(set(lines))
-            names = {name for name, first, last in bindings if spans_any(lines, first, last)}
+            names = _bound_on(lines, bindings)
             if names <= reached:
                 return lines
             lines += self.lines_naming(names - reached)
@@ -173,7 +160,7 @@ class Outline:
         if isinstance(node, DEFINITIONS):
             # Every class has these, so their names say nothing of who calls this one.
             if not node.name.startswith("__"):
-                self._definitions.append((node.name, node.lineno, node.end_lineno or 0))
+                self._definitions.append((node.name, node.lineno, last_line(node)))
             if node.decorator_list and node.name != "_":
                 self._decorated.append((node.name, node.decorator_list[0].lineno, node.lineno))
         elif isinstance(node, (ast.Import, ast.ImportFrom)):
@@ -187,7 +174,7 @@ class Outline:
         self, node: ast.Assign | ast.AnnAssign | ast.AugAssign, is_in_function: bool
     ) -> None:
         targets = node.targets if isinstance(node, ast.Assign) else [node.target]
-        span = node.lineno, node.end_lineno or 0
+        span = node.lineno, last_line(node)
         for target in _single_targets(targets):
             if isinstance(target, ast.Name):
                 # A local variable is of no use outside its function, which counts already.
@@ -215,6 +202,14 @@ class Outline:
                 self._variables.append((alias.asname, first, alias.lineno))
             elif module.startswith("torch.ops") or alias.name == "ops":
                 self._variables.append((alias.name, node.lineno, node.lineno))
+
+
+def _has_any(node: Placed, lines: list[int]) -> bool:
+    return spans_any(lines, node.lineno, last_line(node))
+
+
+def _bound_on(lines: list[int], bindings: list[_Binding]) -> set[str]:
+    return {name for name, first, last in bindings if spans_any(lines, first, last)}
 
 
 def _table_registered_by(loop: ast.For) -> str:

@@ -30,7 +30,12 @@ from bccheck.readers.python import torch_api
 from bccheck.readers.python.autograd_functions import backwards_around
 from bccheck.readers.python.evaluator import Evaluator, TooMuchWork
 from bccheck.readers.python.modules import parsed
-from bccheck.readers.python.syntax import FunctionNode, parameter_names, positional_parameters
+from bccheck.readers.python.syntax import (
+    FunctionNode,
+    last_line,
+    parameter_names,
+    positional_parameters,
+)
 from bccheck.readers.python.values import (
     OPAQUE,
     Arm,
@@ -63,9 +68,7 @@ def read_python(file: SourceFile, options: SourceOptions, project: Project) -> R
                 reading = reader.read(file, own)
                 found = reader.own_exports
                 # A call may have been passed over before its function was found to be a helper.
-                if not reader.has_overlooked(
-                    found.helpers - own.helpers, found.aliases - own.aliases
-                ):
+                if not reader.has_overlooked(own):
                     return _with_names(reading, file, options) if options.reads_names else reading
             own = Exports(own.helpers | found.helpers, own.aliases | found.aliases)
     except TooMuchWork:
@@ -101,9 +104,8 @@ def _calls_and_decorators(tree: ast.Module) -> Iterator[ast.expr]:
 def _if_unfollowed(node: ast.expr, evaluator: Evaluator, scope: Scope) -> Unknown | None:
     named = node.func if isinstance(node, ast.Call) else node
     callee = evaluator.known(named, scope)
-    is_foreign = (
-        isinstance(callee, Ref) and callee.importer and not torch_api.registers(callee.dotted)
-    )
+    is_imported = isinstance(callee, Ref) and callee.importer
+    is_foreign = is_imported and not torch_api.registers(callee.dotted)
     if not is_foreign and not isinstance(callee, Opaque):
         return None
     reason = f"`{ast.unparse(named)}` cannot be followed"
@@ -121,11 +123,13 @@ class _Reader:
         self.own_exports = Exports()
         self._instances: dict[Class, Instance] = {}
 
-    def has_overlooked(self, helpers: frozenset[str], aliases: frozenset[str]) -> bool:
-        """Whether the reading could have gone otherwise, had it known of these names."""
+    def has_overlooked(self, known: Exports) -> bool:
+        """Whether the reading could have gone otherwise, had it known of all its own exports."""
+        helpers = self.own_exports.helpers - known.helpers
+        aliases = self.own_exports.aliases - known.aliases
         mentions = self._module.outline.lines_naming(helpers)
         passed_over = self._evaluator.calls.passed_over
-        if any(spans_any(mentions, node.lineno, node.end_lineno or 0) for node in passed_over):
+        if any(spans_any(mentions, node.lineno, last_line(node)) for node in passed_over):
             return True
         return len(self._module.outline.lines_naming(aliases)) > len(aliases)
 
@@ -137,7 +141,7 @@ class _Reader:
         at_import = evaluator.recorder.take()
 
         # Code that is not seen may call any function, so each is also read without a caller.
-        evaluator.calls.is_reading_alone = True
+        evaluator.frames.is_reading_alone = True
         helpers = []
         done: set[tuple[int, int]] = set()
         for function in evaluator.statements.functions:  # The list grows with inner functions.
@@ -169,27 +173,16 @@ class _Reader:
 
     def _read_alone(self, function: Function) -> Reading:
         evaluator = self._evaluator
-        may_register = function.scope.module.outline.may_register(function.node)
+        outline = function.scope.module.outline
+        may_register = outline.may_register(function.node)
         # An inner function may use an operator that a local name of the outer one holds.
         outer = function.scope.function or function
-        if not may_register and not function.scope.module.outline.may_use(outer.node):
+        if not may_register and not outline.may_use(outer.node):
             return Reading()
-        names = parameter_names(function.node)
-        parameters: dict[str, Any] = {
-            name: Opaque(ast.Name(name), is_argument=True) for name in names
-        }
-        # A caller may pass another operator than the default, and other arguments with it.
-        if_left_out = [[Arm(function.scope, ast.Name(" ".join(names)), True)]]
-        for name, value in function.defaults.items():
-            if operator := evaluator.uses.as_operator(value):
-                parameters[name] = evaluator.uses.one_of([operator], if_left_out)
-        is_unbound = any(map(function.is_decorated_with, ("staticmethod", "classmethod")))
-        if function.of_class and positional_parameters(function.node) and not is_unbound:
-            shared = Instance(function.of_class, is_argument=True)
-            parameters[names[0]] = self._instances.setdefault(function.of_class, shared)
-
+        parameters = self._unknown_parameters(function)
+        has_parameters = bool(parameters)
         was_followed = function.location in evaluator.recorder.followed
-        result = evaluator.calls.run(function, parameters, is_skimmed=not may_register)
+        result = evaluator.frames.run(function, parameters, is_skimmed=not may_register)
         if not was_followed:  # A function that calls itself has not found a caller.
             evaluator.recorder.followed.discard(function.location)
         is_at_top = name_in_module(function) == function.node.name
@@ -197,16 +190,30 @@ class _Reader:
             targets = evaluator.uses.targets_of(result)
             self._alias_functions.update((function.node.name, target) for target in targets)
         # Only its callers can supply its arguments, and say in which builds it runs.
-        needs_arguments = evaluator.recorder.needs_a_caller and (names or not is_at_top)
-        declares = is_at_top and evaluator.recorder.has_own_declaration
-        if needs_arguments or declares:
+        needs_arguments = evaluator.recorder.needs_a_caller and (has_parameters or not is_at_top)
+        has_declaration = is_at_top and evaluator.recorder.has_own_declaration
+        if needs_arguments or has_declaration:
             self._note_helper(function)
         elif result is not OPAQUE:
             self._results.append((function, result))
         found = evaluator.recorder.take()
-        if declares:
+        if has_declaration:
             found = found._replace(declarations=tuple(map(_if_called, found.declarations)))
         return found
+
+    def _unknown_parameters(self, function: Function) -> dict[str, Any]:
+        uses, names = self._evaluator.uses, parameter_names(function.node)
+        values: dict[str, Any] = {name: Opaque(ast.Name(name), is_argument=True) for name in names}
+        # A caller may pass another operator than the default, and other arguments with it.
+        if_left_out = [[Arm(function.scope, ast.Name(" ".join(names)), True)]]
+        for name, value in function.defaults.items():
+            if operator := uses.as_operator(value):
+                values[name] = uses.one_of([operator], if_left_out)
+        is_unbound = any(map(function.is_decorated_with, ("staticmethod", "classmethod")))
+        if function.of_class and positional_parameters(function.node) and not is_unbound:
+            shared = Instance(function.of_class, is_argument=True)
+            values[names[0]] = self._instances.setdefault(function.of_class, shared)
+        return values
 
     def _note_helper(self, function: Function) -> None:
         self._helper_names.add(name_in_module(function))

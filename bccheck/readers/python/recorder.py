@@ -28,18 +28,16 @@ from bccheck.readers.project import Unparsable
 from bccheck.readers.python.first_releases import Need
 from bccheck.readers.python.inference import lenient_signature
 from bccheck.readers.python.kernel_signatures import describe_kernel
+from bccheck.readers.python.places import Origin, origin_of, text_from
 from bccheck.readers.python.values import (
     Arguments,
     CustomOp,
     Function,
     Opaque,
-    Origin,
     Scope,
     as_text,
     is_argument,
-    origin_of,
     source_of,
-    text_from,
 )
 from bccheck.readers.schema_text import computed_use, declare, name_in, named_use, tags_in
 
@@ -101,7 +99,7 @@ class Recorder:
     def at(self, node: ast.expr, scope: Scope, arguments: Arguments) -> Iterator[None]:
         given = arguments.values
         decorated = given[0] if len(given) == 1 and isinstance(given[0], Function) else None
-        site = _CallSite(node, scope.origin_at(node), bool(given), decorated, scope.function)
+        site = _CallSite(node, Origin(scope.module, node), bool(given), decorated, scope.function)
         self._sites.append(site)
         try:
             yield
@@ -117,7 +115,7 @@ class Recorder:
             self.followed.add(function.location)
 
     def is_in_function(self, name: str) -> bool:
-        caller = self._sites[-1].caller if self._sites else None
+        caller = self._sites[-1].caller
         return caller is not None and caller.node.name == name
 
     def note_unreadable_import(self, path: str, error: Unparsable) -> None:
@@ -145,7 +143,7 @@ class Recorder:
     def note_needs(self, needs: Iterable[Need]) -> None:
         """They belong to the next registration. Code that tests for a release needs none."""
         needs, guards = list(needs), self._evaluator.guards
-        if not needs or not self._sites or self._evaluator.is_muted or guards.is_versioned():
+        if not needs or self._evaluator.is_muted or guards.is_versioned():
             return
         if not guards.has_asked(lambda dotted: f"{dotted}.".startswith("torch.library.")):
             self._needs += needs
@@ -168,7 +166,7 @@ class Recorder:
         tags: Any = None,
     ) -> None:
         """Records a schema. `placeholder` stands for the `namespace` if that is unknown."""
-        if self._evaluator.is_muted or not self._sites:
+        if self._evaluator.is_muted:
             return
         written = as_text(self._evaluator.force(schema))
         text, origin = str(written), origin_of(written)
@@ -221,22 +219,18 @@ class Recorder:
 
     def note_unfollowed(self, arguments: Arguments) -> None:
         """Records a call of something that may declare an operator, but cannot be followed."""
-        if self._evaluator.is_muted or not self._sites:
+        if self._evaluator.is_muted:
             return
-        origin, reason = self._own_site(), "it calls a helper that cannot be followed"
-        source = source_of(arguments.values)
-        self._add(
-            Unknown(origin.location, reason, "", self._evaluator.path, source), arguments.values
-        )
+        reason, source = "it calls a helper that cannot be followed", source_of(arguments.values)
+        unknown = Unknown(self._own_site().location, reason, "", self._evaluator.path, source)
+        self._add(unknown, arguments.values)
 
     def declare_stored(self, values: list[Any]) -> None:
         """Declares a function that is put in a table, which a loop registers later."""
         if self._evaluator.is_muted:
             return
         self.needs_a_caller |= any(map(is_argument, values))
-        functions = [
-            value for value in values if isinstance(value, Function) and value.node.returns
-        ]
+        functions = [each for each in values if isinstance(each, Function) and each.node.returns]
         if functions and self._sites:
             self.note_signature(functions[0], (), (), is_inferred=False)
             self.declare(Opaque(), "")
@@ -249,11 +243,10 @@ class Recorder:
             candidates = [each for each in candidates if each.function is function]
         elif decorated := self._own_call().decorated:
             candidates = [_Signature(decorated, (), (), False)]
-        is_refused = any(hole.is_refused for hole in holes_in(text))
-        found = (
-            candidates and not is_refused and lenient_signature(self._evaluator, *candidates[0][:3])
-        )
-        if not found:
+        if not candidates or any(hole.is_refused for hole in holes_in(text)):
+            return None
+        function, mutated, tags, _ = candidates[0]
+        if not (found := lenient_signature(self._evaluator, function, mutated, tags)):
             return None
         function_name, signature = found
         name, is_whole_name, _ = known_start(text).partition("(")
@@ -278,7 +271,7 @@ class Recorder:
         )
 
     def note_library(self, namespace: str) -> None:
-        if not self._evaluator.is_muted and self._sites and not has_holes(namespace):
+        if not self._evaluator.is_muted and not has_holes(namespace):
             self._found[Owner(namespace, self._own_site().location)] = None
 
     def _use_of(self, operator: Any, namespace: Any) -> Use | None:
@@ -296,7 +289,7 @@ class Recorder:
 
     def look_up(self, operator: Any, namespace: Any, form: Form) -> None:
         """Records a registration that only needs its operator to exist."""
-        if self._evaluator.is_muted or not self._sites:
+        if self._evaluator.is_muted:
             return
         value, marks_effect = self._evaluator.force(operator), form.makes == "effect"
         self.needs_a_caller |= is_argument(value)
@@ -311,7 +304,7 @@ class Recorder:
         self, operator: Any, namespace: Any, function: Any, kind: Kind = "kernel", key: Any = ""
     ) -> None:
         """Records a function that is registered for an operator under a dispatch key."""
-        if self._evaluator.is_muted or not self._sites:
+        if self._evaluator.is_muted:
             return
         kind = "fake" if key in ("Meta", "meta") else kind
         use = self._use_of(operator, namespace)

@@ -43,7 +43,6 @@ def registering_decorator(
     form = REGISTRIES[registry_of(callee, node)]
     kind: Kind = "decomposition" if form.makes == "decomposition" else "fake"
     subject, key, doubt = arguments.get(0, *form.subject.keywords.split()), "Meta", ""
-    origin = callee.callee if isinstance(callee, Partial) else callee
     if form.name == "py_impl":
         subject = arguments.get(0, form.dispatch_key.keywords)
         # It also takes a mode or a tensor subclass, whose function is passed other things.
@@ -53,11 +52,11 @@ def registering_decorator(
             return Decorator(lambda function: function, registers=False)
         subject, key = callee.parent(), subject.last
         kind = "fake" if key == "Meta" else "kernel"
-    elif not f"{getattr(origin, 'dotted', '')}".startswith("torch.") and not _is_in_torch(scope):
+    elif not _is_pytorchs(callee, scope):
         doubt = f"if this `{form.name}` calls it as PyTorch's does"
 
     def apply(function: Any) -> Any:
-        if evaluator.is_muted or scope.module.path != evaluator.path:
+        if not evaluator.records_in(scope):
             return function
         for use in _operators_in(evaluator, subject, node, scope):
             use = use._replace(kind=kind)
@@ -69,8 +68,10 @@ def registering_decorator(
     return Decorator(apply, registers=False)
 
 
-def _is_in_torch(scope: Scope) -> bool:
-    return "/torch/_" in f"/{scope.module.path}"
+def _is_pytorchs(callee: Any, scope: Scope) -> bool:
+    callee = callee.callee if isinstance(callee, Partial) else callee
+    is_imported = isinstance(callee, Ref) and callee.dotted.startswith("torch.")
+    return is_imported or "/torch/_" in f"/{scope.module.path}"
 
 
 def _operators_in(evaluator: Evaluator, value: Any, node: ast.Call, scope: Scope) -> Iterator[Use]:

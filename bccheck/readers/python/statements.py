@@ -9,7 +9,7 @@ from itertools import takewhile
 from typing import TYPE_CHECKING, Any
 
 from bccheck.readers.python.branches import import_test, is_type_checking
-from bccheck.readers.python.syntax import FunctionNode, with_defaults
+from bccheck.readers.python.syntax import FunctionNode, bound_names, with_defaults
 from bccheck.readers.python.values import (
     Arm,
     Class,
@@ -21,7 +21,7 @@ from bccheck.readers.python.values import (
     derived,
     is_pending,
 )
-from bccheck.readers.python.visible_calls import dotted_name
+from bccheck.readers.python.visible_calls import last_name
 
 if TYPE_CHECKING:
     from bccheck.readers.python.evaluator import Evaluator
@@ -108,22 +108,8 @@ class Statements:
                 leaves = self._loop(node, scope)
                 scope.may_have_jumped = outer
                 return leaves
-            case ast.With(items, body) | ast.AsyncWith(items, body):
-                for item in items:
-                    value = self._evaluate(item.context_expr, scope)
-                    if item.optional_vars:
-                        self.assign(item.optional_vars, value, scope)
-                manager = items[0].context_expr
-                if isinstance(manager, ast.Call) and dotted_name(manager.func)[-1:] == ["suppress"]:
-                    tried = Arm(scope, None, True, catches=ast.unparse(manager))
-                    self._either([([tried], body), ([], [])], scope, are_fallbacks=True)
-                    return None
-                if any(_expects_error(item.context_expr) for item in items):
-                    failing = Arm(scope, None, True, "Exception", expects_error=True)
-                    self._either([([failing], body), ([], [])], scope, are_fallbacks=True)
-                    return None
-                leaves = self.run(body, scope)
-                return None if leaves is Exit.RAISE else leaves  # The manager may swallow it.
+            case ast.With() | ast.AsyncWith():
+                return self._with(node, scope)
             case ast.Match(subject, cases):
                 for tested in (subject, *(case.guard for case in cases)):
                     self._evaluate(tested, scope)
@@ -197,13 +183,20 @@ class Statements:
     def _any_round(self, loop: _Loop, scope: Scope) -> None:
         """Runs a body for every round that is left, so that what rounds change is not known."""
         if scope.module.outline.may_register(loop):
-            nodes = (node for statement in loop.body for node in ast.walk(statement))
-            for node in nodes:
-                is_bound = isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)
-                name = getattr(node, "id", "")
-                if is_bound and isinstance(scope.names.get(name), (str, int, float)):
-                    scope.names[name] = derived(node, scope.names[name])
+            for node in bound_names(*loop.body):
+                if isinstance(scope.names.get(node.id), (str, int, float)):
+                    scope.names[node.id] = derived(node, scope.names[node.id])
         self._perhaps([loop.body], scope)
+
+    def _with(self, node: ast.With | ast.AsyncWith, scope: Scope) -> Exit | None:
+        for item in node.items:
+            value = self._evaluate(item.context_expr, scope)
+            if item.optional_vars:
+                self.assign(item.optional_vars, value, scope)
+        if tried := _catching(node, scope):
+            return self._either([([tried], node.body), ([], [])], scope, are_fallbacks=True)
+        leaves = self.run(node.body, scope)
+        return None if leaves is Exit.RAISE else leaves  # The manager may swallow it.
 
     def _perhaps(self, bodies: Sequence[Sequence[ast.stmt]], scope: Scope) -> None:
         """Runs any one of these, or none."""
@@ -311,7 +304,7 @@ class Statements:
         # A method does not see the names of its class.
         outer = scope.parent if scope.of_class and scope.parent else scope
         function = Function(node, outer, defaults, scope.of_class)
-        if scope.module.path == self._evaluator.path and not self._evaluator.is_muted:
+        if self._evaluator.records_in(scope):
             self.functions.append(function)
         return function
 
@@ -363,6 +356,12 @@ def _handled_by(handler: ast.ExceptHandler) -> str:
     return ast.unparse(handler.type) if handler.type else "Exception"
 
 
-def _expects_error(manager: ast.expr) -> bool:
-    name = "".join(dotted_name(manager.func)[-1:]) if isinstance(manager, ast.Call) else ""
-    return name == "raises" or name.startswith(("assertRaises", "assert_raises"))
+def _catching(node: ast.With | ast.AsyncWith, scope: Scope) -> Arm | None:
+    """The arm that its block is, if a manager is known to handle errors."""
+    for item in node.items:
+        name = last_name(item.context_expr)
+        if name == "suppress":
+            return Arm(scope, None, True, catches=ast.unparse(item.context_expr))
+        if name == "raises" or name.startswith(("assertRaises", "assert_raises")):
+            return Arm(scope, None, True, "Exception", expects_error=True)
+    return None

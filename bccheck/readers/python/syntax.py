@@ -13,6 +13,10 @@ _SIMPLE_STATEMENTS = (ast.Assign, ast.AnnAssign, ast.Expr, ast.Return, ast.Impor
 _BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")
 
 
+def last_line(node: Placed) -> int:
+    return node.end_lineno or node.lineno
+
+
 def positional_parameters(function: FunctionNode) -> list[ast.arg]:
     return [*function.args.posonlyargs, *function.args.args]
 
@@ -29,6 +33,13 @@ def parameter_names(function: FunctionNode) -> list[str]:
     parameters = function.args
     rest = [*parameters.kwonlyargs, parameters.vararg, parameters.kwarg]
     return [each.arg for each in (*positional_parameters(function), *rest) if each]
+
+
+def bound_names(*statements: ast.stmt) -> Iterator[ast.Name]:
+    for statement in statements:
+        for node in ast.walk(statement):
+            if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
+                yield node
 
 
 def statements_in(node: ast.AST) -> list[ast.AST]:

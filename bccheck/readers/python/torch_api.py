@@ -14,6 +14,7 @@ from bccheck.readers.holes import has_holes, known_start
 from bccheck.readers.markers import DECLARING_FUNCTIONS
 from bccheck.readers.python import first_releases
 from bccheck.readers.python.inference import infer_signature
+from bccheck.readers.python.places import origin_of, text_from
 from bccheck.readers.python.values import (
     OPAQUE,
     Arguments,
@@ -30,8 +31,6 @@ from bccheck.readers.python.values import (
     derived,
     is_argument,
     is_constant,
-    origin_of,
-    text_from,
 )
 from bccheck.readers.schema_text import looks_like_schema
 
@@ -42,6 +41,7 @@ if TYPE_CHECKING:
 KNOWN_LIBRARIES = {
     "torch.ao.quantization.fx._decomposed.quantized_decomposed_lib": Library("quantized_decomposed")
 }
+_NOT_SPACED = "`torch.library.define` takes `(...) -> ...`, spaced so and on one line"
 
 
 def joined(evaluator: Evaluator, *parts: Any) -> str:
@@ -76,13 +76,12 @@ def _define(form: Form, evaluator: Evaluator, arguments: Arguments) -> Any:
         refusal = "" if first.takes_schemas else 'a library of the kind "IMPL" takes only kernels'
         declare(second, first.namespace, refusal=refusal)
         return derived(None, second)
-    if looks_like_schema(as_text(evaluator.force(second))):
+    written = as_text(evaluator.force(second))
+    if looks_like_schema(written):
         declare(second, first)
     else:
-        signature, refusal = as_text(evaluator.force(second)), ""
-        if not has_holes(signature) and not re.fullmatch(r"\(.*\) -> .*", signature):
-            refusal = "`torch.library.define` takes `(...) -> ...`, spaced so and on one line"
-        declare(joined(evaluator, first, second), "", refusal=refusal)
+        is_spaced = has_holes(written) or re.fullmatch(r"\(.*\) -> .*", written)
+        declare(joined(evaluator, first, second), "", refusal="" if is_spaced else _NOT_SPACED)
     return OPAQUE
 
 
@@ -129,10 +128,9 @@ def _may_have_out_tag(evaluator: Evaluator, tags: Any) -> bool:
 
 
 def _look_up(form: Form, evaluator: Evaluator, arguments: Arguments) -> Any:
-    operator, is_effect = _at(arguments, form.subject), form.makes == "effect"
-    namespace = _namespace_given(form, evaluator, arguments)
-    evaluator.recorder.look_up(operator, namespace, form)
-    return operator if is_effect else OPAQUE
+    operator = _at(arguments, form.subject)
+    evaluator.recorder.look_up(operator, _namespace_given(form, evaluator, arguments), form)
+    return operator if form.makes == "effect" else OPAQUE
 
 
 def _register_autograd(form: Form, evaluator: Evaluator, arguments: Arguments) -> Any:
@@ -226,7 +224,7 @@ def call_unknown_method(
         is_library = isinstance(first, Library)
         return _impl(_FUNCTIONS[name], evaluator, arguments) if is_library else OPAQUE
     if name == "impl" and (is_text or is_named_so):
-        return _register(_METHODS[name], evaluator, arguments.after(receiver))
+        return _register(LIBRARY_METHODS[name], evaluator, arguments.after(receiver))
     if name in _FUNCTIONS and name != "impl":
         # As a method it belongs to what `custom_op` returned, and else it is PyTorch's function.
         is_name = is_text and ("::" in first or has_holes(first))
@@ -240,16 +238,6 @@ def _is_script(source: Any, evaluator: Evaluator) -> bool:
     """TorchScript's modules have a `define` too. One that only hands on needs no following."""
     is_code = isinstance(source, str) and source.lstrip().startswith("def ")
     return is_code or evaluator.recorder.is_in_function("define")
-
-
-def method_of(owner: Library | CustomOp, name: str) -> Any:
-    if isinstance(owner, Library) and name == "ns":
-        return owner.namespace
-    if isinstance(owner, Library) and name in _METHODS:
-        return Partial(Ref(f"{_LIBRARY}.{name}"), Arguments((owner,), {}))
-    if isinstance(owner, CustomOp) and name in CUSTOM_OP_METHODS:
-        return Partial(Ref(f"torch.library.{name}"), Arguments((owner,), {}))
-    return OPAQUE
 
 
 def _partial(evaluator: Evaluator, arguments: Arguments) -> Any:
@@ -287,12 +275,12 @@ def _device(evaluator: Evaluator, arguments: Arguments) -> Any:
 _Known = Callable[["Evaluator", Arguments], Any]
 
 _TORCH_MODULES = ("torch.library.", "torch._library.", "torch._custom_op")
-_LIBRARY = "torch.library.Library"
-_FUNCTIONS, _METHODS, _ANYWHERE = forms_in("torch.library"), forms_in("Library"), forms_in("torch")
+LIBRARY = "torch.library.Library"
+LIBRARY_METHODS = forms_in("Library")
+_FUNCTIONS, _ANYWHERE = forms_in("torch.library"), forms_in("torch")
 NAMES = frozenset(_FUNCTIONS)
-
-CUSTOM_OP_METHODS = frozenset(form.name for form in FORMS if form.is_method_of_custom_op)
 """A project may hand these on under the same name, as a module for older PyTorch does."""
+CUSTOM_OP_METHODS = frozenset(form.name for form in FORMS if form.is_method_of_custom_op)
 _READERS: dict[Makes, Callable[[Form, Evaluator, Arguments], Any]] = {
     "library": _library,
     "schema": _define,
@@ -324,8 +312,8 @@ def _form_of(dotted: str) -> Form | None:
     if not dotted.startswith("torch."):
         return None
     owner, _, name = dotted.rpartition(".")
-    if owner == _LIBRARY:
-        return _METHODS.get(name)
+    if owner == LIBRARY:
+        return LIBRARY_METHODS.get(name)
     if dotted.startswith(_TORCH_MODULES) and name in _FUNCTIONS:
         return _FUNCTIONS[name]
     return _ANYWHERE.get(name) or _ANYWHERE.get(f"{owner.rpartition('.')[2]}.{name}")

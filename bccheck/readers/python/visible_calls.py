@@ -6,20 +6,7 @@ import ast
 from itertools import takewhile
 
 from bccheck.model.signatures import NOTHING, UNSEEN, Call, Value
-
-# The common dtypes, with their numbers in `c10::ScalarType`.
-_DTYPES = {
-    "uint8": 0,
-    "int8": 1,
-    "int16": 2,
-    "int32": 3,
-    "int64": 4,
-    "float16": 5,
-    "float32": 6,
-    "float64": 7,
-    "bool": 11,
-    "bfloat16": 15,
-}
+from bccheck.schema.dialect import DTYPES
 
 
 def visible_call(node: ast.Call) -> Call:
@@ -36,13 +23,12 @@ def _value(node: ast.expr) -> Value:
             return literal(value)
         case ast.UnaryOp(ast.USub(), ast.Constant(int() | float() | complex() as number)):
             return literal(-number)
-        case ast.Attribute(ast.Name("torch"), name) if name in _DTYPES:
-            return Value("ScalarType", _DTYPES[name])
+        case ast.Attribute(ast.Name("torch"), name) if name in DTYPES:
+            return Value("ScalarType", DTYPES[name])
         case ast.List(elts=items) | ast.Tuple(elts=items):
             if not any(isinstance(item, ast.Starred) for item in items):
-                return Value(
-                    "list" if isinstance(node, ast.List) else "tuple", tuple(map(_value, items))
-                )
+                kind = "list" if isinstance(node, ast.List) else "tuple"
+                return Value(kind, tuple(map(_value, items)))
     return UNSEEN
 
 
@@ -50,6 +36,11 @@ def literal(value: object) -> Value:
     if isinstance(value, (bool, int, float, complex, str)):
         return Value(type(value).__name__, value)
     return NOTHING if value is None else UNSEEN
+
+
+def last_name(node: ast.expr) -> str:
+    """The `c` of `a.b.c` and of `a.b.c(...)`. Empty for anything else."""
+    return "".join(dotted_name(getattr(node, "func", node))[-1:])
 
 
 def dotted_name(node: ast.expr) -> list[str]:

@@ -49,16 +49,9 @@ def call_wrapper(evaluator: Evaluator, wrapper: Wrapper, callee: Any, arguments:
             evaluator, function, _mutated(wrapper, rest), rest.get(None, "tags")
         )
         own_name = force(evaluator.objects.attribute(force(function), "__name__"))
-        is_guess = (
-            name is not None
-            and rest.positional
-            and not wrapper.named_by
-            and isinstance(own_name, str)
-        )
-        declare(
-            joined(evaluator, name or own_name, signature),
-            (wrapper.function, own_name) if is_guess else (),
-        )
+        is_guess = name is not None and rest.positional and not wrapper.named_by
+        guessed = (wrapper.function, own_name) if is_guess and isinstance(own_name, str) else ()
+        declare(joined(evaluator, name or own_name, signature), guessed)
         # A wrapper that is given no fake may make one of its own.
         key = ANY_BACKEND if wrapper.fake or wrapper == VLLM_WRAPPER else ""
         kernel = None if wrapper.named_by == "function" else function
