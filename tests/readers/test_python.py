@@ -2,6 +2,7 @@ import os
 
 import pytest
 
+from bccheck.common import limits
 from bccheck.readers.options import SourceOptions
 from bccheck.readers.project import SourceFile
 from bccheck.readers.python.reader import read_python
@@ -144,7 +145,8 @@ def test_a_computed_default_leaves_the_rest_compared(cli, report, parameters, fo
         ("int", "a | a", '@custom_op("d::f", mutates_args=())\ndef f(x: a) -> int: ...'),
     ],
 )
-def test_a_value_that_doubles_again_and_again_is_an_unknown(first, step, use):
+def test_a_value_that_doubles_again_and_again_is_an_unknown(first, step, use, monkeypatch):
+    monkeypatch.setattr(limits, "EVALUATION_STEPS", 20_000)
     schemas, unknowns = read(f"{LIB}a = {first}\n" + f"a = {step}\n" * 60 + use)
     assert (schemas, len(unknowns)) == ([], 1)
 
@@ -341,3 +343,15 @@ def test_a_functions_own_table_is_no_registry():
     )
     reading = read_python(SourceFile("o.py", source), SourceOptions(), NoFiles())
     assert reading.exports == set()
+
+
+def test_a_name_comes_through_hubs_of_star_imports():
+    files = {
+        "p/__init__.py": "",
+        "p/hub.py": "from p.inner import *\nfrom p.other import *\nfrom os import *",
+        "p/inner.py": "from .names import *",
+        "p/other.py": "OTHER = 'b'",
+        "p/names.py": "NAME = 'a'",
+        "p/ops.py": f"from p.hub import *\n{IMPORTS}{LIB}lib.define(NAME + OTHER + '() -> int')",
+    }
+    assert read_tree(files) == (["d::ab() -> int"], [])

@@ -34,9 +34,9 @@ class Objects:
 
     def attribute(self, owner: Any, name: str) -> Any:
         if name in CUSTOM_OP_METHODS:
-            is_made = isinstance(owner, CustomOp)  # Its name may not be known.
-            if operator := owner if is_made else self._evaluator.uses.as_operator(owner):
-                return _method(Ref(f"torch.library.{name}"), operator)
+            operator = self._evaluator.uses.as_operator(owner)
+            if operator or isinstance(owner, CustomOp):  # Its name may not be known.
+                return _method(Ref(f"torch.library.{name}"), operator or owner)
         if isinstance(owner, Ref):
             return owner.child(name)
         if isinstance(owner, Lazy):

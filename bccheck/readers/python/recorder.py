@@ -237,15 +237,13 @@ class Recorder:
 
     def _from_function_signature(self, text: str) -> str | None:
         """The operator's name, with the signature of the function that its schema came from."""
-        candidates = [each for each in self._signatures if each.is_inferred] or self._signatures
-        if candidates:  # Later attempts for the same function are for an older PyTorch.
-            function = candidates[-1].function
-            candidates = [each for each in candidates if each.function is function]
-        elif decorated := self._own_call().decorated:
-            candidates = [_Signature(decorated, (), (), False)]
-        if not candidates or any(hole.is_refused for hole in holes_in(text)):
+        if any(hole.is_refused for hole in holes_in(text)):
             return None
-        function, mutated, tags, _ = candidates[0]
+        function, mutated, tags = self._own_call().decorated, (), ()
+        if asked := [each for each in self._signatures if each.is_inferred] or self._signatures:
+            # Later attempts for the same function are for an older PyTorch.
+            first = next(each for each in asked if each.function is asked[-1].function)
+            function, mutated, tags, _ = first
         if not (found := lenient_signature(self._evaluator, function, mutated, tags)):
             return None
         function_name, signature = found

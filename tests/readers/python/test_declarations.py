@@ -57,9 +57,9 @@ UNKNOWN_NAMESPACE = {"placeholder_namespace": "library"}
         ("from torch.ao.quantization.fx._decomposed import quantized_decomposed_lib as m\n"
          "m.define(S)", "quantized_decomposed", {}),
         ("torch.library.define('e', S)", "e", {}),
+        ("torch.library.define(lib, S)", "d", {}),
         ("torch.library.define('e::f', S[1:])", "e", {}),
-        ("torch.library.define('e::f', S[1:] + ' ')", "e", {}),
-        ("torch.library.define('e::f', ' '[:0] + S[1:], lib=lib)", "e", {}),
+        ("torch.library.define(schema=S[1:], qualname='e::f', lib=lib)", "e", {}),
         ("torch._custom_ops.custom_op('e::f', S[1:])", "e", {}),
     ],
 )  # fmt: skip
@@ -127,6 +127,19 @@ def test_an_unknown(source, reason, op, written, could_be):
 @pytest.mark.parametrize("held", ["torch.library.impl", "other.define", "torch.define"])
 def test_a_call_that_was_given_no_declaring_function_is_no_unknown(held):
     assert schemas(f"x({held})(1)") == []
+
+
+@pytest.mark.parametrize(
+    ("name", "function", "reason"),
+    [
+        ("a", "x", "its function is not found"),
+        ("z", "x", "its function is not found"),
+        ("infer_schema(x)", "g", "the return has no annotation"),
+    ],
+)
+def test_the_worst_of_several_problems_is_the_reason(name, function, reason):
+    start = "from torch.library import infer_schema\ndef g(): ...\n"
+    assert only(f"{start}lib.define({name} + infer_schema({function}))").reason == reason
 
 
 def test_an_unknown_part_leaves_the_rest_known():
@@ -259,6 +272,9 @@ def test_ways_to_an_inferred_schema(source):
         ("lib.define('g(' + x(torch.library.infer_schema(f)))", "d::g(Tensor x) -> Tensor"),
         ("torch.library.define('e::g', x(inspect.signature(f)))", f"e::{F}"),
         ("def mark(fn): lib.define(x(fn))\nmark(f)", INFERRED),
+        ("def h(): ...\ndef mark(fn): lib.define(x(inspect.signature(f)))\nmark(h)", INFERRED),
+        ("infer_schema(f, ['x'], tags=torch.Tag.inplace); lib.define(x)",
+         "d::f(Tensor(a0!) x) -> Tensor(a0!)"),
         ("def h(): ...\ntorch.library.infer_schema(f); inspect.signature(h); lib.define(x)",
          INFERRED),
         ("def h(): ...\ninspect.signature(h); inspect.signature(f); lib.define(x)", INFERRED),
@@ -281,6 +297,18 @@ def test_a_signature_that_stands_in_may_have_what_pytorch_refuses():
     )
     assert found.text == 'd::f(<None> a, <dict> b, SymInt c="<computed>") -> ((SymInt))'
     assert (found.unknown_parts[0], len(found.unknown_parts)) == (STANDS_IN, 4)
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "def mark(fn, n): lib.define(y)\nmark(f, 1)",
+        "def mark(fn): lib.define(y)\nmark(lambda *a: 1)",
+        "import inspect\ninspect.signature(x); lib.define(y)",
+    ],
+)
+def test_no_signature_stands_in_if_the_function_is_in_doubt(source):
+    assert schemas(FUNCTION + source) == ["? {y}"]
 
 
 def test_a_signature_stands_in_only_once():
@@ -352,6 +380,7 @@ WRITES = "(Tensor(a0!) x) -> Tensor"
         (OP, "op(schema='g() -> ()')", "e::g() -> ()", ()),
         (OP, "op(f, schema='() -> ()')", "e::f() -> ()", ()),
         (OP, "op(f, mutates_args=['x'])", f"e::f{WRITES}", ()),
+        (OP, "op('g', x, schema='() -> ()')", "e::g() -> ()", ()),
         (OP, "op(f, mutates_args=['x'], tags=torch.Tag.inplace)", f"e::f{WRITES}(a0!)", ()),
         (Wrapper("op"), "op(f)", f"op::{F}", ()),
         (OP._replace(named_by="string"), "op('g', f, ['x'])", f"e::g{WRITES}", ()),
@@ -362,7 +391,7 @@ WRITES = "(Tensor(a0!) x) -> Tensor"
     ],
 )  # fmt: skip
 def test_a_wrapper_from_the_config(wrapper, call, text, guess):
-    source = f"from kit import op\n{FUNCTION}# define\n{call}\ndefine"
+    source = f"from kit import op\n{FUNCTION}{call}"
     found = only(source, wrappers=(wrapper,))
     assert (found.text, found.named_by_wrapper, found.refusal) == (text, guess, "")
     assert found.through == ()

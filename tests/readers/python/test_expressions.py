@@ -96,6 +96,7 @@ def test_what_is_not_worked_out_stands_as_it_is_written(expression):
         ("show(f'a{x}b'.upper())", "A{x}B"),
         ("import textwrap\nshow(textwrap.dedent(f'  a{x}'))", "a{x}"),
         ("show(x or 'a')", "{x}"),
+        ("a = y\nshow('b' if x else a)", '{"b", y}'),
         ("show('' or x)", "{x}"),
         ("show('ab' if x else 'ac')", 'a{"ab", "ac"}'),
         ("show(1 if x else 2)", "{1, 2}"),

@@ -20,6 +20,7 @@ UNFOLLOWED = "reason=its function, or a decorator of that, cannot be followed"
         ("lib.impl('e::f.out', g, 'CPU')", "kernel e::f.out dispatch_key=CPU g"),
         ("lib.impl(op_name='f', fn=g, dispatch_key='Meta')", "fake d::f dispatch_key=Meta g"),
         ("lib.impl(torch.ops.e.f.default, g)", "kernel e::f g"),
+        ("from functools import wraps\nlib.impl('f', wraps(g)(x))", f"kernel d::f {UNFOLLOWED}"),
         ("lib.impl('f')", f"kernel d::f {UNFOLLOWED}"),
         ("lib.impl('f', x)", f"kernel d::f {UNFOLLOWED}"),
         ("lib.impl('f', g, x)", "kernel d::f g"),
@@ -114,6 +115,16 @@ def test_a_registration_is_one_use_at_its_function(source, role, span):
     reading = read(START + source)
     (use,) = reading.kernels + reading.calls
     assert (use.role, text_at(use.location, HEAD + START + source)) == (role, span)
+
+
+def test_an_operator_that_a_helper_registers_for_is_not_also_looked_up():
+    source = f"{START}{CUSTOM_OP}def add(made): made.register_fake(g)\nadd(op)"
+    assert (kernels(source)[1:], calls(source)) == (["fake d::f g"], [])
+
+
+def test_a_registry_in_another_file_is_that_files_own():
+    other = f"{HEAD}{TORCHS}def add(s):\n @register_meta(torch.ops.d.f)\n def g(): lib.define(s)"
+    assert calls("import m\nm.add(1)", {"m.py": other}) == []
 
 
 def test_the_name_of_a_device():

@@ -1,10 +1,14 @@
 """How imports are followed, and what a file offers to the others."""
 
+import gc
+import weakref
+
 import pytest
 
 from bccheck.common import limits
 from bccheck.model.facts import Export, Reading, Unknown
 from bccheck.readers.project import SourceFile, Unparsable
+from bccheck.readers.python.modules import forget_modules, parsed
 from bccheck.readers.python.reader import unfollowed_call
 from tests.readers.python.support import HEAD, SHOW, Files, calls, kernels, read, schemas, shown
 
@@ -55,6 +59,7 @@ A, B = "N = 'a'", "N = 'b'"
         ("from m import N",
          {"m.py": "class C: k = 'a'\nclass D(C): pass\nclass C: k = 'b'\nN = D.k"}),
         ("from m import C\nclass D(C): pass\nN = D().N", {"m.py": "class C: N = 'a'"}),
+        ("from m import str as s\nN = s('a')", {"m.py": "from builtins import str"}),
         ("from m import P\nN, _ = P", {"m.py": "P = 'a', 'b'"}),
         ("from m import K\nif K > 1: N = 'b'\nelse: N = 'a'", {"m.py": "K = 1"}),
         ("if TYPE_CHECKING: from m import N", {"m.py": A}),
@@ -161,6 +166,31 @@ def test_a_long_loop_leaves_steps_for_the_rest_of_the_file(monkeypatch):
     assert shown(program.format(270))[0].startswith("{")
 
 
+def test_a_value_with_very_many_parts_is_given_up():
+    program = "a = (range(4000),) * {}\nshow(len(a))"
+    assert shown(program.format(12)) == ["12"]
+    assert shown(program.format(13))[0].startswith("{")
+
+
+def test_parsed_modules_are_kept_until_they_are_forgotten():
+    tree = parsed("x = 1")
+    assert parsed("x = 1") is tree
+    forget_modules()
+    assert parsed("x = 1") is not tree
+
+
+def test_the_syntax_trees_of_a_reading_are_freed_with_no_collection():
+    gc.disable()
+    try:
+        source = "class A:\n def m(self, s):\n  if s: lib.define(s)\nA().m(x)"
+        tree = weakref.ref(parsed(HEAD + source).body[-2])
+        read(source)
+        forget_modules()
+        assert tree() is None
+    finally:
+        gc.enable()
+
+
 @pytest.mark.parametrize(("digits", "is_number"), [(128, True), (129, False)])
 def test_a_huge_integer_is_not_known(digits, is_number):
     number = "0x" + "f" * digits
@@ -264,6 +294,10 @@ KIT = HEAD + "def add(s): lib.define(s)\n"
         ("import kit\nclass B(kit.A): s = S",
          {"kit.py": KIT + "class A:\n def __init_subclass__(c): add(c.s)"}),
         ("from hub import define\ndefine('d', S)", {"hub.py": "from torch.library import *"}),
+        ("import hub\nhub.define('d', S)", {"hub.py": "from torch.library import define"}),
+        ("import kit\nlib.define(kit.N + S)",
+         {"kit.py": KIT + "def text(s):\n torch.library.register_vmap('d::g')\n"
+          " x(torch.library.define)(1)\n return s\nN = text('')"}),
         ("import kit\nkit.lib.define(S)", {"kit.py": KIT + "add('g() -> ()'); lib.impl('g', x)"}),
     ],
 )  # fmt: skip

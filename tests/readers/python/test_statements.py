@@ -129,6 +129,7 @@ def test_a_program_does_what_it_does_in_python(program):
         ("def g():\n for n in 1, 2:\n  if x: break\n  return\n show(3)\ng()", "3"),
         ("n = 0\nwhile n < 1:\n n += 1\n if show(1): break\nelse: raise E\nshow(2)", "1 2"),
         ("a = 1\nif x: a = 1\nshow(a)", "1"),
+        ("a = 1\ndel a, x[show(1)]\nx.t[show(2)] = 0\n[1][0] = 3", "1 2"),
         ("if x: a = 1\nshow(a)", "1"),
         ("a = 1\nif x: a = 2\nelse: show(a)", "1"),
         ("a = 1\nif x:\n a = 2\n raise E\nshow(a)", "1"),

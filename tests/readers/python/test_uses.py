@@ -235,6 +235,7 @@ ASKS = "hasattr(torch.ops.d, 'f')"
         ("if 'out' in torch.ops.d.f.overloads(): USE", OPTIONAL),
         ("if 'other' in torch.ops.d.f.overloads(): USE", ""),
         (f"ready = {ASKS}\nif ready: USE", OPTIONAL),
+        (f"ready = {ASKS}\nif x and not hasattr(ready, 'y'): USE", GUARDED),
         (f"def ready(): return {ASKS}\nif ready(): USE", OPTIONAL),
         (f"def ready():\n {ASKS}" + "\n x" * 10 + "\nif ready(): USE", OPTIONAL),
         (f"def ready():\n {ASKS}" + "\n x" * 11 + "\nif ready(): USE", ""),
