@@ -19,6 +19,7 @@ from bccheck.readers.models import exported, lite, scripted
 
 HEAD_BYTES = 64
 _ZIP = b"PK\x03\x04"
+_FX = b"torch.fx"
 _GRAPH = re.compile(r"(?:[^/]+/)?(?:models/[^/]+|serialized_exported_program)\.json")
 _MARKS = re.compile(r"(?:[^/]+/)?(?:archive_format|version|\.data/version)")
 _VERSION = re.compile(r"[^/]+/(?:\.data/)?version")
@@ -62,6 +63,8 @@ def read_model(file: IO[bytes], name: str) -> SavedModel | None:
                 return _read_archive(_Members(archive, name))
         if has_magic_of_a_model(head):
             return _read_flatbuffer(file, name, head)
+        if re.match(rb"\x80[\x02-\x05]", head) and name.lower().endswith((".pt", ".pth")):
+            return _read_bare_pickle(file, name)
         if _holds_no_program(head, name.lower()):
             return None
         is_pointer = head.startswith(b"version https://git-lfs")
@@ -70,14 +73,20 @@ def read_model(file: IO[bytes], name: str) -> SavedModel | None:
         raise BccheckError(f"{name}: is not a readable saved model: {error}") from None
 
 
+def _read_bare_pickle(file: IO[bytes], name: str) -> SavedModel | None:
+    """Before it wrote archives, `torch.save` put the pickle first and the weights after it."""
+    data = file.read(limits.MODEL_BYTES)
+    uses = list(scripted.uses_in_python(data, Location(name, 1))) if _FX in data else []
+    return _without_higher_order(SavedModel(uses, [], []), name) if uses else None
+
+
 def _holds_no_program(head: bytes, name: str) -> bool:
-    is_pickle = re.match(rb"\x80[\x02-\x05]", head) is not None
     is_safetensors = head[4:9] == b"\0\0\0\0{"
     # Python itself has `.pth` files, which are text that adds to `sys.path`.
     is_text = re.fullmatch(rb"(?!version https:)[\s!-~]*", head) is not None
     if name.endswith(".pth"):
-        return is_pickle or is_safetensors or is_text
-    return name.endswith(".pt") and (is_pickle or is_safetensors)
+        return is_safetensors or is_text
+    return name.endswith(".pt") and is_safetensors
 
 
 def _read_flatbuffer(file: IO[bytes], name: str, head: bytes) -> SavedModel:
@@ -110,24 +119,34 @@ class _Members:
     def matching(self, pattern: re.Pattern[str]) -> list[str]:
         return list(filter(pattern.fullmatch, self.paths))
 
-    def size(self, path: str) -> int:
-        return self._archive.getinfo(path).file_size
-
     def location(self, path: str) -> Location:
         is_at_top = "/" not in path or path.startswith(exported.COMPILED_FOLDER)
         return Location(f"{self.name}/{path if is_at_top else path.partition('/')[2]}", 1)
 
     def read(self, path: str, most: int = limits.MODEL_BYTES) -> bytes:
-        if self._archive.getinfo(path).compress_type not in _COMPRESSIONS:
-            raise zipfile.BadZipFile("PyTorch does not compress in that way")
         limit = min(self._budget, most)
-        with self._archive.open(path) as file:
+        with self._open(path) as file:
             data = file.read(limit + 1)  # The size that the header claims may be a lie.
         if len(data) > limit:
             exceeded = limits.MODEL_BYTES if limit == self._budget else limit
             raise too_large(self.location(path).path, exceeded)
         self._budget -= len(data)
         return data
+
+    def has(self, path: str, word: bytes) -> bool:
+        """A pickle of plain data may be huge, so it is searched a part at a time."""
+        part = b""
+        with self._open(path) as file:
+            while word not in part and (more := file.read(2**20)):
+                part = part[-len(word) :] + more
+                if file.tell() > limits.ARCHIVE_BYTES:
+                    raise too_large(self.location(path).path, limits.ARCHIVE_BYTES)
+        return word in part
+
+    def _open(self, path: str) -> IO[bytes]:
+        if self._archive.getinfo(path).compress_type not in _COMPRESSIONS:
+            raise zipfile.BadZipFile("PyTorch does not compress in that way")
+        return self._archive.open(path)
 
 
 def _read_archive(members: _Members) -> SavedModel | None:
@@ -188,12 +207,8 @@ def _uses_in_python(members: _Members) -> Iterator[Use]:
     is_package = bool(members.matching(_PACKAGE))
     for path in members.paths:
         is_module = is_package and path.endswith(".py") and not _CODE.fullmatch(path)
-        # The pickle of a graph is small, as its weights lie beside it.
-        is_pickle = _PICKLE.fullmatch(path) and members.size(path) < limits.MODEL_BYTES // 2
-        if is_module or is_pickle:
-            data = members.read(path)
-            if is_module or b"torch.fx" in data:
-                yield from scripted.uses_in_python(data, members.location(path))
+        if is_module or (_PICKLE.fullmatch(path) and members.has(path, _FX)):
+            yield from scripted.uses_in_python(members.read(path), members.location(path))
 
 
 def _compiled_uses(members: _Members, paths: list[str]) -> list[Use]:

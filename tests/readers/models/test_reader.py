@@ -104,10 +104,20 @@ def test_the_pickle_of_torchscript_is_not_searched():
     )
 
 
-def test_a_large_pickle_is_taken_for_data(monkeypatch):
-    monkeypatch.setattr(limits, "MODEL_BYTES", 201)
-    assert len(read({"m/data.pkl": FX.ljust(99)}).uses) == 1
-    assert read({"m/data.pkl": FX.ljust(100)}) is None
+def test_a_large_pickle_is_searched_to_its_end(monkeypatch):
+    assert len(read({"m/data.pkl": " " * (MIB - 4) + FX}).uses) == 1
+    monkeypatch.setattr(limits, "MODEL_BYTES", MIB)
+    monkeypatch.setattr(limits, "ARCHIVE_BYTES", 2 * MIB)
+    assert read({"m/data.pkl": " " * 2 * MIB}) is None
+    too_large = "m.pt/data.pkl: larger than the limit of {} MiB"
+    assert refusal({"m/data.pkl": FX.ljust(3 * MIB)}) == too_large.format(1)
+    assert refusal({"m/data.pkl": " " * 3 * MIB}) == too_large.format(2)
+
+
+def test_a_graph_in_a_bare_pickle():
+    use = Use("zoo", "f", None, Role.CALLER, Location("m.pt", 1), source="f(...)")
+    assert read(pickle.dumps(FX, 2)) == ([use], [], [])
+    assert read(pickle.dumps("torch.ops.zoo.f(x)", 2)) is None
 
 
 def test_only_pytorchs_compression_is_read():
