@@ -1,5 +1,6 @@
 import pytest
 
+from bccheck.common import limits
 from tests.helpers import library, read_tree, write
 
 F = "f(Tensor x) -> Tensor"
@@ -108,7 +109,8 @@ def test_what_text_cannot_tell_is_unknown(body, unknown):
     ],
     ids=["repeated", "pasted", "quoted", "conditions"],
 )
-def test_directives_that_explode_are_an_unknown(body, directives):
+def test_directives_that_explode_are_an_unknown(body, directives, monkeypatch):
+    monkeypatch.setattr(limits, "MACRO_TOKENS", 5000)
     assert "past the limit" in read_tree({"o.cpp": block(body, directives)})[1][0]
 
 

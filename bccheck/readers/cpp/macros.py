@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from bccheck.common import limits
 from bccheck.model.conditions import Condition, all_of, any_of, implies, negated
-from bccheck.readers.cpp.brackets import split_arguments
+from bccheck.readers.cpp.brackets import split_arguments, text_at
 from bccheck.readers.cpp.lexer import Token, lex_fragment
 from bccheck.readers.project import Unparsable
 
@@ -19,6 +19,7 @@ _DEEPEST = 64
 
 class Macro(NamedTuple):
     parameters: tuple[str, ...] | None
+    """The last may be `...` or `name...`."""
     body: str
     needs: Condition = True
     """The builds that have this definition, if others have another."""
@@ -30,8 +31,7 @@ def parse_definition(text: str) -> tuple[str, Macro] | None:
     match = re.match(r"\s*(\w+)(?:\(([^)]*)\))?", text)
     if match is None:
         return None
-    names = None if match[2] is None else re.findall(r"\w+|\.\.\.", match[2])
-    parameters = None if names is None else tuple(n.replace("...", "__VA_ARGS__") for n in names)
+    parameters = None if match[2] is None else tuple(re.findall(r"\w*\s*\.\.\.|\w+", match[2]))
     return match[1], Macro(parameters, text[match.end() :].strip())
 
 
@@ -52,16 +52,18 @@ class Expander:
         self, tokens: list[Token], index: int, hidden: frozenset[str] = frozenset()
     ) -> tuple[list[Token], int]:
         """What the token at `index` stands for, and the index past what that used up."""
-        token = tokens[index]
+        return self._expansion(tokens[index], tokens, index + 1, hidden)
+
+    def _expansion(
+        self, token: Token, tokens: list[Token], end: int, hidden: frozenset[str]
+    ) -> tuple[list[Token], int]:
+        """`end` is the index of what follows the token, which may be its arguments."""
         is_candidate = token.kind == "name" and token.text not in hidden
         macro = self._look_up(token) if is_candidate else None
-        if macro is None:
-            return [token], index + 1
+        if macro is None or (macro.parameters is not None and text_at(tokens, end) != "("):
+            return [token], end
         arguments: list[list[Token]] = []
-        end = index + 1
         if macro.parameters is not None:
-            if end == len(tokens) or tokens[end].text != "(":
-                return [token], end
             split = split_arguments(tokens, end)
             if split is None:
                 raise Unparsable(f"the call of the macro `{token.text}` is never closed")
@@ -72,7 +74,14 @@ class Expander:
         self._budget -= len(replaced) + 1
         if self._budget < 0:
             raise Unparsable(f"macros expand past the limit of {limits.MACRO_TOKENS:,} tokens")
-        return self.expand(replaced, hidden | {token.text}), end
+        hidden |= {token.text}
+        expansion = self.expand(replaced, hidden)
+        # After `#define A F`, `A(1)` calls the macro `F`.
+        if expansion and text_at(tokens, end) == "(":
+            called, after = self._expansion(expansion[-1], tokens, end, hidden)
+            if after > end:
+                return expansion[:-1] + called, after
+        return expansion, end
 
     def _substitute(
         self, macro: Macro, arguments: list[list[Token]], use: Token, hidden: frozenset[str]
@@ -81,9 +90,9 @@ class Expander:
         body = lex_fragment(macro.body)
         needs = use.needs if macro.needs is True else all_of([use.needs, macro.needs])
         result: list[Token] = []
+        start = 0  # Where the operands of a row of `##` start. Any of them may be empty.
         for place, token in enumerate(body):
-            before = body[place - 1].text if place else ""
-            after = body[place + 1].text if place + 1 < len(body) else ""
+            before, after = text_at(body, place - 1), text_at(body, place + 1)
             value = values.get(token.text)
             if token.text in ("#", "##"):
                 continue
@@ -93,7 +102,9 @@ class Expander:
                 pieces = [Token("string", _stringified(value), use.line, use.branch, needs)]
             else:
                 pieces = value if "##" in (before, after) else self.expand(value, hidden)
-            if before == "##" and result and pieces and result[-1].text != ",":
+            if before != "##":
+                start = len(result)
+            elif len(result) > start and pieces and result[-1].text != ",":
                 pasted = result[-1].text + pieces[0].text
                 pieces = [result.pop()._replace(text=pasted, column=0), *pieces[1:]]
             if pieces and len(pieces[0].text) > limits.LINE_LENGTH:
@@ -110,10 +121,11 @@ def _by_parameter(
     parameters: tuple[str, ...], arguments: list[list[Token]], use: Token
 ) -> dict[str, list[Token]]:
     values = dict(zip(parameters, arguments + [[]] * len(parameters), strict=False))
-    if parameters[-1:] == ("__VA_ARGS__",):
+    if parameters and parameters[-1].endswith("..."):
+        name = parameters[-1].removesuffix("...").strip() or "__VA_ARGS__"
         comma = Token("other", ",", use.line, use.branch)
         rest = arguments[len(parameters) - 1 :]
-        values["__VA_ARGS__"] = [token for argument in rest for token in (comma, *argument)][1:]
+        values[name] = [token for argument in rest for token in (comma, *argument)][1:]
     return values
 
 
@@ -135,7 +147,6 @@ class MacroTable:
     def __init__(self) -> None:
         self._history: dict[str, list[_Entry]] = defaultdict(list)
         self._answers: dict[tuple[str, int, Condition], list[Macro]] = {}
-
         self.looked_up: set[str] = set()
 
     def __contains__(self, name: str) -> bool:
