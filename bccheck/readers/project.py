@@ -50,7 +50,7 @@ def stem_of(path: str) -> str:
 def folders_above(path: str) -> list[str]:
     """Where to look for what `path` imports or includes, nearest first."""
     folders = [posixpath.dirname(path)]
-    while folders[-1] and not folders[-1].endswith(".."):
+    while folders[-1].strip("/") and not folders[-1].endswith(".."):
         folders.append(posixpath.dirname(folders[-1]))
     for _ in range(_LEVELS_ABOVE_THE_TREE):
         folders.append(posixpath.join(folders[-1], ".."))
