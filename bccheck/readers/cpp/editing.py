@@ -1,18 +1,22 @@
 """Finds where a C++ function is declared and defined, by pattern.
 
-A fix may look into a thousand files, so only the lists of parameters are cut into tokens.
+A fix may look into a thousand files, so only those that the pattern matches are cut into tokens.
 """
 
 from __future__ import annotations
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
 from bccheck.readers.cpp.brackets import items, texts
-from bccheck.readers.cpp.lexer import code_of, lex
+from bccheck.readers.cpp.lexer import Token, code_of, lex
+from bccheck.readers.cpp.preprocessor import Header
+from bccheck.readers.cpp.prototypes import Prototypes, Scope, Surroundings
 from bccheck.readers.editing import Source, Span
+from bccheck.readers.project import SourceFile
 
 _TEMPLATE_ARGUMENTS = r"(?:<[^;{}()]{0,200}?>)?"
 # A type, and then any qualifiers of the name. After some words, a name starts a call.
@@ -22,13 +26,7 @@ _ENDS_IN_A_TYPE = re.compile(
 )
 _LONGEST_TYPE = 200
 _AFTER_PARAMETERS = re.compile(r"\s*(?=[{;]|const\b|noexcept\b|try\b|->)[^{;]*([{;])")
-_OPENS_A_SCOPE = re.compile(
-    r"\binline\s+namespace\b[^(]*\Z|\bnamespace\b\s*([\w:]*)\s*\Z"
-    r"|\b(?:class|struct)\s+(?:\w+\s+)*?(\w+)\s*(?:final\s*)?(?:[<:][^=]*)?\Z"
-)
 _NAME_IN_A_COMMENT = re.compile(r" */\*[^\n]*?\*/")
-_BODY = "{}"
-"""Stands in a scope for the body of a function."""
 _code_of = lru_cache(maxsize=4096)(code_of)
 
 
@@ -43,21 +41,22 @@ class Declared(NamedTuple):
     """Those of its parameters and its body."""
 
 
-def declarations_of(source: Source, name: str, scope: tuple[str, ...] | None) -> Iterator[Declared]:
+def declarations_of(source: Source, name: str, scope: Scope | None) -> Iterator[Declared]:
     """Those of the function in `scope`, or with None in any."""
     code, word = _code_of(source.text), re.escape(name)
     for head in re.finditer(rf"{word}(?<!\w{word}){_TEMPLATE_ARGUMENTS}\s*\(", code):
-        before = code[_start_of_statement(code, head.start()) : head.start()]
+        statement = max(code.rfind(mark, 0, head.start()) for mark in ";{}") + 1
+        before = code[statement : head.start()]
         typed = _ENDS_IN_A_TYPE.search(before[-_LONGEST_TYPE:])
         if not typed or "__global__" in before:
             continue
-        around = _scope_at(code, head.start())
+        around = _surroundings_at(source, head.start())
         qualifiers = re.findall(r"(\w+)::", re.sub("<.*?>", "", typed[1]))
-        is_private = "static" in re.findall(r"\w+", before) or "" in around
+        is_private = "static" in re.findall(r"\w+", before) or around.is_private
         found = _declared(source, head.end(), is_private)
-        if found and _may_be_in(scope, [each for each in around if each], qualifiers):
+        if found and _may_be_in(scope, around.scope, qualifiers):
             # In a body, `Timer scan(a, b);` makes a variable, but `int scan(int a);` does not.
-            is_variable = _BODY in around and not found.is_definition
+            is_variable = around.is_body and not found.is_definition
             if not is_variable or all(" " in code[a:b] for a, b in found.parameters):
                 yield found
 
@@ -69,30 +68,20 @@ def lambda_in(source: Source, span: Span) -> Iterator[Declared]:
             return
 
 
-def _start_of_statement(code: str, offset: int) -> int:
-    return max(code.rfind(mark, 0, offset) for mark in ";{}") + 1
+def _surroundings_at(source: Source, offset: int) -> Surroundings:
+    tokens, prototypes = _outline(source.text)
+    index = bisect_left(tokens, offset, key=lambda token: source.offset(token.line, token.column))
+    return prototypes.surroundings_at(index)
 
 
-def _scope_at(code: str, offset: int) -> list[str]:
-    """The namespaces and classes around a place. A namespace with no name is an empty string."""
-    opened: list[int] = []
-    for brace in re.finditer("[{}]", code[:offset]):
-        if brace[0] == "{":
-            opened.append(brace.start())
-        elif opened:
-            opened.pop()
-    scope = []
-    for brace_at in opened:
-        head = code[_start_of_statement(code, brace_at) : brace_at]
-        if not (match := _OPENS_A_SCOPE.search(head)):
-            scope += [] if head.strip() == "extern" else [_BODY]
-        elif match.lastindex:
-            scope += match[match.lastindex].split("::")
-    return scope
+@lru_cache(maxsize=16)
+def _outline(text: str) -> tuple[list[Token], Prototypes]:
+    tokens = Header(SourceFile("", text), dead=()).tokens()
+    return tokens, Prototypes(tokens)
 
 
-def _may_be_in(scope: tuple[str, ...] | None, around: list[str], qualifiers: list[str]) -> bool:
-    own = (*(each for each in around if each != _BODY), *qualifiers)
+def _may_be_in(scope: Scope | None, around: Scope, qualifiers: list[str]) -> bool:
+    own = (*around, *qualifiers)
     if scope is None or own == scope or any(each.isupper() and len(each) > 2 for each in own):
         return True  # A name in capitals may be a macro.
     # After `using namespace`, a definition needs only the last of its qualifiers.

@@ -27,14 +27,8 @@ from bccheck.readers.cpp.lexer import Arm, Token
 Scope = tuple[str, ...]
 """The namespaces and classes around a place, outermost first."""
 
-_NOT_FUNCTIONS = (
-    "__attribute__",
-    "__declspec",
-    "decltype",
-    "alignas",
-    "__launch_bounds__",
-    "static_assert",
-)
+_NOT_FUNCTIONS = ("__attribute__", "__declspec", "alignas", "__launch_bounds__", "static_assert")
+_FIRST_WORDS = ("namespace", "class", "struct", "using", "template")
 _LABELS = ("public", "private", "protected")
 
 
@@ -58,6 +52,17 @@ class Prototype(NamedTuple):
     template: tuple[str, ...]
     branch: tuple[Arm, ...]
 
+    @property
+    def scope(self) -> Scope:
+        return self.name[:-1]
+
+
+class Surroundings(NamedTuple):
+    scope: Scope = ()
+    is_private: bool = False
+    """Whether a namespace with no name is among them."""
+    is_body: bool = False
+
 
 class Prototypes:
     def __init__(self, tokens: list[Token]) -> None:
@@ -66,16 +71,19 @@ class Prototypes:
         self.used_namespaces: list[tuple[Scope, Scope]] = []
         """For each `using namespace`, where it stands and what it names."""
         self._tokens = _with_braces_counted_once(tokens)
-        self._open: list[Scope] = [()]
-        self._starts: list[int] = [0]
-        self._scopes: list[Scope] = [()]
+        self._open = [Surroundings()]
+        self._starts = [0]
+        self._surroundings = [Surroundings()]
         index = 0
         while index < len(tokens):
             index = self._statement(index)
         del self._tokens
 
     def scope_at(self, index: int) -> Scope:
-        return self._scopes[bisect_right(self._starts, index) - 1]
+        return self.surroundings_at(index).scope
+
+    def surroundings_at(self, index: int) -> Surroundings:
+        return self._surroundings[bisect_right(self._starts, index) - 1]
 
     def _statement(self, start: int) -> int:
         """Notes what one statement declares, and returns the index after it."""
@@ -92,28 +100,33 @@ class Prototypes:
         while end < len(tokens) and tokens[end].text not in (";", "{", "}"):
             end = past(tokens, end) if tokens[end].text == "(" else end + 1
         template, head = _without_prefixes(tokens[start:end])
-        opens = text_at(tokens, end) == "{"
-        if opens and (inner := self._scope_opened_by(head, template)) is not None:
-            self._open.append((*self._open[-1], *inner))
+        if text_at(tokens, end) != "{":
+            self._declared(head, [], template)
+            return end
+        outer = self._open[-1]
+        if (inner := self._scope_opened_by(head, template)) is not None:
+            is_private = outer.is_private or texts(head) == ["namespace"]
+            self._open.append(Surroundings((*outer.scope, *inner), is_private))
             self._mark(end + 1, self._open[-1])
             return end + 1
-        after = past(tokens, end) if opens else max(end, start + 1)
-        body = tokens[end + 1 : after - 1] if opens else []
-        found = self._declared(head, list(tokens[end:after]) if opens else [], template)
-        if found and found.kind is Kind.FUNCTION and opens:
-            self._mark(end, found.name[:-1])  # The body of `C::f` sees the names of `C`.
-            self._mark(after, self._open[-1])
+        after = past(tokens, end)
+        found = self._declared(head, tokens[end:after], template)
+        # The body of `C::f` sees the names of `C`.
+        scope = found.scope if found else outer.scope
+        self._mark(end, Surroundings(scope, outer.is_private, is_body=True))
+        self._mark(after, outer)
+        body = tokens[end + 1 : after - 1]
         for index, token in enumerate(body):  # A library's block may have aliases of its own.
             if token.text in ("using", "typedef"):
                 self._declared(body[index : find(body, ";", start=index)], [], ())
         return after
 
-    def _mark(self, index: int, scope: Scope) -> None:
+    def _mark(self, index: int, surroundings: Surroundings) -> None:
         self._starts.append(index)
-        self._scopes.append(scope)
+        self._surroundings.append(surroundings)
 
     def _add(self, kind: Kind, name: list[str], head: list[Token], **fields: object) -> Prototype:
-        empty = Prototype(kind, (*self._open[-1], *name), [], [], [], (), head[0].branch)
+        empty = Prototype(kind, (*self._open[-1].scope, *name), [], [], [], (), head[0].branch)
         found = empty._replace(**fields)  # type: ignore[arg-type]
         self.by_name[name[-1]].append(found)
         return found
@@ -145,7 +158,7 @@ class Prototypes:
         if len(words) < 2 or words[0] in ("class", "struct", "enum", "friend", ",", ")"):
             return None
         if words[:2] == ["using", "namespace"]:
-            self.used_namespaces.append((self._open[-1], tuple(qualified_name(head, 2)[0])))
+            self.used_namespaces.append((self._open[-1].scope, tuple(qualified_name(head, 2)[0])))
             return None
         if words[0] in ("using", "namespace") and words[2:3] == ["="]:
             return self._add(Kind.ALIAS, [words[1]], head, type=head[3:], template=template)
@@ -199,20 +212,15 @@ def _without_prefixes(head: list[Token]) -> tuple[tuple[str, ...], list[Token]]:
     index = 0
     while index < len(head):
         text, following = head[index].text, text_at(head, index + 1)
-        is_macro_call = following == "(" and (text.isupper() or text in _NOT_FUNCTIONS)
         if text == "template" and following == "<":
             for parameter in items(inside(head, index + 1)):
                 template += texts(parameter[: find(parameter, "=")][-1:])
             index = past(head, index + 1)
         elif text == following == "[":
             index = past(head, index)
-        elif is_macro_call and text != "decltype" and (not kept or not text.isupper()):
+        elif following == "(" and (text in _NOT_FUNCTIONS or (text.isupper() and not kept)):
             index = past(head, index + 1)
-        elif (
-            text.isupper()
-            and not kept
-            and following in ("namespace", "class", "struct", "using", "template")
-        ):
+        elif text.isupper() and not kept and following in _FIRST_WORDS:
             index += 1
         else:
             end = step(head, index)
