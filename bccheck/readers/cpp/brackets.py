@@ -25,11 +25,11 @@ def past(tokens: Sequence[Token], opening: int) -> int:
     A `<` that nothing closes was an operator, and is passed over by itself. So is any other token
     that damaged code has in place of a bracket.
     """
-    opener, index = tokens[opening].text, opening + 1
+    opener = tokens[opening].text
     if opener == "<":
         return _past_angle(tokens, opening)
     if opener not in _CLOSERS:
-        return index
+        return opening + 1
     depth, closer = 1, _CLOSERS[opener]
     for index in range(opening + 1, len(tokens)):
         text = tokens[index].text
@@ -38,8 +38,8 @@ def past(tokens: Sequence[Token], opening: int) -> int:
         elif text == closer:
             depth -= 1
             if depth == 0:
-                break
-    return index + 1 if depth == 0 else len(tokens)
+                return index + 1
+    return len(tokens)
 
 
 def _past_angle(tokens: Sequence[Token], opening: int) -> int:
@@ -80,6 +80,11 @@ def items(tokens: Sequence[Token], separator: str = ",") -> list[list[Token]]:
     return parts if parts[-1] else parts[:-1]
 
 
+def arguments_at(tokens: Sequence[Token], opening: int) -> list[list[Token]]:
+    """The items in a constructor's `(...)` or `{...}`, and none if neither opens here."""
+    return items(inside(tokens, opening)) if text_at(tokens, opening) in ("(", "{") else []
+
+
 def is_bracketed(tokens: Sequence[Token]) -> bool:
     """Whether the first token is a `(` that the last one closes."""
     return text_at(tokens, 0) == "(" and tokens[-1].text == ")" and past(tokens, 0) == len(tokens)
@@ -89,6 +94,19 @@ def statement_at(tokens: Sequence[Token], start: int) -> list[Token]:
     """The tokens up to the next `;`, or none if a bracket closes first, as after a parameter."""
     end = find(tokens, ";", ")", "}", start=start, stop=start + _LONGEST_STATEMENT)
     return list(tokens[start:end]) if end is not None and tokens[end].text == ";" else []
+
+
+def end_of_statement(tokens: Sequence[Token], start: int) -> int:
+    """The index after a statement, with the body of a loop and the `else` of an `if`."""
+    word = text_at(tokens, start)
+    opening = start + 2 if text_at(tokens, start + 1) == "constexpr" else start + 1
+    if word in ("if", "for", "while", "switch") and text_at(tokens, opening) == "(":
+        end = end_of_statement(tokens, past(tokens, opening))
+        has_else = word == "if" and text_at(tokens, end) == "else"
+        return end_of_statement(tokens, end + 1) if has_else else end
+    if word == "{":
+        return past(tokens, start)
+    return (find(tokens, ";", "}", start=start) or start) + 1
 
 
 def find(
@@ -137,9 +155,9 @@ def split_arguments(tokens: list[Token], opening: int) -> tuple[list[list[Token]
     outer = set(tokens[opening].branch)
     for index in range(opening + 1, len(tokens)):
         token = tokens[index]
-        if token.text == ")" and depth == 0 and outer >= set(token.branch):
-            return arguments, index + 1
         if token.text == ")" and depth == 0:
+            if outer >= set(token.branch):
+                return arguments, index + 1
             return _closed_in_each_arm(tokens, index, arguments)
         if token.text == "," and depth == 0:
             arguments.append([])

@@ -56,6 +56,7 @@ def builds_of(unit: Unit, given: Mapping[str, BuildMacro]) -> Iterator[Build]:
 class Build:
     def __init__(self, unit: Unit, given: Mapping[str, BuildMacro], number: int) -> None:
         self.unit = unit
+        self.path = unit.file.path
         self.most_alternatives = 1
         self._given = given
         self._number = number

@@ -16,7 +16,6 @@ from bccheck.readers.cpp.lexer import Token, source_of, string_value
 from bccheck.readers.cpp.library_calls import LibraryCall
 from bccheck.readers.cpp.signatures import Signature, Signatures, Unresolved, numbered, results
 from bccheck.readers.cpp.strings import Strings
-from bccheck.readers.cpp.types import Place
 from bccheck.readers.holes import Hole, has_holes
 from bccheck.schema.model import CLASS_PREFIX
 
@@ -43,9 +42,9 @@ class CustomClass:
 
     def __init__(self, call: LibraryCall, signatures: Signatures, strings: Strings) -> None:
         self._signatures, self._strings = signatures, strings
-        self._tokens = tokens = signatures.names.build.tokens
+        self._tokens = tokens = signatures.build.tokens
         self._position = call.position
-        self._place = Place(signatures.names.own.scope_at(call.position))
+        self._place = signatures.place_at(call.position)
         _, arguments, opening = qualified_name(tokens, call.position)
         self._variable = self._variable_before()
         if text_at(tokens, opening).isidentifier():  # `torch::class_<C> name(...)`
@@ -66,12 +65,10 @@ class CustomClass:
 
     def _variable_before(self) -> str:
         """The `c` of `auto c = torch::class_<C>(...)`, on which methods may be defined later."""
-        index = self._position - 1
-        while index > 0 and (
-            self._tokens[index].kind == "name" or self._tokens[index].text in ("::", ".")
-        ):
+        tokens, index = self._tokens, self._position - 1
+        while text_at(tokens, index).isidentifier() or text_at(tokens, index) in ("::", ".", "->"):
             index -= 1
-        return text_at(self._tokens, index - 1) if text_at(self._tokens, index) == "=" else ""
+        return text_at(tokens, index - 1) if text_at(tokens, index) == "=" else ""
 
     def methods(self) -> Iterator[Method]:
         tokens = self._tokens
@@ -88,73 +85,58 @@ class CustomClass:
 
     def _defined_by(self, call: Token, source: list[Token]) -> Iterator[Method]:
         first, *rest = items(source) or [[]]
-        place, read = self._place, self._signatures.of
+        is_static = call.text == "def_static"
 
         def method(
             name: str, describe: Callable[[], Signature], details: Sequence[list[Token]] = ()
         ) -> Method:
             try:
-                schema = self._schema(name, describe(), details)
+                found = describe()
+                listed = numbered(found.parameters) if is_static else self._listed(found, details)
             except Unresolved as error:
                 return Method(name, call, source, problem=str(error))
-            return Method(name, call, source, schema)
+            schema = f"{name}({listed}) -> {results([found.returns])}"
+            return Method(name, call, source, schema, is_static=is_static)
+
+        def read(function: list[Token]) -> Signature:
+            return self._signatures.of(function, self._place)
 
         parts, types, end = qualified_name(first)
         if call.text == "def" and parts[-1:] == ["init"]:
             yield method("__init__", lambda: self._constructor(types, first[end:]), rest)
         elif call.text == "def_pickle" and rest:
-            yield method("__getstate__", lambda: read(first, place))
-            yield method(
-                "__setstate__", lambda: Signature(read(rest[0], place).parameters, "NoneType", True)
-            )
+            yield method("__getstate__", lambda: read(first))
+            yield method("__setstate__", lambda: _taking(*read(rest[0]).parameters))
         elif call.text.startswith(("def", "_def")) and rest:
             name = self._strings.text_of(first, self._position)
             if has_holes(name):
                 yield Method("", call, source, problem="the name of a method is computed")
-            elif call.text == "def":
-                yield method(name, lambda: read(rest[0], place), rest[1:])
+            elif call.text in ("def", "def_static"):
+                yield method(name, lambda: read(rest[0]), rest[1:])
             elif call.text == "def_property":
-                yield method(f"{name}_getter", lambda: read(rest[0], place))
+                yield method(f"{name}_getter", lambda: read(rest[0]))
                 if rest[1:] and all(token.kind != "string" for token in rest[1][:5]):
-                    yield method(f"{name}_setter", lambda: read(rest[1], place))
+                    yield method(f"{name}_setter", lambda: read(rest[1]))
             elif call.text in ("def_readonly", "def_readwrite"):
                 field = self._field(rest[0])
-                yield Method(
-                    f"{name}_getter",
-                    call,
-                    source,
-                    self._schema(f"{name}_getter", Signature((), field, True), []),
-                )
+                yield method(f"{name}_getter", lambda: Signature((), field))
                 if call.text == "def_readwrite":
-                    yield method(f"{name}_setter", lambda: Signature((field,), "NoneType", True))
-            elif call.text == "def_static":
-                yield self._static(Method(name, call, source, is_static=True), rest[0])
+                    yield method(f"{name}_setter", lambda: _taking(field))
             else:
                 yield Method(name, call, source, problem="its schema is made at run time")
-
-    def _static(self, method: Method, function: list[Token]) -> Method:
-        try:
-            signature = self._signatures.of(function, self._place)
-        except Unresolved as error:
-            return method._replace(problem=str(error))
-        returns = results([signature.returns])
-        return method._replace(
-            schema=f"{method.name}({numbered(signature.parameters)}) -> {returns}"
-        )
 
     def _constructor(self, types: list[list[Token]], call: list[Token]) -> Signature:
         """Reads `torch::init<int64_t>()` or `torch::init([](int64_t n) {...})`."""
         if factory := inside(call, 0) if call else []:
-            return Signature(self._signatures.of(factory, self._place).parameters, "NoneType", True)
-        parameters = tuple(self._signatures.types.of(each, self._place) for each in types)
-        return Signature(parameters, "NoneType", True)
+            return _taking(*self._signatures.of(factory, self._place).parameters)
+        return _taking(*(self._signatures.types.of(each, self._place) for each in types))
 
     def _field(self, pointer: list[Token]) -> str:
         known = self._signatures.field(qualified_name(pointer, 1)[0], self._place)
         return known or str(Hole(source_of(pointer), is_type=True))
 
-    def _schema(self, name: str, signature: Signature, details: Sequence[list[Token]]) -> str:
-        """`details` are the doc string and the list of `torch::arg`s, if they are given."""
+    def _listed(self, signature: Signature, details: Sequence[list[Token]]) -> str:
+        """A method's arguments. `details` may be a doc string and a list of `torch::arg`s."""
         types = signature.parameters
         if not signature.is_member and types and self._signatures.types.class_of(types[0]):
             types = types[1:]  # A lambda or a free function takes the object first.
@@ -164,8 +146,7 @@ class CustomClass:
         if len(names) != len(types) or any(has_holes(each.partition("=")[0]) for each in names):
             raise Unresolved("its `torch::arg`s are computed, or do not match its function")
         arguments = (f"{kind} {each}" for kind, each in zip(types, names, strict=True))
-        listed = ", ".join([f"{CLASS_PREFIX}{self.owner} _0", *arguments])
-        return f"{name}({listed}) -> {results([signature.returns])}"
+        return ", ".join([f"{CLASS_PREFIX}{self.owner} _0", *arguments])
 
     def _argument(self, tokens: list[Token]) -> str:
         """`step=1` for `torch::arg("step") = 1`."""
@@ -177,6 +158,11 @@ class CustomClass:
         return f"{name}={_printed(default)}" if default else name
 
 
+def _taking(*parameters: str) -> Signature:
+    """That of a method which returns nothing."""
+    return Signature(parameters, "NoneType", is_member=True)
+
+
 def _printed(tokens: list[Token]) -> str:
     """A default as PyTorch prints it, which is by its value, whatever the argument's type."""
     written = "".join(texts(tokens))
@@ -185,7 +171,7 @@ def _printed(tokens: list[Token]) -> str:
     if number := re.fullmatch(r"(-?\d[\d']*)[lLuU]*|(-?[\d.]+(?:[eE][-+]?\d+)?)", written):
         return number[1].replace("'", "") if number[1] else number[2]
     if all(token.kind == "string" for token in tokens):
-        value = "".join(string_value(token.text) for token in tokens)
+        value = string_value(tokens)
         if re.fullmatch(r"""[^"'\\]*""", value) and value.isprintable():
             return f'"{value}"'
     parts, types, end = qualified_name(tokens)

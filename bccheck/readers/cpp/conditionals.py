@@ -10,7 +10,7 @@ from itertools import count, product
 
 from bccheck.common import limits
 from bccheck.model.conditions import Condition, all_of, any_of, negated
-from bccheck.readers.cpp.brackets import is_bracketed, split_at
+from bccheck.readers.cpp.brackets import is_bracketed, split_at, text_at, texts
 from bccheck.readers.cpp.lexer import Arm, Token, lex_fragment
 from bccheck.readers.cpp.macros import Macro
 from bccheck.readers.options import BuildMacro
@@ -73,7 +73,7 @@ class Conditionals:
     def evaluate(self, word: str, tokens: list[Token]) -> Condition:
         if not word.endswith("def"):
             return self._formula(tokens)
-        is_defined = self._is_defined("".join(token.text for token in tokens[:1]))
+        is_defined = self._is_defined(text_at(tokens, 0))
         return negated(is_defined) if word.endswith("ndef") else is_defined
 
     def _is_defined(self, name: str) -> Condition:
@@ -85,29 +85,29 @@ class Conditionals:
         for word, join in (("||", any_of), ("&&", all_of)):
             if len(parts := split_at(tokens, word)) > 1:
                 return join(map(self._formula, parts))
-        texts = [token.text for token in tokens]
+        words = texts(tokens)
         for word, compare in _COMPARISONS.items():
             if len(parts := split_at(tokens, word)) > 1:
                 left, right = self._number(parts[0]), self._number(parts[-1])
                 if len(parts) > 2 or right is None:
-                    return " ".join(texts)
+                    return " ".join(words)
                 if left is not None:
                     return bool(compare(left, right))
                 return self._open_comparison(parts[0], word, right)
-        if texts[:1] == ["!"]:
+        if words[:1] == ["!"]:
             return negated(self._formula(tokens[1:]))
         if is_bracketed(tokens):
             return self._formula(tokens[1:-1])
-        if texts[:1] == ["defined"] and len(texts) in (2, 4):
-            return self._is_defined(texts[len(texts) // 2])
+        if words[:1] == ["defined"] and len(words) in (2, 4):
+            return self._is_defined(words[len(words) // 2])
         number = self._number(tokens)
         if number is not None:
             return number != 0
-        return self._open_test(" ".join(texts), tokens, bool)
+        return self._open_test(" ".join(words), tokens, bool)
 
     def _open_comparison(self, left: list[Token], word: str, right: int) -> Condition:
         """Bounds are all written with `>=`, so that one can be seen to follow from another."""
-        subject = " ".join(token.text for token in left)
+        subject = " ".join(texts(left))
         if word in ("==", "!="):
             test = self._open_test(f"{subject} == {right}", left, lambda value: value == right)
         else:
@@ -116,7 +116,7 @@ class Conditionals:
         return negated(test) if word in ("!=", "<", "<=") else test
 
     def _open_test(self, test: str, subject: list[Token], holds: Callable[[int], bool]) -> str:
-        given = self._given.get("".join(token.text for token in subject))
+        given = self._given.get("".join(texts(subject)))
         if given and (value := self._number(lex_fragment(given.value))) is not None:
             self.configured = all_of([self.configured, test if holds(value) else negated(test)])
         return test
@@ -141,7 +141,7 @@ class Conditionals:
 def _as_open_test(word: str, rest: str) -> tuple[str, list[str], Condition]:
     """A test's label, its names, and what it needs of a build if none of them is a known macro."""
     tokens = lex_fragment(rest)
-    label = " ".join([word, *(token.text for token in tokens)])
+    label = " ".join([word, *texts(tokens)])
     names = [token.text for token in tokens if token.kind == "name" and token.text != "defined"]
     return label, names, Conditionals(lambda name: None, {}).evaluate(word, tokens)
 
@@ -187,10 +187,8 @@ def per_build(
         if not (has_every_arm and present[-1].label.endswith("else")):
             arms[None] = None
     if math.prod(map(len, groups.values())) > limits.MACRO_ALTERNATIVES:
-        limit = f"the limit of {limits.MACRO_ALTERNATIVES}"
-        raise Unparsable(
-            f"the `#if`s in a schema combine in more ways than {limit}", tokens[0].line
-        )
+        reason = "the `#if`s in a schema combine in more ways than the limit of"
+        raise Unparsable(f"{reason} {limits.MACRO_ALTERNATIVES}", tokens[0].line)
     for chosen in product(*groups.values()):
         branch = (*outer, *filter(None, chosen))
         if condition_of(branch) is not False:

@@ -15,18 +15,19 @@ from bccheck.model.facts import (
     names_starting,
 )
 from bccheck.model.location import Location, Piece
-from bccheck.readers.cpp.brackets import inside, qualified_name, text_at
+from bccheck.readers.cpp.brackets import inside, qualified_name, statement_at, text_at
 from bccheck.readers.cpp.classes import ComputedName, CustomClass
 from bccheck.readers.cpp.conditionals import condition_of, per_build
-from bccheck.readers.cpp.lexer import Arm, Token, source_of
+from bccheck.readers.cpp.lexer import Arm, Token, source_of, split_literal
 from bccheck.readers.cpp.library_calls import Kind, LibraryCall
 from bccheck.readers.cpp.signatures import Signatures, Unresolved, operator_signature
 from bccheck.readers.cpp.strings import Strings
 from bccheck.readers.holes import as_partial, has_holes, known_start, shown
-from bccheck.readers.schema_text import declare, looks_like_schema, name_in
+from bccheck.readers.schema_text import declare, looks_like_schema, name_in, tags_in
 from bccheck.schema.names import OperatorName
 
 _SYMBOL_NAMESPACES = ("prim", "aten", "onnx", "cuda", "prims", "attr")
+_ANALYSIS = re.compile(r"aliasAnalysis\w*\(|AliasAnalysisKind::")
 # In a file with one of these, a `def` on something unknown is most likely a Python binding.
 _PYBIND_WORDS = ("PYBIND11_MODULE", "pybind11", "py", "nanobind", "nb", "module_", "python")
 
@@ -36,11 +37,11 @@ class Definitions:
         self._signatures = signatures
         self._strings = strings
         self._name_of_file = name_of_file
-        self._unit = signatures.names.build.unit
-        self._path = self._unit.file.path
+        self._build = signatures.build
+        self._path = self._build.path
         self._methods_read: set[int] = set()
         """The identities of the `def` tokens that belong to a custom class."""
-        words = {token.text for token in signatures.names.build.tokens}
+        words = {token.text for token in self._build.tokens}
         self._has_only_torch_defs = words.isdisjoint(_PYBIND_WORDS) and not words.isdisjoint(
             ("Library", "StableLibrary", "class_", "TORCH_LIBRARY", "TORCH_LIBRARY_FRAGMENT")
         )
@@ -49,8 +50,8 @@ class Definitions:
         try:
             found = CustomClass(call, self._signatures, self._strings)
         except ComputedName as error:
-            source = source_of(self._strings.statement_at(call.position))
-            yield Unknown(Location(self._path, call.token.line), str(error), "", self._path, source)
+            statement = statement_at(self._build.tokens, call.position)
+            yield self._unknown(call.token.line, str(error), source_of(statement))
             return
         except Unresolved:
             return
@@ -58,21 +59,18 @@ class Definitions:
         helper = call.handle.helper if call.handle else ""
         for method in found.methods():
             self._methods_read.add(id(method.token))
-            location = Location(self._path, method.token.line)
-            partial = as_partial(method.schema) if method.schema else None
+            partial = as_partial(method.schema)
             if partial is None:
-                op = str(OperatorName("", method.name, "", found.owner)) if method.name else ""
                 reason = method.problem or "its schema is computed"
-                source = source_of(method.source)
-                yield Unknown(
-                    location, reason, op, self._path, source, owner=found.owner if op else ""
-                )
+                unknown = self._unknown(method.token.line, reason, source_of(method.source))
+                op = str(OperatorName("", method.name, "", found.owner))
+                yield unknown._replace(op=op, owner=found.owner) if method.name else unknown
                 continue
-            site = self._site(call, method.token.branch, [method.token])
             yield Declaration(
                 partial[0],
-                *location,
-                site,
+                self._path,
+                method.token.line,
+                self._site(call, method.token.branch, [method.token]),
                 placeholder_namespace=helper,
                 unknown_parts=partial[1],
                 static_of=found.owner if method.is_static else "",
@@ -88,26 +86,20 @@ class Definitions:
                 elif self._has_only_torch_defs and id(call.token) not in self._methods_read:
                     source = ", ".join(map(source_of, call.arguments))
                     reason = "the library or class that it is defined on is not found"
-                    location = Location(self._path, call.token.line)
-                    yield Unknown(location, reason, "", self._path, source)
+                    yield self._unknown(call.token.line, reason, source)
+
+    def _unknown(self, line: int, reason: str, source: str) -> Unknown:
+        return Unknown(Location(self._path, line), reason, "", self._path, source)
 
     def _of_torchscript(
         self, call: LibraryCall, text: str, branch: tuple[Arm, ...], tokens: list[Token]
     ) -> Iterator[Declaration | Unknown]:
         """Reads `Operator(...)`. It is PyTorch's only with a schema or an alias analysis."""
-        last = source_of(call.arguments[-1])
-        has_analysis = len(call.arguments) > 2 and re.search(
-            r"aliasAnalysis\w*\(|AliasAnalysisKind::", last
-        )
+        has_analysis = len(call.arguments) > 2 and _ANALYSIS.search(source_of(call.arguments[-1]))
         if has_analysis and (symbol := self._symbol(tokens, call.position)):
             text = f"{symbol}(...) -> ..."
         if has_analysis or (looks_like_schema(text) and "::" in text):
-            found = self._definition(call, text, branch, tokens)
-            yield (
-                found._replace(tags=frozenset({TORCHSCRIPT_TAG}))
-                if isinstance(found, Declaration)
-                else found
-            )
+            yield self._definition(call, text, branch, tokens)
 
     def _symbol(self, tokens: list[Token], position: int) -> str:
         """The name in `prim::tolist` or `Symbol::fromQualString("acme::fuse")`."""
@@ -123,8 +115,8 @@ class Definitions:
         self, call: LibraryCall, text: str, branch: tuple[Arm, ...], tokens: list[Token]
     ) -> Declaration | Unknown:
         namespace = call.handle.namespace if call.handle else ""
-        literals = [token for token in tokens if token.kind == "string"] or [call.token]
-        first = min(token.line for token in literals)
+        literals = [token for token in tokens if token.kind == "string"]
+        first = min((token.line for token in literals), default=call.token.line)
         location = Location(self._path, first)
 
         def unknown(reason: str, source: str) -> Unknown:
@@ -136,7 +128,7 @@ class Definitions:
         if "{{" in text or "{%" in text or any(token.text == "%" for token in tokens):
             return unknown("its schema is a template", shown(text))
         unset = re.search(r"[=\[] ?([A-Z][A-Z\d_]*) ?[,)\]]", text)
-        if unset and unset[0] not in self._unit.file.text:
+        if unset and unset[0] not in self._build.unit.file.text:
             remedy = "set it with --define or in the config"
             return unknown(f"its schema holds the macro `{unset[1]}`; {remedy}", shown(text))
         if text and "(" not in text and not has_holes(text):
@@ -144,20 +136,16 @@ class Definitions:
             try:
                 text += operator_signature(self._signatures.of_registered(function, call.position))
             except Unresolved as error:
-                return unknown(
-                    f"its schema is inferred, and {error}", f"{text}, {source_of(function)}"
-                )
+                source = f"{text}, {source_of(function)}"
+                return unknown(f"its schema is inferred, and {error}", source)
         partial = as_partial(text) if text else None
         if partial is None:
             return unknown("its schema is computed", shown(text))
-        pieces = tuple(
-            _piece_of(each, first) for each in tokens if each.kind == "string" and each.column
-        )
+        pieces = tuple(_piece_of(each, first) for each in literals if each.column)
         placeholder = call.handle.helper if call.handle else self._name_of_file
-        found = declare(
-            partial[0], namespace, location, self._site(call, branch, tokens), pieces, placeholder
-        )
-        return found._replace(unknown_parts=partial[1])
+        site = self._site(call, branch, tokens)
+        found = declare(partial[0], namespace, location, site, pieces, placeholder)
+        return found._replace(unknown_parts=partial[1], tags=_tags_of(call))
 
     def _site(self, call: LibraryCall, branch: tuple[Arm, ...], tokens: list[Token]) -> Site:
         # A macro that each build defines otherwise, or an `if`, narrows the builds as `#if` does.
@@ -165,15 +153,16 @@ class Definitions:
         labels = [arm.label for arm in branch]
         if needs is not True:
             labels.append(describe(needs))
-        condition = self._unit.unless_configured(all_of([condition_of(branch), needs]))
+        condition = self._build.unit.unless_configured(all_of([condition_of(branch), needs]))
         return Site(self._path, ", ".join(labels), condition)
 
 
+def _tags_of(call: LibraryCall) -> frozenset[str]:
+    if call.kind is Kind.TORCHSCRIPT:
+        return frozenset({TORCHSCRIPT_TAG})
+    return tags_in(" ".join(map(source_of, call.arguments[1:])))
+
+
 def _piece_of(literal: Token, first_line: int) -> Piece:
-    """The inside of a string literal, which may be a raw one."""
-    prefix, _, inside = literal.text.partition('"')
-    inside = inside.removesuffix('"')
-    if prefix.endswith("R"):
-        fence, _, inside = inside.partition("(")
-        prefix, inside = f"{prefix}{fence}(", inside.removesuffix(f"){fence}")
-    return Piece(literal.line - first_line, literal.column + len(prefix) + 1, inside)
+    opening, text = split_literal(literal.text)
+    return Piece(literal.line - first_line, literal.column + len(opening), text)

@@ -12,11 +12,10 @@ from bccheck.model.signatures import Body, CppKernel
 from bccheck.readers.cpp.brackets import qualified_name, text_at, texts
 from bccheck.readers.cpp.conditionals import per_build
 from bccheck.readers.cpp.lexer import Token, source_of, span_of
-from bccheck.readers.cpp.library_calls import CallFinder, LibraryCall
+from bccheck.readers.cpp.library_calls import CallFinder, Handle, LibraryCall
 from bccheck.readers.cpp.preprocessor import WHOLE_HEADER
 from bccheck.readers.cpp.signatures import Signature, Signatures, Unresolved, flat_returns
 from bccheck.readers.cpp.strings import Strings
-from bccheck.readers.cpp.types import Place
 from bccheck.readers.holes import HOLE, has_holes, holes_in
 from bccheck.readers.schema_text import computed_use, named_use
 
@@ -31,34 +30,34 @@ def kernels_of(
     named, *rest = call.arguments
     if not named:
         return
-    location = span_of([*named, *call.arguments[-1]], path or signatures.names.build.unit.file.path)
+    location = span_of([*named, *call.arguments[-1]], path or signatures.build.path)
     function = rest[-1 if call.token.text == "impl" else 0] if rest else []
     # With no library at hand, the file may be included in the block of one.
-    namespace, helper = call.handle[1:3] if call.handle else ("", name_of_file)
+    handle = call.handle or Handle("", "", name_of_file, is_impl=True, opening=call.token)
     given_key = _KEY.search(" ".join(map(source_of, rest)))
-    key = given_key[1] if given_key else call.handle.dispatch_key if call.handle else ""
-    template = computed_use(location)._replace(dispatch_key=key)
+    key = given_key[1] if given_key else handle.dispatch_key
+    template = Use("", "", None, Role.KERNEL, location, dispatch_key=key)
     template = _described(template, function, signatures, call.position)
     for _, tokens in per_build(named, call.token.branch):
         for text in strings.each_text_of(tokens, call.position):
-            if use := named_use(text, namespace, Role.KERNEL, location):
+            if use := named_use(text, handle.namespace, Role.KERNEL, location):
                 yield template._replace(
                     namespace=use.namespace,
                     name=use.name,
                     overload=use.overload,
-                    placeholder_namespace="" if use.namespace else helper,
+                    placeholder_namespace="" if use.namespace else handle.helper,
                     source=source_of(function)[:80],
                     kind="fake" if key == "Meta" else "kernel",
                 )
             elif call.handle:
-                yield computed_use(location, namespace=namespace)
+                yield computed_use(location, namespace=handle.namespace)
 
 
 def included_kernels(
     include: LibraryCall, strings: Strings, signatures: Signatures
 ) -> Iterator[Use]:
     """A file that is included in a block sees the functions of the file that includes it."""
-    unit, name = signatures.names.build.unit, posixpath.basename(include.token.text)
+    unit, name = signatures.build.unit, posixpath.basename(include.token.text)
     for header in unit.headers:
         if posixpath.basename(header.file.path) != name:
             continue
@@ -81,13 +80,13 @@ def _described(use: Use, function: list[Token], signatures: Signatures, position
     except Unresolved as error:
         if use.dispatch_key.startswith("FuncTorch") and {"(", "<"} & set(words):
             return use._replace(reason="a macro or an adapter makes its batching rule")
-        adapted = _behind_adapter(function, signatures, position)
-        doubt = "unless its adapter changes the arguments" if adapted else ""
-        return use._replace(kernel=adapted, doubt=doubt, reason="" if adapted else str(error))
+        if adapted := _behind_adapter(function, signatures, position):
+            return use._replace(kernel=adapted, doubt="unless its adapter changes the arguments")
+        return use._replace(reason=str(error))
     if signature.is_member or signature.is_open:
         return use._replace(reason="it is a member function, or takes any arguments")
     label = "the lambda" if "[" in words else f"`{signature.name or words[-1]}`"
-    return use._replace(kernel=kernel_with(signature, label, "TORCH_BOX" in words), reason="")
+    return use._replace(kernel=kernel_with(signature, label, "TORCH_BOX" in words))
 
 
 def _behind_adapter(tokens: list[Token], signatures: Signatures, position: int) -> CppKernel | None:
@@ -103,21 +102,15 @@ def _behind_adapter(tokens: list[Token], signatures: Signatures, position: int) 
     (inner,) = found
     if inner.is_member or inner.is_open:
         return None
-    return CppKernel(
-        f"`{inner.name}`",
-        ("",) * len(inner.parameters),
-        None,
-        False,
-        names=inner.names,
-        scope=inner.scope,
-    )
+    unknown = ("",) * len(inner.parameters)
+    return CppKernel(f"`{inner.name}`", unknown, None, False, names=inner.names, scope=inner.scope)
 
 
 def typed_call(use: Use, tokens: list[Token], signatures: Signatures, position: int) -> Use:
     """A look-up with `.typed<Tensor(const Tensor&)>()` calls its operator by that signature."""
     use = use._replace(kind="call", source=f"typed<{source_of(tokens)}>"[:80])
     try:
-        signature = signatures.of_type(tokens, Place(signatures.names.own.scope_at(position)))
+        signature = signatures.of_type(tokens, signatures.place_at(position))
     except Unresolved as error:
         return use._replace(reason=str(error))
     if signature.is_open:

@@ -27,6 +27,7 @@ _ONLY_DIRECTIVES = re.compile(
     rf"{_DIRECTIVE}|{_COMMENT}|{_RAW_STRING}|{_STRING}|'(?<=\d')(?<!u8')|{_CHARACTER}"
 )
 _LINE_START = re.compile(BEFORE_A_DIRECTIVE)
+_ESCAPE = re.compile(r"(?s)\\([0-7]{1,3}|x[0-9a-fA-F]{1,2}|u[0-9a-fA-F]{4}|.)")
 _ESCAPES = dict(zip("abfnrtv\n", [*"\a\b\f\n\r\t\v", ""], strict=True))
 
 
@@ -135,17 +136,26 @@ def lex_fragment(text: str) -> list[Token]:
     return [token._replace(column=0) for token in lex(";" + text.replace("\\\n", " "))[1:]]
 
 
-def string_value(literal: str) -> str:
-    prefix, _, body = literal.partition('"')
-    if prefix.endswith("R"):
-        fence, _, body = body.partition("(")
-        return body.removesuffix(f'){fence}"')
+def split_literal(literal: str) -> tuple[str, str]:
+    """What opens a string literal, such as `u8"` or `R"x(`, and its inside as it is written."""
+    prefix, _, inside = literal.partition('"')
+    if not prefix.endswith("R"):
+        return f'{prefix}"', inside.removesuffix('"')
+    fence, _, inside = inside.partition("(")
+    return f'{prefix}"{fence}(', inside.removesuffix(f'){fence}"')
 
-    def unescape(match: re.Match[str]) -> str:
-        code = match[1]
-        if code[0] in "01234567":
-            return chr(int(code, 8))
-        return chr(int(code[1:], 16)) if len(code) > 1 else _ESCAPES.get(code, code)
 
-    escape = r"(?s)\\([0-7]{1,3}|x[0-9a-fA-F]{1,2}|u[0-9a-fA-F]{4}|.)"
-    return re.sub(escape, unescape, body.removesuffix('"'))
+def string_value(literals: Iterable[Token]) -> str:
+    """The text of string literals that stand side by side."""
+    text = ""
+    for literal in literals:
+        opening, inside = split_literal(literal.text)
+        text += inside if opening.endswith("(") else _ESCAPE.sub(_unescaped, inside)
+    return text
+
+
+def _unescaped(escape: re.Match[str]) -> str:
+    code = escape[1]
+    if code[0] in "01234567":
+        return chr(int(code, 8))
+    return chr(int(code[1:], 16)) if len(code) > 1 else _ESCAPES.get(code, code)

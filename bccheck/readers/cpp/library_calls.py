@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 from bccheck.model.conditions import Condition, all_of, negated
 from bccheck.readers.cpp.brackets import (
-    find,
+    arguments_at,
+    end_of_statement,
     inside,
     items,
     past,
@@ -26,9 +27,9 @@ from bccheck.readers.markers import DECLARING_METHODS
 
 _LIBRARY_TYPES = ("Library", "StableLibrary")
 _MAKING_MACROS = ("MAKE_TORCH_LIBRARY", "MAKE_TORCH_LIBRARY_IMPL")
-
 _METHODS = (*DECLARING_METHODS, "impl")
 _KIND_OF_LIBRARY = re.compile(r"\b(DEF|FRAGMENT|IMPL)$")
+_CONSTANT_TESTS = {"false": False, "0": False, "true": True, "1": True}
 _MACRO_NAME = re.compile(r"_?[A-Z][A-Z0-9_]+")
 # PyTorch's headers are never at hand, and none of its checks or hints registers an operator.
 # A prefix such as `TORCH_` says nothing, since projects give it to their own macros too.
@@ -36,7 +37,8 @@ _HARMLESS_MACRO = re.compile(
     r"C10_\w+|AT_(?:ERROR|DISPATCH_\w+)|(?:\w+_)?[DV]?(?:CHECK|ASSERT|LOG|WARN|UNUSED)(?:_\w+)?"
 )
 _LONGEST_SIGNATURE = 200
-_LONGEST_TEMPLATE = 40
+_LONGEST_LIST = 40
+"""Of a template's arguments or a lambda's captures."""
 
 
 class Handle(NamedTuple):
@@ -150,33 +152,33 @@ class CallFinder:
 
     def _at_name(self, index: int, token: Token) -> Iterator[LibraryCall]:
         name, before, after = token.text, self._text(index - 1), self._text(index + 1)
+        is_member = before in (".", "->")
         if after == "(" and LIBRARY_MACRO.fullmatch(name):
             yield from self._open_block(index, token)
         elif name in _LIBRARY_TYPES and after in ("&", "*"):
-            self._open_helper(index, token)
+            yield from self._open_helper(index, token)
         elif name in _LIBRARY_TYPES or name in _MAKING_MACROS:
             self._open_variable(index, token)
         elif name == "if" and self._open:
             self._note_if(index)
         elif name in ("class_", "selective_class_") and after == "<":
-            if before != "." and not self._is_pytorchs_class(index):
-                return
-            handle = self._visible_handle(self._text(index - 2), token) if before == "." else None
-            yield LibraryCall(Kind.CLASS, handle, token, index)
-        elif before in (".", "->"):
+            if is_member:
+                handles = self._visible_handles(self._text(index - 2), token)
+                yield LibraryCall(Kind.CLASS, handles[0] if handles else None, token, index)
+            elif self._is_pytorchs_class(index):
+                yield LibraryCall(Kind.CLASS, None, token, index)
+        elif is_member:
             is_stray = name in _METHODS and index not in self._claimed
             if is_stray and (split := self._arguments(index + 1)):
                 yield LibraryCall(Kind.METHOD, None, token, index, split[0])
-        elif (
-            self._open and self._is_macro_statement(index) and not self._visible_handle(name, token)
-        ):
-            yield from self._at_macro(index, token)
-        else:
-            for handle in self._visible_handles(name, token):
+        elif handles := self._visible_handles(name, token):
+            for handle in handles:
                 equals = index - 2 if before in ("&", "*") else index - 1
                 if self._text(equals) == "=" and after == ";":  # `auto& other = m;`
                     self._declare(handle._replace(name=self._text(equals - 1)))
                 yield from self._on_handle(handle, index)
+        elif self._open and self._is_macro_statement(index):
+            yield from self._at_macro(index, token)
 
     def _is_pytorchs_class(self, index: int) -> bool:
         """pybind has a `class_` too, which takes a module where PyTorch's takes a namespace."""
@@ -185,9 +187,7 @@ class CallFinder:
         opening = past(self._tokens, index + 1)
         if self._text(opening).isidentifier():
             opening += 1
-        if self._text(opening) not in ("(", "{"):
-            return False
-        arguments = items(inside(self._tokens, opening))
+        arguments = arguments_at(self._tokens, opening)
         if len(arguments) < 2 or not arguments[0]:
             return False
         is_imported = self._imports_class and self._text(index - 1) != "::"
@@ -215,9 +215,7 @@ class CallFinder:
         arguments, _ = self._arguments(index + 1) or ([], 0)
         passed = set(map(source_of, arguments))
         for handle, depth in self._open:
-            is_in_block = 0 <= depth < self._depth and not excludes(
-                handle.opening.branch, token.branch
-            )
+            is_in_block = depth >= 0 and self._is_visible(handle, depth, token)
             # One that is passed the library is a handover.
             if is_in_block and handle.name not in passed:
                 yield LibraryCall(Kind.MACRO, handle, token, index, arguments)
@@ -232,16 +230,13 @@ class CallFinder:
         is_assigned = self._text(start - 1) == "="
         name = self._text(start - 2 if is_assigned else index + 1)
         opening = index + 1 if is_assigned else index + 2
-        if not name.isidentifier() or self._text(opening) not in ("(", "{"):
-            return
-        arguments = items(inside(self._tokens, opening))
+        arguments = arguments_at(self._tokens, opening) if name.isidentifier() else []
         if token.text in _MAKING_MACROS and arguments:
             namespace = source_of(arguments[0])
             self._declare(Handle(name, namespace, "", "_IMPL" in token.text, token))
         elif len(arguments) > 2 and (kind := _KIND_OF_LIBRARY.search(source_of(arguments[0]))):
-            written = source_of(arguments[1]).strip('"')
-            is_literal = arguments[1][0].kind == "string" and written.isidentifier()
-            namespace, helper = (written, "") if is_literal else ("", name)
+            literal = re.fullmatch(r'"(\w+)"', source_of(arguments[1]))
+            namespace, helper = (literal[1], "") if literal else ("", name)
             self._declare(Handle(name, namespace, helper, kind[1] == "IMPL", token))
 
     def _note_if(self, index: int) -> None:
@@ -250,33 +245,22 @@ class CallFinder:
             return
         self._ifs = [each for each in self._ifs if each[1] > index]
         written = source_of(inside(self._tokens, opening))
-        test: Condition = {"false": False, "0": False, "true": True, "1": True}.get(
-            written, written
-        )
+        test: Condition = _CONSTANT_TESTS.get(written, written)
         start = past(self._tokens, opening)
-        end = self._end_of_statement(start)
+        end = end_of_statement(self._tokens, start)
         self._ifs.append((start, end, test))
         if self._text(end) == "else":
-            self._ifs.append((end, self._end_of_statement(end + 1), negated(test)))
-
-    def _end_of_statement(self, start: int) -> int:
-        if self._text(start) == "if" and self._text(start + 1) == "(":
-            end = self._end_of_statement(past(self._tokens, start + 1))
-            return self._end_of_statement(end + 1) if self._text(end) == "else" else end
-        if self._text(start) == "{":
-            return past(self._tokens, start)
-        return (find(self._tokens, ";", "}", start=start) or start) + 1
+            self._ifs.append((end, end_of_statement(self._tokens, end + 1), negated(test)))
 
     def _visible_handles(self, name: str, token: Token) -> list[Handle]:
         return [
             handle
             for handle, depth in self._open
-            if handle.name == name and depth < self._depth
-            if not excludes(handle.opening.branch, token.branch)
+            if handle.name == name and self._is_visible(handle, depth, token)
         ]
 
-    def _visible_handle(self, name: str, token: Token) -> Handle | None:
-        return next(iter(self._visible_handles(name, token)), None)
+    def _is_visible(self, handle: Handle, depth: int, token: Token) -> bool:
+        return depth < self._depth and not excludes(handle.opening.branch, token.branch)
 
     def _open_block(self, index: int, token: Token) -> Iterator[LibraryCall]:
         split = self._arguments(index + 1)
@@ -294,11 +278,14 @@ class CallFinder:
         if "_IMPL" not in token.text and "_FRAGMENT" not in token.text:
             yield LibraryCall(Kind.OWNER, handle, token, index)
 
-    def _open_helper(self, index: int, token: Token) -> None:
+    def _open_helper(self, index: int, token: Token) -> Iterator[LibraryCall]:
         """At `Library` in `void add_ops(torch::Library& m) {`, or in a lambda's parameters."""
         start = self._enclosing_call(index)
-        split = self._arguments(start + 1) if start is not None else None
-        if start is None or split is None:
+        if start is None:
+            return
+        split = self._arguments(start + 1)
+        if split is None:
+            yield LibraryCall(Kind.UNCLOSED, None, token, index)
             return
         end = split[1]
         if self._text(end) in ("noexcept", "const"):
@@ -309,8 +296,8 @@ class CallFinder:
             return
         function = self._text(start)
         if function == "]":  # A lambda goes by the name of the variable that it is put in.
-            equals = next((i for i in range(start, start - 8, -1) if self._text(i) == "="), 0)
-            function = self._text(equals - 1)
+            opening = self._opening_of(start, "[")
+            function = self._text(opening - 2) if self._text(opening - 1) == "=" else ""
         function = function if function.isidentifier() else "library"
         self.helpers.add(function)
         self._open.append((Handle(self._text(index + 2), "", function, False, token), self._depth))
@@ -330,13 +317,19 @@ class CallFinder:
                 return earlier - 1
         return None
 
+    def _opening_of(self, closing: int, opener: str) -> int:
+        """The index of the bracket that the one at `closing` closes, or 0 if none is near."""
+        for index in range(closing, max(0, closing - _LONGEST_LIST), -1):
+            if self._text(index) == opener and past(self._tokens, index) == closing + 1:
+                return index
+        return 0
+
     def _on_handle(self, handle: Handle, index: int) -> Iterator[LibraryCall]:
         callee = self._enclosing_call(index) if self._text(index + 1) in (",", ")") else None
         if callee is not None:
             if self._text(callee) == ">":  # `add_ops<float>(m)`
-                earlier = range(callee, max(0, callee - _LONGEST_TEMPLATE), -1)
-                callee = next((i - 1 for i in earlier if self._text(i) == "<"), callee)
-            if self._tokens[callee].kind == "name":
+                callee = self._opening_of(callee, "<") - 1
+            if self._text(callee).isidentifier():
                 yield LibraryCall(Kind.HANDOVER, handle, self._tokens[callee], index)
         index += 1
         while self._text(index) in (".", "->") and self._text(index + 2) == "(":

@@ -37,10 +37,12 @@ class Names:
         if not parts or self._depth > _DEEPEST or not self._named(parts[-1]):
             return []
         self._depth += 1
-        try:
-            return self._innermost(parts, scope)
-        finally:
-            self._depth -= 1
+        found = self._innermost(parts, scope)
+        self._depth -= 1
+        return found
+
+    def of_kind(self, kind: Kind, parts: list[str], scope: Scope) -> list[Prototype]:
+        return [each for each in self.find(parts, scope) if each.kind is kind]
 
     def _innermost(self, parts: list[str], scope: Scope) -> list[Prototype]:
         for length in range(len(scope), -1, -1):
@@ -61,14 +63,12 @@ class Names:
             if holder.name == wanted[:-1] and holder.kind in (Kind.ALIAS, Kind.CLASS):
                 for written in items(holder.type):
                     base = qualified_name([each for each in written if each.text not in _ACCESS])[0]
-                    if found := self.find([*base, parts[-1]], holder.name[:-1]):
+                    if found := self.find([*base, parts[-1]], holder.scope):
                         return found
         if len(parts) > 2:  # `alias::inner::name`
             for holder in self._members(scope, parts[:1]):
                 if holder.kind is Kind.ALIAS:
-                    return self.find(
-                        [*qualified_name(holder.type)[0], *parts[1:]], holder.name[:-1]
-                    )
+                    return self.find([*qualified_name(holder.type)[0], *parts[1:]], holder.scope)
         return []
 
     @cached_property

@@ -95,13 +95,10 @@ class Unit:
         """The names that were sought. An edit of a header that touches none changes no fact."""
         self._project = project
         self._conditionals = Conditionals(self._sure_macro, given)
-        self._included_under: dict[str, list[tuple[Arm, ...]]] = defaultdict(
-            list, {file.path: [()]}
-        )
+        self._included_under: dict[str, list[tuple[Arm, ...]]] = defaultdict(list)
+        self._included_under[file.path].append(())
         guard = guard_lines(_directives(file.text))
-        for is_directive, tokens in groupby(
-            lex(file.text), lambda token: token.kind == "directive"
-        ):
+        for is_directive, tokens in groupby(lex(file.text), lambda each: each.kind == "directive"):
             if not is_directive:
                 self._keep(tokens)
                 continue
@@ -197,15 +194,10 @@ class Unit:
         if listed := next((path for path in usual if path in namesakes), None):
             return [listed]
         # The build may have any folder on its include path. The one nearest the includer counts.
-        fitting = group(
-            (
-                path
-                for path in namesakes
-                if f"/{path}".endswith(f"/{name}") or _is_below(name, path)
-            ),
-            lambda path: len(posixpath.commonpath([path, includer.lstrip("/")])),
-        )
-        nearest = fitting[max(fitting)] if fitting else []
+        fitting = [path for path in namesakes if _may_be_named(path, name)]
+        relative = includer.lstrip("/")
+        depths = group(fitting, lambda path: len(posixpath.commonpath([path, relative])))
+        nearest = depths[max(depths)] if depths else []
         if len(nearest) == 1 and not _SYSTEM_HEADER.fullmatch(name):
             return nearest
         return list(usual)  # It may lie outside the tree, or behind a link.
@@ -246,9 +238,9 @@ def _places_of(name: str, folder: str) -> tuple[str, ...]:
     )
 
 
-def _is_below(name: str, path: str) -> bool:
+def _may_be_named(path: str, name: str) -> bool:
     """The repository may lie below the include path, as in `<executorch/runtime/core/error.h>`."""
-    return "/" in path and name.endswith(f"/{path}")
+    return f"/{path}".endswith(f"/{name}") or ("/" in path and name.endswith(f"/{path}"))
 
 
 def parse_directive(token: Token) -> _Directive:

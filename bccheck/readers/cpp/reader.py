@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping
-from itertools import chain, groupby, starmap
+from itertools import groupby
 from typing import Any, TypeVar
 
 from bccheck.model.conditions import all_of
@@ -35,7 +35,7 @@ from bccheck.readers.markers import DECLARING_METHODS, can_be_imported, may_name
 from bccheck.readers.names import names_in_cpp
 from bccheck.readers.options import BuildMacro
 from bccheck.readers.project import Project, SourceFile, Unparsable, stem_of
-from bccheck.readers.schema_text import computed_use, quoted_schema, tags_in
+from bccheck.readers.schema_text import computed_use, quoted_schema
 
 _Fact = TypeVar("_Fact")
 
@@ -70,6 +70,7 @@ def _read(unit: Unit, macros: Mapping[str, BuildMacro], project: Project) -> Rea
     def of_kind(kind: type[_Fact]) -> tuple[_Fact, ...]:
         return tuple(fact for fact in found if isinstance(fact, kind))
 
+    quoted = (each for text, at in _strings(unit.tokens, path) for each in quoted_schema(text, at))
     return Reading(
         of_kind(Declaration),
         of_kind(Unknown),
@@ -80,9 +81,7 @@ def _read(unit: Unit, macros: Mapping[str, BuildMacro], project: Project) -> Rea
         receivers=frozenset(receivers),
         libraries=of_kind(Owner),
         classes=of_kind(ClassName),
-        quoted_schemas=tuple(
-            chain.from_iterable(starmap(quoted_schema, _strings(unit.tokens, path)))
-        ),
+        quoted_schemas=tuple(quoted),
         exports=_exports(build, project),
         looked_up=frozenset(unit.looked_up),
     )
@@ -91,17 +90,14 @@ def _read(unit: Unit, macros: Mapping[str, BuildMacro], project: Project) -> Rea
 def _device_names(tokens: list[Token]) -> Iterator[str]:
     for index, token in enumerate(tokens[:-2]):
         if token.text == "register_privateuse1_backend" and tokens[index + 2].kind == "string":
-            yield string_value(tokens[index + 2].text)
+            yield string_value([tokens[index + 2]])
 
 
 def _strings(tokens: list[Token], path: str) -> Iterator[tuple[str, Location]]:
     for is_literal, run in groupby(tokens, lambda token: token.kind == "string"):
         if is_literal:
             parts = list(run)
-            yield (
-                "".join(string_value(token.text) for token in parts),
-                Location(path, parts[0].line),
-            )
+            yield string_value(parts), Location(path, parts[0].line)
 
 
 def converters_in(file: SourceFile) -> Iterator[Use]:
@@ -128,15 +124,14 @@ def _exports(build: Build, project: Project) -> frozenset[Export]:
 def _facts_of(
     call: LibraryCall, definitions: Definitions, strings: Strings, signatures: Signatures
 ) -> Iterator[Declaration | Unknown | Use | Handover | ClassName | Owner]:
-    build = signatures.names.build
-    path, handle, name = build.unit.file.path, call.handle, call.token.text
+    build = signatures.build
+    path, handle, name = build.path, call.handle, call.token.text
     location = span_of([call.token], path)
     may_declare = handle is None or not handle.is_impl
     if handle and call.kind in (Kind.HANDOVER, Kind.INCLUDE):
         receiver = name if call.kind is Kind.HANDOVER else _name_of_file(name)
-        condition = build.unit.unless_configured(
-            all_of([condition_of(call.token.branch), call.needs])
-        )
+        needs = all_of([condition_of(call.token.branch), call.needs])
+        condition = build.unit.unless_configured(needs)
         yield Handover(receiver, handle.namespace, handle.helper, location, condition, may_declare)
         if call.kind is Kind.INCLUDE:
             yield from included_kernels(call, strings, signatures)
@@ -160,9 +155,7 @@ def _facts_of(
     elif call.kind is Kind.CLASS:
         yield from definitions.of_class(call)
     elif name in DECLARING_METHODS or call.kind in (Kind.REGISTRY, Kind.TORCHSCRIPT):
-        tags = tags_in(" ".join(map(source_of, call.arguments[1:])))
-        for found in definitions.of_call(call):
-            yield found._replace(tags=tags) if tags and isinstance(found, Declaration) else found
+        yield from definitions.of_call(call)
         second = source_of(call.arguments[1][:6]) if len(call.arguments) > 1 else ""
         is_function = second and not re.search(r"^\{|\bTag\b|tags?$", second)
         if is_function and (handle or call.kind is Kind.REGISTRY):

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from bccheck.model.facts import Role, Use
 from bccheck.readers.cpp.brackets import (
+    arguments_at,
     find,
     inside,
     items,
@@ -25,6 +26,12 @@ from bccheck.readers.schema_text import computed_use, named_use
 
 _OPERATORS = ("Operator", "OperatorGeneratorArgs", "OperatorGenerator")
 _KERNELS = ("kernel", "catchAllKernel")
+_FINDERS = ("findSchemaOrThrow", "findSchema")
+_STACK_CALLS = ("aoti_torch_call_dispatcher", "torch_call_dispatcher")
+_ATEN_MACROS = ("ATEN_OP", "ATEN_OP2", "ATEN_FN", "ATEN_FN2")
+_LOOK_UPS = frozenset({"_ops", *_FINDERS, *_STACK_CALLS, *_ATEN_MACROS})
+_LONGEST_CALL = 200
+_LONGEST_CHAIN = 12
 
 
 def registry_calls(tokens: list[Token]) -> Iterator[LibraryCall]:
@@ -52,10 +59,8 @@ def registry_calls(tokens: list[Token]) -> Iterator[LibraryCall]:
             yield from _chain(tokens, index + 2 if is_moved else index + 1)
         elif token.text in _OPERATORS and text_at(tokens, index - 1) not in (".", "->", "~"):
             opening = index + 2 if text_at(tokens, index + 1).isidentifier() else index + 1
-            if text_at(tokens, opening) in ("(", "{"):
-                arguments = items(inside(tokens, opening))
-                if len(arguments) > 1:
-                    yield LibraryCall(Kind.TORCHSCRIPT, None, token, index, arguments)
+            if len(arguments := arguments_at(tokens, opening)) > 1:
+                yield LibraryCall(Kind.TORCHSCRIPT, None, token, index, arguments)
 
 
 def _alias_at(tokens: list[Token], index: int) -> str:
@@ -72,7 +77,7 @@ def _assigned_to(tokens: list[Token], index: int) -> str:
 
 
 def _chain(tokens: list[Token], index: int) -> Iterator[LibraryCall]:
-    while [text_at(tokens, index + n) for n in range(3)] in ([".", "op", "("], ["->", "op", "("]):
+    while texts(tokens[index : index + 3]) in ([".", "op", "("], ["->", "op", "("]):
         if arguments := items(inside(tokens, index + 2)):
             yield _registration(tokens, index + 1, arguments)
         index = past(tokens, index + 2)
@@ -95,19 +100,10 @@ def _registration(tokens: list[Token], index: int, arguments: list[list[Token]])
     return LibraryCall(Kind.REGISTRY, None, tokens[index], index, [schema, function])
 
 
-_METHODS = ("findSchemaOrThrow", "findSchema")
-_FUNCTIONS = ("aoti_torch_call_dispatcher", "torch_call_dispatcher")
-_ATEN_MACROS = ("ATEN_OP", "ATEN_OP2", "ATEN_FN", "ATEN_FN2")
-_WORDS = frozenset({"_ops", *_METHODS, *_FUNCTIONS, *_ATEN_MACROS})
-_LONGEST_CALL = 200
-
-_LONGEST_CHAIN = 12
-
-
 def look_ups(strings: Strings, signatures: Signatures) -> Iterator[Use]:
-    tokens, path = signatures.names.build.tokens, signatures.names.build.unit.file.path
+    tokens, path = signatures.build.tokens, signatures.build.path
     for index, token in enumerate(tokens[:-2]):
-        if token.text not in _WORDS:
+        if token.text not in _LOOK_UPS:
             continue
         location = span_of([token], path)
         if token.text == "_ops" and tokens[index + 1].text == "::":
@@ -117,19 +113,18 @@ def look_ups(strings: Strings, signatures: Signatures) -> Iterator[Use]:
             continue
         arguments, _ = split_arguments(tokens[index + 1 : index + _LONGEST_CALL], 0) or ([], 0)
         if token.text in _ATEN_MACROS:
-            parts = ["".join(part.text for part in argument) for argument in arguments]
+            parts = ["".join(texts(argument)) for argument in arguments]
         else:
             unbraced = ([t for t in each if t.text not in ("{", "}")] for each in arguments[:2])
             parts = [strings.text_of(argument, index) for argument in unbraced]
-        is_prototype = (
-            index > 0 and tokens[index - 1].kind == "name" and tokens[index - 1].text != "return"
-        )
+        before = text_at(tokens, index - 1)
+        is_prototype = before.isidentifier() and before != "return"
         if use := named_use(".".join(parts), "aten", Role.KERNEL, location):
             end = past(tokens, index + 1)
             typed = find(tokens, "typed", ";", start=end, stop=end + _LONGEST_CHAIN)
             if typed and text_at(tokens, typed + 1) == "<":
                 yield typed_call(use, inside(tokens, typed + 1), signatures, index)
-            elif "call_dispatcher" in token.text:
+            elif token.text in _STACK_CALLS:
                 yield use._replace(kind="call", reason="it passes its arguments on a stack")
             else:
                 yield use._replace(kind="lookup")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from functools import cached_property
 from itertools import accumulate, pairwise
 from typing import NamedTuple
@@ -22,6 +23,8 @@ _WRAPPERS = ("TORCH_FN", "TORCH_BOX", "dispatch", "CppFunction", "makeFromUnboxe
 _TENSOR_METHODS = ("clone", "contiguous", "detach", "to", "view", "reshape", "add", "mul", "sum")
 _INTEGER_METHODS = ("numel", "dim")
 _TAKES_ANYTHING = frozenset({"...", "Stack", "StableIValue"})
+_FLOAT = re.compile(r"[\d']+[.eE]")
+_COMPUTED = "its function is computed"
 _DEEPEST = 16
 
 
@@ -54,24 +57,27 @@ class _Parameter(NamedTuple):
 class Signatures:
     def __init__(self, names: Names) -> None:
         self.names = names
+        self.build = names.build
         self.types = Types(names)
         self._depth = 0
+
+    def place_at(self, position: int) -> Place:
+        return Place(self.names.own.scope_at(position))
 
     def of_registered(self, tokens: list[Token], position: int) -> Signature:
         """For an expression at `position` of the build, where a local variable hides a function."""
         resolved = []
+        is_lambda = "[" in texts(tokens)
         for index, token in enumerate(tokens):
-            is_bare = "::" not in (text_at(tokens, index - 1), text_at(tokens, index + 1))
-            is_value = (
-                is_bare and text_at(tokens, index + 1) in ("", ")") and "[" not in texts(tokens)
-            )
+            before, after = text_at(tokens, index - 1), text_at(tokens, index + 1)
+            is_value = before != "::" and after in ("", ")") and not is_lambda
             resolved += (self._local(token.text, position) if is_value else None) or [token]
-        return self.of(resolved, Place(self.names.own.scope_at(position)))
+        return self.of(resolved, self.place_at(position))
 
     @cached_property
     def _variables(self) -> dict[str, list[int]]:
         """Where the value starts in each `auto name = value;`."""
-        tokens = self.names.build.tokens
+        tokens = self.build.tokens
         starts = [
             index + 3
             for index, token in enumerate(tokens)
@@ -80,7 +86,7 @@ class Signatures:
         return group(starts, lambda start: tokens[start - 2].text)
 
     def _local(self, name: str, position: int) -> list[Token] | None:
-        tokens = self.names.build.tokens
+        tokens = self.build.tokens
         for start in reversed(self._variables.get(name, ())):
             end = find(tokens, ";", start=start)
             if end is None or end > position:
@@ -95,7 +101,7 @@ class Signatures:
         self._depth += 1
         try:
             if self._depth > _DEEPEST or not tokens:
-                raise Unresolved("its function is computed")
+                raise Unresolved(_COMPUTED)
             return self._of(tokens, place)
         finally:
             self._depth -= 1
@@ -106,11 +112,10 @@ class Signatures:
             return self.of(tokens[1:], place)
         if first == "[":
             return self._of_lambda(tokens, place)
+        if first == "(" and past(tokens, 0) < len(tokens):  # A cast.
+            return self.of_type(inside(tokens, 0), place)
         if first == "(":
-            is_cast = past(tokens, 0) < len(tokens)
-            return (
-                self.of_type(inside(tokens, 0), place) if is_cast else self.of(tokens[1:-1], place)
-            )
+            return self.of(tokens[1:-1], place)
         parts, arguments, end = qualified_name(tokens)
         if parts and end == len(tokens):
             return self.of_name(parts, arguments, place)
@@ -120,7 +125,7 @@ class Signatures:
                 return self.of_type(arguments[0], place)
             if parts[-1] in _WRAPPERS and given:
                 return self.of(given[-1], place)
-        raise Unresolved("its function is computed")
+        raise Unresolved(_COMPUTED)
 
     def of_type(self, tokens: list[Token], place: Place) -> Signature:
         """Reads a signature from a function's type, as in `Tensor (*)(const Tensor&)`."""
@@ -128,10 +133,9 @@ class Signatures:
             return self.of(inside(tokens, 1), place)
         opening = find(tokens, "(")
         if opening is None:
-            parts, _, _ = qualified_name(tokens)
-            for alias in self.names.find(parts, place.scope):
-                if alias.kind is Kind.ALIAS and find(alias.type, "(") is not None:
-                    return self.of_type(alias.type, Place(alias.name[:-1]))
+            for alias in self.names.of_kind(Kind.ALIAS, qualified_name(tokens)[0], place.scope):
+                if find(alias.type, "(") is not None:
+                    return self.of_type(alias.type, Place(alias.scope))
             raise Unresolved(f"the type `{source_of(tokens)}` is not found")
         pointer = texts(inside(tokens, opening))
         last = past(tokens, opening) if text_at(tokens, past(tokens, opening)) == "(" else opening
@@ -142,30 +146,27 @@ class Signatures:
     def of_name(self, parts: list[str], arguments: list[list[Token]], place: Place) -> Signature:
         found = self.names.find(parts, place.scope)
         if len(found) > 1 and all(excludes(a.branch, b.branch) for a, b in pairwise(found)):
-            found = [self.names.build.choose(found)]
-        if found and all(each.kind is Kind.CLASS for each in found):  # A functor.
+            found = [self.build.choose(found)]
+        functions = [each for each in found if each.kind is not Kind.CLASS]
+        if found and not functions:  # A functor.
             return self.of_name([*parts, "operator"], arguments, place)
-        signatures = {
-            self._of_prototype(each, arguments, place)
-            for each in found
-            if each.kind is not Kind.CLASS
-        }
+        signatures = {self._of_prototype(each, arguments, place) for each in functions}
         name = "::".join(parts)
         if not signatures:
             raise Unresolved(f"the prototype of `{name}` is not found")
-        if len({signature[:2] for signature in signatures}) > 1:
+        if len({(each.parameters, each.returns) for each in signatures}) > 1:
             raise Unresolved(f"`{name}` has several prototypes")
-        # Only the prototype inside the class says whether a method is static.
         bodies = {signature.body for signature in signatures} - {Body()}
         body = bodies.pop() if len(bodies) == 1 else Body()
         names = max(signature.names for signature in signatures)
-        plainest = min(signatures, key=lambda each: each[2:4])
-        scope = found[0].name[:-1] if found[0].kind is Kind.FUNCTION else None
+        # Only the prototype inside the class says whether a method is static.
+        plainest = min(signatures, key=lambda each: (each.is_member, each.takes_symint))
+        scope = found[0].scope if found[0].kind is Kind.FUNCTION else None
         return plainest._replace(body=body, name=name, names=names, scope=scope)
 
     def _of_prototype(self, found: Prototype, arguments: list[list[Token]], at: Place) -> Signature:
         given = (self.types.of(argument, at) for argument in arguments)
-        place = Place(found.name[:-1], dict(zip(found.template, given, strict=False)))
+        place = Place(found.scope, dict(zip(found.template, given, strict=False)))
         if found.kind is Kind.ALIAS:
             return self.of(found.type, place)
         if found.kind is Kind.VARIABLE:
@@ -175,10 +176,8 @@ class Signatures:
             returns = self._deduced(found.body, parameters, place)
         else:
             returns = self.types.of(found.type, place)
-        owners = self.names.find(list(found.name[:-1]), ())
-        is_member = any(each.kind is Kind.CLASS for each in owners) and "static" not in texts(
-            found.type
-        )
+        owners = self.names.of_kind(Kind.CLASS, list(found.scope), ())
+        is_member = bool(owners) and "static" not in texts(found.type)
         return _signature(parameters, returns, found.body, is_member)
 
     def _parameters(self, written: list[list[Token]], place: Place) -> list[_Parameter]:
@@ -207,7 +206,7 @@ class Signatures:
             index = past(tokens, index)
         brace = find(tokens, "{", start=index)
         if brace is None:
-            raise Unresolved("its function is computed")
+            raise Unresolved(_COMPUTED)
         if (arrow := find(tokens[:brace], "->", start=index)) is not None:
             returns = self.types.of(tokens[arrow + 1 : brace], place)
         else:
@@ -244,12 +243,12 @@ class Signatures:
             kinds = {self._type_of(half, variables, place) for half in halves if half}
             if "Tensor" in kinds:
                 return "Tensor"
-            return (
-                max(kinds, key=lambda kind: kind == "float") if kinds <= {"int", "float"} else None
-            )
+            if not kinds <= {"int", "float"}:
+                return None
+            return "float" if "float" in kinds else "int"
         if len(words) == 1:
             if words[0][0].isdigit():
-                return "float" if "." in words[0] else "int"
+                return "float" if _FLOAT.match(words[0]) else "int"
             return "bool" if words[0] in ("true", "false") else variables.get(words[0])
         if len(words) > 2 and words[0] in variables and words[1] in (".", "->"):
             return self._type_of_member(variables[words[0]], value[2:], place)
@@ -278,22 +277,18 @@ class Signatures:
         return self.field([*parts, name], place) if parts and len(access) == 1 else None
 
     def field(self, parts: list[str], place: Place) -> str | None:
-        for found in self.names.find(parts, place.scope):
-            if found.kind is Kind.VARIABLE:
-                return self.types.of(found.type, Place(found.name[:-1]))
-        return None
+        found = self.names.of_kind(Kind.VARIABLE, parts, place.scope)
+        return self.types.of(found[0].type, Place(found[0].scope)) if found else None
 
     def _result_of(
         self, parts: list[str], arguments: list[list[Token]], place: Place
     ) -> str | None:
         """What a call returns, if all overloads of the function agree on it."""
+        if self._depth >= _DEEPEST:
+            return None
+        functions = self.names.of_kind(Kind.FUNCTION, parts, place.scope)
         self._depth += 1
         try:
-            functions = [
-                each for each in self.names.find(parts, place.scope) if each.kind is Kind.FUNCTION
-            ]
-            if self._depth > _DEEPEST:
-                return None
             results = {self._of_prototype(each, arguments, place).returns for each in functions}
         except Unresolved:
             return None
@@ -306,19 +301,16 @@ def _signature(
     parameters: list[_Parameter], returns: str, body: list[Token], is_member: bool
 ) -> Signature:
     names = [each.name for each in parameters]
+    tensors = {each.name for each in parameters if each.kind in ("Tensor", "Tensor?")}
     return Signature(
         tuple(each.kind for each in parameters),
         returns,
         is_member,
         any(each.is_symbolic for each in parameters),
         any(each.is_open for each in parameters),
-        body_of(body, names, {each.name for each in parameters if _is_a_tensor(each)}),
+        body_of(body, names, tensors),
         names=tuple(names),
     )
-
-
-def _is_a_tensor(parameter: _Parameter) -> bool:
-    return parameter.kind in ("Tensor", "Tensor?")
 
 
 def flat_returns(signature: Signature) -> list[str]:

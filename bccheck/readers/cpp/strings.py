@@ -4,20 +4,21 @@ from __future__ import annotations
 
 import re
 from functools import cached_property
-from itertools import dropwhile
+from itertools import dropwhile, groupby
 from typing import NamedTuple
 
 from bccheck.common import limits
 from bccheck.readers.cpp.brackets import (
+    end_of_statement,
     find,
     inside,
     items,
     past,
     qualified_name,
-    split_arguments,
     split_at,
     statement_at,
     text_at,
+    texts,
 )
 from bccheck.readers.cpp.conditionals import excludes
 from bccheck.readers.cpp.lexer import Arm, Token, source_of, string_value
@@ -85,15 +86,12 @@ class Strings:
                 rest = tokens[past(tokens, at + 1) :]
                 return [self.text_of([*tokens[:at], *item, *rest], index) for item in listed]
         variable, listed = self._loop_around(tokens, index)
-        texts = []
+        rounds = []
         for item in listed:
             self._items = {variable: item}
-            texts.append(self.text_of(tokens, index))
+            rounds.append(self.text_of(tokens, index))
         self._items = {}
-        return texts if variable else [self.text_of(tokens, index)]
-
-    def statement_at(self, index: int) -> list[Token]:
-        return statement_at(self._build.tokens, index)
+        return rounds or [self.text_of(tokens, index)]
 
     def _loop_around(self, expression: list[Token], index: int) -> tuple[str, list[list[Token]]]:
         """For `for (auto name : NAMES)`, the variable and the items, if `expression` has it."""
@@ -104,7 +102,7 @@ class Strings:
                 continue
             head = inside(tokens, start + 1)
             colon = find(head, ":")
-            if colon and head[colon - 1].text in names:
+            if colon and head[colon - 1].text in names and index < end_of_statement(tokens, start):
                 if listed := self._listed(head[colon + 1 :], start):
                     return head[colon - 1].text, listed
                 break
@@ -114,10 +112,10 @@ class Strings:
         """The items of a list in braces, or of the one that a variable was declared with."""
         parts, _, end = qualified_name(expression)
         if parts and end == len(expression):
-            own = [each for each in self._assignments.get(parts[-1], ()) if each.position < index]
-            latest = (own or self._from_headers(parts[-1]))[-1:]
-            expression = self._build.expand(latest[0].value or []) if latest else []
-        elif parts and text_at(expression, end) in ("<", "{"):  # `std::vector<std::string>{...}`
+            found = self._assignments_before(parts[-1], index) or self._from_headers(parts[-1])
+            expression = self._build.expand(found[-1].value or []) if found else []
+            parts, _, end = qualified_name(expression)
+        if parts and text_at(expression, end) in ("<", "{"):  # `std::vector<std::string>{...}`
             expression = list(dropwhile(lambda token: token.text != "{", expression))
         is_list = False
         # `std::array` takes two pairs of braces, and a constructor parentheses.
@@ -131,69 +129,39 @@ class Strings:
         return text if len(text) <= 8 * limits.LINE_LENGTH else str(Hole(source_of(tokens)))
 
     def _term(self, tokens: list[Token], index: int) -> str:
-        texts = [token.text for token in tokens]
         if any(token.kind == "string" for token in tokens[:1] + tokens[-1:]):
-            return self._adjacent(tokens)
-        if texts[-4:] in ([".", "c_str", "(", ")"], [".", "data", "(", ")"]):
+            return _adjacent(tokens)
+        if texts(tokens[-4:]) in ([".", "c_str", "(", ")"], [".", "data", "(", ")"]):
             return self._term(tokens[:-4], index)
         parts, _, end = qualified_name(tokens)
-        if len(parts) == 1 and end == len(tokens):
-            return self._constant(tokens[-1], index)
         if parts and end == len(tokens):
-            return self._qualified_constant(parts, tokens[-1], index)
+            return self._named(parts, tokens[-1], index)
         if parts[-1:] in (["format"], ["str"]) and text_at(tokens, end) == "(":
             pieces = [self._sum(each, index) for each in items(inside(tokens, end))]
             return _formatted(pieces) if parts[-1] == "format" else "".join(pieces)
-        if len(parts) > 1:
-            return (
-                self._term(tokens[end - 1 :], index)
-                if parts[-1] in _TRANSPARENT
-                else str(Hole(source_of(tokens)))
-            )
-        opening = 1 if texts[:1] and texts[0] in _TRANSPARENT else 0
-        if texts[opening : opening + 1] == ["("]:
-            split = split_arguments(tokens, opening)
-            if split and split[1] == len(tokens):
-                return self._sum(split[0][0], index)
-        if texts[opening : opening + 1] == ["{"] and texts[-1] == "}":
-            return self._sum(split_at(tokens[opening + 1 : -1], ",")[0], index)
+        opening = end if parts and parts[-1] in _TRANSPARENT else 0
+        if text_at(tokens, opening) in ("(", "{") and past(tokens, opening) == len(tokens):
+            return self._sum(split_at(inside(tokens, opening), ",")[0], index)
         return str(Hole(source_of(tokens)))
 
-    def _adjacent(self, tokens: list[Token]) -> str:
-        """Literals side by side. What stands between them is a macro that nothing sets."""
-        text = ""
-        between: list[Token] = []
-        for token in tokens:
-            if token.kind != "string":
-                between.append(token)
-                continue
-            if between:
-                text += str(Hole(source_of(between)))
-            text += string_value(token.text)
-            between = []
-        return text + str(Hole(source_of(between))) if between else text
-
-    def _qualified_constant(self, parts: list[str], name: Token, index: int) -> str:
+    def _named(self, parts: list[str], name: Token, index: int) -> str:
         self._look_ups += 1
-        found = self._names.find(parts, self._names.own.scope_at(index))
-        values = [each for each in found if each.kind is Kind.VARIABLE and each.body]
-        if not values or self._look_ups > _MOST_LOOK_UPS:
-            return self._constant(name, index)
-        return self._sum(self._build.expand(self._build.choose(values).body), index)
-
-    def _constant(self, name: Token, index: int) -> str:
-        self._look_ups += 1
-        if name.text in self._items and self._look_ups <= _MOST_LOOK_UPS:
+        if self._look_ups > _MOST_LOOK_UPS:
+            return str(Hole(name.text))
+        if len(parts) > 1:
+            found = self._names.of_kind(Kind.VARIABLE, parts, self._names.own.scope_at(index))
+            if values := [each.body for each in found if each.body]:
+                return self._sum(self._build.expand(self._build.choose(values)), index)
+        if name.text in self._items:
             return self._sum(self._items[name.text], index)
-        own = [each for each in self._assignments.get(name.text, ()) if each.position < index]
+        return self._variable(name, index)
+
+    def _variable(self, name: Token, index: int) -> str:
+        own = self._assignments_before(name.text, index)
         if len(own) > 1:  # One in another namespace or class is not the one that is meant.
-            scope_at = self._names.own.scope_at
-            here = scope_at(index)
-            own = [
-                e for e in own if here[: len(scope_at(e.position))] == scope_at(e.position)
-            ] or own
+            own = [each for each in own if self._is_in_scope(each, index)] or own
         alternatives = _visible(own or self._from_headers(name.text), name.branch)
-        if not alternatives or self._look_ups > _MOST_LOOK_UPS:
+        if not alternatives:
             return str(Hole(name.text))
         if any(each.value is None for each in alternatives):
             # Its source takes in every statement that builds it, so that an edit to one is seen.
@@ -201,6 +169,13 @@ class Strings:
             return str(Hole("; ".join(map(source_of, statements)) or name.text))
         chosen = self._build.choose(alternatives)
         return self._sum(self._build.expand(chosen.value or []), chosen.position)
+
+    def _assignments_before(self, name: str, index: int) -> list[_Assignment]:
+        return [each for each in self._assignments.get(name, ()) if each.position < index]
+
+    def _is_in_scope(self, assignment: _Assignment, index: int) -> bool:
+        scope = self._names.own.scope_at(assignment.position)
+        return self._names.own.scope_at(index)[: len(scope)] == scope
 
     def _from_headers(self, name: str) -> list[_Assignment]:
         if name not in self._in_headers:
@@ -218,6 +193,15 @@ class Strings:
                 if any(token.kind == "string" or token.text.isupper() for token in each.value or ())
             ]
         return self._in_headers[name]
+
+
+def _adjacent(tokens: list[Token]) -> str:
+    """Literals side by side. What stands between them is a macro that nothing sets."""
+    text = ""
+    for is_literal, run in groupby(tokens, lambda token: token.kind == "string"):
+        part = list(run)
+        text += string_value(part) if is_literal else str(Hole(source_of(part)))
+    return text
 
 
 def _formatted(pieces: list[str]) -> str:
@@ -247,15 +231,14 @@ def _visible(assignments: list[_Assignment], branch: tuple[Arm, ...]) -> list[_A
 
 
 def _assignment_at(tokens: list[Token], index: int) -> _Assignment | None:
-    following = [token.text for token in tokens[index + 1 : index + 5]]
+    following = texts(tokens[index + 1 : index + 5])
     previous = tokens[index - 1] if index else Token("other", ";", 0)
-    is_declared = previous.text in ("*", "&", ">", ">>") or (
-        previous.kind == "name" and previous.text != "else"
+    is_declared = previous.text in ("*", "&", ">") or (
+        previous.kind == "name" and previous.text not in ("else", "return")
     )
     branch = tokens[index].branch
-    if following[:1] == ["+="] or (
-        following[:1] == ["."] and text_at(tokens, index + 2) in _CHANGING
-    ):
+    is_changed = following[:1] == ["."] and text_at(tokens, index + 2) in _CHANGING
+    if is_changed or following[:1] == ["+="]:
         return _Assignment(index, branch, None)
     is_array = following[:3] == ["[", "]", "="] or (
         is_declared and following[:3:2] == ["[", "]"] and following[3:] == ["="]
@@ -265,6 +248,6 @@ def _assignment_at(tokens: list[Token], index: int) -> _Assignment | None:
         return _Assignment(index, branch, statement if is_declared and statement else None)
     opened = list(dropwhile(lambda text: text in ("{", "("), following))
     is_constructed = opened != following and opened[:1] and opened[0].startswith('"')
-    if is_declared and is_constructed and previous.text != "return":
+    if is_declared and is_constructed:
         return _Assignment(index, branch, statement_at(tokens, index + 1) or None)
     return None

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from bccheck.common import limits
 from bccheck.model.facts import UNLINKED_CLASS
-from bccheck.readers.cpp.brackets import find, qualified_name, texts
+from bccheck.readers.cpp.brackets import find, past, qualified_name, texts
 from bccheck.readers.cpp.conditionals import excludes
 from bccheck.readers.cpp.lexer import Token, source_of
 from bccheck.readers.cpp.names import Names
@@ -51,6 +51,13 @@ class Place(NamedTuple):
     bound: Mapping[str, str] = {}
 
 
+class _Target(NamedTuple):
+    name: str
+    arguments: list[list[Token]]
+    place: Place
+    is_reference: bool
+
+
 class Types:
     def __init__(self, names: Names) -> None:
         self._names = names
@@ -60,13 +67,11 @@ class Types:
 
     def of_parameter(self, tokens: list[Token], place: Place) -> tuple[str, str]:
         """The type of `const Tensor& x = {}`, and the name if it has one."""
-        declared = [
-            token for token in tokens[: find(tokens, "=")] if token.text not in _SAYS_NOTHING
-        ]
+        declared = [each for each in tokens[: find(tokens, "=")] if each.text not in _SAYS_NOTHING]
         while len(declared) > 2 and declared[0].text.isupper() and declared[1].kind == "name":
             declared = declared[1:]  # A macro such as `C10_UNUSED`.
         if texts(declared[:2]) == ["[", "["]:
-            declared = declared[texts(declared).index("]") + 2 :] if "]" in texts(declared) else []
+            declared = declared[past(declared, 0) :]
         has_name = len(declared) > 1 and declared[-1].kind == "name" and declared[-2].text != "::"
         if has_name and declared[-1].text not in ("long", "int"):
             return self.of(declared[:-1], place), declared[-1].text
@@ -74,19 +79,23 @@ class Types:
 
     def is_symbolic(self, tokens: list[Token], place: Place) -> bool:
         """Whether a parameter is one of the four types by which PyTorch tells a symbolic kernel."""
-        declared = tokens[: find(tokens, "=")]
+        target = self._behind_aliases(tokens[: find(tokens, "=")], place)
+        if target.is_reference:
+            return False
+        if target.name in _SYMBOLIC_HOLDERS and target.arguments:
+            return self.of(target.arguments[0], target.place) == "SymInt"
+        return target.name in _SYMBOLIC
+
+    def _behind_aliases(self, tokens: list[Token], place: Place) -> _Target:
+        is_reference = False
         for _ in range(_DEEPEST):
-            if find(declared, "&", "&&") is not None:
-                return False
-            parts, arguments, _ = qualified_name(_without_specifiers(declared))
-            found = self._names.find(parts, place.scope)
-            aliases = [each for each in found if each.kind is Kind.ALIAS]
+            is_reference = is_reference or find(tokens, "&", "&&") is not None
+            parts, arguments, _ = qualified_name(_without_specifiers(tokens))
+            aliases = self._names.of_kind(Kind.ALIAS, parts, place.scope)
             if not aliases or arguments:
                 break
-            declared, place = aliases[-1].type, Place(aliases[-1].name[:-1])
-        if arguments:
-            return parts[-1] in _SYMBOLIC_HOLDERS and self.of(arguments[0], place) == "SymInt"
-        return bool(parts) and parts[-1] in _SYMBOLIC
+            tokens, place = aliases[-1].type, Place(aliases[-1].scope)
+        return _Target(parts[-1] if parts else "", arguments, place, is_reference)
 
     def of(self, tokens: list[Token], place: Place) -> str:
         bare = _without_specifiers(tokens)
@@ -97,10 +106,8 @@ class Types:
         if self._depth >= _DEEPEST or self._steps > limits.EVALUATION_STEPS:
             return None
         self._depth += 1
-        try:
-            known = self._known(tokens, place)
-        finally:
-            self._depth -= 1
+        known = self._known(tokens, place)
+        self._depth -= 1
         return known if known and len(known) <= limits.LINE_LENGTH else None
 
     def _known(self, tokens: list[Token], place: Place) -> str | None:
@@ -116,24 +123,22 @@ class Types:
             builtin = self._of_pytorch(name, arguments, place)
         if builtin and not is_own:
             return builtin
-        found = [
-            each for each in self._names.find(parts, place.scope) if each.kind is not Kind.FUNCTION
-        ]
+        found = self._names.find(parts, place.scope)
         aliases = [each for each in found if each.kind is Kind.ALIAS]
         if not aliases:
             expanded = self._names.build.expand(tokens) if name.isupper() else tokens
             if texts(expanded) != texts(tokens):
                 return self.of(expanded, place)
-            return None if found else builtin
+            return builtin if all(each.kind is Kind.FUNCTION for each in found) else None
         if len(aliases) > 1 and excludes(aliases[0].branch, aliases[-1].branch):
             aliases = [self._names.build.choose(aliases)]
         alias = aliases[-1]
         if alias.template:
             bound = zip(alias.template, (self.of(each, place) for each in arguments), strict=False)
-            return self.of(alias.type, Place(alias.name[:-1], dict(bound)))
+            return self.of(alias.type, Place(alias.scope, dict(bound)))
         if arguments:  # `using std::vector;`
             return builtin
-        return self.of(alias.type, Place(alias.name[:-1], place.bound))
+        return self.of(alias.type, Place(alias.scope, place.bound))
 
     def _of_pytorch(self, name: str, arguments: list[list[Token]], place: Place) -> str | None:
         if name == "tuple":
@@ -165,15 +170,8 @@ class Types:
 
     def class_name(self, tokens: list[Token], place: Place) -> str:
         """The name by which a class's registration is found: `Box<int>` for `a::Box<int>`."""
-        for _ in range(_DEEPEST):
-            parts, arguments, _ = qualified_name(_without_specifiers(tokens))
-            aliases = [
-                each for each in self._names.find(parts, place.scope) if each.kind is Kind.ALIAS
-            ]
-            if not aliases or arguments:
-                break
-            tokens, place = aliases[-1].type, Place(aliases[-1].name[:-1])
-        words = [*parts[-1:], *(token.text for argument in arguments for token in argument[-1:])]
+        name, arguments, _, _ = self._behind_aliases(tokens, place)
+        words = [name, *(token.text for argument in arguments for token in argument[-1:])]
         return re.sub(r"\W", "_", "_".join(words), flags=re.ASCII)
 
 
@@ -188,12 +186,7 @@ def _without_specifiers(tokens: list[Token]) -> list[Token]:
             depth -= 1
         if depth or not (token.text in _SAYS_NOTHING or token.kind == "string"):
             kept.append(token)
-    while (
-        len(kept) > 1
-        and kept[0].kind == "name"
-        and qualified_name(kept)[2] == 1
-        and _is_macro(kept[0])
-    ):
+    while len(kept) > 1 and _is_macro(kept[0]) and qualified_name(kept)[2] == 1:
         kept = kept[1:]
     while len(kept) > 1 and _is_macro(kept[-1]) and kept[-2].text != "::":
         kept = kept[:-1]
