@@ -3,6 +3,7 @@
 import os
 from contextlib import nullcontext, suppress
 from datetime import date
+from typing import get_type_hints
 
 import pytest
 
@@ -87,6 +88,12 @@ def test_an_option_that_is_wrong(options, start):
     with pytest.raises(BccheckError) as error:
         workspace(**options).require_valid()
     assert str(error.value).startswith(start)
+
+
+def test_an_option_that_is_not_given_is_the_empty_value_of_its_type():
+    empty = {tuple[str, ...]: (), bool: False, str | None: None}
+    types = get_type_hints(Options)
+    assert Options(finds_files=False)._asdict() == {name: empty[types[name]] for name in types}
 
 
 def test_today():

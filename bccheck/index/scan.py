@@ -37,10 +37,8 @@ class Scan:
 
     @property
     def skipped_files(self) -> list[str]:
-        return [
-            *(p for p, why in self.files.skipped.items() if why != EXCLUDED),
-            *self._reader.tests,
-        ]
+        by_folder = [path for path, why in self.files.skipped.items() if why != EXCLUDED]
+        return [*by_folder, *self._reader.tests]
 
     def _definitions(self, *, chosen: bool) -> dict[str, str]:
         """The keys of what each file defines, by path: of the chosen files, or of the others."""
@@ -166,7 +164,7 @@ class Scan:
     def text_of(self, path: str) -> str:
         """It is empty for a file that cannot be read."""
         with contextlib.suppress(Unparsable):
-            return self._files.text_of(path) if self._files.stamps[path] else ""
+            return self._files.text_of(path)
         return ""
 
     def declared_in(self, path: str) -> list[str]:

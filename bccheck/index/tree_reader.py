@@ -72,17 +72,22 @@ class TreeReader:
             inheritance.take_over(chain(reversed(of_this_run), stored))
         else:  # Readings that saw the aliases of another side's uses would not hold here.
             inheritance.take_over(chain(stored, reversed(of_this_run)))
-        self._take_in_imported()
+        self._choose_imported_tests()
+        self._search_imported_modules()
         self._settle(inheritance.offered)
 
-    def _take_in_imported(self) -> None:
+    def _choose_imported_tests(self) -> None:
         """A file that is skipped for its name still counts if other code imports it."""
-        search, marked = self.search, self._marked() | self.search.having([terms.CALLS])
-        for path in sorted(self.tests & marked):
-            if not self.chosen.isdisjoint(search.importing(path)):
-                self.chosen.add(path)
-                self.using.add(path)
-                self.tests.remove(path)
+        marked = self.tests & (self._marked() | self.search.having([terms.CALLS]))
+        importers = {path: self.search.importing(path) for path in marked}
+        while imported := {path for path in marked & self.tests if importers[path] & self.chosen}:
+            self.chosen |= imported
+            self.using |= imported
+            self.tests -= imported
+
+    def _search_imported_modules(self) -> None:
+        """A module of a skipped folder offers its helpers if other code imports it."""
+        search = self.search
         skipped, folders = self.selected.skipped_modules, self.selected.skipped_names
         on_the_path = search.having(folders, [terms.IMPORTED + "sys"], ["path"]) & self.chosen
         importers = search.having([terms.IMPORTED + terms.as_word(name) for name in folders])

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from enum import Enum
+from enum import Enum, auto
 
 from bccheck.common.errors import BccheckError
 from bccheck.trees.git import Repository, split_records
@@ -12,8 +12,8 @@ from bccheck.trees.tree import unreadable_folders
 
 
 class Uncommitted(Enum):
-    INDEX = "the index"
-    WORK_TREE = "the working tree"
+    INDEX = auto()
+    WORK_TREE = auto()
 
 
 class Changes:

@@ -108,6 +108,10 @@ def test_the_options_name_helpers(options, expected):
     [
         ({"test_a.py": DEFINE, "b.py": "import test_a"}, {"b.py", "test_a.py"}),
         ({"test_a.py": CALL, "b.py": "import test_a"}, {"b.py", "test_a.py"}),
+        (
+            {"test_a.py": DEFINE, "test_b.py": f"import test_a\n{DEFINE}", "c.py": "import test_b"},
+            {"c.py", "test_a.py", "test_b.py"},
+        ),
         ({"test_a.py": "x = 1", "b.py": "import test_a"}, {"b.py"}),
         ({"test_a.py": DEFINE, "b.py": "test_a = 1"}, {"b.py"}),
         ({"test_a.py": DEFINE, "test_b.py": "import test_a"}, set()),
