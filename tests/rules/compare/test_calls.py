@@ -129,6 +129,7 @@ QUEUE = "__torch__.torch.classes.d.Queue"
         ("d::f(bool a=False, bool b=True, int[] c)", "torch.ops.d.f.default(True, False, [3, 3])"),
         (f"d::f({QUEUE} queue)", "torch.ops.d.f.default(queue)"),
         (f"d::f({QUEUE}? queue)", None),
+        ("d::f(int[3] size)", "torch.ops.d.f.default([1, 1, 1])"),
         ("d::f(Tensor? x)", "torch.ops.d.f.default(torch.full([2], 0.0))"),
         ("d::f(Tensor torch)", "torch.ops.d.f.default(torch.full([2], 0.0))"),
         ("d::f(Tensor from)", "torch.ops.d.f.default(torch.full([2], 0.0))"),

@@ -258,6 +258,11 @@ Tensor[]()[] x => Tensor[](a)[] x
 Tensor[](b)[] x, int[] n=3 => Tensor(a)[][] x, int[] n=3
 > aliasing-changed
 
+() -> (int) => () -> int
+
+() -> ((int)) => () -> (int)
+> return-type-changed
+
 PyObject x => t x
 > argument-type-changed
 

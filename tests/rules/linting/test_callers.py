@@ -11,6 +11,10 @@ op: f(int a) -> int
 a.py: torch.ops.demo.f()
 > error call-mismatch a.py:2: the operator needs `a` @2 [witness: torch.ops.demo.f()]
 
+op: f(int a) -> int
+a.py: torch.ops.demo.f(), torch.ops.demo.f()
+> error call-mismatch a.py:2: the operator needs `a` @2 [witness: torch.ops.demo.f()]
+
 op: f.one(int a) -> int
 op: f(int b) -> int
 a.py: torch.ops.demo.f(a=1), torch.ops.demo.f()
@@ -225,6 +229,20 @@ def test_a_use_of_what_is_gone(given, expected):
   a.cpp: int64_t g(int64_t a, int64_t b);
   a.cpp: TORCH_LIBRARY_IMPL(demo, CPU, m) { m.impl("f", &g); }
 > warning call-rebound a.cpp:2: the parameter `a` of `g` is now passed `b` @2
+
+- op: f(int n, *, int a, int b) -> int
++ op: f(int m, *, int b, int a) -> int
+  a.cpp: int64_t g(int64_t n, int64_t a, int64_t b);
+  a.cpp: TORCH_LIBRARY_IMPL(demo, CPU, m) { m.impl("f", &g); }
+> warning call-rebound a.cpp:2: the parameter `a` of `g` is now passed `b` @2
+
+- op: f(int a, int b) -> (int, int)
++ op: f(int b, int a) -> (int, int)
+  a.py: def keep(ctx, inputs, output): a, b = inputs; y, z = output
+  a.py: register_autograd("demo::f", back, setup_context=keep)
+> warning call-rebound a.py:2: the parameter `a` of the setup `keep` is now passed `b` @2
+> warning use-unchecked a.py:3: its schema changed, and this backward is not checked,
+> as its function, or a decorator of that, cannot be followed @2
 
 - op: f(int a, int b, *, int c) -> int
 + op: f(int b, int a, *, int c) -> int

@@ -20,6 +20,14 @@ op: f(Tensor x) -> int
 a.py: @impl("demo::f", "cpu")
 a.py: def g(x, spare=None): x.zero_(); return 1
 
+# The kernel may be that of the build in which the argument is marked.
+a.py: if test(): define("demo::f", "(Tensor x) -> int")
+a.py: else: define("demo::f", "(Tensor(a!) x) -> int")
+a.py: @impl("demo::f", "cpu")
+a.py: def g(x): x.zero_(); return 1
+> warning declared-twice a.py:3: it is declared otherwise at a.py:2:
+> `x` was `Tensor` and is now `Tensor(a!)`: it is written to
+
 op: f(Tensor x) -> Tensor
 a.py: @register_fake("demo::f")
 a.py: def g(x): x.zero_(); return x

@@ -245,6 +245,20 @@ def test_schemas(given, expected):
     assert mended(given) == expected
 
 
+def test_a_mark_past_the_last_letter_is_named_by_its_place():
+    numbers = [f"n{n}" for n in range(26)]
+    schema = f"f({', '.join(f'int {name}' for name in numbers)}, Tensor x) -> int"
+    kernel = f"def g({', '.join(numbers)}, x): x.zero_(); return 1"
+    edit = mended([f"op: {schema}", 'a.py: @impl("demo::f", "cpu")', f"a.py: {kernel}"])
+    assert edit == f'unsafe: m.def("{schema.replace("Tensor", "Tensor(a26!)")}");'
+
+
+def test_a_derivative_is_not_respelled_from_a_dump():
+    entry = "derivatives.yaml: - name: f(Tensor x) -> Tensor"
+    write_tree(["dump.txt: aten::f(Tensor x, int n) -> Tensor", entry])
+    assert edited(bccheck.lint(".", on="dump.txt")) == ""
+
+
 @cases("""
 - op: f(int a, int b) -> int
 + op: f(int x, int y) -> int
@@ -290,6 +304,18 @@ def test_schemas(given, expected):
 + a.cpp: TORCH_LIBRARY(MY_NAME, m) { m.def("f(int x) -> int"); }
   a.py: torch.ops.demo.f(a=1)
 > unsafe: torch.ops.demo.f(x=1)
+
+- op: f(*, int a) -> int
++ op: f(*, int x, int y=0) -> int
+  a.py: @register_fake("demo::f")
+  a.py: def g(*, a): ...
+> unsafe: def g(*, x, y=0): ...
+
+# A warning that rests on a guess has no edit.
+- op: f(int a) -> int
++ op: f(int a, int n=0) -> int
+  a.py: @register_fake("demo::f")
+  a.py: def g(a, spare=0): ...
 
 # The old schema shows where a new argument goes, whatever a function calls the others.
 - op: f(int a, int b) -> int
