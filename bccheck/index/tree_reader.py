@@ -72,18 +72,22 @@ class TreeReader:
             inheritance.take_over(chain(reversed(of_this_run), stored))
         else:  # Readings that saw the aliases of another side's uses would not hold here.
             inheritance.take_over(chain(stored, reversed(of_this_run)))
-        self._choose_imported_tests()
+        self._choose(self._imported_tests(self._marked() | self.search.having([terms.CALLS])))
         self._search_imported_modules()
         self._settle(inheritance.offered)
 
-    def _choose_imported_tests(self) -> None:
+    def _imported_tests(self, among: set[str]) -> set[str]:
         """A file that is skipped for its name still counts if other code imports it."""
-        marked = self.tests & (self._marked() | self.search.having([terms.CALLS]))
-        importers = {path: self.search.importing(path) for path in marked}
-        while imported := {path for path in marked & self.tests if importers[path] & self.chosen}:
-            self.chosen |= imported
-            self.using |= imported
-            self.tests -= imported
+        importers = {path: self.search.importing(path) for path in self.tests & among}
+        imported = {path for path, its in importers.items() if its & self.chosen}
+        while more := {path for path, its in importers.items() if its & imported} - imported:
+            imported |= more
+        return imported
+
+    def _choose(self, tests: set[str]) -> None:
+        self.chosen |= tests
+        self.using |= tests
+        self.tests -= tests
 
     def _search_imported_modules(self) -> None:
         """A module of a skipped folder offers its helpers if other code imports it."""
@@ -126,7 +130,9 @@ class TreeReader:
             self.visible = Visible(
                 self.search.seen({**offered, **self.configured_exports()}), offered
             )
-            self.declaring = (marked | self._takers_of_exports()) - self.tests
+            takers = self._takers_of_exports()
+            imported = self._imported_tests(takers)
+            self.declaring = ((marked | takers) - self.tests) | imported
             unread = {path for path in self.declaring if not self._is_read(path)}
             self._read(*self._in_turn(unread))
             offered = {}
@@ -140,6 +146,7 @@ class TreeReader:
                     offered[path] = exports
             if not unread and offered == self.visible.offered:
                 break
+        self._choose(imported)
         self.state.offering.extend(offered)
 
     def configured_exports(self) -> Exported:

@@ -124,6 +124,13 @@ def test_a_file_named_as_a_test_counts_if_chosen_code_imports_it(files, chosen):
     assert sorted(found.skipped_files) == sorted(files.keys() - chosen)
 
 
+@pytest.mark.parametrize(("main", "schemas"), [("import test_ops", ["d::f() -> int"]), ("", [])])
+def test_an_imported_test_may_declare_through_a_helper(main, schemas):
+    files = {"kit.py": HELPER, "test_ops.py": "from kit import add\nadd('d::f')", "main.py": main}
+    found = scan(files)
+    assert (schemas_of(found), found.skipped["test"]) == (schemas, 1 - len(schemas))
+
+
 def test_the_uses_of_an_imported_test_count_too():
     selection = Selection(["src"])
     selection.seek_uses("", [])
