@@ -34,10 +34,11 @@ def project(repository, monkeypatch):
 
 
 @pytest.mark.parametrize("spelling", ["src", "HEAD:src", "src.zip", "src.tar.gz"])
-def test_workers_read_every_kind_of_tree(project, cli, monkeypatch, spelling):
+def test_workers_read_every_kind_of_tree(project, cli, parsed, monkeypatch, spelling):
     started, fork = [], os.fork
     monkeypatch.setattr(os, "fork", lambda: started.append(1) or fork())
     assert (cli("dump", spelling).out.splitlines(), len(started)) == (project, 3)
+    assert parsed == []  # If a worker had failed, this process would have read its files.
 
 
 def test_the_work_is_done_here_if_a_worker_dies(project, cli, monkeypatch):
@@ -145,6 +146,15 @@ def test_each_path_is_shown_and_done_once_whoever_does_it(cores):
     results = list(shared.map(fails_in_a_worker, paths, os.getpid(), worth_sharing=1))
     assert sorted(results) == [(path, path.upper()) for path in paths]
     assert shown == [*paths, "end"]
+
+
+def test_a_worker_gets_the_files_and_the_arguments(two_workers):
+    ((_, (process, *given)),) = two_workers.map(echo, ["a.py"], 1, 2, worth_sharing=1)
+    assert (process != os.getpid(), given) == (True, [os.getcwd(), "a.py", 1, 2])
+
+
+def echo(files, *given):
+    return os.getpid(), files.tree.top, *given
 
 
 def collector(files, path):
