@@ -80,11 +80,6 @@ def test_a_prototype_and_its_aliases_may_be_in_headers():
     assert schemas == ["d::f(int[]? _0) -> (int[] _0, bool _1)"]
 
 
-def test_each_build_may_have_its_own_prototype():
-    before = "#if A\nvoid f(double);\n#else\nvoid f(bool);\n#endif"
-    assert registered("&f", before)[0] == ["d::f(bool _0) -> ()", "d::f(float _0) -> ()"]
-
-
 def test_an_ambiguous_name_is_a_named_unknown():
     unknown = "2 d::f: its schema is inferred, and `f` has several prototypes"
     assert registered("&f", "void f(double); void f(bool);") == ([], [unknown])

@@ -16,10 +16,7 @@ _ANY_READER = ""
 
 def touched_names(old: str, new: str) -> set[str] | None:
     """The names that the two texts define differently, or None if that is not all that differs."""
-    try:
-        before, after = _Outline(old).parts, _Outline(new).parts
-    except RecursionError:
-        return None
+    before, after = _Outline(old).parts, _Outline(new).parts
     touched = {name for name in before.keys() | after.keys() if before[name] != after[name]}
     return None if _ANY_READER in touched else touched | {WHOLE_HEADER}
 
@@ -48,9 +45,11 @@ class _Outline:
         if word.startswith(("if", "el")):
             # A test means something else once a definition or an `#include` has moved past it.
             earlier = [self._includes, *(self._definitions[name] for name in names)]
-            last = self._branch[-1].label if self._branch and word.startswith("el") else ""
-            outer = self._branch[:-1] if word.startswith("el") else self._branch
-            self._branch = (*outer, Arm(0, 0, f"{last} {word} {rest} {earlier}", True))
+            label = f"{word} {rest} {earlier}"
+            if word.startswith("el") and self._branch:
+                label = f"{self._branch[-1].label} {label}"
+                self._branch = self._branch[:-1]
+            self._branch += (Arm(0, 0, label, True),)
         elif word == "endif":
             self._branch = self._branch[:-1]
         elif word in ("define", "undef") and names:

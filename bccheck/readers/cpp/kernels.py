@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import posixpath
-import re
 from collections.abc import Iterator
 
 from bccheck.model.facts import FALLS_THROUGH, Role, Use
@@ -12,7 +11,7 @@ from bccheck.model.signatures import Body, CppKernel
 from bccheck.readers.cpp.brackets import qualified_name, text_at, texts
 from bccheck.readers.cpp.conditionals import per_build
 from bccheck.readers.cpp.lexer import Token, source_of, span_of
-from bccheck.readers.cpp.library_calls import CallFinder, Handle, LibraryCall
+from bccheck.readers.cpp.library_calls import CallFinder, Handle, LibraryCall, dispatch_key_in
 from bccheck.readers.cpp.preprocessor import WHOLE_HEADER
 from bccheck.readers.cpp.signatures import Signature, Signatures, Unresolved, flat_returns
 from bccheck.readers.cpp.strings import Strings
@@ -20,7 +19,6 @@ from bccheck.readers.holes import HOLE, has_holes, holes_in
 from bccheck.readers.schema_text import computed_use, named_use
 
 _REFUSED_NUMBERS = ("int", "int32_t", "uint32_t", "size_t", "float")
-_KEY = re.compile(r"(?:DispatchKey::k?|(?:torch|at|c10)::k)(\w+)")
 
 
 def kernels_of(
@@ -34,8 +32,7 @@ def kernels_of(
     function = rest[-1 if call.token.text == "impl" else 0] if rest else []
     # With no library at hand, the file may be included in the block of one.
     handle = call.handle or Handle("", "", name_of_file, is_impl=True, opening=call.token)
-    given_key = _KEY.search(" ".join(map(source_of, rest)))
-    key = given_key[1] if given_key else handle.dispatch_key
+    key = dispatch_key_in(rest) or handle.dispatch_key
     template = Use("", "", None, Role.KERNEL, location, dispatch_key=key)
     template = _described(template, function, signatures, call.position)
     for _, tokens in per_build(named, call.token.branch):

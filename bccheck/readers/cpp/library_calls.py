@@ -29,6 +29,7 @@ _LIBRARY_TYPES = ("Library", "StableLibrary")
 _MAKING_MACROS = ("MAKE_TORCH_LIBRARY", "MAKE_TORCH_LIBRARY_IMPL")
 _METHODS = (*DECLARING_METHODS, "impl")
 _KIND_OF_LIBRARY = re.compile(r"\b(DEF|FRAGMENT|IMPL)$")
+_KEY = re.compile(r"(?:DispatchKey::k?|(?:torch|at|c10)::k)(\w+)")
 _CONSTANT_TESTS = {"false": False, "0": False, "true": True, "1": True}
 _MACRO_NAME = re.compile(r"_?[A-Z][A-Z0-9_]+")
 # PyTorch's headers are never at hand, and none of its checks or hints registers an operator.
@@ -81,6 +82,12 @@ class LibraryCall(NamedTuple):
     arguments: list[list[Token]] = []  # noqa: RUF012
     needs: Condition = True
     """The `if`s around it in its library's block, and what its namespace's macro needs."""
+
+
+def dispatch_key_in(arguments: list[list[Token]]) -> str:
+    """A lambda is left out, since its `at::kFloat` or `at::kCPU` is no key."""
+    key = _KEY.search(" ".join(map(source_of, arguments)).partition("[")[0])
+    return key[1] if key else ""
 
 
 @lru_cache(maxsize=16384)
@@ -232,12 +239,13 @@ class CallFinder:
         opening = index + 1 if is_assigned else index + 2
         arguments = arguments_at(self._tokens, opening) if name.isidentifier() else []
         if token.text in _MAKING_MACROS and arguments:
-            namespace = source_of(arguments[0])
-            self._declare(Handle(name, namespace, "", "_IMPL" in token.text, token))
+            namespace, key = source_of(arguments[0]), "".join(map(source_of, arguments[1:]))
+            self._declare(Handle(name, namespace, "", "_IMPL" in token.text, token, key))
         elif len(arguments) > 2 and (kind := _KIND_OF_LIBRARY.search(source_of(arguments[0]))):
             literal = re.fullmatch(r'"(\w+)"', source_of(arguments[1]))
             namespace, helper = (literal[1], "") if literal else ("", name)
-            self._declare(Handle(name, namespace, helper, kind[1] == "IMPL", token))
+            key = dispatch_key_in(arguments)
+            self._declare(Handle(name, namespace, helper, kind[1] == "IMPL", token, key))
 
     def _note_if(self, index: int) -> None:
         opening = index + 2 if self._text(index + 1) == "constexpr" else index + 1

@@ -44,15 +44,13 @@ class Expander:
         result: list[Token] = []
         index = 0
         while index < len(tokens):
-            expansion, index = self.expand_at(tokens, index, hidden)
+            expansion, index = self._expansion(tokens[index], tokens, index + 1, hidden)
             result += expansion
         return result
 
-    def expand_at(
-        self, tokens: list[Token], index: int, hidden: frozenset[str] = frozenset()
-    ) -> tuple[list[Token], int]:
+    def expand_at(self, tokens: list[Token], index: int) -> tuple[list[Token], int]:
         """What the token at `index` stands for, and the index past what that used up."""
-        return self._expansion(tokens[index], tokens, index + 1, hidden)
+        return self._expansion(tokens[index], tokens, index + 1, frozenset())
 
     def _expansion(
         self, token: Token, tokens: list[Token], end: int, hidden: frozenset[str]

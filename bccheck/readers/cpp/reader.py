@@ -20,6 +20,7 @@ from bccheck.model.facts import (
     names_starting,
 )
 from bccheck.model.location import Location
+from bccheck.readers.cpp.brackets import find
 from bccheck.readers.cpp.builds import NEVER_EXPANDED, Build, builds_of
 from bccheck.readers.cpp.conditionals import condition_of
 from bccheck.readers.cpp.definitions import Definitions
@@ -101,8 +102,9 @@ def _strings(tokens: list[Token], path: str) -> Iterator[tuple[str, Location]]:
 
 
 def converters_in(file: SourceFile) -> Iterator[Use]:
-    for text, location in _strings(lex(file.text), file.path) if may_name(file.text, "cpp") else ():
-        yield from names_in_cpp(text, location)
+    if may_name(file.text, "cpp"):
+        for text, location in _strings(lex(file.text), file.path):
+            yield from names_in_cpp(text, location)
 
 
 def _exports(build: Build, project: Project) -> frozenset[Export]:
@@ -156,10 +158,17 @@ def _facts_of(
         yield from definitions.of_class(call)
     elif name in DECLARING_METHODS or call.kind in (Kind.REGISTRY, Kind.TORCHSCRIPT):
         yield from definitions.of_call(call)
-        second = source_of(call.arguments[1][:6]) if len(call.arguments) > 1 else ""
-        is_function = second and not re.search(r"^\{|\bTag\b|tags?$", second)
-        if is_function and (handle or call.kind is Kind.REGISTRY):
+        has_function = len(call.arguments) > 1 and _is_a_function(call.arguments[1])
+        if has_function and (handle or call.kind is Kind.REGISTRY):
             yield from kernels_of(call, strings, signatures, "")
+
+
+def _is_a_function(argument: list[Token]) -> bool:
+    """What follows a schema may also be its tags."""
+    start = source_of(argument[: find(argument, "(") or None])
+    if start.startswith(("&", "[")):
+        return True
+    return bool(start) and not re.search(r"^\{|\bTag\b|tags?$", start)
 
 
 def _name_of_file(path: str) -> str:

@@ -115,8 +115,8 @@ class Strings:
             found = self._assignments_before(parts[-1], index) or self._from_headers(parts[-1])
             expression = self._build.expand(found[-1].value or []) if found else []
             parts, _, end = qualified_name(expression)
-        if parts and text_at(expression, end) in ("<", "{"):  # `std::vector<std::string>{...}`
-            expression = list(dropwhile(lambda token: token.text != "{", expression))
+        if parts and text_at(expression, end) == "{":  # `std::vector<std::string>{...}`
+            expression = expression[end:]
         is_list = False
         # `std::array` takes two pairs of braces, and a constructor parentheses.
         while text_at(expression, 0) in ("{", "(") and past(expression, 0) == len(expression):

@@ -93,7 +93,10 @@ def test_a_macro_that_writes_the_call_narrows_its_builds():
         (", tags", set(), []),
         (", my_tag", set(), []),
         (", &tagged, {Tag::out}", {"out"}, ["&tagged"]),
-        (", [](int a, Tag b) {}", set(), ["[](int a, Tag b){}"]),
+        (", &get_tag", set(), ["&get_tag"]),
+        (", [](Tag b) {}", set(), ["[](Tag b){}"]),
+        (", TORCH_FN(a::f<Tag>)", set(), ["TORCH_FN(a::f<Tag>)"]),
+        (", std::vector<at::Tag>()", set(), []),
     ],
 )
 def test_after_a_schema_come_a_kernel_and_tags(rest, tags, kernels):

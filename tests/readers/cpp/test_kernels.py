@@ -50,6 +50,24 @@ def test_the_dispatch_key(macro, call, key, kind):
 
 
 @pytest.mark.parametrize(
+    "library",
+    [
+        "auto m = MAKE_TORCH_LIBRARY_IMPL(d, Meta);",
+        'Library m(Library::IMPL, "d", c10::DispatchKey::Meta, __FILE__, __LINE__);',
+    ],
+)
+def test_a_library_in_a_variable_has_its_key(library):
+    (use,) = read(f'{library} m.impl("f", g);').kernels
+    assert (use.op, use.dispatch_key, use.kind) == ("d::f", "Meta", "fake")
+
+
+def test_a_constant_in_a_lambda_is_no_key():
+    function = "[](Tensor x) { return x[0].to(at::kFloat); }"
+    use = registered(function, macro="TORCH_LIBRARY_IMPL(d, Meta, m)")
+    assert (use.dispatch_key, use.kind) == ("Meta", "fake")
+
+
+@pytest.mark.parametrize(
     ("macro", "call", "namespace", "placeholder"),
     [
         ("void add(Library& m)", 'm.impl("f", g)', "", "add"),
@@ -62,6 +80,12 @@ def test_a_kernel_whose_library_is_elsewhere(macro, call, namespace, placeholder
     (use,) = kernels(f"{call};", macro=macro)
     assert (use.namespace, use.name, use.placeholder_namespace) == (namespace, "f", placeholder)
     assert use.dispatch_key == ""
+
+
+def test_a_kernel_is_sought_from_where_it_is_registered():
+    body = 'auto name = "f"; auto local = &f; m.impl(name, local); m.impl(name, widen(local));'
+    plain, adapted = read(block(body, f"{F} namespace n {{", IMPL) + "}").kernels
+    assert (plain.op, plain.kernel.scope, adapted.kernel.scope) == ("d::f", ("n",), ("n",))
 
 
 def test_a_kernel_for_each_name():

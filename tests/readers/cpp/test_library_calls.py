@@ -93,6 +93,9 @@ def test_the_library_that_a_name_stands_for(source, found):
         ("void add(torch::Library& m)", "add"),
         ("void a::add(decltype(f(x)) y, StableLibrary* m, int z) noexcept", "add"),
         ("void add(Library& m) const", "add"),
+        ("Registrar(Library& m)", "Registrar"),
+        ("operator()(Library& m)", "library"),
+        ("Library& m)", None),
         ("auto add(Library& m) -> void", "add"),
         ("auto add(Library& m) noexcept -> void", "add"),
         ("auto add = [](Library& m)", "add"),
@@ -125,6 +128,8 @@ def test_a_file_receives_a_library_under_its_name():
         ("add<vector<int>>(m);", ["add"]),
         ("ADD(m);", ["ADD"]),
         ("(*add)(m);", []),
+        (f"add({'x, ' * 90}m);", ["add"]),
+        (f"add({'x, ' * 110}m);", []),
         ("a > (m);", []),
         ("auto all = {m, m};", []),
         ("add(m.name);", []),
@@ -143,6 +148,21 @@ def test_all_that_is_known_of_a_handover():
     assert span(found.location) == (4, 8, 4, 12)
     assert read(block("#if A\nmore(m);\n#endif", macro=IMPL), A="1").handovers == (
         Handover("more", "d", "", at(4), True, may_declare=False),
+    )
+
+
+@pytest.mark.parametrize(
+    ("library", "namespace", "placeholder", "may_declare"),
+    [
+        ('Library m(DEF, "a", k)', "a", "", True),
+        ("Library m(IMPL, a, k)", "", "m", False),
+        ("auto m = MAKE_TORCH_LIBRARY(a)", "a", "", True),
+        ("auto m = MAKE_TORCH_LIBRARY_IMPL(a, CPU)", "a", "", False),
+    ],
+)
+def test_a_variable_may_be_handed_over(library, namespace, placeholder, may_declare):
+    assert read(f"{library}; add(m);").handovers == (
+        Handover("add", namespace, placeholder, at(1), may_declare=may_declare),
     )
 
 

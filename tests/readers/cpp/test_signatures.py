@@ -35,6 +35,7 @@ def signature(function, before="", statements=""):
         ("f<bool>", "template <class T, class U = long> void f(T);"),
         ("n::f", "namespace n { using B = bool; void f(B); }"),
         ("(n::F) g", "namespace n { using B = bool; using F = void(B); }"),
+        ("(F) g", "using F = G; using F = void(bool);"),
         ("(F) g", "int F(); using F = void(bool);"),
         ("f", "void f(DispatchKeySet, bool);"),
         ("f", "#if A\nvoid f(bool);\n#endif"),
@@ -91,6 +92,11 @@ def test_names_are_sought_from_the_namespace_of_the_block(function):
 )  # fmt: skip
 def test_why_a_function_cannot_be_told(function, before, reason):
     assert signature(function, before) == reason
+
+
+def test_each_build_has_its_own_prototype():
+    before = "#if A\nvoid f(void);\n#else\nvoid f(bool);\n#endif"
+    assert signature("f", before) == "() -> () | (bool _0) -> ()"
 
 
 def test_the_limit_of_depth_holds_for_each_function():

@@ -86,6 +86,7 @@ def test_pytorchs_types(written, expected):
          "<class.Box_long>"),
         ("intrusive_ptr<A<long>>", "template <class T> using A = Box<T>;", "<class.A_long>"),
         ("intrusive_ptr<A>", "using A = One; using A = Other;", "<class.Other>"),
+        ("intrusive_ptr<A>", "using A = A;", "<class.A>"),
         ("intrusive_ptr<A>", "struct A : Base {};", "<class.A>"),
     ],
 )  # fmt: skip
