@@ -23,11 +23,11 @@ class Sides(NamedTuple):
     """What the paths in them are relative to."""
     spelling: tuple[str, ...] | None
     """How to name the same two again, if they can be read again."""
-    is_in_git: bool = False
-    warnings: tuple[str, ...] = ()
-    old_name: str = ""
+    warnings: tuple[str, ...]
+    old_name: str
     """What release notes call the old side, if it is a revision or a release."""
-    old_revision: str = ""
+    old_revision: str
+    is_in_git: bool = False
     is_staged: bool = False
     hook_base: str = ""
     """For a hook, the commit that it compares with, which may be one of a branch's own."""

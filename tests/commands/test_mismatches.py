@@ -67,6 +67,15 @@ def test_a_namespace_narrows_the_uses_too():
     assert [each.op for each in bccheck.check("a", "b", namespaces="e").findings] == ["e::f"]
 
 
+def test_the_gate_reads_no_file_that_uses_only_what_stayed(parsed):
+    for side, schema in ("a", ONE), ("b", TWO):
+        write({f"{side}/o.cpp": library(schema, "untouched() -> int")})
+        write({f"{side}/near.py": "import torch\ntorch.ops.demo.f(1)"})
+        write({f"{side}/far.py": "import torch\ntorch.ops.demo.untouched('wrongly')"})
+    assert verdict(bccheck.check("a", "b", internal="*")) == "error call-mismatch"
+    assert "far.py" not in parsed
+
+
 def test_two_lone_files_have_their_uses_compared():
     for side, call in ("a", "f(1)"), ("b", "f()"):
         define = 'torch.library.define("d::f", "(int a) -> int")'

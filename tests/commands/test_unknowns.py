@@ -220,6 +220,12 @@ def test_a_partial_twin_is_held_to_the_one_in_its_own_file():
     assert account(old, [*old[2:], *old[:2]]) == []
 
 
+def test_a_whole_twin_of_a_partial_schema_is_compared_as_it_is():
+    twin = partial(".a() -> ()", "a=A", file="p.cpp")
+    old, new = (source(declared(f".a(int {name}) -> ()"), *twin) for name in "ab")
+    assert verdict(checked(old, new)) == "error argument-renamed"
+
+
 def test_a_partial_schema_that_goes_is_removed():
     report = checked(source(KEPT, *partial(F, "a=A")), source(KEPT))
     assert verdict(report) == "error operator-removed"

@@ -281,6 +281,19 @@ def test_a_helper_that_may_be_called_unseen_is_no_removal(changed):
     assert changed(old, {"o.cpp": block("run_all(m, add);")}).found == EDITED
 
 
+@pytest.mark.parametrize(("call", "found"), [(f'add("{SCAN}")', EDITED), ("", REMOVED)])
+def test_a_call_of_a_helper_that_moves_out_of_the_tree_is_no_removal(changed, call, found):
+    helper = f"{LIB}def add(schema):\n  lib.define(schema)\n"
+    old = {"h.py": helper, "o.py": f'from h import add\nadd("{SCAN}")'}
+    assert changed(old, {"h.py": None, "o.py": f"from outside import add\n{call}"}).found == found
+
+
+def test_nor_is_one_that_is_handed_only_the_parts_of_a_schema(changed):
+    helper = f"{LIB}def add(name):\n  lib.define(name + '() -> int')\n"
+    old = {"h.py": helper, "o.py": "from h import add\nadd('scan')"}
+    assert changed(old, {"h.py": None}).found == EDITED
+
+
 def test_a_helper_that_gains_its_first_caller_was_not_edited(changed):
     helper = f"{LIB}def add(schema):\n  lib.define(schema)\n"
     assert changed({"o.py": helper}, {"o.py": f'{helper}add("{SCAN}")'}).found == []

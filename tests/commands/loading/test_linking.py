@@ -12,7 +12,7 @@ import pytest
 import bccheck
 from bccheck.readers import elf
 from tests.commands.helpers import obstacles, refusal
-from tests.helpers import library, write
+from tests.helpers import fake_torch, library, write
 
 WARN, SAY = "_ZN3c104warnEi", "_ZN3c103sayEv"
 OLD_STRING = "_ZN3c103sayESs"
@@ -232,6 +232,13 @@ def test_a_package_whose_files_cannot_be_found_is_unknown():
     ]
 
 
+def test_pins_are_judged_even_where_pytorch_has_no_libraries():
+    shutil.rmtree("site/torch/lib")
+    install("lens", {}, ["torch<2; python_version == '3.7'"])
+    (lens,) = bccheck.doctor(shutil.move("site", "python3.7")).packages
+    assert [each.message for each in lens.problems] == ["lens requires torch<2"]
+
+
 def test_a_damaged_library_of_pytorchs_may_hold_what_is_missing():
     torch(libtorch_cpu="", libtorch_python="")
     install("lens", {"a.so": tables(imports=[SAY]), "b.so": tables(imports=[WARN])})
@@ -259,6 +266,17 @@ def test_pure_python_has_no_symbols_and_a_lone_library_no_more_than_those():
     install("lens", {"a.so": tables()})
     paths = "site/pure", "site/lens/a.so"
     assert [bccheck.support(each, on="site/torch").has_symbols for each in paths] == [False, True]
+
+
+def test_a_live_pytorch_lends_its_libraries(monkeypatch):
+    folder = os.path.abspath("site/torch")
+    more = f"__file__ = {folder + '/__init__.py'!r}"
+    monkeypatch.setenv("PYTHONPATH", fake_torch(["aten::relu(Tensor self) -> Tensor"], more))
+    install("lens", {"a.so": tables(imports=[WARN, SAY])})
+    (fit,) = bccheck.support("site/lens", on="torch@live").releases
+    assert [each.message for each in fit.problems] == [
+        "it needs `c10::say`, which this PyTorch lacks"
+    ]
 
 
 def test_a_package_that_is_an_input_must_load_too():
