@@ -257,6 +257,36 @@ def test_the_helpers_that_a_file_offers(source, helpers):
 
 
 @pytest.mark.parametrize(
+    "registration",
+    [
+        "lib.impl(a, k)",
+        "lib.impl('f', a)",
+        "torch.library.Library(a, 'IMPL').impl('f', k)",
+        "torch.library.Library(a, 'FRAGMENT').define('f() -> ()')",
+        "torch.library.register_vmap(a)",
+        "torch.library.custom_op('d::f', k, mutates_args=a)",
+        "lib.define(f'f({a} b) -> ()')",
+        "x(torch.library.define)(a)",
+        "def m(b: a) -> None: ...\n torch.library.custom_op('d::f', m)",
+        "def m(b: int = a) -> None: ...\n torch.library.custom_op('d::f', m)",
+    ],
+)
+@pytest.mark.parametrize(("passed", "is_helper"), [("b", True), ("y", False)])
+def test_a_caller_of_a_helper_is_one_if_it_hands_on_an_argument(registration, passed, is_helper):
+    source = f"def k(*a): ...\ndef g(a):\n {registration}\ndef h(b): g({passed})"
+    assert (Export("h") in read(source).exports) == is_helper
+
+
+@pytest.mark.parametrize(
+    ("value", "is_helper"),
+    [("[[b]]", True), ("[[[b]]]", False), ("[*range(15), b]", True), ("[*range(16), b]", False)],
+)
+def test_an_argument_is_sought_only_near_the_start_of_a_list(value, is_helper):
+    source = f"def g(a): lib.define(a)\ndef h(b): g({value})"
+    assert (Export("h") in read(source).exports) == is_helper
+
+
+@pytest.mark.parametrize(
     ("source", "aliases"),
     [
         ("a = torch.ops.d.f.out; n = torch.ops.d", {("a", "d.f.out"), ("n", "d")}),
