@@ -172,6 +172,13 @@ def test_what_is_declared_at_each_place(editor):
     assert names_along("src/fakes.py", 1, 12) == " " * 12
 
 
+def test_a_kernel_is_found_inside_its_macro_though_no_argument_of_a_call_is(editor):
+    line = 'TORCH_LIBRARY_IMPL(demo, CPU, m) { m.impl("other", TORCH_FN(run)); }'
+    opening(editor, {"src/ops.cpp": f"{line}\n{SCHEMA}"})
+    (found,) = editor.declarations_at(real("src/ops.cpp"), 1, line.index("run") + 1)
+    assert found.text == "demo::other(int n) -> int"
+
+
 def test_the_uses_of_an_overload_are_found_in_files_that_are_not_open(editor):
     write({"more.py": "import torch\ntorch.ops.demo.scan.two(1)\ngetattr(torch.ops.demo, x)(1)"})
     opening(editor, {})
