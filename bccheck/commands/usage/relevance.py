@@ -202,7 +202,9 @@ def _effect_on_converter(use: Use, found: Detection) -> _Effect | None:
     assert found.new is not None
     old, new = ([each.name for each in s.arguments] for s in (found.schema, found.new.schema))
     is_adapted = old != new and spelled_arguments(use) == new
-    return None if is_adapted or found.rule.severity in _ONLY_LABELS else _fatal(found, "converter")
+    if is_adapted or found.rule.severity in _ONLY_LABELS:
+        return None
+    return _Effect() if found.rule.severity is Severity.HARMLESS else _fatal(found, "converter")
 
 
 def _effect_of_symint(use: Use, found: Detection) -> _Effect | None:

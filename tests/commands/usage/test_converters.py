@@ -28,6 +28,15 @@ def test_a_converter_is_hit(cli, name, source, new):
     assert [(use["op"], use["kind"]) for use in uses] == [("aten::scan", "converter")]
 
 
+@pytest.mark.parametrize(
+    ("old", "new"), [(SCAN, SCAN.replace("step", "step=1")), (SCAN.replace("int", "*, int"), SCAN)]
+)
+def test_a_change_that_leaves_the_signature_does_not_fail_a_converter(cli, old, new):
+    write({"old.txt": old, "new.txt": new, "app/a.py": "TABLE = {'aten::scan': convert}"})
+    result = cli("diff", "old.txt", "new.txt", "--used-by", "app", "--format", "json")
+    assert (result.code, [each["level"] for each in result.json["findings"]]) == (0, ["info"])
+
+
 def test_a_converter_that_spells_the_new_schema_passes(cli):
     write({"old.txt": SCAN, "new.txt": LONGER, "app/a.cpp": f'auto rule = add("{LONGER}");'})
     assert cli("check", "old.txt", "new.txt", "--used-by", "app").code == 0

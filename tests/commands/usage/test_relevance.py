@@ -39,7 +39,7 @@ def use(role, overload="", line=1, name="f", **details):
         (use(Role.KERNEL, is_versioned=True), "w - w i - - - - i"),
         (use(Role.PYTHON_KERNEL), "e - e i - - - - i"),
         (use(Role.DERIVATIVE), "e - e i - - - - i"),
-        (use(Role.NAMED), "e e e e - - - e i"),
+        (use(Role.NAMED), "e e e i - - - e i"),
         (use(Role.CALLER), "e e - i i w - - i"),
         (use(Role.CALLER, is_optional=True), "- e - i i w - - i"),
         (use(Role.EXPORTED), "e e - i i - - e i"),
@@ -74,7 +74,7 @@ def test_a_finding_says_why_a_use_breaks_where_its_rule_does_not(user, change, r
     [
         ("Tensor x, int m=1", "argument-renamed", False),
         ("Tensor x, int n=1", "argument-renamed", True),
-        ("Tensor x, int n=1", "default-added", True),
+        ("Tensor x, int n=1", "default-added", False),
     ],
 )
 def test_a_converter_is_adapted_if_only_the_new_schema_has_its_names(spelled, change, is_hit):
