@@ -128,7 +128,7 @@ def buffered(tree: Tree, buffers: Mapping[str, bytes]) -> Tree:
     return BufferedTree(tree, buffers) if buffers else tree
 
 
-_MOST_LINKS = 8
+_MOST_LINKS = 40
 
 
 class Links:

@@ -15,7 +15,7 @@ LINKS = {
     "to_file": "a/to_b/to_c/file",
     "round": "about",
     "about": "round",
-    **{f"chain{n + 1}": f"chain{n}" for n in range(8)},
+    **{f"chain{n + 1}": f"chain{n}" for n in range(39)},
 }
 
 
@@ -32,7 +32,7 @@ def test_a_blob_has_gits_id():
         ("a/to_b/packed", "a/to_b/packed", "a/to_b/packed"),
         ("a/to_be/file", "a/to_be/file", "a/to_be/file"),
         ("to_file", "to_file", "b/c/file"),
-        ("chain7", "chain7", "chain0"),
+        ("chain39", "chain39", "chain0"),
         ("round", "round", ""),
         ("round/file", "round/file", "round/file"),
     ],
