@@ -89,7 +89,7 @@ class Blame:
         namesakes = [e for e in self._had.declarations if e.name.unqualified == name.unqualified]
         if namesakes and any(each.has_unset_namespace for each in (declaration, *namesakes)):
             return True
-        file = declaration.site.file if declaration.site else ""
+        file = declaration.file
         if self._earlier.has_skipped(file):
             return True
         for unknown in self._earlier.unknowns:

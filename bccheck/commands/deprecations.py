@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
 from operator import attrgetter
 
-from bccheck.common.matching import group, without
+from bccheck.common.matching import group, unmatched
 from bccheck.model.facts import Role, Use
 from bccheck.model.findings import Deprecation
 from bccheck.model.snapshot import Snapshot
@@ -65,10 +65,7 @@ def calls_in(side: Snapshot) -> list[Use]:
 
 def added_calls(old: Snapshot, new: Snapshot) -> list[Use]:
     """A call that was only moved or edited is no new one. The closest matches cancel first."""
-    before, after = calls_in(old), calls_in(new)
-    for key in _SAME_CALL:
-        before, after = without(before, after, key), without(after, before, key)
-    return after
+    return unmatched(calls_in(old), calls_in(new), *_SAME_CALL)[1]
 
 
 def _may_mean(use: Use, name: OperatorName) -> bool:

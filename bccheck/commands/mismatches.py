@@ -7,11 +7,11 @@ from __future__ import annotations
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Hashable, Sequence
 from operator import attrgetter
 from typing import NamedTuple
 
-from bccheck.common.matching import without
+from bccheck.common.matching import unmatched
 from bccheck.model.facts import Declaration, Unknown, Use
 from bccheck.model.location import Location
 from bccheck.model.snapshot import Question, Snapshot, packet_of_fact
@@ -90,16 +90,15 @@ def find_mismatches(
 def _new_problems(tree: ChangedTree) -> list[_Found]:
     left_behind = find_problems(tree, Scope.USES)
     places = {problem.location for _, problem in left_behind}
-    earlier, fresh = _reportable(tree.old), _reportable(tree.new)
     # First the very same uses go, then edited ones that were wrong for the same schema already,
     # and last those that a changed schema has left wrong in the same way.
-    keys: tuple[Callable[[_Found], Hashable], ...] = (
+    _, fresh = unmatched(
+        _reportable(tree.old),
+        _reportable(tree.new),
         lambda found: (*_kind(*found), found[1].text, found[1].subject),
         lambda found: (*_kind(*found), found[1].text),
         lambda found: (*_kind(*found), _complaint(*found)),
     )
-    for key in keys:
-        earlier, fresh = without(earlier, fresh, key), without(fresh, earlier, key)
     lost = fits_lost(tree.old, tree.new)
     fresh += ((RULES["python-kernel-mismatch"], problem) for problem in lost)
     # A use that a removal left behind has no schema now, which need not be said twice.

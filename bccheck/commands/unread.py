@@ -6,13 +6,13 @@ This is the one place that says whether an operator which vanished was removed, 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import starmap
 from typing import NamedTuple
 
 from bccheck.commands.partial import with_unknown_parts_matched
 from bccheck.common.errors import BccheckError
-from bccheck.common.matching import group, without
+from bccheck.common.matching import group, unmatched
 from bccheck.model.facts import Declaration, Site, Unknown
 from bccheck.model.findings import ListedUnknown
 from bccheck.model.snapshot import Snapshot
@@ -106,13 +106,12 @@ def _unmatched(
     old: Sequence[Unknown], new: Sequence[Unknown]
 ) -> tuple[list[Unknown], list[Unknown]]:
     """The unknowns of each side that the other does not have, in the same file or moved."""
-    keys: tuple[Callable[[Unknown], Hashable], ...] = (
+    return unmatched(
+        old,
+        new,
         lambda unknown: (unknown.op, unknown.source, unknown.file),
         lambda unknown: (unknown.op, unknown.source),
     )
-    for key in keys:
-        old, new = without(old, new, key), without(new, old, key)
-    return list(old), list(new)
 
 
 class _Covers:
@@ -162,7 +161,7 @@ def _with_namespaces_matched(
         if namesake is None or declaration.name in old_names:
             declarations.append(declaration)
         elif placeholder:
-            helper = (declaration.site.file if declaration.site else "", placeholder)
+            helper = (declaration.file, placeholder)
             if helper in old.called_helpers and not may_be_called_unseen:
                 continue  # Nothing hands this helper a library any more.
             declarations.append(declaration.in_namespace(namesake.name.library))

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from fnmatch import fnmatchcase
 from typing import TypeVar
 
@@ -36,6 +36,15 @@ def without(
         if available[key(item)] < 0:
             left.append(item)
     return left
+
+
+def unmatched(
+    old: Sequence[_Item], new: Sequence[_Item], *keys: Callable[[_Item], Hashable]
+) -> tuple[list[_Item], list[_Item]]:
+    """What is left of each side once they have cancelled each other by each key in turn."""
+    for key in keys:
+        old, new = without(old, new, key), without(new, old, key)
+    return list(old), list(new)
 
 
 def spans_any(lines: list[int], first: int, last: int) -> bool:

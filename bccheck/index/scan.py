@@ -180,7 +180,7 @@ class Scan:
         reading = self._files.read_aside(
             path, Visible({**self._visible.seen, path: helpers}, self._visible.offered)
         )
-        parts = [reading, *(helper.reading for helper in reading.helpers)]
+        parts = reading.parts
         schemas = [declaration.text for part in parts for declaration in part.declarations]
         return sorted(schemas + [unknown.source for unknown in reading.unknowns])
 

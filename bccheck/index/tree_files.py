@@ -137,7 +137,7 @@ class TreeFiles:
         definitions = reading._replace(
             kernels=(), calls=(), names=(), exports=_NOTHING, looked_up=frozenset()
         )
-        parts = [reading, *(helper.reading for helper in reading.helpers)]
+        parts = reading.parts
         if reading.handovers or any(part.declarations for part in parts):
             definitions = definitions._replace(files_read=tuple(sorted(project.found)))
         uses = (*reading.kernels, *reading.calls)

@@ -193,7 +193,7 @@ def _of_linked(
 
 
 def _as_unknown(declaration: Declaration) -> Unknown:
-    name, file = declaration.name, declaration.site.file if declaration.site else ""
+    name, file = declaration.name, declaration.file
     source = " with ".join([declaration.text, *(part.source for part in declaration.unknown_parts)])
     return Unknown(
         declaration.location, "its schema is computed", str(name), file, source, owner=name.owner

@@ -101,6 +101,11 @@ class Declaration(NamedTuple):
         return Location(self.path, self.line)
 
     @property
+    def file(self) -> str:
+        """Its file in the terms of a `Site`, or an empty string for a line of a dump."""
+        return self.site.file if self.site else ""
+
+    @property
     def name(self) -> OperatorName:
         name = name_of(self.text)
         return name._replace(owner=self.static_of) if self.static_of else name
@@ -375,9 +380,13 @@ class Reading(NamedTuple):
     files_read: tuple[str, ...] = ()
     """If it declares operators, the files that it opened."""
 
+    @property
+    def parts(self) -> list[Reading]:
+        """Itself, and what its helpers register."""
+        return [self, *(helper.reading for helper in self.helpers)]
+
     def with_names(self, names: Iterable[Use]) -> Reading:
         """Adds the strings that name operators, but for those that it declares or implements."""
-        parts = [self, *(helper.reading for helper in self.helpers)]
-        own = {kernel.operator for part in parts for kernel in part.kernels}
-        own.update(each.name for part in parts for each in part.declarations)
+        own = {kernel.operator for part in self.parts for kernel in part.kernels}
+        own.update(each.name for part in self.parts for each in part.declarations)
         return self._replace(names=tuple(use for use in names if use.operator not in own))
