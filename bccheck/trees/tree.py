@@ -109,8 +109,15 @@ class BufferedTree:
         self.top = tree.top
         self._tree = tree
         self._buffers = {path_inside(path, tree.top): data for path, data in buffers.items()}
-        self.listing, self.links, self.real_path = tree.listing, tree.links, tree.real_path
+        self.links, self.real_path = tree.links, tree.real_path
         self.prefetch, self.reopen = tree.prefetch, tree.reopen
+
+    def listing(self) -> Listing:
+        """An editor may have a file that was never saved."""
+        listing = self._tree.listing()
+        inside = filter(None, self._buffers)
+        unsaved = [path for path in inside if not os.path.lexists(os.path.join(self.top, path))]
+        return listing._replace(files=sorted({*listing.files, *unsaved})) if unsaved else listing
 
     def read(self, path: str) -> bytes | None:
         return self._buffers[path] if path in self._buffers else self._tree.read(path)

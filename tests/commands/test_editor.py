@@ -44,6 +44,12 @@ def opening(editor, files):
     return [(each.location.path, each.op) for each in editor.findings(with_edits=False)]
 
 
+def test_a_file_that_was_never_saved_is_read(editor):
+    assert opening(editor, {"src/new.py": WRONG, "../outside.py": WRONG}) == [
+        ("src/new.py", "demo::other")
+    ]
+
+
 def test_findings_are_those_of_open_files_and_of_the_operators_that_they_declare(editor):
     assert editor.findings(with_edits=False) == []
     write(
