@@ -179,7 +179,7 @@ class _Check:
             unguarded = frozenset(
                 found.schema.op
                 for found in self._detections
-                if CALLERS in found.breaks and self._ceiling(found) == INFO
+                if (CALLERS in found.breaks or found.silent) and self._ceiling(found) == INFO
             )
             mismatches = find_mismatches(self._old, self._new, self._detections, unguarded)
             problems += mismatches.problems

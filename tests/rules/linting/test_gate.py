@@ -80,6 +80,22 @@ def test_an_unedited_call_of_an_internal_operator(gate, python, expected):
     assert gate((old, python), (new, python), *INTERNAL) == expected
 
 
+@pytest.mark.parametrize(
+    ("parameters", "expected"),
+    [("int64_t a, int64_t b", ["call-rebound"]), ("int64_t b, int64_t a", [])],
+)
+def test_a_cpp_kernel_gets_an_internal_operators_keywords_by_position(report, parameters, expected):
+    def source(arguments, parameters):
+        kernel = (
+            f'void f({parameters}) {{}}\nTORCH_LIBRARY_IMPL(demo, CPU, m) {{ m.impl("f", &f); }}'
+        )
+        return library(f"f(*, {arguments}) -> ()") + kernel
+
+    write({"old/a.cpp": source("int a, int b", "int64_t a, int64_t b")})
+    write({"new/a.cpp": source("int b, int a", parameters)})
+    assert [rule for rule, _ in report("old", "new", *INTERNAL).found] == expected
+
+
 def test_only_the_operators_that_are_named_are_internal(gate):
     sides = (ONE, ""), (TWO, "")
     assert gate(*sides, "--internal", "demo::sc*") == []
