@@ -21,6 +21,7 @@ from bccheck.readers.python.values import (
     Ref,
     Scope,
     as_text,
+    declares,
     derived,
     is_constant,
     is_pending,
@@ -135,9 +136,8 @@ class Expressions:
                 operands = self.evaluate(left, scope), self.evaluate(right, scope)
                 value = self.operate(node, type(op), *operands)
                 if (origin := origin_of(value)) and origin.node in (left, right):
-                    return text_from(
-                        value, Origin(scope.module, node)
-                    )  # The schema is all of the sum.
+                    # The schema is all of the sum.
+                    return text_from(value, Origin(scope.module, node))
                 return value
             case ast.UnaryOp(unary, operand):
                 return self.operate(node, type(unary), self.evaluate(operand, scope))
@@ -162,7 +162,7 @@ class Expressions:
         if self._evaluator.calls.names_a_helper(base):  # A table of helpers cannot wait.
             base = self._evaluator.force(base)
         if is_pending(index):
-            return Lazy(lambda: self.later(node, item, base))
+            return item(base) if declares(base) else Lazy(lambda: self.later(node, item, base))
         return self.later(node, item, base)
 
     def _slice(self, node: ast.Slice, scope: Scope) -> Any:

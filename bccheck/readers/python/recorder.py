@@ -307,8 +307,10 @@ class Recorder:
         kind = "fake" if key in ("Meta", "meta") else kind
         use = self._use_of(operator, namespace)
         if use is None:
-            computed = computed_use(self._own_site().location, kind, _known(namespace))
-            self._add(computed, self._evaluator.force(operator))
+            name = self._evaluator.force(operator)
+            if isinstance(name, str) and "::" in name:
+                namespace = name.partition("::")[0]
+            self._add(computed_use(self._own_site().location, kind, _known(namespace)), name)
             return
         use = self.with_function(use._replace(kind=kind), function, key)
         # A caller may supply the function, as it may the namespace.

@@ -68,6 +68,7 @@ class Tables:
 
     def _replace(self, target: ast.expr, value: Any, scope: Scope) -> None:
         if isinstance(target, ast.Name) and (holder := scope.holder_of(target.id)):
+            _change_aliases(holder.names[target.id], value, target, scope)
             holder.names[target.id] = value
         elif isinstance(target, ast.Attribute):
             owner = self._evaluator.expressions.reference(target.value, scope)
@@ -80,3 +81,12 @@ class Tables:
         if is_registry and scope.function is not None:
             flat = [each for v in values for each in (v if isinstance(v, tuple) else (v,))]
             self._evaluator.recorder.declare_stored(flat)
+
+
+def _change_aliases(table: Any, changed: Any, target: ast.Name, scope: Scope | None) -> None:
+    """Other names for a table see its change. A list's copy is the same tuple, and may not."""
+    while table and scope is not None:
+        for name in [name for name, held in scope.names.items() if held is table]:
+            is_sure = isinstance(table, dict) or name == target.id
+            scope.names[name] = changed if is_sure else (*table, derived(target, changed))
+        scope = scope.parent

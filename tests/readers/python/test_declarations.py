@@ -444,3 +444,24 @@ def test_the_kernels_of_a_wrapper(wrapper, call, expected):
 def test_the_code_of_a_wrapper_is_not_read():
     source = "def op(fn):\n def inner(): lib.define(x)\n lib.define(y)\n"
     assert read(source, wrappers=(OP,)).helpers == ()
+
+
+def test_a_declaring_function_that_an_imported_key_chooses():
+    source = "from keys import KEY\nTABLE = {'a': lib.define}\nTABLE[KEY]('f() -> ()')"
+    assert schemas(source, {"keys.py": "KEY = 'a'"}) == ["d::f() -> ()"]
+    assert [each[0] for each in schemas(source)] == ["?"]
+
+
+@pytest.mark.parametrize(
+    ("table", "change", "added"),
+    [("{'f': 1}", "same['g'] = 1", "d::g() -> ()"), ("['f']", "same.append('g')", "?")],
+)
+def test_a_table_that_is_changed_through_another_name(table, change, added):
+    loop = "for name in names: lib.define(name + '() -> ()')"
+    first, second = schemas(f"names = {table}\nsame = names\n{change}\n{loop}")
+    assert first == "d::f() -> ()" and second.startswith(added)
+
+
+def test_a_computed_name_keeps_the_namespace_that_it_spells():
+    (use,) = read("torch.library.register_fake(f'e::{name()}', g)").kernels
+    assert (use.namespace, use.name) == ("e", "")
