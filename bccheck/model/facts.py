@@ -1,7 +1,5 @@
 """What readers find in a file. Every command works from these plain, immutable facts."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from enum import Enum, auto
 from itertools import count, repeat
@@ -110,7 +108,7 @@ class Declaration(NamedTuple):
         name = name_of(self.text)
         return name._replace(owner=self.static_of) if self.static_of else name
 
-    def in_namespace(self, namespace: str) -> Declaration:
+    def in_namespace(self, namespace: str) -> "Declaration":
         if not self.static_of:
             return self._replace(text=in_namespace(self.text, namespace))
         owner = f"{namespace}.{self.static_of.partition('.')[2]}"
@@ -348,7 +346,7 @@ class Helper(NamedTuple):
     """What a Python function registers, as far as that is known without a caller."""
 
     location: Location
-    reading: Reading
+    reading: "Reading"
 
 
 class Reading(NamedTuple):
@@ -381,11 +379,11 @@ class Reading(NamedTuple):
     """If it declares operators, the files that it opened."""
 
     @property
-    def parts(self) -> list[Reading]:
+    def parts(self) -> "list[Reading]":
         """Itself, and what its helpers register."""
         return [self, *(helper.reading for helper in self.helpers)]
 
-    def with_names(self, names: Iterable[Use]) -> Reading:
+    def with_names(self, names: Iterable[Use]) -> "Reading":
         """Adds the strings that name operators, but for those that it declares or implements."""
         own = {kernel.operator for part in self.parts for kernel in part.kernels}
         own.update(each.name for part in self.parts for each in part.declarations)

@@ -1,7 +1,5 @@
 """A place in an input, and where in its source each part of a schema stands."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -28,13 +26,13 @@ class Location(_Line):
 
     def spanning(
         self, column: int | None, end_line: int | None, end_column: int | None
-    ) -> Location:
+    ) -> "Location":
         spanned = Location(self.path, self.line)
         if column:
             spanned.column, spanned.end_line, spanned.end_column = column, end_line, end_column
         return spanned
 
-    def moved_to(self, path: str) -> Location:
+    def moved_to(self, path: str) -> "Location":
         return Location(path, self.line).spanning(self.column, self.end_line, self.end_column)
 
 

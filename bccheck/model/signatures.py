@@ -1,7 +1,5 @@
 """The arguments of calls and the signatures of kernels, as far as source shows them."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 

@@ -1,7 +1,5 @@
 """One side of a comparison."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence, Set
 from enum import Enum, auto
@@ -156,10 +154,10 @@ class Snapshot(NamedTuple):
     """None for a dump, and for a lone file, whose facts are all here."""
     text_of: Callable[[str], str] = lambda path: ""
     """Gives the text of one of its source files, by the path that its facts have."""
-    elsewhere: Snapshot | None = None
+    elsewhere: "Snapshot | None" = None
     """What the files that are read for their uses alone declare."""
 
-    def with_uses(self, question: Question | None) -> Snapshot:
+    def with_uses(self, question: Question | None) -> "Snapshot":
         if self.tree is None:
             return self
         uses, unreadable = self.tree.uses(question)

@@ -1,7 +1,5 @@
 """What a user tells the readers."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from bccheck.common import matching
@@ -78,7 +76,7 @@ class SourceOptions(NamedTuple):
             or any(matching.matches(f"*/{macro.path}{rest}", f"/{path}") for rest in ("", "/*"))
         }
 
-    def completed_by(self, other: SourceOptions) -> SourceOptions:
+    def completed_by(self, other: "SourceOptions") -> "SourceOptions":
         """These options, with what they leave open taken from `other`.
 
         A macro that is set for the first time had some value before, and a wrapper that is named

@@ -1,7 +1,5 @@
 """The immutable model of a schema, in PyTorch's vocabulary."""
 
-from __future__ import annotations
-
 from typing import Literal, NamedTuple
 
 OPTIONAL, LIST, TUPLE = "?", "[]", "()"
@@ -14,7 +12,7 @@ class Type(NamedTuple):
     """A name, or a constructor (`?`, `[]`, `()`, `Dict`, ...) applied to members."""
 
     name: str
-    members: tuple[Type, ...] = ()
+    members: "tuple[Type, ...]" = ()
 
     @property
     def is_variable(self) -> bool:
@@ -30,21 +28,21 @@ class Type(NamedTuple):
         return self.name.startswith(CLASS_PREFIX)
 
     @property
-    def required(self) -> Type:
+    def required(self) -> "Type":
         """This type without its outermost `?`."""
         return self.members[0] if self.name == OPTIONAL else self
 
     @property
-    def core(self) -> Type:
+    def core(self) -> "Type":
         """What is left under every `?` and `[]`."""
         return self.members[0].core if self.name in (OPTIONAL, LIST) else self
 
     @property
-    def parts(self) -> tuple[Type, ...]:
+    def parts(self) -> "tuple[Type, ...]":
         """This type and every type inside it."""
         return (self, *[part for member in self.members for part in member.parts])
 
-    def with_core(self, core: Type) -> Type:
+    def with_core(self, core: "Type") -> "Type":
         if self.name in (OPTIONAL, LIST):
             return Type(self.name, (self.members[0].with_core(core),))
         return core
@@ -59,7 +57,7 @@ class Alias(NamedTuple):
     before: frozenset[str] = frozenset()
     after: frozenset[str] = frozenset()
     is_write: bool = False
-    element: Alias | None = None
+    element: "Alias | None" = None
 
     @property
     def writes(self) -> bool:
@@ -84,7 +82,7 @@ class Default(NamedTuple):
 
     kind: DefaultKind
     value: bool | int | float | complex | str | None = None
-    items: tuple[Default, ...] = ()
+    items: "tuple[Default, ...]" = ()
 
 
 class Argument(NamedTuple):
