@@ -104,6 +104,7 @@ class _Check:
             build=self._new.build if policy.as_torch_script else None,
             relevance=relevance,
             ceiling=self._ceiling,
+            lists_info=self._is_changelog,
         )
         of_uses: Iterable[Judged] = ()
         if problems:

@@ -84,10 +84,12 @@ def judge(
     build: Build | None = None,
     relevance: Callable[[Detection], Relevance] | None = None,
     ceiling: Callable[[Detection], str] = lambda found: ERROR,
+    lists_info: bool = True,
 ) -> Iterator[Judged]:
     """`build` brings the core tags and upgraders that PyTorch's script uses.
 
-    `ceiling` gives the highest level that a detection may have.
+    `ceiling` gives the highest level that a detection may have. Unless the run `lists_info`, such
+    a finding is only counted, and so is not given its place.
     """
     upgraded = set(map(parse, build.upgraded)) if build else set()
     for found in detections:
@@ -117,8 +119,12 @@ def judge(
         if uses is None or uses.uses:
             as_used = _as_it_hits_uses(found, uses) if uses and uses.remark else found
             finding = _finding(as_used, level, excuse, is_core, uses or Relevance((), False))
+            before, after = _places(found) if lists_info or level != INFO else (None, None)
             finding = finding._replace(
-                is_unguarded=highest == INFO, is_ignored=allowlist.ignores(declaration.name)
+                old_location=before,
+                new_location=after,
+                is_unguarded=highest == INFO,
+                is_ignored=allowlist.ignores(declaration.name),
             )
             yield Judged(finding, declaration.name, schema)
 
@@ -207,8 +213,7 @@ def _finding(
     if not found.breaks and found.rule.severity is not Severity.HARMLESS:
         remarks.append("only PyTorch's rule objects")
     message = "; ".join(filter(None, [hit.message, *remarks, obstacle]))
-    was = old.schema.arguments[hit.old_index].name if old and hit.old_index is not None else ""
-    now = hit.subject or (hit.match.new.name if hit.match else "")
+    was, now = _arguments_meant(found)
     return Finding(
         rule=found.rule.id,
         level=level,
@@ -220,8 +225,8 @@ def _finding(
         breaks=found.breaks,
         silent=found.silent,
         witness=found.witness.code if found.witness else None,
-        old_location=old.declaration.locate(was) if old else None,
-        new_location=new.declaration.locate(now) if new else None,
+        old_location=None,
+        new_location=None,
         allowed=entry.as_written() if entry else None,
         namespace=name.library,
         impact=_impact(found),
@@ -235,6 +240,19 @@ def _finding(
         reasons=reasons,
         obstacle=obstacle,
     )
+
+
+def _arguments_meant(found: Detection) -> tuple[str, str]:
+    """The old and the new name of the argument that it is about. Either may be empty."""
+    old, hit = found.old, found.hit
+    was = old.schema.arguments[hit.old_index].name if old and hit.old_index is not None else ""
+    return was, hit.subject or (hit.match.new.name if hit.match else "")
+
+
+def _places(found: Detection) -> tuple[Location | None, Location | None]:
+    was, now = _arguments_meant(found)
+    before = found.old.declaration.locate(was) if found.old else None
+    return before, found.new.declaration.locate(now) if found.new else None
 
 
 def _impact(found: Detection) -> str:

@@ -35,7 +35,10 @@ class Type(NamedTuple):
     @property
     def core(self) -> "Type":
         """What is left under every `?` and `[]`."""
-        return self.members[0].core if self.name in (OPTIONAL, LIST) else self
+        core = self
+        while core.members and core.name in (OPTIONAL, LIST):
+            core = core.members[0]
+        return core
 
     @property
     def parts(self) -> "tuple[Type, ...]":

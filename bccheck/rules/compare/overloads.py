@@ -38,7 +38,7 @@ def captures(packet: Packet, order: Order) -> Iterator[Capture]:
     altered = {
         name
         for name, entry in new.items()
-        if (_takes(old[name].schema) != _takes(entry.schema) if name in old else is_ordered)
+        if (_takes_other_calls(old[name].schema, entry.schema) if name in old else is_ordered)
     }
     old_order, new_order = list(old), list(new)
     if not altered and (not is_ordered or old_order == new_order):
@@ -64,6 +64,10 @@ def captures(packet: Packet, order: Order) -> Iterator[Capture]:
                 is_placed = order is Order.KEPT or captor.schema.overload in old
                 yield Capture(victim, captor, code, is_ordered and is_placed)
                 break
+
+
+def _takes_other_calls(old: Schema, new: Schema) -> bool:
+    return old.arguments != new.arguments and _takes(old) != _takes(new)
 
 
 def _takes(schema: Schema) -> list[object]:

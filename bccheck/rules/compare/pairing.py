@@ -113,15 +113,23 @@ def pair_up(packet: Packet) -> tuple[list[Pair], list[Entry]]:
                 pairs += _pair_twins(twins, of_class.get(owner, []))
         else:
             pairs += _pair_repeats(old, new)
-    known = {(e.owner, e.schema) for e in (*packet.old, *(p.new for p in pairs if p.new))}
+    differing = [pair for pair in pairs if pair.new is None or pair.new.schema != pair.old.schema]
+    return differing, _added(packet, [pair.new for pair in pairs if pair.new])
+
+
+def _added(packet: Packet, successors: list[Entry]) -> list[Entry]:
+    taken = set(map(id, successors))
+    left = [entry for entry in packet.new if id(entry) not in taken]
+    if not left or not packet.old:  # As for most names, whose schemas then need no hashing.
+        return left
+    known = {(entry.owner, entry.schema) for entry in (*packet.old, *successors)}
     overloads = {(entry.owner, entry.schema.overload) for entry in packet.old}
-    added = [
+    return [
         entry
-        for entry in packet.new
+        for entry in left
         if (entry.owner, entry.schema) not in known
         and not (entry.declaration.site and (entry.owner, entry.schema.overload) in overloads)
     ]
-    return [p for p in pairs if p.new is None or p.new.schema != p.old.schema], added
 
 
 def _pair_repeats(old: list[Entry], new: list[Entry]) -> Iterator[Pair]:
