@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bccheck.common.errors import BccheckError
-from bccheck.readers.markers import LANGUAGES
+from bccheck.readers.languages import LANGUAGES
 from tests import fuzz_targets
 
 SEEDS = [(target, seed) for target, seeds in fuzz_targets.TARGETS.items() for seed in seeds]

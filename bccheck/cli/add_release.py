@@ -13,7 +13,7 @@ from bccheck.index.run import Index
 from bccheck.index.selection import PACKAGED_YAML
 from bccheck.inputs.loader import LIVE, Loader
 from bccheck.inputs.snapshots import canonical_lines, require_schemas
-from bccheck.readers.markers import Language
+from bccheck.readers.languages import Language
 from bccheck.readers.options import LiveOptions, SourceOptions
 from bccheck.releases import store
 from bccheck.schema.names import OperatorName, name_of

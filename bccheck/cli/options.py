@@ -13,7 +13,7 @@ from bccheck.cli import output
 from bccheck.common.errors import BccheckError
 from bccheck.common.files import ALLOWLIST_NAME, CONFIG_NAME, path_inside, repository_top
 from bccheck.policy import profiles
-from bccheck.readers.markers import MODEL_SUFFIXES, language_of
+from bccheck.readers.languages import MODEL_SUFFIXES, language_of
 from bccheck.reports import FORMATS
 from bccheck.workspace import Options, Workspace
 

@@ -10,7 +10,7 @@ from bccheck.common.matching import group
 from bccheck.model.findings import ERROR, INFO, WARNING
 from bccheck.model.snapshot import Snapshot
 from bccheck.policy.profiles import OFF, Profile
-from bccheck.readers.markers import language_of
+from bccheck.readers.languages import language_of
 from bccheck.rules.compare.engine import Detection, compare
 from bccheck.schema.names import OperatorName
 

@@ -10,7 +10,6 @@ from bccheck.common.matching import without
 from bccheck.inputs.snapshots import require_well_formed
 from bccheck.model.facts import Declaration, Unknown
 from bccheck.model.snapshot import Snapshot
-from bccheck.readers.schema_text import name_in
 
 
 class Comparable(NamedTuple):
@@ -92,10 +91,11 @@ def _with_old_faults_excused(old: Snapshot, new: Snapshot) -> tuple[Snapshot, Sn
 
 
 def _with_faults_unknown(side: Snapshot) -> Snapshot:
+    from bccheck.readers.schema_text import name_in
+
     unknowns = list(side.unknowns)
     for declaration, problem, _ in side.malformed:
-        assert declaration.site is not None
-        text, file = declaration.text, declaration.site.file
+        text, file = declaration.text, declaration.file
         reason = f"it is malformed: {problem}"
         unknowns.append(Unknown(declaration.location, reason, name_in(text, ""), file, text))
     return side._replace(unknowns=unknowns)

@@ -17,7 +17,7 @@ from bccheck.model.findings import Finding
 from bccheck.model.location import Location
 from bccheck.model.snapshot import Question, Snapshot, packet_of_fact
 from bccheck.readers.editing import Source, parses
-from bccheck.readers.markers import language_of
+from bccheck.readers.languages import language_of
 from bccheck.readers.python.modules import forget_modules
 from bccheck.readers.text import python_encoding, with_plain_line_endings
 from bccheck.rules.linting.side import Side

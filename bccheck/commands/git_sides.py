@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from bccheck.commands.git_trees import GitProject, dumps_among, snapshot_of
 from bccheck.commands.sides import Sides
 from bccheck.common.errors import BccheckError, counted
-from bccheck.readers.markers import language_of
+from bccheck.readers.languages import language_of
 from bccheck.trees.baseline import choose_baseline
 from bccheck.trees.changes import Changes, Uncommitted
 from bccheck.trees.git import NoRepository, Repository

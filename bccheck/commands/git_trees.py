@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from bccheck.common.errors import BccheckError
 from bccheck.common.files import CONFIG_NAME, as_typed, path_inside
 from bccheck.policy.config import Config, parse_config
-from bccheck.readers.markers import language_of
+from bccheck.readers.languages import language_of
 from bccheck.trees.git import Repository
 from bccheck.trees.revision import GitTree
 

@@ -11,7 +11,7 @@ from collections import Counter
 from bccheck.common.errors import counted
 from bccheck.model.facts import Declaration, one_a_line
 from bccheck.model.snapshot import Snapshot
-from bccheck.readers.markers import Language, language_of
+from bccheck.readers.languages import Language, language_of
 from bccheck.releases.store import build_dependent, bundled
 from bccheck.schema.names import OperatorName, name_of
 

@@ -16,7 +16,7 @@ from bccheck.common.matching import group, unmatched
 from bccheck.model.facts import Declaration, Site, Unknown
 from bccheck.model.findings import ListedUnknown
 from bccheck.model.snapshot import Snapshot
-from bccheck.readers.markers import language_of
+from bccheck.readers.languages import language_of
 from bccheck.rules.registry import Problem
 from bccheck.schema.model import CLASS_PREFIX
 from bccheck.schema.names import OperatorName

@@ -5,7 +5,7 @@ from __future__ import annotations
 from bccheck.common import limits
 from bccheck.model.facts import Reading, Unknown
 from bccheck.model.location import Location
-from bccheck.readers.markers import Language
+from bccheck.readers.languages import Language
 from bccheck.readers.options import SourceOptions
 from bccheck.readers.project import Project, SourceFile, Unparsable
 

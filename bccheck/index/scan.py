@@ -18,7 +18,7 @@ from bccheck.index.tree_reader import TreeReader
 from bccheck.model.facts import NATIVE_FUNCTIONS, Reading, Unknown, Use
 from bccheck.model.snapshot import Answer, Packet, Question
 from bccheck.readers import search_terms as terms
-from bccheck.readers.markers import language_of
+from bccheck.readers.languages import language_of
 from bccheck.readers.project import Unparsable
 
 

@@ -14,7 +14,7 @@ from bccheck.index.workers import Workers
 from bccheck.model.facts import Export
 from bccheck.model.snapshot import Packet
 from bccheck.readers import search_terms as terms
-from bccheck.readers.markers import Language, language_of
+from bccheck.readers.languages import Language, language_of
 
 _WORTH_SHARING = 500
 

@@ -14,7 +14,7 @@ from bccheck.common.errors import BccheckError
 from bccheck.index.store import digest
 from bccheck.model.facts import Unknown
 from bccheck.model.location import Location
-from bccheck.readers.markers import COMPILED, LANGUAGES, Language, can_be_imported, language_of
+from bccheck.readers.languages import COMPILED, LANGUAGES, Language, can_be_imported, language_of
 from bccheck.readers.search_terms import folder_of_module, module_name
 from bccheck.trees.tree import Listing, is_under
 

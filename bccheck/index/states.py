@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from bccheck.index.store import Store, packed
 from bccheck.index.tree_files import Entry, Exported, TreeFiles, mark_of, name_key
-from bccheck.readers.markers import can_be_imported, language_of
+from bccheck.readers.languages import can_be_imported, language_of
 from bccheck.readers.options import SourceOptions
 from bccheck.readers.project import Unparsable
 

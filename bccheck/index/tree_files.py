@@ -15,7 +15,7 @@ from bccheck.index.reading import read_source, require_small, unreadable
 from bccheck.index.store import digest, packed
 from bccheck.model.facts import Declaration, Export, Exports, Reading, Unknown, Use
 from bccheck.model.snapshot import PYTORCHS_NAMESPACES, Packet, own_packets
-from bccheck.readers.markers import language_of
+from bccheck.readers.languages import language_of
 from bccheck.readers.options import SourceOptions
 from bccheck.readers.project import SourceFile, Unparsable
 from bccheck.readers.search_terms import DECLARES, terms_of

@@ -18,13 +18,8 @@ from bccheck.index.tree_files import Exported, TreeFiles, Visible
 from bccheck.index.workers import Work, Workers
 from bccheck.model.facts import Export
 from bccheck.readers import search_terms as terms
-from bccheck.readers.markers import (
-    DECLARING_FUNCTIONS,
-    LANGUAGES,
-    OPERATOR_WORDS,
-    can_be_imported,
-    language_of,
-)
+from bccheck.readers.languages import LANGUAGES, can_be_imported, language_of
+from bccheck.readers.markers import DECLARING_FUNCTIONS, OPERATOR_WORDS
 from bccheck.readers.options import VLLM_WRAPPER, SourceOptions
 from bccheck.trees.tree import Tree
 

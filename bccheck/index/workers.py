@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from bccheck.common.matching import group
-from bccheck.readers.markers import language_of
+from bccheck.readers.languages import language_of
 
 if TYPE_CHECKING:
     from multiprocessing.connection import Connection

@@ -15,7 +15,7 @@ from bccheck.common.files import find_upward, not_found, opened, read_file, read
 from bccheck.inputs import snapshots
 from bccheck.model.facts import one_a_line
 from bccheck.model.snapshot import Build, Order, Snapshot
-from bccheck.readers.markers import Language, guess_language, language_of
+from bccheck.readers.languages import Language, guess_language, language_of
 from bccheck.readers.options import LiveOptions, SourceOptions
 from bccheck.readers.text import decode
 

@@ -20,7 +20,7 @@ from urllib.parse import unquote, urlsplit
 from packaging.utils import canonicalize_name
 
 from bccheck.common.files import read_file
-from bccheck.readers.markers import COMPILED
+from bccheck.readers.languages import COMPILED
 
 if TYPE_CHECKING:
     from bccheck.trees.archive import ArchiveTree

@@ -14,7 +14,7 @@ from bccheck.model.facts import Declaration, Reading, Unknown, Use
 from bccheck.model.location import span_between
 from bccheck.model.snapshot import Answer, Malformed, Order, Packet, Question, Snapshot
 from bccheck.readers.dump import is_from_old_printer, read_dump
-from bccheck.readers.markers import language_of
+from bccheck.readers.languages import language_of
 from bccheck.schema.dialect import SchemaError
 from bccheck.schema.names import name_of
 from bccheck.schema.parser import parse, surely_parses

@@ -20,7 +20,8 @@ from bccheck.index.tree_files import RecordingProject, TreeFiles, Visible
 from bccheck.inputs import snapshots
 from bccheck.inputs.placement import Placement
 from bccheck.model.snapshot import Snapshot
-from bccheck.readers.markers import Language, may_depend_on_a_release
+from bccheck.readers.languages import Language
+from bccheck.readers.markers import may_depend_on_a_release
 from bccheck.readers.options import SourceOptions
 from bccheck.readers.project import SourceFile, Unparsable, folders_above
 from bccheck.trees.directory import DirectoryTree, FilteredTree, project_around

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from bccheck.common.errors import BccheckError
 from bccheck.model.location import Edit, Location
-from bccheck.readers.markers import language_of
+from bccheck.readers.languages import language_of
 from bccheck.readers.project import Unparsable
 from bccheck.readers.text import python_encoding
 

@@ -12,7 +12,7 @@ from functools import cache
 
 from bccheck.readers import markers
 from bccheck.readers.forms import REGISTRIES
-from bccheck.readers.markers import Language
+from bccheck.readers.languages import Language
 
 IMPORTED = "@"
 """Stands before a word of an `import`, or before the name of a file that is included."""

@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from bccheck.common.errors import BccheckError
 from bccheck.common.writing import replace_file
-from bccheck.readers.markers import Language
+from bccheck.readers.languages import Language
 
 PATH = os.path.join(os.path.dirname(__file__), "torch.txt.gz")
 _CREDIT = "Operator schemas of PyTorch (https://github.com/pytorch/pytorch), BSD-3-Clause"

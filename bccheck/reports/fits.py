@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from bccheck.common.errors import counted
 from bccheck.common.matching import group
 from bccheck.model.findings import Diagnosis, Fit, Obstacle, Support
-from bccheck.readers.markers import COMPILED
+from bccheck.readers.languages import COMPILED
 from bccheck.reports.escapes import as_json
 from bccheck.reports.json import as_data
 

@@ -8,7 +8,7 @@ from bccheck.index.store import Store
 from bccheck.index.tree_files import TreeFiles
 from bccheck.index.workers import Work, Workers
 from bccheck.model.facts import Export
-from bccheck.readers.markers import language_of
+from bccheck.readers.languages import language_of
 from bccheck.readers.search_terms import module_name
 from tests.helpers import library, write
 from tests.index.scans import ALIAS, PLAIN, MemoryTree

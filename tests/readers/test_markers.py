@@ -2,7 +2,7 @@
 
 import pytest
 
-from bccheck.readers import markers
+from bccheck.readers import languages, markers
 from bccheck.readers.forms import FORMS, REGISTRIES, forms_in, words_for
 from bccheck.readers.search_terms import IMPLEMENTS, terms_of
 
@@ -20,9 +20,9 @@ def test_each_registering_function_is_searched_for(name):
     assert any(each.search(call) for each in markers.DECLARING_CALLS + markers.REGISTERING_CALLS)
 
 
-@pytest.mark.parametrize("language", markers.LANGUAGES)
+@pytest.mark.parametrize("language", languages.LANGUAGES)
 def test_each_language_has_a_suffix_and_a_marker(language):
-    assert language in markers._SUFFIXES.values()
+    assert language in languages._SUFFIXES.values()
     assert language in markers._DECLARING | markers._REGISTERING | markers._NAMING
 
 
@@ -58,8 +58,8 @@ def test_the_words_of_the_forms():
     ],
 )
 def test_a_suffix_gives_the_language(path, language, can_be_imported):
-    assert markers.language_of(path) == language
-    assert markers.can_be_imported(path) == can_be_imported
+    assert languages.language_of(path) == language
+    assert languages.can_be_imported(path) == can_be_imported
 
 
 @pytest.mark.parametrize(
@@ -73,7 +73,7 @@ def test_a_suffix_gives_the_language(path, language, can_be_imported):
     ],
 )
 def test_the_language_of_a_pipe(line, language):
-    assert markers.guess_language(f"\n{line}\n") == language
+    assert languages.guess_language(f"\n{line}\n") == language
 
 
 def block(statement):

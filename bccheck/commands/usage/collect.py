@@ -15,7 +15,7 @@ from bccheck.inputs.loader import Loader, is_archive
 from bccheck.model.facts import Requirement, Role, Use
 from bccheck.model.snapshot import Snapshot
 from bccheck.readers import names
-from bccheck.readers.markers import MODEL_SUFFIXES, language_of
+from bccheck.readers.languages import MODEL_SUFFIXES, language_of
 from bccheck.readers.models import reader
 from bccheck.readers.options import SourceOptions
 from bccheck.readers.text import decode

@@ -12,7 +12,7 @@ from bccheck.common.errors import BccheckError, counted
 from bccheck.common.files import opened, path_inside
 from bccheck.index.selection import Selection
 from bccheck.inputs.loader import ARCHIVE_SUFFIXES, archive_at
-from bccheck.readers.markers import MODEL_SUFFIXES
+from bccheck.readers.languages import MODEL_SUFFIXES
 from bccheck.readers.models.reader import SavedModel, read_model
 
 _NEVER_SEARCHED = (".git", "site-packages", "node_modules")

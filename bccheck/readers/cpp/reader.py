@@ -32,7 +32,8 @@ from bccheck.readers.cpp.preprocessor import Unit
 from bccheck.readers.cpp.registries import look_ups, registry_calls
 from bccheck.readers.cpp.signatures import Signatures
 from bccheck.readers.cpp.strings import Strings
-from bccheck.readers.markers import DECLARING_METHODS, can_be_imported, may_name
+from bccheck.readers.languages import can_be_imported
+from bccheck.readers.markers import DECLARING_METHODS, may_name
 from bccheck.readers.names import names_in_cpp
 from bccheck.readers.options import BuildMacro
 from bccheck.readers.project import Project, SourceFile, Unparsable, stem_of

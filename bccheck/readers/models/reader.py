@@ -14,7 +14,7 @@ from bccheck.common.errors import BccheckError, counted
 from bccheck.common.files import too_large
 from bccheck.model.facts import Requirement, Use
 from bccheck.model.location import Location
-from bccheck.readers.markers import MODEL_SUFFIXES
+from bccheck.readers.languages import MODEL_SUFFIXES
 from bccheck.readers.models import exported, lite, scripted
 
 HEAD_BYTES = 64

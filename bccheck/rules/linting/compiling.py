@@ -8,7 +8,7 @@ from bccheck.common.matching import group
 from bccheck.model.facts import TORCHSCRIPT_TAG, Use
 from bccheck.model.signatures import CppKernel, PythonKernel
 from bccheck.model.snapshot import PYTORCHS_NAMESPACES
-from bccheck.readers.markers import language_of
+from bccheck.readers.languages import language_of
 from bccheck.rules.compare.pairing import Entry
 from bccheck.rules.linting.side import Side, example, has_out, problem_of, problem_with
 from bccheck.rules.mending.schemas import drop_namespace, mark_mutation

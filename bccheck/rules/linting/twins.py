@@ -6,7 +6,7 @@ from bccheck.common.errors import counted
 from bccheck.common.matching import group
 from bccheck.model.facts import TORCHSCRIPT_TAG, Declaration, Site
 from bccheck.model.snapshot import Snapshot
-from bccheck.readers.markers import Language, language_of
+from bccheck.readers.languages import Language, language_of
 from bccheck.rules.compare.engine import compare
 from bccheck.rules.compare.pairing import Entry
 from bccheck.rules.linting.side import Side, example, problem_with

@@ -11,7 +11,7 @@ from bccheck.model.facts import Use
 from bccheck.model.location import Edit
 from bccheck.model.signatures import CppKernel
 from bccheck.readers.editing import Source
-from bccheck.readers.markers import can_be_imported
+from bccheck.readers.languages import can_be_imported
 from bccheck.readers.python.editing import NoEdit
 from bccheck.rules.linting.cpp_types import misfit, spelled_in_cpp
 from bccheck.rules.mending.sources import Sources

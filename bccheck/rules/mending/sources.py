@@ -6,7 +6,7 @@ from itertools import accumulate
 
 from bccheck.common.matching import left_over
 from bccheck.model.snapshot import Snapshot
-from bccheck.readers.markers import language_of
+from bccheck.readers.languages import language_of
 from bccheck.readers.python.editing import NoEdit, PythonSource
 from bccheck.rules.compare.change import Change
 from bccheck.rules.registry import Fix, Problem, Rule
