@@ -77,16 +77,15 @@ def _described(use: Use, function: list[Token], signatures: Signatures, position
     except Unresolved as error:
         if use.dispatch_key.startswith("FuncTorch") and {"(", "<"} & set(words):
             return use._replace(reason="a macro or an adapter makes its batching rule")
-        if adapted := _behind_adapter(function, signatures, position):
-            return use._replace(kernel=adapted, doubt="unless its adapter changes the arguments")
-        return use._replace(reason=str(error))
+        return _unless_adapted(use._replace(reason=str(error)), function, signatures, position)
     if signature.is_member or signature.is_open:
-        return use._replace(reason="it is a member function, or takes any arguments")
+        use = use._replace(reason="it is a member function, or takes any arguments")
+        return _unless_adapted(use, function, signatures, position)
     label = "the lambda" if "[" in words else f"`{signature.name or words[-1]}`"
     return use._replace(kernel=kernel_with(signature, label, "TORCH_BOX" in words))
 
 
-def _behind_adapter(tokens: list[Token], signatures: Signatures, position: int) -> CppKernel | None:
+def _unless_adapted(use: Use, tokens: list[Token], signatures: Signatures, position: int) -> Use:
     """An adapter, as in `widen(&f)`, converts the types of `f` but seldom their number."""
     found = set()
     for index, token in enumerate(tokens):
@@ -95,12 +94,13 @@ def _behind_adapter(tokens: list[Token], signatures: Signatures, position: int) 
             with contextlib.suppress(Unresolved):
                 found.add(signatures.of_registered(tokens[index + 1 : end], position))
     if len(found) != 1 or "[" in texts(tokens):
-        return None
+        return use
     (inner,) = found
     if inner.is_member or inner.is_open:
-        return None
-    unknown = ("",) * len(inner.parameters)
-    return CppKernel(f"`{inner.name}`", unknown, None, False, names=inner.names, scope=inner.scope)
+        return use
+    unknown, label = ("",) * len(inner.parameters), f"`{inner.name}`"
+    kernel = CppKernel(label, unknown, None, False, names=inner.names, scope=inner.scope)
+    return use._replace(kernel=kernel, reason="", doubt="unless its adapter changes the arguments")
 
 
 def typed_call(use: Use, tokens: list[Token], signatures: Signatures, position: int) -> Use:

@@ -141,10 +141,18 @@ def test_what_only_looks_like_a_member_or_a_stack(function, before):
 
 
 @pytest.mark.parametrize(
-    "function", ["widen(&n::f)", "widen(n::f, 1)", "widen(other, n::f)", "Widen<n::f>::call()"]
+    "function",
+    [
+        "widen(&n::f)",
+        "widen(n::f, 1)",
+        "widen(other, n::f)",
+        "Widen<n::f>::call()",
+        "Pack<decltype(&n::f), n::f>::call",
+    ],
 )
 def test_behind_an_adapter_only_the_number_of_arguments_is_known(function):
-    use = registered(function)
+    pack = "template <class F, F f> struct Pack { static void call(Arguments... all); };"
+    use = registered(function, f"{F} {pack}")
     assert use.kernel == CppKernel("`n::f`", ("", ""), None, False, names=("x", "k"), scope=("n",))
     assert (use.doubt, use.reason) == ("unless its adapter changes the arguments", "")
 
