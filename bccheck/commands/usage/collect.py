@@ -127,7 +127,7 @@ class _Collector:
 
     def _add_model(self, name: str, model: reader.SavedModel) -> None:
         self._usage.models.append(name)
-        self._usage.uses.extend(model.uses)
+        self._usage.uses.extend(filter(_may_be_an_operators, model.uses))
         self._usage.requirements.extend(model.requirements)
         self._usage.warnings.extend(model.warnings)
 
@@ -148,12 +148,12 @@ def _with_dots_decided(uses: list[Use]) -> Iterator[Use]:
 
 def uses_of_pytorch(snapshot: Snapshot) -> list[Use]:
     """A snapshot's uses, less each `torch.NAME` that has never been an operator."""
-    return [
-        use
-        for use in snapshot.uses
-        if not (use.is_tentative and use.role in (Role.CALLER, Role.FUNCTION))
-        or use.name in _names_in_aten()
-    ]
+    return list(filter(_may_be_an_operators, snapshot.uses))
+
+
+def _may_be_an_operators(use: Use) -> bool:
+    is_of_a_function = use.is_tentative and use.role in (Role.CALLER, Role.FUNCTION)
+    return not is_of_a_function or use.name in _names_in_aten()
 
 
 @cache
@@ -172,4 +172,5 @@ def _may_be_a_model(path: str) -> bool:
         return False  # A pipe can be read only once, so it is taken for a list.
     with opened(path) as file:
         head = file.read(reader.HEAD_BYTES)
-    return path.lower().endswith(MODEL_SUFFIXES) or reader.has_magic_of_a_model(head)
+    is_named_so = path.lower().endswith(MODEL_SUFFIXES)
+    return is_named_so or reader.has_magic_of_a_model(head) or reader.is_pickle(head)

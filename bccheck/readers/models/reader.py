@@ -15,10 +15,11 @@ from bccheck.common.files import too_large
 from bccheck.model.facts import Requirement, Use
 from bccheck.model.location import Location
 from bccheck.readers.languages import MODEL_SUFFIXES
-from bccheck.readers.models import exported, lite, scripted
+from bccheck.readers.models import exported, lite, scripted, stored_python
 
 HEAD_BYTES = 64
 _ZIP = b"PK\x03\x04"
+_NEVER_PICKLES = tuple(each for each in MODEL_SUFFIXES if each not in (".pt", ".pth"))
 _FX = b"torch.fx"
 _GRAPH = re.compile(r"(?:[^/]+/)?(?:models/[^/]+|serialized_exported_program)\.json")
 _MARKS = re.compile(r"(?:[^/]+/)?(?:archive_format|version|\.data/version)")
@@ -53,6 +54,10 @@ def has_magic_of_a_model(head: bytes) -> bool:
     return head.startswith(_ZIP) or head[4:8] in (b"ET12", b"PTMF")
 
 
+def is_pickle(head: bytes) -> bool:
+    return re.match(rb"\x80[\x02-\x05]", head) is not None
+
+
 def read_model(file: IO[bytes], name: str) -> SavedModel | None:
     """None stands for a file that holds no program, such as one of weights alone."""
     head = file.read(HEAD_BYTES)
@@ -63,7 +68,7 @@ def read_model(file: IO[bytes], name: str) -> SavedModel | None:
                 return _read_archive(_Members(archive, name))
         if has_magic_of_a_model(head):
             return _read_flatbuffer(file, name, head)
-        if re.match(rb"\x80[\x02-\x05]", head) and name.lower().endswith((".pt", ".pth")):
+        if is_pickle(head) and not name.lower().endswith(_NEVER_PICKLES):
             return _read_bare_pickle(file, name)
         if _holds_no_program(head, name.lower()):
             return None
@@ -76,8 +81,10 @@ def read_model(file: IO[bytes], name: str) -> SavedModel | None:
 def _read_bare_pickle(file: IO[bytes], name: str) -> SavedModel | None:
     """Before it wrote archives, `torch.save` put the pickle first and the weights after it."""
     data = file.read(limits.MODEL_BYTES)
-    uses = list(scripted.uses_in_python(data, Location(name, 1))) if _FX in data else []
-    return _without_higher_order(SavedModel(uses, [], []), name) if uses else None
+    model = SavedModel([], [], [])
+    if _FX in data:
+        model.add(stored_python.uses(data, Location(name, 1), model.warnings))
+    return _without_higher_order(model, name) if model.uses else None
 
 
 def _holds_no_program(head: bytes, name: str) -> bool:
@@ -153,7 +160,8 @@ def _read_archive(members: _Members) -> SavedModel | None:
     is_named_as_a_model = members.name.lower().endswith(MODEL_SUFFIXES)
     if not is_named_as_a_model and not members.matching(_MARKS):
         return None  # Any project may have a folder called `code` or `models`.
-    model = SavedModel(list(_uses_in_python(members)), [], [])
+    model = SavedModel([], [], [])
+    model.add(_uses_in_python(members, model.warnings))
     if not model.uses and not any(map(members.matching, _PARTS_OF_PROGRAMS)):
         if is_named_as_a_model and not any(path.endswith(".pkl") for path in members.paths):
             raise ValueError("it holds neither a program nor weights")
@@ -200,7 +208,7 @@ def _without_higher_order(model: SavedModel, name: str) -> SavedModel:
     return model._replace(uses=[use for use in model.uses if use.namespace != "higher_order"])
 
 
-def _uses_in_python(members: _Members) -> Iterator[Use]:
+def _uses_in_python(members: _Members, warnings: list[str]) -> Iterator[Use]:
     """The calls in a pickled FX graph, or in the modules of a `torch.package`."""
     if members.matching(_CONSTANTS):
         return  # TorchScript runs no Python.
@@ -208,7 +216,7 @@ def _uses_in_python(members: _Members) -> Iterator[Use]:
     for path in members.paths:
         is_module = is_package and path.endswith(".py") and not _CODE.fullmatch(path)
         if is_module or (_PICKLE.fullmatch(path) and members.has(path, _FX)):
-            yield from scripted.uses_in_python(members.read(path), members.location(path))
+            yield from stored_python.uses(members.read(path), members.location(path), warnings)
 
 
 def _compiled_uses(members: _Members, paths: list[str]) -> list[Use]:

@@ -182,11 +182,3 @@ def _schema_type(written: str) -> Type | None:
         member = _schema_type(rest[:-1])
         return member and Type(_CONTAINERS[container], (member,))
     return Type(written) if written in _PLAIN_TYPES else None
-
-
-def uses_in_python(data: bytes, location: Location) -> Iterator[Use]:
-    """For Python that is stored as text, as in a pickled FX graph or a `torch.package`."""
-    found = re.findall(r"\btorch\.ops\.(\w+)\.(\w+)(?:\.(\w+))?\(", data.decode(errors="replace"))
-    for namespace, name, written in sorted(set(found)):
-        overload = {"": None, "default": ""}.get(written, written)
-        yield Use(namespace, name, overload, Role.CALLER, location, source=f"{name}(...)")

@@ -38,7 +38,7 @@ def problems(cli, path, *inputs):
     ("member", "text"),
     [
         ("m/models/model.json", '{"target": "torch.ops.higher_order.novel"}'),
-        ("m/data.pkl", "torch.fx torch.ops.higher_order.novel(x) torch.ops.aten.relu.default(x)"),
+        ("m/data.pkl", "torch.fx\ntorch.ops.higher_order.novel(torch.ops.aten.relu.default(x))"),
     ],
 )
 def test_a_higher_order_operator_is_said_to_be_unchecked(cli, member, text):
@@ -300,3 +300,11 @@ def test_the_versions_of_a_lite_file(cli, bytecode, version, expected):
     function = ("forward", (("operators", (("aten::linspace", "out", 3),)),))
     members = {"bytecode.pkl": pickle.dumps((bytecode, function), 2), "version": str(version)}
     assert fitting(cli, zipped("m.ptl", {"constants.pkl": "", **members})) == expected
+
+
+def test_the_calls_of_a_pickled_graph_are_held_to_their_schemas(cli):
+    code = "torch.fx\na = torch.ops.q.a.default(x, 3)\nb = torch.cholesky(torch.no_such(a))\n"
+    write({"graph.pkl": pickle.dumps(code, 2), "q.txt": "q::a(Tensor x) -> Tensor"})
+    result = cli("support", "graph.pkl", "--on", "torch@2.14", "--on", "q.txt")
+    assert (result.code, result.out.count("q::a: "), "no_such" in result.out) == (1, 1, False)
+    assert "torch.cholesky" in result.out + result.err

@@ -8,6 +8,7 @@ import pytest
 from bccheck.common import limits
 from bccheck.model.facts import Role, Use
 from bccheck.model.location import Location
+from bccheck.model.signatures import UNSEEN, Call, Value
 from bccheck.readers.models.reader import has_magic_of_a_model
 from tests.readers.models.building import read, refusal, zipped
 
@@ -77,13 +78,42 @@ def test_a_member_at_the_top_keeps_its_whole_path():
     assert use.location == ("m.pt/serialized_exported_program.json", 1)
 
 
-def test_a_pickled_graph_is_searched_for_the_names_that_it_calls():
-    text = b"ctorch.fx\xff torch.ops.b.g.out(x) torch.ops.a.f(x) torch.ops.b.g.default(x)"
-    place = Location("m.pt/data.pkl", 1)
-    assert read({"m/data.pkl": text * 2 + b" torch.ops.c.uncalled"}).uses == [
-        Use("a", "f", None, Role.CALLER, place, source="f(...)"),
-        Use("b", "g", "", Role.CALLER, place, source="g(...)"),
-        Use("b", "g", "out", Role.CALLER, place, source="g(...)"),
+def test_a_pickled_graph_has_the_calls_of_its_code():
+    lines = [
+        "a = torch.ops.a.f(x, n=torch.ops.b.g.out());  x = None",
+        "b = torch.ops.a.f(a, n=b)",
+        "return torch._private(torch.relu(torch.ops.b.g.default(1)), torch.ops.c.uncalled)",
+        "my.torch.ops.a.h(torch.nn.relu(torch.ops.a.b.c.d()))",
+    ]
+    found = read({"m/data.pkl": b"ctorch.fx\xff\n    " + "\n    ".join(lines).encode()})
+
+    def call(namespace, name, overload, *positional, **keywords):
+        use = Use(namespace, name, overload, Role.CALLER, Location("m.pt/data.pkl", 1))
+        return use._replace(call=Call(positional, keywords), source=f"{name}(...)", kind="call")
+
+    private = Call((UNSEEN, UNSEEN), {}, is_of_function=True)
+    assert found.warnings == []
+    assert found.uses == [
+        call("a", "f", None, UNSEEN, n=UNSEEN),
+        call("aten", "_private", None)._replace(call=private, is_tentative=True),
+        Use("aten", "relu", None, Role.FUNCTION, ("m.pt/data.pkl", 1), is_tentative=True, kind=""),
+        call("b", "g", "", Value("int", 1)),
+        call("b", "g", "out"),
+    ]
+
+
+@pytest.mark.parametrize(
+    "line", ["if torch.ops.b.g(torch.ops.a.f(", "torch.ops.b.g(*torch.ops.a.f(*x))"]
+)
+def test_a_call_whose_arguments_are_not_seen_is_said_to_be_unchecked(line):
+    found = read({"m/data.pkl": f"torch.fx\n{line}\ntorch._private(*x)"})
+    assert [(use.name, use.call) for use in found.uses] == [
+        ("f", None),
+        ("_private", None),
+        ("g", None),
+    ]
+    assert found.warnings == [
+        "not checked, as its arguments are not seen: a::f, b::g in m.pt/data.pkl"
     ]
 
 
@@ -115,8 +145,9 @@ def test_a_large_pickle_is_searched_to_its_end(monkeypatch):
 
 
 def test_a_graph_in_a_bare_pickle():
-    use = Use("zoo", "f", None, Role.CALLER, Location("m.pt", 1), source="f(...)")
-    assert read(pickle.dumps(FX, 2)) == ([use], [], [])
+    for name in "m.pt", "m.pkl":
+        (use,) = read(pickle.dumps(f"{FX}\n", 2), name).uses
+        assert (use.op, use.location, use.call) == ("zoo::f", (name, 1), Call((UNSEEN,), {}))
     assert read(pickle.dumps("torch.ops.zoo.f(x)", 2)) is None
 
 
