@@ -394,3 +394,20 @@ def test_a_definition_that_its_prototype_left_behind(report, repository, path, a
     assert [(f["level"], f["rule"]) for f in report().json["findings"]] == [
         ("warning", rule) for rule in rules
     ]
+
+
+@pytest.mark.parametrize(
+    ("operators", "is_safe"),
+    [("aten.f.default", True), ("[aten.f.default, aten.f.dim]", False)],
+)
+def test_a_default_that_other_overloads_share_is_not_safe_to_change(cli, operators, is_safe):
+    entries = ["- func: f(Tensor x, int n=1) -> ()", "- func: f.dim(Tensor x, int n=2) -> ()"]
+    function = f"@register_meta({operators})\ndef meta(x, n=3): pass"
+    write(
+        {
+            "native_functions.yaml": entries,
+            "a.py": ["import torch", "aten = torch.ops.aten", function],
+        }
+    )
+    findings = cli("lint", ".", "--format", "json").json["findings"]
+    assert {each["edits_are_safe"] for each in findings if each["edits"]} == {is_safe}

@@ -77,7 +77,7 @@ def fit_function(problem: Problem, sources: Sources) -> Fix:
     strangers = [name for name in own if name not in paired]
     renames, is_safe = _new_names(strangers, [each.name for each in unnamed], whole, sources)
     edits = [edit for old, new in renames.items() for edit in function.with_name(old, new)]
-    is_safe = is_safe and not (renames and sources.is_shared(kernel.function, source.path))
+    is_safe = is_safe and not (renames and sources.is_shared(kernel.function, use))
     is_safe = is_safe and not any(f"{{{old}=" in source.text for old in renames)  # It is printed.
 
     def spelled(argument: Argument) -> str:
@@ -110,7 +110,7 @@ def copy_default(problem: Problem, sources: Sources) -> Fix:
         for parameter, argument in passed
         if argument.name == problem.argument and (code := _default(argument))
     ]
-    return Fix(edits, not sources.is_shared(kernel.function, use.location.path))
+    return Fix(edits, not sources.is_shared(kernel.function, use))
 
 
 def fit_autograd(problem: Problem, sources: Sources) -> Fix:

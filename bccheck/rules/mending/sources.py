@@ -5,6 +5,7 @@ from functools import cache
 from itertools import accumulate
 
 from bccheck.common.matching import left_over
+from bccheck.model.facts import Use
 from bccheck.model.snapshot import Snapshot
 from bccheck.readers.languages import language_of
 from bccheck.readers.python.editing import NoEdit, PythonSource
@@ -35,12 +36,15 @@ class Sources:
         same = {path for path in paths if language_of(path) == language_of(beside)}
         return map(self.file, [beside, *sorted(same - {beside})])
 
-    def is_shared(self, function: str, path: str) -> bool:
-        """Whether more than one registration may rely on how a Python function is written."""
+    def is_shared(self, function: str, use: Use) -> bool:
+        """Whether more than one schema may rely on how the Python function of a use is written."""
+        here = (each for side in self.new for each in side.uses if each.location == use.location)
+        if use.overload is None or any(each.op != use.op for each in here if each.kernel):
+            return True
         if function == "_":
             return False
-        takers = accumulate(each.takers_of(function) for each in self.naming(function, path))
-        return any(count > 1 for count in takers)
+        files = self.naming(function, use.location.path)
+        return any(count > 1 for count in accumulate(each.takers_of(function) for each in files))
 
     def is_only_the_operator(self, callee: Sequence[str], path: str) -> bool:
         """An alias that is bound twice may stand for another function too."""
