@@ -9,7 +9,7 @@ from bccheck.index.reading import require_small
 from bccheck.index.search import Search
 from bccheck.index.tree_files import RecordingProject, TreeFiles, Visible
 from bccheck.index.workers import Workers
-from bccheck.model.facts import STRUCTURED, Declaration, Role, Use
+from bccheck.model.facts import IS_STRUCTURED, STRUCTURED, Declaration, Role, Use
 from bccheck.model.location import Location
 from bccheck.model.signatures import CppKernel
 from bccheck.readers.project import SourceFile, Unparsable
@@ -47,7 +47,7 @@ def native_kernels(
                 yield use._replace(location=location, kernel=kernel)
             if function not in found:
                 is_structured = function.startswith(STRUCTURED)
-                yield use._replace(reason="it is structured" if is_structured else _NOT_FOUND)
+                yield use._replace(reason=IS_STRUCTURED if is_structured else _NOT_FOUND)
 
 
 def _definitions_in(

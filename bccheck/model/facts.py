@@ -242,6 +242,7 @@ Kind = Literal[
 """What `bccheck uses` calls a use. It is empty for one that only matters under `--used-by`."""
 
 
+IS_STRUCTURED = "it is structured"
 MEANT_TO_FAIL = "it is meant to fail"
 FALLS_THROUGH = "it falls through to the next kernel"
 CANNOT_BREAK = (MEANT_TO_FAIL, FALLS_THROUGH)

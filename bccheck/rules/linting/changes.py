@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterator, Mapping, Set
 from typing import NamedTuple
 
-from bccheck.model.facts import CANNOT_BREAK, Role, Use
+from bccheck.model.facts import CANNOT_BREAK, IS_STRUCTURED, Role, Use
 from bccheck.model.signatures import CppKernel, PythonKernel
 from bccheck.rules.compare.calls import passed, positional_in
 from bccheck.rules.compare.change import Change
@@ -156,6 +156,20 @@ def _effect_on_kernel(
     return None
 
 
+def _native_kernels_lost(tree: ChangedTree) -> Iterator[Problem]:
+    """Either the function or its name under `dispatch:` may have been edited."""
+    found = [use for use in tree.old.uses if use.role is Role.NATIVE and use.kernel]
+    names = {(use.op, use.source) for use in found}
+    keys = {(use.op, use.dispatch_key) for use in found}
+    for use in tree.new.uses:
+        if use.role is not Role.NATIVE or use.kernel:
+            continue
+        is_renamed = (use.op, use.dispatch_key) in keys and use.reason != IS_STRUCTURED
+        if is_renamed or (use.op, use.source) in names:
+            for entry in tree.new.meant_by(use)[:1]:
+                yield problem_of(use, entry, f"its kernel `{use.source}` is no longer found")
+
+
 @rule(
     "use-unchecked",
     Severity.UNCERTAIN,
@@ -170,11 +184,7 @@ def use_unchecked(tree: ChangedTree) -> Iterator[Problem]:
     The message says why not. It is reported only where the change could break the use: a new
     argument with a default can break a kernel, but not a call.
     """
-    defined = {(u.op, u.source) for u in tree.old.uses if u.role is Role.NATIVE and u.kernel}
-    for use in tree.new.uses:
-        if use.role is Role.NATIVE and not use.kernel and (use.op, use.source) in defined:
-            for entry in tree.new.meant_by(use)[:1]:
-                yield problem_of(use, entry, f"its kernel `{use.source}` is no longer found")
+    yield from _native_kernels_lost(tree)
     for use in tree.unedited():
         reason = tree.new.why_unchecked(use)
         if not reason or reason in CANNOT_BREAK or use.kind in ("lookup", ""):

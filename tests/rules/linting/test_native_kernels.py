@@ -85,6 +85,13 @@ def test_the_gate_says_when_a_kernel_has_gone(cli, repository):
     assert "`scan_cpu` is no longer found" in cli("check").out
 
 
+@pytest.mark.parametrize(("more", "is_lost"), [("", True), ("  structured: True\n", False)])
+def test_the_gate_says_when_dispatch_names_no_function(cli, repository, more, is_lost):
+    commit({"native_functions.yaml": ENTRY, "Scan.cpp": native(FITTING)})
+    write({"native_functions.yaml": ENTRY.replace("scan_cpu", "scan_cpuu") + more})
+    assert ("`scan_cpuu` is no longer found" in cli("check").out) == is_lost
+
+
 @pytest.mark.parametrize(
     ("now", "lost"),
     [
