@@ -62,9 +62,13 @@ class _Change:
         self._project = GitProject(repository, workspace)
         self._new_config = self._project.config_in(changes.new) or workspace.config
         self._old_config = self._new_config
+        self._newly_excluded: set[str] = set()
         if any(path in changes.paths for path in self._project.config_paths):
             with contextlib.suppress(BccheckError):  # The repair of a config must be able to land.
-                self._old_config = self._project.config_in(changes.old) or self._new_config
+                former = self._project.config_in(changes.old)
+                self._old_config = former or self._new_config
+                self._newly_excluded.update(self._new_config.exclude)
+                self._newly_excluded.difference_update(former.exclude if former else ())
         self._roots = self._find_roots()
         self._new_options = workspace.source_options_under(self._new_config)
         own = workspace.source_options_under(self._old_config)
@@ -152,11 +156,14 @@ class _Change:
             is_chosen = path in old.chosen or path in new.chosen
             if is_chosen or (is_outside and self._workspace.options.paths):
                 continue
+            is_excluded = EXCLUDED in (old.files.skipped.get(path), new.files.skipped.get(path))
             if old.declared_in(path) == new.declared_in(path):
+                if is_excluded and self._newly_excluded:
+                    yield f"{path}: is not checked: `exclude` covers it, and grew in this change"
                 continue
             if is_outside:
                 yield f"{path}: its operators changed, but are not compared: it is not in `sources`"
-            elif EXCLUDED in (old.files.skipped.get(path), new.files.skipped.get(path)):
+            elif is_excluded:
                 yield f"{path}: its operators changed, but are not compared: `exclude` covers it"
             else:
                 by_name.append(path)

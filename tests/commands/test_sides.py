@@ -158,6 +158,15 @@ def test_a_filter_that_finds_nothing_is_refused(repository, cli):
     assert "no schemas are in that namespace" in cli("check", *BASE, "--namespace", "d").err
 
 
+def test_a_change_that_excludes_its_own_files_is_warned_of(trunk, cli):
+    write({"bccheck.yaml": "exclude: [geo]", "geo/fakes.py": "x = 1", "calls.py": "x = 1"})
+    warning = "warning: geo/fakes.py: is not checked: `exclude` covers it, and grew in this change"
+    assert cli("check", *BASE).err.splitlines() == [warning]
+    commit({})
+    write({"geo/fakes.py": "x = 2"})
+    assert cli("check", "--base", "HEAD").err == ""
+
+
 def test_what_the_config_hides_is_named(trunk, cli):
     commit(
         {f"{name}/o.cpp": library(f"{name}() -> int") for name in ("out", "pkg/old", "pkg/tests")}
