@@ -44,7 +44,8 @@ def _overloads(name: str, operators: list[ListedOperator], uses: list[ListedUse]
     is_overloaded = any(op != name for op in declared)
 
     def heading_of(use: ListedUse) -> str:
-        if is_overloaded and use.op == name and use.kind in _OF_ANY_OVERLOAD:
+        is_bare = use.op == name and not use.source.partition("(")[0].endswith(".default")
+        if is_overloaded and is_bare and use.kind in _OF_ANY_OVERLOAD:
             return f"{name} (the use chooses the overload)"
         return use.op or "(operators whose names are computed)"
 

@@ -59,6 +59,12 @@ def test_a_use_stands_under_the_overload_that_it_names():
     ]
 
 
+def test_a_call_of_default_stands_under_the_default_overload():
+    call = use("d::f", "call", 1, "f.default(x)")
+    lines = list(lines_of(Uses((operator("d::f"), operator("d::f.out")), (call,))))
+    assert lines[2:4] == ["  call           u.py:1  f.default(x)", "d::f.out() -> ()"]
+
+
 def test_nothing():
     assert list(lines_of(Uses((), ()))) == ["0 schemas; no uses"]
 
