@@ -19,7 +19,6 @@ from pathlib import Path
 
 import click
 import libcst
-import pytest
 from coverage import CoverageData
 from mutmut.mutation import file_mutation
 
@@ -113,23 +112,28 @@ def survivor(seed, paths, tests, number):
     tests = tests or tests_of(path, range(span.start_line, span.end_line + 1))
     rewrite(copy / path, mutated)
     try:
-        if fails(tests, copy):
-            return ""
+        catching = up_to_a_failure(tests, copy)
     finally:
         rewrite(copy / path, module.code)
+    if catching and up_to_a_failure(catching, copy):
+        raise click.ClickException(f"{catching[-1]} fails with no fault planted")
+    if catching:
+        return ""
     diff = difflib.unified_diff(module.code.split("\n"), mutated.split("\n"), n=0, lineterm="")
     return "\n".join([f"fault {number}: {path}", *list(diff)[2:]])
 
 
-def fails(tests, copy):
+def up_to_a_failure(tests, copy):
+    """The tests as far as the first that fails, or none if all pass. A hang is a failure."""
     Path(copy, "chosen.txt").write_text("\n".join(tests))
     try:
         done = run_pytest(["-x", "--tb=no", "@chosen.txt"], copy, timeout=SECONDS_OF_A_HANG)
     except subprocess.TimeoutExpired:
-        return True
-    if done.returncode == pytest.ExitCode.USAGE_ERROR and "not found" in done.stderr:
-        raise click.ClickException(done.stderr)
-    return done.returncode != 0
+        return tests
+    if done.returncode == 0:
+        return []
+    failed = (count for count, test in enumerate(tests, 1) if f"FAILED {test}" in done.stdout)
+    return tests[: next(failed, len(tests))]
 
 
 @click.command()
