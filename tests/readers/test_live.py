@@ -113,8 +113,10 @@ def test_a_python_without_pytorch():
 def test_imports_and_libraries_add_operators_and_noise_does_not(cli, install):
     install([RELU], 'print("d::noise() -> ()")')
     write({"mine.py": 'import torch\ntorch.schemas.append("d::a() -> ()")', "l.so": "d::b() -> ()"})
-    result = cli("dump", "torch@live", "--import", "mine", "--load-library", "l.so")
-    assert result == (0, f"{RELU}\nd::a() -> ()\nd::b() -> ()\n", "")
+    write({"m.so": "d::c() -> ()"})
+    libraries = "--load-library", "l.so", "--load-library", "m.so"
+    result = cli("dump", "torch@live", "--import", "mine", *libraries)
+    assert result == (0, f"{RELU}\nd::a() -> ()\nd::b() -> ()\nd::c() -> ()\n", "")
 
 
 @pytest.mark.parametrize(
