@@ -1,5 +1,7 @@
 """An expression has the value that Python gives it, or else is unknown."""
 
+import re
+
 import pytest
 
 from tests.readers.python.support import run, shown
@@ -131,7 +133,8 @@ def test_what_is_not_worked_out_stands_as_it_is_written(expression):
     ],
 )
 def test_an_unknown_shows_what_it_is_made_of(program, expected):
-    assert shown(program) == [expected]
+    # Python 3.10 prints a field of an f-string as a whole f-string.
+    assert [re.sub(r"f'(\{.*?\})'", r"\1", each) for each in shown(program)] == [expected]
 
 
 @pytest.mark.parametrize(

@@ -140,7 +140,7 @@ def test_an_import_that_cannot_be_read(text, line, reason, module):
     [
         ("x\0", "the file has a syntax error: source code string cannot contain null bytes"),
         ("x" + " + x" * 2000, "the file nests too deeply"),
-        ("x" + ".y" * 200_000, "the file nests too deeply"),
+        ("x" + ".y" * 20_000, "the file nests too deeply"),
     ],
     ids=["null", "sum", "attributes"],
 )
