@@ -15,7 +15,7 @@ from bccheck.common.errors import BccheckError
 from bccheck.index.reading import read_source
 from bccheck.index.run import Index
 from bccheck.index.store import packed
-from bccheck.inputs import snapshots
+from bccheck.inputs import snapshots, source_snapshots
 from bccheck.inputs.loader import Loader
 from bccheck.inputs.placement import Placement
 from bccheck.model.facts import Exports
@@ -83,7 +83,7 @@ def _read(text, language):
         file = SourceFile("fuzz", text)
         reading = read_source(file, language, SourceOptions(), NoFiles(), named_as="fuzz")
         assert pickle.loads(packed(reading)[1]).declarations == reading.declarations
-        snapshot = snapshots.of_readings([reading], "fuzz", Placement())
+        snapshot = source_snapshots.of_readings([reading], "fuzz", Placement())
         snapshot = snapshot._replace(text_of=lambda path: text)
         comments, sources = Comments([snapshot]), Sources([snapshot])
         fixes = []

@@ -84,11 +84,11 @@ def dumps_among(roots: list[str]) -> list[str]:
 
 
 def snapshot_of(scan: Scan, name: str, roots: list[str]) -> Snapshot:
-    from bccheck.inputs import snapshots
+    from bccheck.inputs import snapshots, source_snapshots
     from bccheck.inputs.placement import Placement
     from bccheck.readers.text import decode
 
-    whole = snapshots.of_scan(scan, name, Placement())
+    whole = source_snapshots.of_scan(scan, name, Placement())
     for path in dumps_among(roots):
         if (data := scan.tree.read(path)) is not None:
             dump = snapshots.require_schemas(snapshots.of_dump(decode(data, path), path, path))

@@ -17,7 +17,7 @@ from bccheck.index.run import Index
 from bccheck.index.selection import Selection
 from bccheck.index.store import digest
 from bccheck.index.tree_files import RecordingProject, TreeFiles, Visible
-from bccheck.inputs import snapshots
+from bccheck.inputs import source_snapshots
 from bccheck.inputs.placement import Placement
 from bccheck.model.snapshot import Snapshot
 from bccheck.readers.languages import Language
@@ -100,7 +100,7 @@ class SourceInput(NamedTuple):
         scan = self.source_index.scan(
             tree, selection, self.options, self.spelling, with_uses=self.with_uses
         )
-        return snapshots.of_scan(scan, self.spelling, placement)._replace(is_wheel=is_wheel)
+        return source_snapshots.of_scan(scan, self.spelling, placement)._replace(is_wheel=is_wheel)
 
     def _alone(self, tree: Tree, placement: Placement, text: str, language: Language) -> Snapshot:
         """Only Python needs the project's helpers to be found first: C++ includes its macros."""
@@ -119,7 +119,7 @@ class SourceInput(NamedTuple):
             cache_files.store_later(_name_of_the_pieces(), partial(pickle.dumps, project.pieces))
         name = placement.spelling if self.spelling == "-" else self.spelling
         texts = {placement.shown(placement.root): text}
-        snapshot = snapshots.of_readings([reading], name, placement)
+        snapshot = source_snapshots.of_readings([reading], name, placement)
         return snapshot._replace(text_of=lambda path: texts.get(path, ""))
 
 

@@ -31,6 +31,9 @@ class Dialect(Enum):
     ANY = "everything that some PyTorch reads or prints"
     REGISTRATION = "only what PyTorch 2.13 accepts in a declaration"
 
+    # It is part of a key that is looked up for each argument, and Enum's own hash is slow.
+    __hash__ = object.__hash__
+
     def tolerate(self, problem: str, offset: int | None) -> None:
         """Let pass a form that PyTorch would not register, unless that is the question."""
         if self is Dialect.REGISTRATION:
