@@ -11,7 +11,7 @@ from bccheck.schema.model import ENUMS
 
 _HUNDREDS = 200
 _LOG_MARK = "processing existing schema:"
-_LIKE_A_SCHEMA = r"\w+ ?: ?: ?\w|\w+\(__torch__\.|\w+(?: ?\. ?\w+)* ?\(.*\) ?->"
+_STARTS_LIKE_SCHEMA = re.compile(r"\w+ ?: ?: ?\w|\w+\(__torch__\.|\w+(?: ?\. ?\w+)* ?\(.*\) ?->")
 _UNUSUAL_LINE = re.compile(r"\n(?!\w+::\w|\w+\(__torch__\.|\Z)", re.ASCII)
 _COLOUR = r"\x1b\[[0-9;?]*[A-Za-z]"
 _TIMESTAMP = r"\[?(?:\d{4}-\d\d-\d\d[T ]|[A-Z][a-z]{2} +\d+ )?\d\d:\d\d:\d\d(?:[.,]\d+)?Z?\]?\s+"
@@ -43,7 +43,7 @@ def read_dump(text: str, path: str) -> Dump:
     for number, schema in enumerate(schemas, 1):
         if not schema or schema[0] == "#":
             continue
-        if is_log or re.match(_LIKE_A_SCHEMA, schema) or (schema := _undecorated(schema)):
+        if is_log or _STARTS_LIKE_SCHEMA.match(schema) or (schema := _undecorated(schema)):
             column = (coloured or lines)[number - 1].rfind(schema) + 1
             declarations.append(Declaration(schema, path, number, column=column))
         else:
@@ -70,7 +70,7 @@ def _logged_schema(line: str) -> str:
 def _undecorated(line: str) -> str:
     """The schema behind a timestamp, a list marker or an invisible character, or nothing."""
     bare = re.sub(rf"^(?:{_TIMESTAMP}|[-*] +|[\u200b-\u200f\u2060]+)", "", line)
-    return bare if re.match(_LIKE_A_SCHEMA, bare) else ""
+    return bare if _STARTS_LIKE_SCHEMA.match(bare) else ""
 
 
 def _is_stump(line: str) -> bool:

@@ -64,7 +64,7 @@ def changed_packets(old: Sequence[Declaration], new: Sequence[Declaration]) -> I
         else:
             names.add(packet_of(text))
     names.update(packet_of(text) for text, *_ in fresh)
-    names |= _reordered(old, new, reprinted)
+    names |= _reordered(old, new, reprinted - names)
     sides: dict[str, tuple[list[Declaration], list[Declaration]]] = {n: ([], []) for n in names}
     for index, side in enumerate((old, new) if names else ()):
         for declaration in side:
