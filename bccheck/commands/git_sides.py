@@ -158,7 +158,7 @@ class _Change:
                 continue
             is_excluded = EXCLUDED in (old.files.skipped.get(path), new.files.skipped.get(path))
             if old.declared_in(path) == new.declared_in(path):
-                if is_excluded and self._newly_excluded:
+                if is_excluded and self._newly_excluded and self._may_have_uses(path):
                     yield f"{path}: is not checked: `exclude` covers it, and grew in this change"
                 continue
             if is_outside:
@@ -174,6 +174,12 @@ class _Change:
                 f" such as {by_name[0]}; to check it, name it or its folder with --path or in"
                 " `sources`",
             )
+
+    def _may_have_uses(self, path: str) -> bool:
+        from bccheck.readers.markers import may_call, may_register
+
+        text = (self._changes.new.read(path) or b"").decode(errors="replace")
+        return may_register(text, language_of(path) or "python") or may_call(text)
 
     def _require_something(self, old: Snapshot, new: Snapshot) -> None:
         from bccheck.inputs.snapshots import require_namespaces, require_schemas

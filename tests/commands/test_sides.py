@@ -159,11 +159,12 @@ def test_a_filter_that_finds_nothing_is_refused(repository, cli):
 
 
 def test_a_change_that_excludes_its_own_files_is_warned_of(trunk, cli):
-    write({"bccheck.yaml": "exclude: [geo]", "geo/fakes.py": "x = 1", "calls.py": "x = 1"})
-    warning = "warning: geo/fakes.py: is not checked: `exclude` covers it, and grew in this change"
-    assert cli("check", *BASE).err.splitlines() == [warning]
+    files = {"geo/a.py": "register_fake(f)", "geo/b.py": "torch.ops.d.f()", "geo/c.py": "x = 1"}
+    write({"bccheck.yaml": "exclude: [geo]", "calls.py": "torch.ops.d.f()"} | files)
+    warning = "warning: geo/{}.py: is not checked: `exclude` covers it, and grew in this change"
+    assert cli("check", *BASE).err.splitlines() == list(map(warning.format, "ab"))
     commit({})
-    write({"geo/fakes.py": "x = 2"})
+    write({"bccheck.yaml": "exclude: [geo]  # As before.", "geo/a.py": "register_fake(g)"})
     assert cli("check", "--base", "HEAD").err == ""
 
 
