@@ -15,6 +15,7 @@ from bccheck.common.errors import BccheckError
 from bccheck.common.matching import group, unmatched
 from bccheck.model.facts import Declaration, Site, Unknown
 from bccheck.model.findings import ListedUnknown
+from bccheck.model.location import Location
 from bccheck.model.snapshot import Snapshot
 from bccheck.readers.languages import language_of
 from bccheck.rules.registry import Problem
@@ -76,10 +77,23 @@ def account_for_unread(old: Snapshot, new: Snapshot, *, lists_all: bool) -> Acco
             compared.append(_declaration_of(unknown))
         else:
             edits += _edit_of(unknown, new, fresh)
+    edits += _edits_of_feeders(old, new, {each.old_location for each in edits})
     has_two_sources = old.is_source and new.is_source
     return Accounted(
         old._replace(declarations=compared), new, edits if has_two_sources else [], listed
     )
+
+
+def _edits_of_feeders(
+    old: Snapshot, new: Snapshot, reported: set[Location | None]
+) -> Iterator[Problem]:
+    """A statement that is only added breaks nothing. A file that is reported is not so again."""
+    lost, added = _unmatched(old.feeders, new.feeders)
+    paths = {location.path for location in reported if location}
+    for feeder in lost:
+        is_read_now = (feeder.file, feeder.source) in new.called_helpers
+        if not is_read_now and feeder.location.path not in paths:
+            yield from _edit_of(feeder, new._replace(declarations=()), added)
 
 
 def _unfollowed(declaration: Declaration, new: Snapshot) -> Unknown | None:

@@ -30,6 +30,7 @@ Handovers = dict[str, list[Handover]]
 class Linked(NamedTuple):
     declarations: list[Declaration]
     unknowns: list[Unknown]
+    feeders: list[Unknown]
     uses: list[Use]
     requirements: list[Requirement]
     handovers: Handovers
@@ -38,7 +39,7 @@ class Linked(NamedTuple):
 
 
 def link(readings: Sequence[Reading]) -> Linked:
-    linked = Linked([], [], [], [], {}, set())
+    linked = Linked([], [], [], [], [], {}, set())
     followed = {location for reading in readings for location in reading.followed}
     parts = list(readings)
     for reading in readings:
@@ -46,7 +47,7 @@ def link(readings: Sequence[Reading]) -> Linked:
             if location not in followed:
                 parts.append(found)
                 continue
-            sources = [unknown.source for unknown in found.unknowns]
+            sources = [unknown.source for unknown in (*found.unknowns, *found.feeders)]
             sources += (declaration.placeholder_namespace for declaration in found.declarations)
             linked.called_helpers.update((location.path, source) for source in sources if source)
 
@@ -56,6 +57,7 @@ def link(readings: Sequence[Reading]) -> Linked:
         linked.unknowns.extend(part.unknowns)
         linked.requirements.extend(part.requirements)
         linked.uses.extend(link_uses((*part.kernels, *part.calls), linked.handovers))
+    linked.feeders.extend(dict.fromkeys(each for part in parts for each in part.feeders))
     _add_declarations(linked, parts)
     linked.unknowns.extend(_handed_to_nothing(readings, linked.handovers))
     linked.unknowns.extend(_quoted_but_undeclared(readings, linked))

@@ -182,7 +182,9 @@ class Scan:
         )
         parts = reading.parts
         schemas = [declaration.text for part in parts for declaration in part.declarations]
-        return sorted(schemas + [unknown.source for unknown in reading.unknowns])
+        return sorted(
+            schemas + [unknown.source for unknown in (*reading.unknowns, *reading.feeders)]
+        )
 
     def unfollowed_call(self, path: str, source: str) -> Unknown | None:
         from bccheck.readers.python.reader import unfollowed_call

@@ -17,6 +17,7 @@ from bccheck.readers import search_terms as terms
 from bccheck.readers.languages import Language, language_of
 
 _WORTH_SHARING = 500
+_MOST_NAMESAKES = 100
 
 
 class _Routes(NamedTuple):
@@ -136,12 +137,19 @@ class Search:
         language = language_of(path)
         # A macro belongs to no file, and what the config names may come from any package.
         if language != "python" or path not in self.numbers or not terms.module_name(path):
-            found = ((taker, each) for each in exports for taker in self.having([each.name]))
+            found = ((taker, each) for each in exports for taker in self._naming(each))
         else:
             # Most names stand in no other file.
             named = (each for each in exports if self._is_named_beside(path, each.name))
-            found = ((taker, each) for each in named for taker in self._importers(path, each))
+            found = ((p, each) for each in named for p in self._importers(each.feeds or path, each))
         return [pair for pair in found if pair[0] != path and language_of(pair[0]) == language]
+
+    def _naming(self, export: Export) -> set[str]:
+        found = self.having([export.name])
+        # A function may have a name as common as `add`, which alone says nothing.
+        if export.feeds and len(found) > _MOST_NAMESAKES and not export.name.isupper():
+            return found & self.importing(export.feeds)
+        return found
 
     def _is_named_beside(self, path: str, name: str) -> bool:
         number = self.numbers[path]

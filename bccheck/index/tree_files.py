@@ -194,10 +194,11 @@ class Visible:
             named = self.seen.get(path, _NOTHING)
             if path != reader:
                 named |= self.offered.get(path, _NOTHING)
-            helpers = sorted(each.name for each in named if each.is_helper)
+            helpers = sorted(each.name for each in named if each.is_helper and not each.feeds)
             aliases = sorted(each.name for each in named if not each.is_helper)
-            summary = digest(ascii((helpers, aliases)).encode()) if named else ""
-            self._named[key] = Exports(frozenset(helpers), frozenset(aliases)), summary
+            kinds = helpers, aliases, sorted(each.name for each in named if each.feeds)
+            summary = digest(ascii(kinds).encode()) if named else ""
+            self._named[key] = Exports(*map(frozenset, kinds)), summary
         return self._named[key]
 
     def __reduce__(self) -> tuple[Any, ...]:

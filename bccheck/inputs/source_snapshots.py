@@ -120,6 +120,7 @@ def _of_linked(
         unknowns,
         malformed,
         is_source=True,
+        feeders=list(map(placement.unknown, linked.feeders)),
         uses=list(map(placement.located, linked.uses)),
         names=[placement.located(use) for reading in readings for use in reading.names],
         requirements=list(map(placement.located, linked.requirements)),

@@ -329,6 +329,8 @@ class Export(NamedTuple):
     name: str
     target: tuple[str, ...] | None = None
     """For an alias, what follows `torch.ops` in the name that it stands for."""
+    feeds: str = ""
+    """For a function or a table that feeds a computed declaration, the file that defines it."""
 
     @property
     def is_helper(self) -> bool:
@@ -341,6 +343,7 @@ class Exports(NamedTuple):
 
     helpers: frozenset[str] = frozenset()
     aliases: frozenset[str] = frozenset()
+    feeding: frozenset[str] = frozenset()
 
 
 class Helper(NamedTuple):
@@ -372,6 +375,8 @@ class Reading(NamedTuple):
     classes: tuple[ClassName, ...] = ()
     quoted_schemas: tuple[Unknown, ...] = ()
     """Literals that look like schemas. They count if the tree has a computed declaration."""
+    feeders: tuple[Unknown, ...] = ()
+    """The statements from which a computed declaration may be made. They are only compared."""
     unreadable_imports: tuple[Unknown, ...] = ()
     exports: frozenset[Export] = frozenset()
     looked_up: frozenset[str] = frozenset()

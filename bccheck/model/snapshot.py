@@ -150,6 +150,8 @@ class Snapshot(NamedTuple):
     """The files that declare operators, and those that they import or include to do so."""
     called_helpers: frozenset[tuple[str, str]] = frozenset()
     """What would have been unknown but for a helper's callers, as its `file` and `source`."""
+    feeders: Sequence[Unknown] = ()
+    """The statements from which a computed declaration may be made."""
     tree: SourceTree | None = None
     """None for a dump, and for a lone file, whose facts are all here."""
     text_of: Callable[[str], str] = lambda path: ""

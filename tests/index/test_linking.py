@@ -34,7 +34,7 @@ def test_plain_facts_are_gathered():
     call, need = Use("d", "f", None, Role.CALLER, THERE), Requirement("", "x", HERE, "2.4")
     one = Reading((PLAIN,), kernels=(KERNEL,), requirements=(need,))
     other = Reading((PLAIN,), (COMPUTED,), calls=(call,))
-    assert link([one, other]) == Linked([PLAIN], [COMPUTED], [KERNEL, call], [need], {}, set())
+    assert link([one, other]) == Linked([PLAIN], [COMPUTED], [], [KERNEL, call], [need], {}, set())
 
 
 @pytest.mark.parametrize(
@@ -55,16 +55,17 @@ def test_a_python_helper_counts_by_itself_only_if_no_call_of_it_was_followed():
     inside = Reading((IN_HELPER, PLAIN), (COMPUTED,))
     helpers = Reading(helpers=(Helper(HERE, inside), Helper(THERE, inside)))
     alone = link([helpers._replace(helpers=helpers.helpers[:1])])
-    assert alone == Linked([IN_HELPER, PLAIN], [COMPUTED], [], [], {}, set())
+    assert alone == Linked([IN_HELPER, PLAIN], [COMPUTED], [], [], [], {}, set())
     called = {(path, source) for path in ("a.cpp", "b.cpp") for source in ("add", "define(name)")}
     caller = Reading(followed=frozenset({HERE, THERE}))
-    assert link([helpers, caller]) == Linked([], [], [], [], {}, called)
+    assert link([helpers, caller]) == Linked([], [], [], [], [], {}, called)
 
 
 def test_a_helper_declares_in_each_namespace_that_it_is_handed():
     handovers = [Handover("add", "z", "", THERE), Handover("add", "d", "", THERE)]
     assert handed(*handovers) == Linked(
         [PLAIN, PLAIN._replace(text="z::f() -> int")],
+        [],
         [],
         [KERNEL._replace(namespace="d"), KERNEL._replace(namespace="z")],
         [],

@@ -23,7 +23,7 @@ NEVER_EXPANDED = re.compile(
     r"|MAKE_TORCH_LIBRARY(?:_IMPL)?|ATEN_(?:OP|FN)2?|AT_(?:DISPATCH|ASSERT|ERROR).*"
 )
 # Macros are expanded from the first of these words on, or from a macro that leads to one.
-_REGISTERING_WORD = re.compile(
+REGISTERING_WORD = re.compile(
     rf"\w*TORCH_LIBRARY\w*|(?:Stable)?Library|{DECLARING_METHOD}|RegisterOperators"
     r"|Operator(?:Generator\w*)?|class_|findSchema\w*|\w*call_dispatcher|_ops"
 )
@@ -100,7 +100,7 @@ class Build:
             if name in self._given:
                 bodies.append(self._given[name].value)
             words = (word for body in bodies for word in re.findall(r"\w+", body))
-            is_word = _REGISTERING_WORD.fullmatch(name) is not None
+            is_word = REGISTERING_WORD.fullmatch(name) is not None
             self._registers[name] = is_word or any(map(self.registers, words))
         return self._registers[name]
 

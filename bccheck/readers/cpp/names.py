@@ -34,7 +34,7 @@ class Names:
 
     def find(self, parts: list[str], scope: Scope) -> list[Prototype]:
         """All declarations of the name in the innermost scope that has any."""
-        if not parts or self._depth > _DEEPEST or not self._named(parts[-1]):
+        if not parts or self._depth > _DEEPEST or not self.named(parts[-1]):
             return []
         self._depth += 1
         found = self._innermost(parts, scope)
@@ -56,10 +56,10 @@ class Names:
 
     def _members(self, scope: Scope, parts: list[str]) -> list[Prototype]:
         wanted = (*scope, *parts)
-        if found := [each for each in self._named(parts[-1]) if each.name == wanted]:
+        if found := [each for each in self.named(parts[-1]) if each.name == wanted]:
             return found
         # What holds the name may be an alias, or a class that inherits it.
-        for holder in self._named(wanted[-2]) if len(wanted) > 1 else ():
+        for holder in self.named(wanted[-2]) if len(wanted) > 1 else ():
             if holder.name == wanted[:-1] and holder.kind in (Kind.ALIAS, Kind.CLASS):
                 for written in items(holder.type):
                     base = qualified_name([each for each in written if each.text not in _ACCESS])[0]
@@ -77,7 +77,7 @@ class Names:
         files = (self.own, *map(_of_header, headers))
         return list(dict.fromkeys(pair for each in files for pair in each.used_namespaces))
 
-    def _named(self, name: str) -> list[Prototype]:
+    def named(self, name: str) -> list[Prototype]:
         """Only the headers that have the name are cut into statements."""
         if name not in self._namesakes:
             self.build.unit.looked_up.add(name)

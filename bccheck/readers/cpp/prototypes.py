@@ -99,7 +99,7 @@ class Prototypes:
         end = start
         while end < len(tokens) and tokens[end].text not in (";", "{", "}"):
             end = past(tokens, end) if tokens[end].text == "(" else end + 1
-        template, head = _without_prefixes(tokens[start:end])
+        template, head = without_prefixes(tokens[start:end])
         if text_at(tokens, end) != "{":
             self._declared(head, [], template)
             return end
@@ -165,10 +165,12 @@ class Prototypes:
         if words[0] in ("using", "typedef"):
             target = head[1:] if words[0] == "using" else head[1:-1]
             return self._add(Kind.ALIAS, [words[-1]], head, type=target)
-        opening = _parameter_list(head)
+        opening = parameter_list(head)
         if opening is None:
             equals = find(head, "=")
-            *written, variable = head[:equals] or head
+            declarator = head[:equals] or head
+            end = find(declarator, "[") or len(declarator)  # An array's size is part of its type.
+            written, variable = declarator[: end - 1] + declarator[end:], declarator[end - 1]
             value = head[equals + 1 :] + braces if equals else braces
             return self._add(Kind.VARIABLE, [variable.text], head, type=written, body=value)
         start = opening - 1
@@ -205,7 +207,7 @@ def _with_braces_counted_once(tokens: list[Token]) -> list[Token]:
     return counted
 
 
-def _without_prefixes(head: list[Token]) -> tuple[tuple[str, ...], list[Token]]:
+def without_prefixes(head: list[Token]) -> tuple[tuple[str, ...], list[Token]]:
     """Takes off `template <...>`, attributes, and macros that were called without a `;`."""
     template: list[str] = []
     kept: list[Token] = []
@@ -229,7 +231,7 @@ def _without_prefixes(head: list[Token]) -> tuple[tuple[str, ...], list[Token]]:
     return tuple(template), kept
 
 
-def _parameter_list(head: list[Token]) -> int | None:
+def parameter_list(head: list[Token]) -> int | None:
     """The index of the `(` that makes a statement the declaration of a function."""
     index = find(head, "(", "=")
     while index is not None and text_at(head, index - 1) == "decltype":

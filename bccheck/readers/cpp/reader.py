@@ -24,6 +24,7 @@ from bccheck.readers.cpp.brackets import find
 from bccheck.readers.cpp.builds import NEVER_EXPANDED, Build, builds_of
 from bccheck.readers.cpp.conditionals import condition_of
 from bccheck.readers.cpp.definitions import Definitions
+from bccheck.readers.cpp.feeding import feeders_in
 from bccheck.readers.cpp.kernels import included_kernels, kernels_of
 from bccheck.readers.cpp.lexer import Token, lex, source_of, span_of, string_value
 from bccheck.readers.cpp.library_calls import CallFinder, Kind, LibraryCall
@@ -32,6 +33,7 @@ from bccheck.readers.cpp.preprocessor import Unit
 from bccheck.readers.cpp.registries import look_ups, registry_calls
 from bccheck.readers.cpp.signatures import Signatures
 from bccheck.readers.cpp.strings import Strings
+from bccheck.readers.feeding import Feeders
 from bccheck.readers.languages import can_be_imported
 from bccheck.readers.markers import DECLARING_METHODS, may_name
 from bccheck.readers.names import names_in_cpp
@@ -58,6 +60,7 @@ def _read(unit: Unit, macros: Mapping[str, BuildMacro], project: Project) -> Rea
     found: dict[Any, None] = {}
     calls: dict[Use, None] = {}
     receivers = {_name_of_file(path)}
+    imported, feeders = project.exports_named_in(path).feeding, Feeders()
     for build in builds_of(unit, macros):
         names = Names(build)
         finder, strings = CallFinder(build.tokens), Strings(names)
@@ -67,6 +70,7 @@ def _read(unit: Unit, macros: Mapping[str, BuildMacro], project: Project) -> Rea
             found.update(dict.fromkeys(_facts_of(call, definitions, strings, signatures)))
         calls.update(dict.fromkeys(look_ups(strings, signatures)))
         receivers |= finder.helpers
+        feeders = feeders_in(names, (each for each in found if isinstance(each, Unknown)), imported)
         build.tokens.clear()  # It is in a circle too.
 
     def of_kind(kind: type[_Fact]) -> tuple[_Fact, ...]:
@@ -84,7 +88,8 @@ def _read(unit: Unit, macros: Mapping[str, BuildMacro], project: Project) -> Rea
         libraries=of_kind(Owner),
         classes=of_kind(ClassName),
         quoted_schemas=tuple(quoted),
-        exports=_exports(build, project),
+        feeders=feeders.statements,
+        exports=_exports(build, project) | feeders.exports,
         looked_up=frozenset(unit.looked_up),
     )
 

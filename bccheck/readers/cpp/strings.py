@@ -37,7 +37,7 @@ _TRANSPARENT = (
     "string_view",
     "parseSchema",
 )
-_CHANGING = ("append", "push_back", "emplace_back", "insert")
+CHANGING = ("append", "push_back", "emplace_back", "emplace", "insert")
 _AFTER_A_VARIABLE = frozenset({"=", "+=", ".", "[", "{", "("})
 _LONGEST_LOOP = 400
 _MOST_LOOK_UPS = 256
@@ -237,7 +237,7 @@ def _assignment_at(tokens: list[Token], index: int) -> _Assignment | None:
         previous.kind == "name" and previous.text not in ("else", "return")
     )
     branch = tokens[index].branch
-    is_changed = following[:1] == ["."] and text_at(tokens, index + 2) in _CHANGING
+    is_changed = following[:1] == ["."] and text_at(tokens, index + 2) in CHANGING
     if is_changed or following[:1] == ["+="]:
         return _Assignment(index, branch, None)
     is_array = following[:3] == ["[", "]", "="] or (

@@ -29,6 +29,7 @@ from bccheck.readers.project import Project, SourceFile, Unparsable
 from bccheck.readers.python import torch_api
 from bccheck.readers.python.autograd_functions import backwards_around
 from bccheck.readers.python.evaluator import Evaluator, TooMuchWork
+from bccheck.readers.python.feeding import Tracer
 from bccheck.readers.python.modules import parsed
 from bccheck.readers.python.syntax import (
     FunctionNode,
@@ -143,6 +144,7 @@ class _Reader:
         # Code that is not seen may call any function, so each is also read without a caller.
         evaluator.frames.is_reading_alone = True
         helpers = []
+        tracer, unknowns = Tracer(evaluator, tree, at_import.declarations), list(at_import.unknowns)
         done: set[tuple[int, int]] = set()
         for function in evaluator.statements.functions:  # The list grows with inner functions.
             place = function.node.lineno, function.node.col_offset
@@ -151,8 +153,14 @@ class _Reader:
                 continue
             done.add(place)
             if (found := self._read_alone(function)) != Reading():
+                if parameter_names(function.node) or function.scope.function:
+                    # A caller may make it known, and then nothing feeds it unseen.
+                    found = found._replace(feeders=tracer.feeders(found.unknowns).statements)
+                else:
+                    unknowns += found.unknowns
                 helpers.append(Helper(function.location, found))
         self._note_those_that_return_helpers()
+        fed = tracer.feeders(unknowns, evaluator.project.exports_named_in(file.path).feeding)
         calls = evaluator.uses.all()
         return at_import._replace(
             calls=(*calls, *backwards_around(calls, tree, scope.module)),
@@ -161,7 +169,8 @@ class _Reader:
             helpers=tuple(helpers),
             followed=frozenset(evaluator.recorder.followed),
             unreadable_imports=tuple(evaluator.recorder.unreadable_imports),
-            exports=self._exports(scope),
+            feeders=fed.statements,
+            exports=self._exports(scope) | fed.exports,
         )
 
     def _is_a_new_closure(self, function: Function) -> bool:

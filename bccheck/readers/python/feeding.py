@@ -1,0 +1,206 @@
+"""What each statement of a module sets and reads, for `readers/feeding.py` to trace.
+
+The evaluator follows a helper's calls by itself. Here a call counts only if its function stores
+something in a table, and a statement is kept only if it spells out a string or a definition.
+"""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, NamedTuple
+
+from bccheck.model.facts import Declaration, Unknown
+from bccheck.model.location import Location
+from bccheck.readers.feeding import ARGUMENTS, RESULT, Feeders, Statement, is_computed, trace
+from bccheck.readers.python.modules import parsed
+from bccheck.readers.python.outline import MUTATORS
+from bccheck.readers.python.syntax import (
+    DEFINITIONS,
+    FunctionNode,
+    own_statements,
+    parameter_names,
+    statements_in,
+)
+from bccheck.readers.python.values import Scope
+
+if TYPE_CHECKING:
+    from bccheck.readers.python.evaluator import Evaluator
+
+_NAMED = re.compile(r"(?:'(?:\w+::)?|\bdef )(\w+)['(.]")
+_LOCAL = "@"
+"""Joins a local name and the line of its function."""
+
+
+class Tracer:
+    def __init__(
+        self, evaluator: Evaluator, tree: ast.Module, known: Iterable[Declaration]
+    ) -> None:
+        self._evaluator = evaluator
+        self._known = known
+        self._tree = tree
+
+    @cached_property
+    def _own(self) -> _Module:
+        return _Module(self._tree, self._evaluator.path)
+
+    def feeders(self, unknowns: Iterable[Unknown], imported: Iterable[str] = ()) -> Feeders:
+        computed = list(filter(is_computed, unknowns))
+        if not computed and not imported:
+            return Feeders()
+        # A file that only feeds others leaves the modules that it imports to their own readings.
+        scopes = (each for each in self._evaluator.owners if computed and isinstance(each, Scope))
+        unread = {each.module.path: each for each in scopes if each.parent is None}
+        unread.pop(self._evaluator.path, None)
+
+        def defined_elsewhere(key: str) -> Iterator[Statement]:
+            name = key.partition("(")[0]
+            for path, scope in list(unread.items()):
+                if name in self._own.imported_names and name in scope.names:
+                    del unread[path]
+                    # Attributes of one name in two modules have seldom to do with each other.
+                    for each in _Module(parsed("\n".join(scope.module.lines)), path).statements:
+                        yield each._replace(sets=[key for key in each.sets if key[0] != "."])
+
+        keys = [name + ending for name in imported for ending in ("", ARGUMENTS)]
+        found = trace(self._own.statements, computed, keys, defined_elsewhere)
+        # A table may be known in part. What names an operator that was read is compared as that.
+        names = {each.name.name for each in self._known}
+        unread_ones = (e for e in found.statements if names.isdisjoint(_NAMED.findall(e.source)))
+        return found._replace(statements=tuple(unread_ones))
+
+
+class _Place(NamedTuple):
+    keys: Mapping[str, str]
+    """For the names that are local or renamed, what stands for them in the trace."""
+    function: str = ""
+    callers: tuple[str, ...] = ()
+    """The arguments of the functions around it."""
+    of_class: str = ""
+    """Set directly in the body of a class."""
+
+
+class _Module:
+    def __init__(self, tree: ast.Module, path: str) -> None:
+        self._path = path
+        imports = (each for each in ast.walk(tree) if isinstance(each, ast.alias))
+        pairs = [((each.asname or each.name).partition(".")[0], each.name) for each in imports]
+        self._imports = dict(pairs)
+        self.imported_names = set(self._imports.values())
+        """They grow by the attributes that it takes from imported modules."""
+        self.statements = list(self._block(tree.body, _Place(self._imports)))
+
+    def _block(self, body: Sequence[ast.AST], place: _Place) -> Iterator[Statement]:
+        waiting = list(body)
+        while waiting:
+            node = waiting.pop()
+            if isinstance(node, DEFINITIONS):
+                yield from self._definition(node, place)
+                continue
+            inner = statements_in(node)
+            waiting += inner
+            if isinstance(node, ast.stmt):
+                left_out = {*inner, getattr(node, "annotation", None)}
+                parts = (each for each in ast.iter_child_nodes(node) if each not in left_out)
+                yield self._statement(node, list(parts), place)
+
+    def _key(self, node: ast.AST, place: _Place) -> str:
+        """An attribute goes by its name, whatever has it. A dot marks one that is no module's."""
+        if isinstance(node, ast.Name):
+            return place.keys.get(node.id, node.id)
+        if isinstance(node, ast.Subscript):
+            return self._key(node.value, place)
+        if not isinstance(node, ast.Attribute):
+            return "?"
+        owner = self._key(node.value, place)
+        if owner in self.imported_names and owner[:1].islower():
+            self.imported_names.add(node.attr)
+            return node.attr
+        return f".{node.attr}"
+
+    def _statement(self, node: ast.stmt, parts: list[ast.AST], place: _Place) -> Statement:
+        """`parts` are the statement without its blocks."""
+        sets: set[str] = set()
+        reads: set[str] = set()
+        stored: set[str] = set()
+        called: set[ast.AST] = set()
+        has_string = False
+        for each in (inner for part in parts for inner in ast.walk(part)):
+            match each:
+                case ast.Constant(str()):
+                    has_string = True
+                case ast.Call(ast.Attribute(base, "__subclasses__")):
+                    reads.add(self._key(base, place) + ARGUMENTS)
+                case ast.Call(ast.Attribute(table, method)) if method in MUTATORS:
+                    stored.add(self._key(table, place))
+                case ast.Subscript(table, ctx=ast.Store()):
+                    stored.add(self._key(table, place))
+                case ast.Name(ctx=ast.Store()) | ast.Attribute(ctx=ast.Store()):
+                    sets.add(self._key(each, place))
+                case ast.Name() | ast.Attribute() if each not in called:
+                    reads.add(self._key(each, place))
+                case ast.Yield() | ast.YieldFrom():
+                    sets.add(place.function + RESULT)
+            if isinstance(each, ast.Call):
+                called.add(each.func)
+                sets.add(self._key(each.func, place) + ARGUMENTS)
+                reads.add(self._key(each.func, place) + RESULT)
+        if isinstance(node, ast.Return):
+            sets.add(place.function + RESULT)
+        if any(_LOCAL not in table for table in stored):
+            reads.update(place.callers)
+        names = sorted(key for key in sets if key.isidentifier())
+        is_member = bool(place.of_class and names)
+        if is_member:
+            sets = sets.difference(names) | {place.of_class, *(f".{name}" for name in names)}
+        is_table = _is_table(getattr(node, "value", None))
+        offers = names[0] if names and is_table and not place.function and not is_member else ""
+        last = max((getattr(part, "end_lineno", 0) for part in parts), default=0)
+        source = partial(_first_line, node) if has_string or is_member else None
+        return Statement(self._at(node), last, sets | stored, reads, source, offers)
+
+    def _definition(self, node: FunctionNode | ast.ClassDef, place: _Place) -> Iterator[Statement]:
+        key = f".{node.name}" if place.of_class else place.keys.get(node.name, node.name)
+        # To derive from a class or to be decorated is to be passed to it, as in a call.
+        takers = [*node.decorator_list, *getattr(node, "bases", ())]
+        sets = {self._key(getattr(each, "func", each), place) + ARGUMENTS for each in takers}
+        sets.update([key, place.of_class] if place.of_class else [key])
+        offers = key + ARGUMENTS if key.isidentifier() else ""
+        source = partial(_first_line, node)
+        members = [key] if isinstance(node, ast.ClassDef) else []
+        yield Statement(self._at(node), node.lineno, sets, members, source, offers)
+        if isinstance(node, ast.ClassDef):
+            yield from self._block(node.body, place._replace(of_class=key))
+            return
+        is_constructor = place.of_class and node.name.startswith("__")
+        callers = (*place.callers, (place.of_class if is_constructor else key) + ARGUMENTS)
+        local = {name: f"{name}{_LOCAL}{node.lineno}" for name in _local_names(node)}
+        yield from self._block(node.body, _Place({**place.keys, **local}, key, callers))
+
+    def _at(self, node: ast.stmt) -> Location:
+        return Location(self._path, node.lineno)
+
+
+def _is_table(value: ast.AST | None) -> bool:
+    if isinstance(value, ast.Call):
+        return ast.unparse(value.func).lower().endswith(("list", "dict", "set"))
+    return isinstance(value, (ast.List, ast.Dict, ast.Set))
+
+
+def _local_names(function: FunctionNode) -> set[str]:
+    names, shared = set(parameter_names(function)), set()
+    for node in own_statements(function):
+        if isinstance(node, (ast.Global, ast.Nonlocal)):
+            shared.update(node.names)
+        elif isinstance(node, DEFINITIONS):
+            names.add(node.name)
+    stored = (each for each in ast.walk(function) if isinstance(each, ast.Name))
+    return names.union(each.id for each in stored if isinstance(each.ctx, ast.Store)) - shared
+
+
+def _first_line(node: ast.stmt) -> str:
+    """A statement without its blocks, and with its decorators."""
+    lines = ast.unparse(node).split("\n")
+    return " ".join(lines[: 1 + len(getattr(node, "decorator_list", ()))])
