@@ -27,6 +27,7 @@ from bccheck.readers.markers import DECLARING_METHODS
 
 _LIBRARY_TYPES = ("Library", "StableLibrary")
 _MAKING_MACROS = ("MAKE_TORCH_LIBRARY", "MAKE_TORCH_LIBRARY_IMPL")
+_INITIALIZER = "TorchLibraryInit"
 _METHODS = (*DECLARING_METHODS, "impl")
 _KIND_OF_LIBRARY = re.compile(r"\b(DEF|FRAGMENT|IMPL)$")
 _KEY = re.compile(r"(?:DispatchKey::k?|(?:torch|at|c10)::k)(\w+)")
@@ -93,8 +94,8 @@ def dispatch_key_in(arguments: list[list[Token]]) -> str:
 @lru_cache(maxsize=16384)
 def _may_start(name: str) -> bool:
     """Whether a name can matter while no library is in scope."""
-    is_word = name in (*_LIBRARY_TYPES, *_MAKING_MACROS, *_METHODS) or name.endswith("class_")
-    return is_word or LIBRARY_MACRO.fullmatch(name) is not None
+    is_word = name in (*_LIBRARY_TYPES, *_MAKING_MACROS, *_METHODS, _INITIALIZER)
+    return is_word or name.endswith("class_") or LIBRARY_MACRO.fullmatch(name) is not None
 
 
 class CallFinder:
@@ -166,6 +167,8 @@ class CallFinder:
             yield from self._open_helper(index, token)
         elif name in _LIBRARY_TYPES or name in _MAKING_MACROS:
             self._open_variable(index, token)
+        elif name == _INITIALIZER:
+            yield from self._initialized(index, token)
         elif name == "if" and self._open:
             self._note_if(index)
         elif name in ("class_", "selective_class_") and after == "<":
@@ -246,6 +249,16 @@ class CallFinder:
             namespace, helper = (literal[1], "") if literal else ("", name)
             key = dispatch_key_in(arguments)
             self._declare(Handle(name, namespace, helper, kind[1] == "IMPL", token, key))
+
+    def _initialized(self, index: int, token: Token) -> Iterator[LibraryCall]:
+        """At `TorchLibraryInit i(Library::DEF, &add_ops, "acme", ...)`, as in a library macro."""
+        arguments = arguments_at(self._tokens, index + 2)
+        if len(arguments) > 2 and arguments[1]:
+            kind = _KIND_OF_LIBRARY.search(source_of(arguments[0]))
+            literal = re.fullmatch(r'"(\w+)"', source_of(arguments[2]))
+            if kind and literal:
+                handle = Handle("", literal[1], "", kind[1] == "IMPL", token)
+                yield LibraryCall(Kind.HANDOVER, handle, arguments[1][-1], index)
 
     def _note_if(self, index: int) -> None:
         opening = index + 2 if self._text(index + 1) == "constexpr" else index + 1

@@ -285,3 +285,19 @@ def test_a_bracket_that_is_never_closed_holds_the_rest_of_the_file(source, lines
     assert [each.source.replace(" ", "") for each in unknowns] == [
         "".join(source.split("\n")[line - 1 :]).replace(" ", "") for line in lines
     ]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "handed"),
+    [
+        ('Library::FRAGMENT, &ops::add, "d", nullopt', [("add", "d", True)]),
+        ('Library::IMPL, add, "d"', [("add", "d", False)]),
+        ('kind, &add, "d", nullopt', []),
+        ("Library::DEF, &add, space, nullopt", []),
+        ('Library::DEF, , "d"', []),
+        ("Library::DEF, &add", []),
+    ],
+)
+def test_a_projects_own_library_macro_hands_over_a_library(arguments, handed):
+    found = read(f"static const torch::detail::TorchLibraryInit init({arguments});").handovers
+    assert [(each.receiver, each.namespace, each.may_declare) for each in found] == handed
