@@ -79,7 +79,8 @@ def _described(use: Use, function: list[Token], signatures: Signatures, position
             return use._replace(reason="a macro or an adapter makes its batching rule")
         return _unless_adapted(use._replace(reason=str(error)), function, signatures, position)
     if signature.is_member or signature.is_open:
-        use = use._replace(reason="it is a member function, or takes any arguments")
+        reason = "it takes any arguments" if signature.is_open else "it is a member function"
+        use = use._replace(reason=reason)
         return _unless_adapted(use, function, signatures, position)
     label = "the lambda" if "[" in words else f"`{signature.name or words[-1]}`"
     return use._replace(kernel=kernel_with(signature, label, "TORCH_BOX" in words))

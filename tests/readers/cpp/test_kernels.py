@@ -12,7 +12,7 @@ RETURNS_X = Body(returns=frozenset({(0, 0)}))
 OF_F = CppKernel(
     "`n::f`", ("Tensor", "SymInt"), ("Tensor",), True, False, RETURNS_X, ("x", "k"), False, ("n",)
 )
-OPEN = "it is a member function, or takes any arguments"
+OPEN, MEMBER = "it takes any arguments", "it is a member function"
 COMPUTED = "its function is computed"
 
 
@@ -107,8 +107,8 @@ def test_a_computed_name_counts_only_on_a_library():
         ("makeFromBoxedFunction<&n::f>()", F, "it is boxed, and takes any arguments"),
         ("g", "", "the prototype of `g` is not found"),
         ("", "", COMPUTED),
-        ("&C::f", "struct C { void f(); };", OPEN),
-        ("(void (C::*)()) g", "", OPEN),
+        ("&C::f", "struct C { void f(); };", MEMBER),
+        ("(void (C::*)()) g", "", MEMBER),
         ("g", "void g(Args... args);", OPEN),
         ("g", "void g(bool, Stack* stack);", OPEN),
         ("g", "void g(StableIValue);", OPEN),
