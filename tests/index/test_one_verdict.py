@@ -44,7 +44,19 @@ def project(rng):
     files["src/user.cpp"] = f'#include "op.h"\nOP(c_{word()})'
     files["src/block.cpp"] = "TORCH_LIBRARY(EXT, m) { add(m); }"
     files["src/add.cpp"] = f'void add(Library& m) {{ m.def("a(int {word()}) -> ()"); }}'
-    return files | uses(word)
+    return files | uses(word) | computed(word)
+
+
+def computed(word):
+    """Operators that cannot be read, and that other files feed."""
+    return {
+        "include/reg.h": "inline void reg(Library& m, const char* n) { m.def(n, &run); }",
+        "src/fed.cpp": f'TORCH_LIBRARY_FRAGMENT(fed, m) {{ reg(m, "{word()}"); }}',
+        "p/rows.py": "ROWS = []\ndef note(name):\n  ROWS.append(name)",
+        "p/row.py": f"from p.rows import note\nnote('{word()}')",
+        "p/fed.py": "import torch\nfrom p.rows import ROWS\n"
+        "for name in ROWS: torch.library.define(name, '() -> int')",
+    }
 
 
 def uses(word):
@@ -87,7 +99,7 @@ def test_any_edit_gets_one_verdict(report, repository, monkeypatch, seed):
     commit(files)
     write({f"../old/{name}": text for name, text in files.items()})
     warm = os.path.abspath("../warm")
-    codes = []
+    outcomes = []
     for name in files:
         write({name: edited(files[name], rng)})
         git("add", "-A")
@@ -99,10 +111,10 @@ def test_any_edit_gets_one_verdict(report, repository, monkeypatch, seed):
                 verdicts.append(verdict(report(*arguments)))
             shutil.rmtree("../cold", ignore_errors=True)
         assert verdicts == verdicts[:1] * 6, name
-        codes.append(verdicts[0][0])
+        outcomes.append(verdicts[0])
         shutil.rmtree("../new")
         git("reset", "-q", "--hard")
-    assert codes.count(1) > len(codes) / 2 and 0 in codes
+    assert sum(bool(found) for _, found in outcomes) > len(outcomes) / 2 and (0, []) in outcomes
 
 
 FILES = {
