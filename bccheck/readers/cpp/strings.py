@@ -152,6 +152,10 @@ class Strings:
             found = self._names.of_kind(Kind.VARIABLE, parts, self._names.own.scope_at(index))
             if values := [each.body for each in found if each.body]:
                 return self._sum(self._build.expand(self._build.choose(values)), index)
+            # In `T::name`, with `T` a template's parameter, it may be that of any class.
+            members = (each for each in self._names.named(name.text) if each.scope and each.body)
+            if len({each.scope for each in members if "static" in texts(each.type)}) > 1:
+                return str(Hole("::".join(parts)))
         if name.text in self._items:
             return self._sum(self._items[name.text], index)
         return self._variable(name, index)

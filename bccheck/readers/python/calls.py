@@ -235,6 +235,10 @@ class Calls:
             return False
         if self.is_registering(callee):
             return True
+        receiver = callee.arguments.get(0) if isinstance(callee, Partial) else None
+        if isinstance(receiver, Instance) and not receiver.is_argument:
+            # Any method of a builder may change what it goes on to register.
+            return self.is_registering(receiver)
         return isinstance(callee, (Function, Class, Ref)) and any(
             map(self.is_registering, arguments.values)
         )

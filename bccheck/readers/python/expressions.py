@@ -354,8 +354,9 @@ class Expressions:
 
 def _is_shared_table(node: ast.expr, scope: Scope) -> bool:
     """Whether it is a module's or an object's list, which other code may have added to."""
-    while isinstance(node, ast.Call):
-        node = node.func.value if isinstance(node.func, ast.Attribute) else node.func
+    if isinstance(node, ast.Call):
+        owner = node.func.value if isinstance(node.func, ast.Attribute) else node.func
+        return any(_is_shared_table(each, scope) for each in (owner, *node.args))
     if isinstance(node, ast.Name):
         holder = scope.holder_of(node.id)
         return holder is not None and holder.parent is None

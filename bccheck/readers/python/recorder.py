@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -249,6 +250,9 @@ class Recorder:
         function_name, signature = found
         name, is_whole_name, _ = known_start(text).partition("(")
         if not is_whole_name:
+            written = shown(text.partition("(")[0])
+            if "::" in name and not re.search(rf"\b{function_name}\b|{{\?}}", written):
+                return None  # It is named after something else.
             namespace, colons, _ = name.rpartition("::")
             name = namespace + colons + function_name
         return text_from(name + signature, origin_of(signature))
