@@ -41,7 +41,8 @@ def listed_once(unknowns: Iterable[Unknown]) -> list[ListedUnknown]:
 def account_for_unread(old: Snapshot, new: Snapshot, *, lists_all: bool) -> Accounted:
     """Without `lists_all`, only the unknowns that the change affects are listed."""
     _refuse_newly_unreadable_files(old, new)
-    if not (old.unknowns or new.unknowns or any(each.through for each in old.declarations)):
+    has_unread = old.unknowns or new.unknowns or old.feeders
+    if not (has_unread or any(each.through for each in old.declarations)):
         return Accounted(old, new, [], [])
     gone, fresh = _unmatched(old.unknowns, new.unknowns)
     # A helper that has lost its last caller reads as unknown, but declares nothing new.
@@ -90,10 +91,15 @@ def _edits_of_feeders(
     """A statement that is only added breaks nothing. A file that is reported is not so again."""
     lost, added = _unmatched(old.feeders, new.feeders)
     paths = {location.path for location in reported if location}
+    lost = [each for each in lost if (each.file, each.source) not in new.called_helpers]
+    # When a call goes, so does all that it passed. The call is what names the operator.
+    naming = {each.file for each in lost if '"' in each.source}
     for feeder in lost:
-        is_read_now = (feeder.file, feeder.source) in new.called_helpers
-        if not is_read_now and feeder.location.path not in paths:
-            yield from _edit_of(feeder, new._replace(declarations=()), added)
+        if feeder.location.path in paths or (feeder.file in naming and '"' not in feeder.source):
+            continue
+        for problem in _edit_of(feeder, new._replace(declarations=()), added):
+            event = "was edited" if problem.location else "is gone"
+            yield problem._replace(message=f"it {event}, and {feeder.reason}")
 
 
 def _unfollowed(declaration: Declaration, new: Snapshot) -> Unknown | None:

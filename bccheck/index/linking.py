@@ -41,12 +41,17 @@ class Linked(NamedTuple):
 def link(readings: Sequence[Reading]) -> Linked:
     linked = Linked([], [], [], [], [], {}, set())
     followed = {location for reading in readings for location in reading.followed}
+    # What feeds a helper still counts where its callers do not make all of it known.
+    unread = {location for each in readings if _has_unread(each) for location in each.followed}
     parts = list(readings)
     for reading in readings:
         for location, found in reading.helpers:
             if location not in followed:
                 parts.append(found)
                 continue
+            if location in unread:
+                parts.append(Reading(feeders=found.feeders))
+                found = found._replace(feeders=())
             sources = [unknown.source for unknown in (*found.unknowns, *found.feeders)]
             sources += (declaration.placeholder_namespace for declaration in found.declarations)
             linked.called_helpers.update((location.path, source) for source in sources if source)
@@ -62,6 +67,12 @@ def link(readings: Sequence[Reading]) -> Linked:
     linked.unknowns.extend(_handed_to_nothing(readings, linked.handovers))
     linked.unknowns.extend(_quoted_but_undeclared(readings, linked))
     return linked
+
+
+def _has_unread(reading: Reading) -> bool:
+    if not reading.followed:
+        return False
+    return bool(reading.unknowns) or any(e.is_function_signature for e in reading.declarations)
 
 
 def _add_declarations(linked: Linked, parts: list[Reading]) -> None:

@@ -141,14 +141,16 @@ class Search:
         else:
             # Most names stand in no other file.
             named = (each for each in exports if self._is_named_beside(path, each.name))
-            found = ((p, each) for each in named for p in self._importers(each.feeds or path, each))
+            found = ((p, each) for each in named for p in self._importers(each.home or path, each))
         return [pair for pair in found if pair[0] != path and language_of(pair[0]) == language]
 
     def _naming(self, export: Export) -> set[str]:
         found = self.having([export.name])
         # A function may have a name as common as `add`, which alone says nothing.
-        if export.feeds and len(found) > _MOST_NAMESAKES and not export.name.isupper():
-            return found & self.importing(export.feeds)
+        is_common = len(found) > _MOST_NAMESAKES and not export.name.isupper()
+        # What a function returns is set where it is defined, and that file includes its header.
+        if export.feeds and (is_common or export.feeds.endswith("()")):
+            return found & {export.home, *self.importing(export.home)}
         return found
 
     def _is_named_beside(self, path: str, name: str) -> bool:

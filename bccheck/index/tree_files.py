@@ -196,7 +196,7 @@ class Visible:
                 named |= self.offered.get(path, _NOTHING)
             helpers = sorted(each.name for each in named if each.is_helper and not each.feeds)
             aliases = sorted(each.name for each in named if not each.is_helper)
-            kinds = helpers, aliases, sorted(each.name for each in named if each.feeds)
+            kinds = helpers, aliases, sorted(each.feeds for each in named if each.feeds)
             summary = digest(ascii(kinds).encode()) if named else ""
             self._named[key] = Exports(*map(frozenset, kinds)), summary
         return self._named[key]

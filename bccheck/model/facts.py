@@ -330,7 +330,9 @@ class Export(NamedTuple):
     target: tuple[str, ...] | None = None
     """For an alias, what follows `torch.ops` in the name that it stands for."""
     feeds: str = ""
-    """For a function or a table that feeds a computed declaration, the file that defines it."""
+    """If it feeds a computed declaration, the part of it that does, in `readers/feeding.py`."""
+    home: str = ""
+    """For such a name, the file that declares it."""
 
     @property
     def is_helper(self) -> bool:

@@ -12,6 +12,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import NamedTuple
 
+from bccheck.common.matching import group
 from bccheck.model.facts import Export, Unknown
 from bccheck.model.location import Location
 
@@ -29,7 +30,9 @@ class Statement(NamedTuple):
     source: Callable[[], str] | None = None
     """None for one that only passes values on, so that an edit to it is not worth a warning."""
     offers: str = ""
-    """What other files can set, if it defines a function or a table."""
+    """What other files can set, if it declares a function or a table."""
+    part_of: str = ""
+    """The text that it adds to. Those of one text are compared as one, as a new one changes it."""
 
 
 class Feeders(NamedTuple):
@@ -40,7 +43,7 @@ class Feeders(NamedTuple):
 def is_computed(unknown: Unknown) -> bool:
     """Whether its text comes from other code. That of a template comes from outside the source."""
     is_template = "{{" in unknown.source or "{%" in unknown.source
-    return ("{" in unknown.source or not unknown.op) and not (is_template or unknown.is_whole_file)
+    return not (is_template or unknown.is_whole_file or unknown.is_refused)
 
 
 def trace(
@@ -50,8 +53,7 @@ def trace(
     defined_elsewhere: Callable[[str], Iterable[Statement]],
 ) -> Feeders:
     """`imported` is what this file may set to feed the declarations of others."""
-    own = {each.offers.removesuffix(ARGUMENTS) for each in statements}
-    waiting = [key for key in imported if key.removesuffix(ARGUMENTS) not in own]
+    waiting = sorted(set(imported).difference(each.offers for each in statements))
     taken = set(waiting)
     for unknown in unknowns:
         keys = list(_read_by(unknown, statements))
@@ -85,15 +87,17 @@ def trace(
             if key not in taken:
                 add(defined_elsewhere(key))
 
-    reason = "a declaration that is computed may be made from it"
-    found = {
-        Unknown(each.location, reason, "", each.location.path, each.source())
-        for each in reached.values()
-        if each.source
-    }
     offered = wanted.intersection(offering) - taken - {""}
-    exports = (Export(key.removesuffix(ARGUMENTS), feeds=offering[key]) for key in offered)
-    return Feeders(tuple(sorted(found)), frozenset(exports))
+    exports = (Export(key.partition("(")[0], None, key, offering[key]) for key in offered)
+    return Feeders(tuple(dict.fromkeys(_as_unknowns(reached.values()))), frozenset(exports))
+
+
+def _as_unknowns(statements: Iterable[Statement]) -> Iterator[Unknown]:
+    in_order = sorted(statements, key=lambda each: each.location)
+    for parts in group(in_order, lambda each: each.part_of or id(each)).values():
+        location, reason = parts[0].location, "a computed schema is made from it"
+        if source := "; ".join(each.source() for each in parts if each.source):
+            yield Unknown(location, reason, "", location.path, source)
 
 
 def _read_by(unknown: Unknown, statements: list[Statement]) -> Iterator[str]:

@@ -104,6 +104,35 @@ CPP = {
         "o.cpp": '#include "h.h"' + block('m.def("f(" + sig() + ") -> ()");'),
         "h.h": 'inline std::string sig() { return "int a"\n", int GONE"\n; }',
     },
+    "such a function in another file": {
+        "o.cpp": '#include "h.h"' + block('m.def(sig("f"));'),
+        "h.h": "std::string sig(std::string n);",
+        "p.cpp": '#include "h.h"\nS sig(S n) {\nn += "(int GONE";\nreturn n + ") -> ()";\n}',
+    },
+    "a registry behind a macro": {
+        "o.cpp": '#include "h.h"' + block("for (auto& op : all()) m.def(op->schema());"),
+        "h.h": "List& all();\n#define ADD(T) static bool T##_ = (all().emplace_back(new T), true)",
+        "p.cpp": '#include "h.h"\nADD(Kept)\nADD(GONE)\nint a;',
+    },
+    "the constants of several classes": {
+        "o.cpp": 'struct A { static constexpr auto schema = "a() -> ()"; };\n'
+        'struct B { static constexpr auto schema = "b() -> ()"; };\n'
+        "template <class T> void reg(torch::Library& m) { m.def(T::schema); }"
+        + block("reg<A>(m); // GONE", "reg<B>(m);")
+    },
+    "the bound of a loop": {
+        "o.cpp": '#include "h.h"' + block("for (int d = 0; d < most; ++d) { m.def(sig(d)); }"),
+        "h.h": "constexpr int most = 1\n+ GONE\n;",
+    },
+    "a prototype in a header": {
+        "o.cpp": '#include "h.h"' + block('m.def("f", shim(&f));'),
+        "h.h": "void f(int a\n, int GONE\n);",
+    },
+    "an alias in the prototype that a helper is passed": {
+        "o.cpp": '#include "h.h"' + block('reg<&f>(m, "f");'),
+        "h.h": "using Size = int\nGONE\n;\nvoid f(Size a);\n"
+        "template <auto F> void reg(torch::Library& m, const char* n) { m.def(n, F); }",
+    },
     "the function that the schema is inferred from": {
         "o.cpp": "int f(int a\n, int GONE\n) { return idle; }\n"
         "template <class F> void reg(torch::Library& m, const char* n, F g) { m.def(n, g); }"
@@ -130,6 +159,29 @@ PYTHON = {
         "o.py": f"{LIBRARY}import p\nfrom table import OPS{loop('OPS')}",
         "table.py": "OPS = {}\ndef op():\n  def keep(f):\n    OPS[f.__name__] = f\n  return keep",
         "p.py": "from table import op\n@op()\ndef f(a,\n  GONE,\n):\n  return 'idle'",
+    },
+    "a dict that looks empty": {
+        "o.py": f"{LIBRARY}import p\nfrom table import OPS{loop('sorted(OPS)')}",
+        "table.py": "OPS = {}",
+        "p.py": "from table import OPS\nOPS['GONE'] = 1",
+    },
+    "a list that looks whole": {
+        "o.py": f"{LIBRARY}import p\nfrom table import OPS{loop('OPS')}",
+        "table.py": "OPS = ['kept']",
+        "p.py": "from table import OPS\nOPS.append('GONE')",
+    },
+    "a test in the loop": {
+        "o.py": f"{LIBRARY}ON = {{\n'GONE',\n'kept'}}\nfor each in outside():\n"
+        "  if each in ON:\n    lib.define(each)"
+    },
+    "the functions of a module": {
+        "o.py": f"{LIBRARY}import inspect, p{loop('inspect.getmembers(p)', 'each[0]')}",
+        "p.py": "def kept(): return 'idle'\ndef GONE(): ...",
+    },
+    "a helper that its caller does not make known": {
+        "o.py": "from h import add\nadd(outside())",
+        "h.py": f"{LIBRARY}def add(op):\n  text = str(op)\n  text = other(text, 'GONE')\n"
+        "  lib.define(text)",
     },
     "an enumeration": {"o.py": f"{LIBRARY}{ENUM}{loop('Kind', 'each.name')}"},
     "an imported enumeration": {
@@ -201,9 +253,7 @@ def test_the_warning_shows_the_statement_as_it_was_written(report):
     assert (gone["old"], gone["old_location"]["path"], gone["old_location"]["line"]) == (
         'OP("GONE")', "old/o.cpp", 4,
     )  # fmt: skip
-    assert gone["message"] == (
-        "it is gone, and could not be read, as a declaration that is computed may be made from it"
-    )
+    assert gone["message"] == "it is gone, and a computed schema is made from it"
     (edited,) = findings(report, files, {"o.cpp": files["o.cpp"].replace("GONE", "other")})
     assert (edited["old"], edited["new"]) == ('OP("GONE")', 'OP("other")')
 
@@ -256,3 +306,44 @@ def test_a_statement_whose_operator_was_read_gives_one_finding(report):
     old = {"o.py": f'{LIBRARY}{NOTE}note("kept")\nnote("GONE"){loop("OPS")}'}
     found = findings(report, old, without_the_line(old))
     assert [each["rule"] for each in found] == ["operator-removed"]
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        PROJECTS["a function that builds the text"],
+        PROJECTS["such a function in a header"],
+        PROJECTS["such a function in another file"]
+        | {"p.cpp": '#include "h.h"\nS sig(S n) {\nn += "(";\nn += "int GONE";\nreturn n;\n}'},
+        {"o.py": f"{LIBRARY}def f():\n  t = x()\n  t += 'a'\n  t += 'GONE'\n  lib.define(t)"},
+        {"o.py": f"{LIBRARY}class A(B):\n  a = 1\n  GONE = 2{loop('B.__subclasses__()')}"},
+    ],
+)
+def test_one_more_part_of_a_text_is_an_edit(report, files):
+    assert [each["rule"] for each in findings(report, without_the_line(files), files)] == [
+        "unknown-edited"
+    ]
+
+
+def test_a_call_that_goes_is_reported_without_what_it_passed(report):
+    old = {"o.cpp": f"int f(int a) {{ return a; }}\n{HELPER}" + block('reg(m, "GONE", &f);')}
+    found = findings(report, old, without_the_line(old))
+    assert [each["old"] for each in found] == ['reg(m, "GONE", &f)']
+
+
+def test_every_method_of_a_builder_is_followed(cli):
+    builder = (
+        "class B:\n  def __init__(self, name):\n    self.name, self.all = name, []\n"
+        "  def arg(self, a):\n    self.all.append(a)\n    return self\n"
+        "  def build(self):\n    lib.define(self.name + '(' + ', '.join(self.all) + ') -> ()')\n"
+    )
+    calls = "from h import B\nB('f').arg('int a').build()\nb = B('g')\nb.arg('str b')\nb.build()"
+    write({"src/h.py": LIBRARY + builder, "src/o.py": calls})
+    assert cli("dump", "src").out == "d::f(int a) -> ()\nd::g(str b) -> ()\n"
+
+
+def test_a_function_does_not_name_an_operator_that_is_named_after_something_else(cli):
+    op = "def run(x: int) -> int: ...\ntorch.library.custom_op('d::' + {}, run, mutates_args=())"
+    write({"old/a.py": "import torch\n" + op.format("outside('other')")})
+    write({"new/a.py": "import torch\n" + op.format("outside(run.__name__)")})
+    assert "d::run" not in cli("dump", "old").err and "d::run" in cli("dump", "new").err

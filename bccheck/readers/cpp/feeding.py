@@ -7,8 +7,9 @@ statement, and what is shown of one is what was written.
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import partial
+from itertools import chain, dropwhile
 from typing import NamedTuple
 
 from bccheck.model.facts import Unknown
@@ -18,7 +19,7 @@ from bccheck.readers.cpp.builds import REGISTERING_WORD
 from bccheck.readers.cpp.lexer import Token, source_of
 from bccheck.readers.cpp.names import Names
 from bccheck.readers.cpp.preprocessor import Unit
-from bccheck.readers.cpp.prototypes import Kind, parameter_list, without_prefixes
+from bccheck.readers.cpp.prototypes import Kind, Prototype, parameter_list, without_prefixes
 from bccheck.readers.cpp.strings import CHANGING
 from bccheck.readers.feeding import ARGUMENTS, RESULT, Feeders, Statement, is_computed, trace
 from bccheck.readers.languages import can_be_imported
@@ -26,6 +27,9 @@ from bccheck.readers.languages import can_be_imported
 _CONTROL = ("if", "else", "for", "while", "do", "switch", "try", "catch", "case", "default")
 _SCOPES = ("namespace", "class", "struct", "extern")
 _KEYWORDS = ("const", "noexcept", "operator", "override")
+_TYPE = " as a type"
+_MOST_NAMESAKES = 8
+"""A name that more declarations have is a common word, and may mean any of them."""
 _OTHERS = ("std", "c10", "at", "torch")
 
 
@@ -37,18 +41,42 @@ def feeders_in(names: Names, unknowns: Iterable[Unknown], imported: frozenset[st
     own = {key for statement in file.statements for key in statement.sets}
 
     def in_headers(key: str) -> Iterator[Statement]:
-        """A table or a function with strings in it. It is shown at the first declaration."""
-        name = key.removesuffix(RESULT)
-        kind = Kind.VARIABLE if name == key else Kind.FUNCTION
-        if computed and name.isidentifier() and name not in _KEYWORDS and key not in own:
-            for each in names.named(name):
-                if each.kind is kind and _has_string(each.body):
-                    source = partial(source_of, each.body)
-                    yield Statement(computed[0].location, 0, [key], (), source)
+        name = key.removesuffix(RESULT).removesuffix(_TYPE)
+        is_sought = name.isidentifier() and name not in _KEYWORDS and key not in own
+        found = list(names.in_headers(name)) if is_sought else []
+        for path, prototype in found if len(found) <= _MOST_NAMESAKES else ():
+            if key.endswith(_TYPE) != (prototype.kind is Kind.ALIAS):
+                continue
+            if prototype.body or not key.endswith(RESULT):
+                yield from _of_header(path, prototype, key)
+            elif computed and len(found) == 1:  # Another file defines it.
+                yield Statement(Location(path, 0), 0, (), (), offers=key)
 
-    found = trace(file.statements, computed, [name + ARGUMENTS for name in imported], in_headers)
-    exports = frozenset(each for each in found.exports if each.name not in file.private)
-    return found._replace(exports=exports)
+    found = trace(file.statements, computed, imported, in_headers)
+    exports = {each for each in found.exports if each.name not in file.private}
+    if not computed:  # Callers of callers would otherwise take in most of a large tree.
+        passing_on = file.taking_a_library | names.build.unit.own_macros
+        exports = {each for each in exports if each.name in passing_on}
+    return found._replace(exports=frozenset(exports))
+
+
+def _of_header(path: str, found: Prototype, key: str) -> Iterator[Statement]:
+    def statement(tokens: list[Token], text: str, reads: Collection[str] = ()) -> Statement:
+        return Statement(Location(path, tokens[0].line), 0, [key], reads, lambda: text)
+
+    name, body, written = found.name[-1], found.body, source_of(found.type)
+    if key.endswith(RESULT):
+        if found.kind is Kind.FUNCTION and _has_string(body):
+            yield statement(body, source_of(body))
+    elif found.kind is Kind.VARIABLE:
+        rows = items(inside(body, 0)) if text_at(body, 0) == "{" else [body]
+        yield from (statement(row, source_of(row)) for row in rows if row)
+    elif found.type and found.kind is Kind.ALIAS:
+        yield statement(found.type, f"using {name} = {written}")
+    elif found.type and found.parameters:  # A schema may be inferred from its types.
+        types = [token.text + _TYPE for token in chain(found.type, *found.parameters)]
+        parameters = ", ".join(map(source_of, found.parameters))
+        yield statement(found.type, f"{written} {name}({parameters})", types)
 
 
 class _Block(NamedTuple):
@@ -68,10 +96,12 @@ class _File:
         self.statements: list[Statement] = []
         self.private: set[str] = set()
         """The functions and macros that no other file can name."""
+        self.taking_a_library: set[str] = set()
         self._cut(unit.tokens)
         for name in sorted(unit.own_macros):  # To use a macro is to call all that its body names.
             bodies = " ".join(macro.body for macro in unit.macros.every_definition(name))
             calls = [word + ARGUMENTS for word in re.findall(r"\w+", bodies)]
+            calls += (word + RESULT for word in re.findall(r"(\w+)\(\)(?:\.|->)", bodies))
             self._pass_arguments(name, calls, is_private=True)
 
     def _cut(self, tokens: list[Token]) -> None:
@@ -79,7 +109,11 @@ class _File:
         head: list[Token] = []
         resumed: frozenset[str] = frozenset()
         for token in tokens:
-            if token.text not in (";", "{", "}"):
+            if token.text.isupper() and _is_macro_call(head):  # It holds its own semicolon.
+                self._statement(head, blocks[-1])
+                head = []
+            is_in_for = token.text == ";" and text_at(head, 0) == "for" and _is_open(head)
+            if token.text not in (";", "{", "}") or is_in_for:
                 head += [token] if token.kind != "include" else []
                 continue
             block = blocks[-1]
@@ -103,10 +137,13 @@ class _File:
                 return self._lambda(head, rest, index, outer)
         opening = parameter_list(rest)
         is_at_top = outer.function is None and not outer.filled
-        if is_at_top and opening and words.count("(") == words.count(")"):
+        if is_at_top and opening and not _is_open(rest):
             name = words[opening - 1]
             if opening > 1 and words[opening - 3 : opening - 1] != [name, "::"]:
-                self._add(rest, {name}, ())  # A schema may be inferred from any but a constructor.
+                # A schema may be inferred from any function but a constructor.
+                self._add(rest, {name}, set(), "")
+            if any(word.endswith("Library") for word in words):
+                self.taking_a_library.add(name)
             private = outer._replace(is_private=outer.is_private or "static" in words)
             return self._body(name, [*template, *_parameters(rest, opening)], private)
         if is_at_top and head and not rest:  # The block of a macro, such as a library's.
@@ -165,23 +202,37 @@ class _File:
             key += RESULT if is_called else ""
             if is_declared or _is_changed(tokens, index):
                 sets.add(key)
-            elif before != "::" or text_at(tokens, index - 2) not in _OTHERS:
-                reads.update([key] if is_called or not is_member else [])
+            elif key != name or not (is_member or after.isidentifier() or after in ("::", "&")):
+                is_foreign = before == "::" and text_at(tokens, index - 2) in _OTHERS
+                reads.update([] if is_foreign else [key])
             if name == "return":
                 sets.add(f"{block.function}{RESULT}")
         if any(token.kind != "other" for token in tokens):
-            self._add(tokens, sets, reads)
+            is_appended = re.search(r"\+=|< <|\. append", " ".join(texts(tokens))) is not None
+            declared = {key for key in sets if key.endswith(self._local(""))}
+            texts_built = (key for key in sets if is_appended or key in declared)
+            part_of = max((key for key in texts_built if not key.endswith(")")), default="")
+            self._add(tokens, sets, reads, part_of if not block.filled else "")
         return frozenset(sets)
 
-    def _add(self, tokens: list[Token], sets: set[str], reads: Iterable[str]) -> None:
-        start = next(index for index, token in enumerate(tokens) if token.text != ",")
-        location, source = Location(self._path, tokens[start].line), tokens[start:]
-        statement = Statement(location, tokens[-1].line, sets, [*reads], partial(source_of, source))
-        self.statements.append(statement)
+    def _add(self, tokens: list[Token], sets: set[str], reads: set[str], part_of: str) -> None:
+        tokens = list(dropwhile(lambda token: token.text == ",", tokens))
+        location, source = Location(self._path, tokens[0].line), partial(source_of, tokens)
+        found = Statement(location, tokens[-1].line, sets, reads, source, part_of=part_of)
+        self.statements.append(found)
 
 
 def _has_string(tokens: list[Token]) -> bool:
     return any(token.kind == "string" for token in tokens)
+
+
+def _is_macro_call(tokens: list[Token]) -> bool:
+    is_like_one = text_at(tokens, 0).isupper() and text_at(tokens, 1) == "("
+    return is_like_one and tokens[-1].text == ")" and not _is_open(tokens)
+
+
+def _is_open(tokens: list[Token]) -> bool:
+    return texts(tokens).count("(") > texts(tokens).count(")")
 
 
 def _is_prototype(head: list[Token]) -> bool:

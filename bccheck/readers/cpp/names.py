@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from functools import cached_property, lru_cache
 
 from bccheck.readers.cpp.brackets import items, qualified_name
@@ -78,15 +79,18 @@ class Names:
         return list(dict.fromkeys(pair for each in files for pair in each.used_namespaces))
 
     def named(self, name: str) -> list[Prototype]:
-        """Only the headers that have the name are cut into statements."""
         if name not in self._namesakes:
-            self.build.unit.looked_up.add(name)
-            found: list[Prototype] = []
-            for header in () if name in _NEVER_DECLARED else self.build.unit.headers:
-                if name in _declarable(header.file.text):
-                    found += _of_header(header).by_name.get(name, ())
+            found = [prototype for _, prototype in self.in_headers(name)]
             self._namesakes[name] = found + self.own.by_name.get(name, [])
         return self._namesakes[name]
+
+    def in_headers(self, name: str) -> Iterator[tuple[str, Prototype]]:
+        """Each with its file. Only the headers that have the name are cut into statements."""
+        self.build.unit.looked_up.add(name)
+        for header in () if name in _NEVER_DECLARED else self.build.unit.headers:
+            if name in _declarable(header.file.text):
+                for prototype in _of_header(header).by_name.get(name, ()):
+                    yield header.file.path, prototype
 
 
 @lru_cache(maxsize=4096)

@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, NamedTuple
 
-from bccheck.model.facts import Declaration, Unknown
+from bccheck.model.facts import Declaration, Export, Unknown
 from bccheck.model.location import Location
 from bccheck.readers.feeding import ARGUMENTS, RESULT, Feeders, Statement, is_computed, trace
 from bccheck.readers.python.modules import parsed
@@ -24,7 +24,7 @@ from bccheck.readers.python.syntax import (
     parameter_names,
     statements_in,
 )
-from bccheck.readers.python.values import Scope
+from bccheck.readers.python.values import Ref, Scope
 
 if TYPE_CHECKING:
     from bccheck.readers.python.evaluator import Evaluator
@@ -57,19 +57,37 @@ class Tracer:
 
         def defined_elsewhere(key: str) -> Iterator[Statement]:
             name = key.partition("(")[0]
+            if key in self._own.imported_names and (whole := self._module_named(key)):
+                # As `inspect.getmembers` does, the code may take any function of the module.
+                yield from (each._replace(sets=[key]) for each in whole.statements if each.offers)
             for path, scope in list(unread.items()):
                 if name in self._own.imported_names and name in scope.names:
                     del unread[path]
                     # Attributes of one name in two modules have seldom to do with each other.
-                    for each in _Module(parsed("\n".join(scope.module.lines)), path).statements:
+                    for each in _of_scope(scope).statements:
                         yield each._replace(sets=[key for key in each.sets if key[0] != "."])
 
-        keys = [name + ending for name in imported for ending in ("", ARGUMENTS)]
-        found = trace(self._own.statements, computed, keys, defined_elsewhere)
+        found = trace(self._own.statements, computed, imported, defined_elsewhere)
         # A table may be known in part. What names an operator that was read is compared as that.
         names = {each.name.name for each in self._known}
         unread_ones = (e for e in found.statements if names.isdisjoint(_NAMED.findall(e.source)))
         return found._replace(statements=tuple(unread_ones))
+
+    def tables(self, scope: Scope) -> frozenset[Export]:
+        """Other modules may add rows to a table that a loop declares, even if it looks whole."""
+        nowhere = Location(self._evaluator.path, 0)
+        names = sorted(scope.module.outline.looped_over.intersection(scope.names))
+        return self.feeders(Unknown(nowhere, "", source=f"{{{name}}}") for name in names).exports
+
+    def _module_named(self, name: str) -> _Module | None:
+        own = self._evaluator.owners[0]
+        value = own.names.get(name) if isinstance(own, Scope) else None
+        scope = self._evaluator.modules.scope_of(value) if isinstance(value, Ref) else None
+        return _of_scope(scope) if scope else None
+
+
+def _of_scope(scope: Scope) -> _Module:
+    return _Module(parsed("\n".join(scope.module.lines)), scope.module.path)
 
 
 class _Place(NamedTuple):
@@ -80,6 +98,7 @@ class _Place(NamedTuple):
     """The arguments of the functions around it."""
     of_class: str = ""
     """Set directly in the body of a class."""
+    is_enumeration: bool = False
 
 
 class _Module:
@@ -103,8 +122,12 @@ class _Module:
             waiting += inner
             if isinstance(node, ast.stmt):
                 left_out = {*inner, getattr(node, "annotation", None)}
-                parts = (each for each in ast.iter_child_nodes(node) if each not in left_out)
-                yield self._statement(node, list(parts), place)
+                parts = [each for each in ast.iter_child_nodes(node) if each not in left_out]
+                found = self._statement(node, parts, place)
+                if isinstance(node, ast.For):  # Its tests choose among the items.
+                    tests: list[ast.AST] = [each.test for each in inner if isinstance(each, ast.If)]
+                    found = found._replace(reads=self._statement(node, parts + tests, place).reads)
+                yield found
 
     def _key(self, node: ast.AST, place: _Place) -> str:
         """An attribute goes by its name, whatever has it. A dot marks one that is no module's."""
@@ -125,7 +148,7 @@ class _Module:
         sets: set[str] = set()
         reads: set[str] = set()
         stored: set[str] = set()
-        called: set[ast.AST] = set()
+        passed_over: set[ast.AST] = set()
         has_string = False
         for each in (inner for part in parts for inner in ast.walk(part)):
             match each:
@@ -139,12 +162,14 @@ class _Module:
                     stored.add(self._key(table, place))
                 case ast.Name(ctx=ast.Store()) | ast.Attribute(ctx=ast.Store()):
                     sets.add(self._key(each, place))
-                case ast.Name() | ast.Attribute() if each not in called:
+                case ast.Name() | ast.Attribute() if each not in passed_over:
                     reads.add(self._key(each, place))
                 case ast.Yield() | ast.YieldFrom():
                     sets.add(place.function + RESULT)
+            if isinstance(each, ast.Attribute) and self._key(each, place)[0] != ".":
+                passed_over.add(each.value)  # Only that attribute is taken from the module.
             if isinstance(each, ast.Call):
-                called.add(each.func)
+                passed_over.add(each.func)
                 sets.add(self._key(each.func, place) + ARGUMENTS)
                 reads.add(self._key(each.func, place) + RESULT)
         if isinstance(node, ast.Return):
@@ -159,7 +184,11 @@ class _Module:
         offers = names[0] if names and is_table and not place.function and not is_member else ""
         last = max((getattr(part, "end_lineno", 0) for part in parts), default=0)
         source = partial(_first_line, node) if has_string or is_member else None
-        return Statement(self._at(node), last, sets | stored, reads, source, offers)
+        extended = stored | sets if isinstance(node, ast.AugAssign) else stored
+        part_of = min((key for key in extended if _LOCAL in key), default="")
+        if is_member and not place.is_enumeration:
+            part_of = f"{self._path} {place.of_class}"
+        return Statement(self._at(node), last, sets | stored, reads, source, offers, part_of)
 
     def _definition(self, node: FunctionNode | ast.ClassDef, place: _Place) -> Iterator[Statement]:
         key = f".{node.name}" if place.of_class else place.keys.get(node.name, node.name)
@@ -172,7 +201,9 @@ class _Module:
         members = [key] if isinstance(node, ast.ClassDef) else []
         yield Statement(self._at(node), node.lineno, sets, members, source, offers)
         if isinstance(node, ast.ClassDef):
-            yield from self._block(node.body, place._replace(of_class=key))
+            is_enumeration = any(ast.unparse(base).endswith("Enum") for base in node.bases)
+            inner = place._replace(of_class=key, is_enumeration=is_enumeration)
+            yield from self._block(node.body, inner)
             return
         is_constructor = place.of_class and node.name.startswith("__")
         callers = (*place.callers, (place.of_class if is_constructor else key) + ARGUMENTS)

@@ -148,10 +148,14 @@ class Modules:
 
     def rebind(self, module: Ref, name: str, value: Any) -> None:
         """Stands for `module.name = value`."""
-        places = self._candidates(module.child(name))
-        scopes = (self._module(path) for path, rest in places if rest == [name])
-        if scope := next(filter(None, scopes), None):
+        if scope := self.scope_of(module, name):
             scope.names[name] = value
+
+    def scope_of(self, module: Ref, member: str = "_") -> Scope | None:
+        """The names of an imported module, if it is the project's own."""
+        places = self._candidates(module.child(member))
+        scopes = (self._module(path) for path, rest in places if rest == [member])
+        return next(filter(None, scopes), None)
 
     def _search(self, ref: Ref) -> Any:
         for path, names in self._candidates(ref):

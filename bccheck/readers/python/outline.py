@@ -59,13 +59,15 @@ class Outline:
         declaring = self._lines_matching(*DECLARING_CALLS)
         seeds = declaring + self._lines_matching(*REGISTERING_CALLS)
         seeds += self.lines_naming(exports.helpers)
-        self.registries = {
+        self.looped_over = {
             each.id
             for loop in self._loops
             if _has_any(loop, declaring)
             for each in ast.walk(loop.iter)
-            if isinstance(each, ast.Name) and each.id in self.filled_later
+            if isinstance(each, ast.Name)
         }
+        """The names in the heads of the loops that declare."""
+        self.registries = self.looped_over & self.filled_later
         """The lists and dicts that functions fill, and whose items a loop then declares."""
         seeds.sort()
         loops = (loop for loop in self._loops if _has_any(loop, seeds))

@@ -170,7 +170,7 @@ class _Reader:
             followed=frozenset(evaluator.recorder.followed),
             unreadable_imports=tuple(evaluator.recorder.unreadable_imports),
             feeders=fed.statements,
-            exports=self._exports(scope) | fed.exports,
+            exports=self._exports(scope) | fed.exports | tracer.tables(scope),
         )
 
     def _is_a_new_closure(self, function: Function) -> bool:
