@@ -56,7 +56,7 @@ def trace(
     waiting = sorted(set(imported).difference(each.offers for each in statements))
     taken = set(waiting)
     for unknown in unknowns:
-        keys = list(_read_by(unknown, statements))
+        keys = sorted(_read_by(unknown, statements))
         waiting += keys
         taken.difference_update(keys)
 
@@ -74,7 +74,7 @@ def trace(
     def reach(statement: Statement) -> None:
         if id(statement) not in reached:
             reached[id(statement)] = statement
-            waiting.extend(statement.reads)
+            waiting.extend(sorted(statement.reads))
 
     wanted: set[str] = set()
     reached: dict[int, Statement] = {}

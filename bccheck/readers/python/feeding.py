@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -20,6 +20,7 @@ from bccheck.readers.python.outline import MUTATORS
 from bccheck.readers.python.syntax import (
     DEFINITIONS,
     FunctionNode,
+    last_line,
     own_statements,
     parameter_names,
     statements_in,
@@ -30,64 +31,69 @@ if TYPE_CHECKING:
     from bccheck.readers.python.evaluator import Evaluator
 
 _NAMED = re.compile(r"(?:'(?:\w+::)?|\bdef )(\w+)['(.]")
+_CHANGED = re.compile(rf"\b(\w+)(?:\[|\.(?:{'|'.join(MUTATORS)})\(| ?[+|]?=(?!=)|: \S+ = )")
 _LOCAL = "@"
 """Joins a local name and the line of its function."""
 
 
 class Tracer:
-    def __init__(
-        self, evaluator: Evaluator, tree: ast.Module, known: Iterable[Declaration]
-    ) -> None:
+    def __init__(self, evaluator: Evaluator, scope: Scope, known: Iterable[Declaration]) -> None:
         self._evaluator = evaluator
+        self._scope = scope
         self._known = known
-        self._tree = tree
 
     @cached_property
     def _own(self) -> _Module:
-        return _Module(self._tree, self._evaluator.path)
+        return _Module(self._scope)
 
-    def feeders(self, unknowns: Iterable[Unknown], imported: Iterable[str] = ()) -> Feeders:
+    def feeders(self, unknowns: Iterable[Unknown], imported: Collection[str] = ()) -> Feeders:
         computed = list(filter(is_computed, unknowns))
         if not computed and not imported:
             return Feeders()
+        own = self._own
+        own.open_around({each.location.line for each in computed})
+        for key in imported:
+            own.open_for(key)
         # A file that only feeds others leaves the modules that it imports to their own readings.
         scopes = (each for each in self._evaluator.owners if computed and isinstance(each, Scope))
-        unread = {each.module.path: each for each in scopes if each.parent is None}
-        unread.pop(self._evaluator.path, None)
+        unread = [each for each in scopes if each.parent is None and each is not self._scope]
+        others: list[_Module] = []
 
-        def defined_elsewhere(key: str) -> Iterator[Statement]:
-            name = key.partition("(")[0]
-            if key in self._own.imported_names and (whole := self._module_named(key)):
-                # As `inspect.getmembers` does, the code may take any function of the module.
-                yield from (each._replace(sets=[key]) for each in whole.statements if each.offers)
-            for path, scope in list(unread.items()):
-                if name in self._own.imported_names and name in scope.names:
-                    del unread[path]
-                    # Attributes of one name in two modules have seldom to do with each other.
-                    for each in _of_scope(scope).statements:
-                        yield each._replace(sets=[key for key in each.sets if key[0] != "."])
+        def further(key: str) -> Iterator[Statement]:
+            if _LOCAL in key:
+                return
+            yield from own.open_for(key)
+            name, found = key.partition("(")[0], []
+            if name in own.imported_names:
+                yield from self._members_of(key)
+                for scope in [each for each in unread if name in each.names]:
+                    unread.remove(scope)
+                    others.append(_Module(scope))
+                    found += others[-1].statements
+            # Attributes of one name in two modules have seldom to do with each other.
+            for module in others if key[0] != "." else ():
+                found += module.open_for(key)
+            for each in found:
+                yield each._replace(sets=[key for key in each.sets if key[0] != "."])
 
-        found = trace(self._own.statements, computed, imported, defined_elsewhere)
+        found = trace(list(own.statements), computed, imported, further)
         # A table may be known in part. What names an operator that was read is compared as that.
         names = {each.name.name for each in self._known}
         unread_ones = (e for e in found.statements if names.isdisjoint(_NAMED.findall(e.source)))
         return found._replace(statements=tuple(unread_ones))
 
-    def tables(self, scope: Scope) -> frozenset[Export]:
+    def tables(self) -> frozenset[Export]:
         """Other modules may add rows to a table that a loop declares, even if it looks whole."""
         nowhere = Location(self._evaluator.path, 0)
-        names = sorted(scope.module.outline.looped_over.intersection(scope.names))
+        names = sorted(self._scope.module.outline.looped_over.intersection(self._scope.names))
         return self.feeders(Unknown(nowhere, "", source=f"{{{name}}}") for name in names).exports
 
-    def _module_named(self, name: str) -> _Module | None:
-        own = self._evaluator.owners[0]
-        value = own.names.get(name) if isinstance(own, Scope) else None
+    def _members_of(self, name: str) -> list[Statement]:
+        """Code that has a whole module may take any of its functions, as `getmembers` does."""
+        value = self._scope.names.get(name)
         scope = self._evaluator.modules.scope_of(value) if isinstance(value, Ref) else None
-        return _of_scope(scope) if scope else None
-
-
-def _of_scope(scope: Scope) -> _Module:
-    return _Module(parsed("\n".join(scope.module.lines)), scope.module.path)
+        statements = _Module(scope).statements if scope else []
+        return [each._replace(sets=[name]) for each in statements if each.offers]
 
 
 class _Place(NamedTuple):
@@ -102,14 +108,46 @@ class _Place(NamedTuple):
 
 
 class _Module:
-    def __init__(self, tree: ast.Module, path: str) -> None:
-        self._path = path
-        imports = (each for each in ast.walk(tree) if isinstance(each, ast.alias))
-        pairs = [((each.asname or each.name).partition(".")[0], each.name) for each in imports]
-        self._imports = dict(pairs)
-        self.imported_names = set(self._imports.values())
-        """They grow by the attributes that it takes from imported modules."""
-        self.statements = list(self._block(tree.body, _Place(self._imports)))
+    """Most functions have nothing to do with a declaration, so a body is opened only on demand."""
+
+    def __init__(self, scope: Scope) -> None:
+        self._path, self._lines = scope.module.path, scope.module.lines
+        self._renamed: dict[str, str] = {}
+        self.imported_names: set[str] = set()
+        """With the attributes that it takes from imported modules."""
+        self._closed: dict[FunctionNode, tuple[set[str], _Place]] = {}
+        """For each function that is not yet opened, what its text may set."""
+        tree = parsed("\n".join(self._lines))
+        self._note_imports(tree)
+        self.statements = list(self._block(tree.body, _Place(self._renamed)))
+
+    def open_around(self, lines: set[int]) -> None:
+        spans = ((node, range(node.lineno, last_line(node) + 1)) for node in self._closed)
+        self._open([node for node, span in spans if not lines.isdisjoint(span)])
+
+    def open_for(self, key: str) -> list[Statement]:
+        """The further statements that may set it."""
+        name, parenthesis, rest = key.lstrip(".").partition("(")
+        spellings = [name, *(new for new, old in self._renamed.items() if old == name)]
+        keys = {each + parenthesis + rest for each in spellings}
+        return self._open([node for node, (its, _) in self._closed.items() if its & keys])
+
+    def _open(self, functions: list[FunctionNode]) -> list[Statement]:
+        found = [each for node in functions for each in self._body(node, self._closed.pop(node)[1])]
+        self.statements += found
+        return found
+
+    def _note_imports(self, owner: ast.Module | FunctionNode) -> None:
+        imports = (e for e in own_statements(owner) if isinstance(e, (ast.Import, ast.ImportFrom)))
+        for alias in (alias for each in imports for alias in each.names):
+            self.imported_names.add(alias.name)
+            if alias.asname:
+                self._renamed[alias.asname] = alias.name
+
+    def _body(self, node: FunctionNode, place: _Place) -> Iterator[Statement]:
+        self._note_imports(node)
+        local = {name: f"{name}{_LOCAL}{node.lineno}" for name in _local_names(node)}
+        return self._block(node.body, place._replace(keys={**self._renamed, **place.keys, **local}))
 
     def _block(self, body: Sequence[ast.AST], place: _Place) -> Iterator[Statement]:
         waiting = list(body)
@@ -207,8 +245,13 @@ class _Module:
             return
         is_constructor = place.of_class and node.name.startswith("__")
         callers = (*place.callers, (place.of_class if is_constructor else key) + ARGUMENTS)
-        local = {name: f"{name}{_LOCAL}{node.lineno}" for name in _local_names(node)}
-        yield from self._block(node.body, _Place({**place.keys, **local}, key, callers))
+        inner = _Place(place.keys, key, callers)
+        if place.function:
+            yield from self._body(node, inner)
+        else:
+            text = " ".join(self._lines[node.lineno - 1 : last_line(node)])
+            passed = (word + ARGUMENTS for word in set(re.findall(r"\w+", text)))
+            self._closed[node] = {node.name + RESULT, *_CHANGED.findall(text), *passed}, inner
 
     def _at(self, node: ast.stmt) -> Location:
         return Location(self._path, node.lineno)

@@ -144,7 +144,10 @@ class _Reader:
         # Code that is not seen may call any function, so each is also read without a caller.
         evaluator.frames.is_reading_alone = True
         helpers = []
-        tracer, unknowns = Tracer(evaluator, tree, at_import.declarations), list(at_import.unknowns)
+        tracer, unknowns = (
+            Tracer(evaluator, scope, at_import.declarations),
+            list(at_import.unknowns),
+        )
         done: set[tuple[int, int]] = set()
         for function in evaluator.statements.functions:  # The list grows with inner functions.
             place = function.node.lineno, function.node.col_offset
@@ -170,7 +173,7 @@ class _Reader:
             followed=frozenset(evaluator.recorder.followed),
             unreadable_imports=tuple(evaluator.recorder.unreadable_imports),
             feeders=fed.statements,
-            exports=self._exports(scope) | fed.exports | tracer.tables(scope),
+            exports=self._exports(scope) | fed.exports | tracer.tables(),
         )
 
     def _is_a_new_closure(self, function: Function) -> bool:
