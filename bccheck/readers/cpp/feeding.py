@@ -9,7 +9,7 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Iterable, Iterator
 from functools import partial
-from itertools import chain, dropwhile
+from itertools import chain, dropwhile, islice
 from typing import NamedTuple
 
 from bccheck.model.facts import Unknown
@@ -43,7 +43,7 @@ def feeders_in(names: Names, unknowns: Iterable[Unknown], imported: frozenset[st
     def in_headers(key: str) -> Iterator[Statement]:
         name = key.removesuffix(RESULT).removesuffix(_TYPE)
         is_sought = name.isidentifier() and name not in _KEYWORDS and key not in own
-        found = list(names.in_headers(name)) if is_sought else []
+        found = list(islice(names.in_headers(name), _MOST_NAMESAKES + 1)) if is_sought else []
         for path, prototype in found if len(found) <= _MOST_NAMESAKES else ():
             if key.endswith(_TYPE) != (prototype.kind is Kind.ALIAS):
                 continue

@@ -84,11 +84,16 @@ class Names:
             self._namesakes[name] = found + self.own.by_name.get(name, [])
         return self._namesakes[name]
 
+    @cached_property
+    def _headers(self) -> list[tuple[Header, frozenset[str]]]:
+        """A file may include more than the cache of `_declarable` holds, so it is asked once."""
+        return [(header, _declarable(header.file.text)) for header in self.build.unit.headers]
+
     def in_headers(self, name: str) -> Iterator[tuple[str, Prototype]]:
         """Each with its file. Only the headers that have the name are cut into statements."""
         self.build.unit.looked_up.add(name)
-        for header in () if name in _NEVER_DECLARED else self.build.unit.headers:
-            if name in _declarable(header.file.text):
+        for header, words in () if name in _NEVER_DECLARED else self._headers:
+            if name in words:
                 for prototype in _of_header(header).by_name.get(name, ()):
                     yield header.file.path, prototype
 
