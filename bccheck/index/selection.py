@@ -97,6 +97,8 @@ class Selection:
     def sort(self, listing: Listing) -> Sorted:
         files, wider = self._sort(listing), self._for_uses
         if wider is None:
+            if all(root.endswith(".py") for root in self.roots):
+                files.beside["cpp"].clear()  # A module takes no helpers from headers.
             return files
         for root in filter(None, wider.roots):
             if root not in self.roots and not any(is_under(path, root) for path in listing.files):

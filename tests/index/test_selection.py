@@ -241,3 +241,9 @@ def test_compiled_libraries_are_one_unknown(others, more):
 )
 def test_the_version_of_pytorchs_wheel(path, version):
     assert selection.torch_version(Listing(["a.py", path], [])) == version
+
+
+def test_headers_are_not_searched_for_a_lone_module():
+    assert fate("a.h", Selection(["a.py"]), ["a.py"]) == ""
+    assert fate("b.py", Selection(["a.py"]), ["a.py"]) == "beside"
+    assert fate("a.h", Selection(["a.py", "src"]), ["a.py"]) == "beside"
