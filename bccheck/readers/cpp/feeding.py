@@ -251,8 +251,7 @@ def _parameters(head: list[Token], opening: int) -> list[str]:
 
 def _is_declared(tokens: list[Token], index: int) -> bool:
     """Whether a name stands there with a type before it."""
-    is_name = index < len(tokens) and tokens[index].kind == "name"
-    if not is_name or text_at(tokens, index + 1) not in ("=", ":", "(", "[", ""):
+    if text_at(tokens, index + 1) not in ("=", ":", "(", "[", ""):
         return False
     index -= 1
     while text_at(tokens, index) in ("*", "&", "&&"):

@@ -33,7 +33,6 @@ from bccheck.readers.cpp.preprocessor import Unit
 from bccheck.readers.cpp.registries import look_ups, registry_calls
 from bccheck.readers.cpp.signatures import Signatures
 from bccheck.readers.cpp.strings import Strings
-from bccheck.readers.feeding import Feeders
 from bccheck.readers.languages import can_be_imported
 from bccheck.readers.markers import DECLARING_METHODS, may_name
 from bccheck.readers.names import names_in_cpp
@@ -60,7 +59,6 @@ def _read(unit: Unit, macros: Mapping[str, BuildMacro], project: Project) -> Rea
     found: dict[Any, None] = {}
     calls: dict[Use, None] = {}
     receivers = {_name_of_file(path)}
-    imported, feeders = project.exports_named_in(path).feeding, Feeders()
     for build in builds_of(unit, macros):
         names = Names(build)
         finder, strings = CallFinder(build.tokens), Strings(names)
@@ -70,12 +68,12 @@ def _read(unit: Unit, macros: Mapping[str, BuildMacro], project: Project) -> Rea
             found.update(dict.fromkeys(_facts_of(call, definitions, strings, signatures)))
         calls.update(dict.fromkeys(look_ups(strings, signatures)))
         receivers |= finder.helpers
-        feeders = feeders_in(names, (each for each in found if isinstance(each, Unknown)), imported)
         build.tokens.clear()  # It is in a circle too.
 
     def of_kind(kind: type[_Fact]) -> tuple[_Fact, ...]:
         return tuple(fact for fact in found if isinstance(fact, kind))
 
+    feeders = feeders_in(names, of_kind(Unknown), project.exports_named_in(path).feeding)
     quoted = (each for text, at in _strings(unit.tokens, path) for each in quoted_schema(text, at))
     return Reading(
         of_kind(Declaration),

@@ -12,6 +12,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, NamedTuple
 
+from bccheck.common.matching import spans_any
 from bccheck.model.facts import Declaration, Export, Unknown
 from bccheck.model.location import Location
 from bccheck.readers.feeding import ARGUMENTS, RESULT, Feeders, Statement, is_computed, trace
@@ -20,6 +21,7 @@ from bccheck.readers.python.outline import MUTATORS
 from bccheck.readers.python.syntax import (
     DEFINITIONS,
     FunctionNode,
+    bound_names,
     last_line,
     own_statements,
     parameter_names,
@@ -51,7 +53,7 @@ class Tracer:
         if not computed and not imported:
             return Feeders()
         own = self._own
-        own.open_around({each.location.line for each in computed})
+        own.open_around(sorted(each.location.line for each in computed))
         for key in imported:
             own.open_for(key)
         # A file that only feeds others leaves the modules that it imports to their own readings.
@@ -121,9 +123,8 @@ class _Module:
         self._note_imports(tree)
         self.statements = list(self._block(tree.body, _Place(self._renamed)))
 
-    def open_around(self, lines: set[int]) -> None:
-        spans = ((node, range(node.lineno, last_line(node) + 1)) for node in self._closed)
-        self._open([node for node, span in spans if not lines.isdisjoint(span)])
+    def open_around(self, lines: list[int]) -> None:
+        self._open([f for f in self._closed if spans_any(lines, f.lineno, last_line(f))])
 
     def open_for(self, key: str) -> list[Statement]:
         """The further statements that may set it."""
@@ -270,8 +271,7 @@ def _local_names(function: FunctionNode) -> set[str]:
             shared.update(node.names)
         elif isinstance(node, DEFINITIONS):
             names.add(node.name)
-    stored = (each for each in ast.walk(function) if isinstance(each, ast.Name))
-    return names.union(each.id for each in stored if isinstance(each.ctx, ast.Store)) - shared
+    return names.union(each.id for each in bound_names(function)) - shared
 
 
 def _first_line(node: ast.stmt) -> str:

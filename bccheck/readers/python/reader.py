@@ -144,10 +144,8 @@ class _Reader:
         # Code that is not seen may call any function, so each is also read without a caller.
         evaluator.frames.is_reading_alone = True
         helpers = []
-        tracer, unknowns = (
-            Tracer(evaluator, scope, at_import.declarations),
-            list(at_import.unknowns),
-        )
+        tracer = Tracer(evaluator, scope, at_import.declarations)
+        unknowns = list(at_import.unknowns)
         done: set[tuple[int, int]] = set()
         for function in evaluator.statements.functions:  # The list grows with inner functions.
             place = function.node.lineno, function.node.col_offset
