@@ -120,6 +120,15 @@ CPP = {
         "template <class T> void reg(torch::Library& m) { m.def(T::schema); }"
         + block("reg<A>(m); // GONE", "reg<B>(m);")
     },
+    "the constants of many classes in a header": {
+        "o.cpp": '#include "h.h"\n'
+        "template <class T> void reg(torch::Library& m) { m.def(T::name, &kernel); }"
+        + block("reg<A0>(m);"),
+        "h.h": "\n".join(
+            f'struct A{n} {{ static constexpr auto name = "a{n}"{more}\n; }};'
+            for n, more in enumerate(['\n"_GONE"', *[""] * 11])
+        ),
+    },
     "the bound of a loop": {
         "o.cpp": '#include "h.h"' + block("for (int d = 0; d < most; ++d) { m.def(sig(d)); }"),
         "h.h": "constexpr int most = 1\n+ GONE\n;",

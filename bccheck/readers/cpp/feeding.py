@@ -28,6 +28,7 @@ _CONTROL = ("if", "else", "for", "while", "do", "switch", "try", "catch", "case"
 _SCOPES = ("namespace", "class", "struct", "extern")
 _KEYWORDS = ("const", "noexcept", "operator", "override")
 _TYPE = " as a type"
+_OF_ANY_CLASS = " of any class"
 _MOST_NAMESAKES = 8
 """A name that more declarations have is a common word, and may mean any of them."""
 _OTHERS = ("std", "c10", "at", "torch")
@@ -41,6 +42,10 @@ def feeders_in(names: Names, unknowns: Iterable[Unknown], imported: frozenset[st
     own = {key for statement in file.statements for key in statement.sets}
 
     def in_headers(key: str) -> Iterator[Statement]:
+        if key.endswith(_OF_ANY_CLASS):  # However many have the name, each may be the one.
+            for path, member in names.in_headers(key.removesuffix(_OF_ANY_CLASS)):
+                if member.kind is Kind.VARIABLE and _has_string(member.body):
+                    yield from _of_header(path, member, key)
         name = key.removesuffix(RESULT).removesuffix(_TYPE)
         is_sought = name.isidentifier() and name not in _KEYWORDS and key not in own
         found = list(islice(names.in_headers(name), _MOST_NAMESAKES + 1)) if is_sought else []
@@ -205,6 +210,8 @@ class _File:
             elif key != name or not (is_member or after.isidentifier() or after in ("::", "&")):
                 is_foreign = before == "::" and text_at(tokens, index - 2) in _OTHERS
                 reads.update([] if is_foreign else [key])
+            if before == "::" and text_at(tokens, index - 2) in block.keys:  # `T::schema`
+                reads.add(name + _OF_ANY_CLASS)
             if name == "return":
                 sets.add(f"{block.function}{RESULT}")
         if any(token.kind != "other" for token in tokens):
